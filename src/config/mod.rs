@@ -1,0 +1,1 @@
+//! ansible.cfg and the ANSIBLE_* variables.

@@ -1,0 +1,1 @@
+//! Playbooks, plays, roles and tasks, parsed and checked.

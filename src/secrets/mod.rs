@@ -1,0 +1,1 @@
+//! Vault, SOPS, .env files and masking.

@@ -1,0 +1,1 @@
+//! Secrets bundles and machine configs, generated from talhelper files.

@@ -1,0 +1,4 @@
+//! Talos machine configs and the Talos API.
+
+pub mod api;
+pub mod config;

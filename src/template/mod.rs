@@ -1,0 +1,1 @@
+//! Jinja as Ansible runs it.

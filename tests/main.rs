@@ -1,0 +1,4 @@
+//! The one integration test binary. Every test drives the real `rplay` program.
+#![allow(clippy::unwrap_used)]
+
+mod support;
