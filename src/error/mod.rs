@@ -34,6 +34,7 @@ struct Details {
     position: Option<Position>,
     notes: Vec<Note>,
     hint: Option<String>,
+    os_kind: Option<std::io::ErrorKind>,
 }
 
 /// A step on the way to an error, such as the include that led to the file.
@@ -51,6 +52,7 @@ impl Error {
             position: None,
             notes: Vec::new(),
             hint: None,
+            os_kind: None,
         }))
     }
 
@@ -102,6 +104,16 @@ impl Error {
     pub fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
+    }
+
+    pub fn with_os_kind(mut self, kind: std::io::ErrorKind) -> Self {
+        self.0.os_kind = Some(kind);
+        self
+    }
+
+    /// Why a host's operating system refused, when that is the cause.
+    pub fn os_kind(&self) -> Option<std::io::ErrorKind> {
+        self.0.os_kind
     }
 
     /// Puts what was being attempted in front of the message.

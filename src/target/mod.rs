@@ -1,1 +1,30 @@
-//! Ways to reach a host.
+//! Ways to reach a host: a few primitives, carried out in this process or at the far end of SSH.
+//!
+//! [`Observer`] reads, and [`Target`] also changes. Requests that are started together, under
+//! `try_join!` or `try_join_all`, travel together and are carried out in the order written, so they
+//! cost one round trip. A request still runs when an earlier one in its batch fails.
+//!
+//! Paths are taken literally; [`Observer::expand`] resolves `~` and `$NAME`. A broken connection is
+//! `ErrorKind::Unreachable`, and a refusal by the host's system has an `Error::os_kind`.
+
+mod address;
+mod changes;
+mod command;
+mod connections;
+mod expand;
+mod file;
+mod jobs;
+mod local;
+mod observer;
+mod quote;
+mod request;
+mod wildcard;
+
+pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
+pub use changes::Target;
+pub use command::{Command, Guard, Guarded, Output, OutputStream};
+pub use connections::Connections;
+pub use file::{Algorithm, Content, Entry, FileKind, Filesystem, Links, Stat, TempKind, WriteOptions};
+pub use jobs::{Job, JobStatus};
+pub use observer::{Login, Observer, Stream, Uname, User};
+pub use quote::{quote, quote_all};

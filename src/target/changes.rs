@@ -1,0 +1,169 @@
+//! The view of a host that may change it.
+
+use std::fs::File;
+use std::ops::Deref;
+
+use super::request::{Capture, Input, Reply, Request, random_name, unexpected_reply};
+use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
+use crate::error::{Context, Result};
+
+/// A host, as one user and with one task's environment. It connects on first use.
+#[derive(Clone)]
+pub struct Target(pub(super) Observer);
+
+impl Deref for Target {
+    type Target = Observer;
+
+    fn deref(&self) -> &Observer {
+        &self.0
+    }
+}
+
+impl Target {
+    pub fn observer(&self) -> &Observer {
+        &self.0
+    }
+
+    /// Replaces or creates a file in one step, with its owner and mode already set.
+    pub async fn write(&self, path: &str, content: impl Into<Content>, options: &WriteOptions) -> Result<()> {
+        match self.write_with(path, content.into(), options, None).await? {
+            (Reply::Done, _) => Ok(()),
+            _ => Err(unexpected_reply()),
+        }
+    }
+
+    /// Runs `validate` first, with `%s` in its arguments standing for a file with the new content.
+    /// The file is written only if the returned output has succeeded.
+    pub async fn write_validated(
+        &self,
+        path: &str,
+        content: impl Into<Content>,
+        options: &WriteOptions,
+        validate: Command,
+    ) -> Result<Output> {
+        match self.write_with(path, content.into(), options, Some(self.in_environment(validate)?)).await? {
+            (Reply::Exited(rc), capture) => Ok(capture.into_output(rc)),
+            _ => Err(unexpected_reply()),
+        }
+    }
+
+    /// Works within one filesystem, and replaces a file at `to`.
+    pub async fn rename(&self, path: &str, to: &str) -> Result<()> {
+        self.change(Request::Rename { path: path.into(), to: to.into() }).await
+    }
+
+    /// Fails if `path` exists or its parent does not.
+    pub async fn mkdir(&self, path: &str) -> Result<()> {
+        self.change(Request::Mkdir { path: path.into(), parents: false }).await
+    }
+
+    /// Creates whichever of `path` and its parents are missing.
+    pub async fn mkdir_all(&self, path: &str) -> Result<()> {
+        self.change(Request::Mkdir { path: path.into(), parents: true }).await
+    }
+
+    /// Makes `path` a link to `to`, replacing in one step any file or link that is there.
+    pub async fn symlink(&self, path: &str, to: &str) -> Result<()> {
+        self.change(Request::Link { path: path.into(), to: to.into(), hard: false }).await
+    }
+
+    /// Makes `path` another name of the file `to`, replacing in one step any file or link that is there.
+    pub async fn hard_link(&self, path: &str, to: &str) -> Result<()> {
+        self.change(Request::Link { path: path.into(), to: to.into(), hard: true }).await
+    }
+
+    /// Follows links.
+    pub async fn chmod(&self, path: &str, mode: u32) -> Result<()> {
+        self.change(Request::Chmod { path: path.into(), mode }).await
+    }
+
+    /// Takes names or numbers. The system may clear setuid and setgid, so set the mode afterwards.
+    pub async fn chown(
+        &self,
+        path: &str,
+        owner: Option<&str>,
+        group: Option<&str>,
+        links: Links,
+    ) -> Result<()> {
+        let (owner, group) = (owner.map(Into::into), group.map(Into::into));
+        self.change(Request::Chown { path: path.into(), owner, group, links }).await
+    }
+
+    /// Takes seconds since 1970, and follows links.
+    pub async fn set_times(&self, path: &str, atime: f64, mtime: f64) -> Result<()> {
+        self.change(Request::SetTimes { path: path.into(), atime, mtime }).await
+    }
+
+    /// Sets both times to the host's present time.
+    pub async fn touch(&self, path: &str) -> Result<()> {
+        self.run(Command::from_argv(["touch", "-c", "--", path])).await?.require_success("touch").map(drop)
+    }
+
+    /// Removes a file, a link, or a folder with all it holds. A missing path is fine.
+    pub async fn remove(&self, path: &str) -> Result<()> {
+        self.change(Request::Remove { path: path.into() }).await
+    }
+
+    /// Creates a private file or folder, by default in the host's temporary folder. The caller removes it.
+    pub async fn temp(
+        &self,
+        kind: TempKind,
+        folder: Option<&str>,
+        prefix: &str,
+        suffix: &str,
+    ) -> Result<String> {
+        let folder = match folder {
+            Some(folder) => Some(folder.to_owned()),
+            None => self.variable("TMPDIR").await?.filter(|folder| !folder.is_empty()),
+        };
+        let name = format!("{prefix}{}{suffix}", random_name());
+        self.ask_text(Request::Temp { folder, name, kind }).await?.ok_or_else(unexpected_reply)
+    }
+
+    /// A non-zero exit code is not an error; a missing program or folder is, with `os_kind`
+    /// `NotFound`. Dropping the future kills the command's process group.
+    pub async fn run(&self, command: Command) -> Result<Output> {
+        self.query(command).await
+    }
+
+    /// Checks the guard and runs the command in one round trip.
+    pub async fn run_guarded(&self, command: Command, guard: Guard) -> Result<Guarded> {
+        self.execute(command, guard).await
+    }
+
+    /// Gives a command line to the login shell, with nothing else needed on the host.
+    pub async fn raw(&self, line: &str) -> Result<Output> {
+        self.route.raw(line).await
+    }
+
+    /// Drops the host's connections, so that the next request logs in afresh.
+    pub async fn reset(&self) {
+        self.route.reset().await;
+    }
+
+    async fn change(&self, request: Request) -> Result<()> {
+        match self.ask(request).await? {
+            Reply::Done => Ok(()),
+            _ => Err(unexpected_reply()),
+        }
+    }
+
+    async fn write_with(
+        &self,
+        path: &str,
+        content: Content,
+        options: &WriteOptions,
+        validate: Option<Command>,
+    ) -> Result<(Reply, Capture)> {
+        let (input, source) = match content {
+            Content::Bytes(bytes) => (Input::Bytes(bytes), None),
+            Content::HostFile(source) => (Input::None, Some(source)),
+            Content::LocalFile(local) => {
+                let file = File::open(&local).with_context(|| format!("cannot read {}", local.display()))?;
+                (Input::File(file), None)
+            }
+        };
+        let request = Request::Write { path: path.into(), source, options: options.clone(), validate };
+        self.exchange(request, input, Capture::default()).await
+    }
+}

@@ -1,0 +1,276 @@
+//! The primitives as data, which each kind of target carries out in its own way.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::command::Sink;
+use super::{
+    Algorithm, Command, Entry, Filesystem, Guard, Links, Login, Output, OutputStream, Stat, TempKind, User,
+    WriteOptions,
+};
+use crate::error::{Context, Error, Result};
+
+/// The most that one request may bring into memory.
+pub const MAX_CAPTURED_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Request {
+    Login,
+    Stat {
+        path: String,
+        links: Links,
+    },
+    Realpath {
+        path: String,
+    },
+    Read {
+        path: String,
+    },
+    Hash {
+        path: String,
+        algorithm: Algorithm,
+    },
+    List {
+        path: String,
+        depth: u32,
+        links: Links,
+    },
+    Glob {
+        pattern: String,
+    },
+    ReadGlob {
+        pattern: String,
+    },
+    Filesystem {
+        path: String,
+    },
+    FindProgram {
+        candidates: Vec<String>,
+    },
+    User {
+        name: String,
+    },
+    Group {
+        name: String,
+    },
+    /// The content is that of `source`, or else the request's input.
+    Write {
+        path: String,
+        source: Option<String>,
+        options: WriteOptions,
+        validate: Option<Command>,
+    },
+    Rename {
+        path: String,
+        to: String,
+    },
+    Mkdir {
+        path: String,
+        parents: bool,
+    },
+    Link {
+        path: String,
+        to: String,
+        hard: bool,
+    },
+    Chmod {
+        path: String,
+        mode: u32,
+    },
+    Chown {
+        path: String,
+        owner: Option<String>,
+        group: Option<String>,
+        links: Links,
+    },
+    SetTimes {
+        path: String,
+        atime: f64,
+        mtime: f64,
+    },
+    Remove {
+        path: String,
+    },
+    Temp {
+        folder: Option<String>,
+        name: String,
+        kind: TempKind,
+    },
+    Run {
+        command: Command,
+        guard: Guard,
+    },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Done,
+    Missing,
+    Login(Login),
+    Stat(Stat),
+    Text(String),
+    Texts(Vec<String>),
+    Entries(Vec<Entry>),
+    Files(Vec<(String, String)>),
+    Filesystem(Filesystem),
+    User(User),
+    Id(u32),
+    Exited(i32),
+    AlreadyCreated,
+    AlreadyRemoved,
+}
+
+impl Request {
+    /// Completes the phrase "cannot ...".
+    pub fn attempt(&self) -> String {
+        match self {
+            Self::Login => "read the login's environment".to_owned(),
+            Self::Stat { path, .. } | Self::Realpath { path } | Self::Filesystem { path } => {
+                format!("inspect {path}")
+            }
+            Self::Read { path } | Self::ReadGlob { pattern: path } | Self::Hash { path, .. } => {
+                format!("read {path}")
+            }
+            Self::List { path, .. } | Self::Glob { pattern: path } => format!("list {path}"),
+            Self::FindProgram { .. } => "search the PATH".to_owned(),
+            Self::User { name } => format!("look up the user {name}"),
+            Self::Group { name } => format!("look up the group {name}"),
+            Self::Write { path, source: Some(source), .. } => format!("copy {source} to {path}"),
+            Self::Write { path, .. } => format!("write {path}"),
+            Self::Rename { path, to } => format!("rename {path} to {to}"),
+            Self::Mkdir { path, .. } => format!("create the directory {path}"),
+            Self::Link { path, to, .. } => format!("link {path} to {to}"),
+            Self::Chmod { path, .. } => format!("change the mode of {path}"),
+            Self::Chown { path, .. } => format!("change the owner of {path}"),
+            Self::SetTimes { path, .. } => format!("set the times of {path}"),
+            Self::Remove { path } => format!("remove {path}"),
+            Self::Temp { folder, .. } => {
+                format!("create a temporary file in {}", folder.as_deref().unwrap_or("the usual folder"))
+            }
+            Self::Run { command, .. } => match &command.cwd {
+                Some(folder) => format!("run {} in {folder}", command.program()),
+                None => format!("run {}", command.program()),
+            },
+        }
+    }
+
+    /// Makes relative paths start in `folder`. Patterns are left to whoever matches them.
+    pub fn anchor(&mut self, folder: &std::path::Path) {
+        let anchor = |path: &mut String| {
+            if !path.is_empty() && !path.starts_with('/') {
+                *path = folder.join(&*path).to_string_lossy().into_owned();
+            }
+        };
+        let anchor_command = |command: &mut Command| match &mut command.cwd {
+            Some(cwd) => anchor(cwd),
+            None => command.cwd = Some(folder.to_string_lossy().into_owned()),
+        };
+        match self {
+            Self::Login
+            | Self::User { .. }
+            | Self::Group { .. }
+            | Self::Glob { .. }
+            | Self::ReadGlob { .. } => {}
+            Self::Rename { path, to } | Self::Link { path, to, hard: true } => {
+                [path, to].into_iter().for_each(anchor)
+            }
+            Self::Stat { path, .. }
+            | Self::Realpath { path }
+            | Self::Read { path }
+            | Self::Hash { path, .. }
+            | Self::List { path, .. }
+            | Self::Filesystem { path }
+            | Self::Mkdir { path, .. }
+            | Self::Link { path, .. }
+            | Self::Chmod { path, .. }
+            | Self::Chown { path, .. }
+            | Self::SetTimes { path, .. }
+            | Self::Remove { path } => anchor(path),
+            Self::FindProgram { candidates } => candidates.iter_mut().for_each(anchor),
+            Self::Temp { folder, .. } => folder.iter_mut().for_each(anchor),
+            Self::Write { path, source, validate, .. } => {
+                source.iter_mut().chain([path]).for_each(anchor);
+                validate.iter_mut().for_each(anchor_command);
+            }
+            Self::Run { command, .. } => anchor_command(command),
+        }
+    }
+}
+
+/// The bytes that go with a request: a file's content or a command's standard input.
+#[derive(Default)]
+pub enum Input {
+    #[default]
+    None,
+    Bytes(Vec<u8>),
+    File(File),
+}
+
+/// Gathers the bytes that a request brings back.
+#[derive(Default)]
+pub struct Capture {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Receives standard output instead of memory.
+    pub file: Option<File>,
+    pub sink: Option<Sink>,
+}
+
+impl Capture {
+    pub fn accept(&mut self, stream: OutputStream, bytes: &[u8]) -> Result<()> {
+        if let (OutputStream::Stdout, Some(file)) = (stream, &mut self.file) {
+            return file.write_all(bytes).context("cannot store the data on the controller");
+        }
+        if self.stdout.len() + self.stderr.len() + bytes.len() > MAX_CAPTURED_BYTES {
+            return Err(Error::failed(format!("the host sent more than {} MiB", MAX_CAPTURED_BYTES >> 20)));
+        }
+        if let Some(sink) = &self.sink {
+            sink(stream, bytes);
+        }
+        match stream {
+            OutputStream::Stdout => self.stdout.extend_from_slice(bytes),
+            OutputStream::Stderr => self.stderr.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    pub fn into_output(self, rc: i32) -> Output {
+        Output { rc, stdout: self.stdout, stderr: self.stderr }
+    }
+}
+
+/// Words a refusal the same way on every kind of target.
+pub fn os_error(error: io::Error) -> Error {
+    let text = error.to_string();
+    let reason = text.split(" (os error ").next().unwrap_or(&text);
+    Error::failed(reason).with_os_kind(error.kind())
+}
+
+pub fn timed_out(limit: Duration) -> Error {
+    Error::failed(format!("it did not finish within {} seconds", limit.as_secs_f64()))
+        .with_os_kind(io::ErrorKind::TimedOut)
+}
+
+pub fn unexpected_reply() -> Error {
+    Error::failed("the host's reply does not fit the request")
+}
+
+/// Makes a name unique, and impossible to guess.
+pub fn random_name() -> String {
+    format!("{:016x}", rand::random::<u64>())
+}
+
+/// The name of the file in which new content waits. It is hidden, so that programs which read a
+/// whole folder pass over it, and keeps the extension only for a validator, which may need it.
+pub fn staging_name(path: &str, validated: bool) -> String {
+    let extension = std::path::Path::new(path).extension().and_then(|extension| extension.to_str());
+    match extension.filter(|extension| validated && extension.len() <= 16) {
+        Some(extension) => format!(".rplay-{}.{extension}", random_name()),
+        None => format!(".rplay-{}", random_name()),
+    }
+}
