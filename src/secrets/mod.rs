@@ -1,1 +1,14 @@
-//! Vault, SOPS, .env files and masking.
+//! Secrets: opening Vault, SOPS and `.env` files, and keeping what they hold out of the output.
+
+pub mod dotenv;
+mod keyring;
+mod loader;
+mod masker;
+pub mod program;
+pub mod prompt;
+pub mod sops;
+pub mod vault;
+
+pub use keyring::{Keyring, Password};
+pub use loader::Loader;
+pub use masker::Masker;

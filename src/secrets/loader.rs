@@ -1,0 +1,156 @@
+//! Reads the user's files, opens the encrypted ones, and tells the masker what they held.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use super::{Keyring, Masker, sops, vault};
+use crate::error::{Context, Error, Result, Source};
+use crate::files::{self, MAX_TEXT_BYTES};
+use crate::value::{Mark, Text};
+use crate::yaml::{self, Node, Trust};
+
+/// Tells whether a file has changed: its modification time and size.
+type Stamp = (Option<SystemTime>, u64);
+
+#[derive(Default)]
+pub struct Loader {
+    keyring: Keyring,
+    masker: Masker,
+    documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
+    /// Deriving a key takes milliseconds, and a variable may be used for every task and host.
+    opened_values: Mutex<HashMap<String, Text>>,
+    warnings: Mutex<Warnings>,
+}
+
+#[derive(Default)]
+struct Warnings {
+    pending: Vec<Error>,
+    seen: HashSet<String>,
+}
+
+/// The clear text of a file, not yet given to the masker.
+pub struct Opened {
+    pub text: String,
+    pub source: Arc<Source>,
+    pub was_vault: bool,
+}
+
+impl Loader {
+    pub fn new(keyring: Keyring) -> Self {
+        Self { keyring, ..Self::default() }
+    }
+
+    pub fn masker(&self) -> &Masker {
+        &self.masker
+    }
+
+    /// A trusted YAML or JSON file. A Vault file is opened, and so is one named like `*.sops.yaml`.
+    pub fn yaml(&self, path: &Path) -> Result<Arc<Node>> {
+        let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+        let stamp = (metadata.modified().ok(), metadata.len());
+        if let Some((_, root)) = lock(&self.documents).get(path).filter(|(cached, _)| *cached == stamp) {
+            return Ok(root.clone());
+        }
+        let root = Arc::new(self.parse(&self.open(path)?)?);
+        lock(&self.documents).insert(path.to_owned(), (stamp, root.clone()));
+        Ok(root)
+    }
+
+    /// Opens a file as [`Self::yaml`] does, for a caller that has yet to learn its format.
+    pub fn open(&self, path: &Path) -> Result<Opened> {
+        if sops::has_vars_name(path) {
+            return Ok(Opened { text: self.sops(path)?, source: Source::secret(path), was_vault: false });
+        }
+        let (bytes, was_vault) = self.read(path, MAX_TEXT_BYTES)?;
+        let text = files::decode_text(bytes, path)?;
+        let source = if was_vault { Source::secret(path) } else { Source::new(path, text.as_str()) };
+        Ok(Opened { text, source, was_vault })
+    }
+
+    pub fn parse(&self, opened: &Opened) -> Result<Node> {
+        let document = yaml::parse(&opened.text, &opened.source, Trust::Trusted)?;
+        document.warnings.into_iter().for_each(|warning| self.warn(warning));
+        if opened.was_vault {
+            self.masker.add_value(&document.root.to_value());
+        }
+        Ok(document.root)
+    }
+
+    /// The content of a file of any size, decrypted if it is a Vault file.
+    pub fn bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        self.read_and_mask(path, u64::MAX)
+    }
+
+    /// The text of a file, decrypted if it is a Vault file.
+    pub fn text(&self, path: &Path) -> Result<String> {
+        files::decode_text(self.read_and_mask(path, MAX_TEXT_BYTES)?, path)
+    }
+
+    /// The clear text of a SOPS file, in the file's own format.
+    pub fn sops(&self, path: &Path) -> Result<String> {
+        let decrypted = sops::decrypt(path, &sops::Options::default())?;
+        decrypted.secrets.iter().for_each(|secret| self.masker.add_value(secret));
+        files::decode_text(decrypted.content, path)
+    }
+
+    /// Opens a `!vault` value.
+    pub fn open_vault(&self, ciphertext: &Text) -> Result<Text> {
+        if let Some(clear) = lock(&self.opened_values).get(ciphertext.as_str()) {
+            return Ok(clear.clone());
+        }
+        let clear = vault::decrypt(ciphertext.as_bytes(), &self.keyring)
+            .and_then(|bytes| String::from_utf8(bytes).map_err(|_| Error::failed("it is not UTF-8 text")))
+            .map_err(|error| error.context("cannot open a !vault value").at(ciphertext.position()))?;
+        self.masker.add(&clear);
+        let clear = Text::marked(clear, Mark::Decrypted(ciphertext.unmarked()));
+        lock(&self.opened_values).insert(ciphertext.to_string(), clear.clone());
+        Ok(clear)
+    }
+
+    /// Keeps a warning for the reporter. A repeat is dropped.
+    pub fn warn(&self, warning: Error) {
+        let mut warnings = lock(&self.warnings);
+        if warnings.seen.insert(format!("{:?} {warning}", warning.position())) {
+            warnings.pending.push(warning);
+        }
+    }
+
+    pub fn take_warnings(&self) -> Vec<Error> {
+        std::mem::take(&mut lock(&self.warnings).pending)
+    }
+
+    fn read_and_mask(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
+        let (bytes, was_vault) = self.read(path, limit)?;
+        if was_vault && let Ok(text) = std::str::from_utf8(&bytes) {
+            self.masker.add(text);
+            // A vars file read as text is usually on its way to `from_yaml`.
+            if let Ok(value) = yaml::data(text, "") {
+                self.masker.add_value(&value);
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn read(&self, path: &Path, limit: u64) -> Result<(Vec<u8>, bool)> {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        if bytes.len() as u64 > limit {
+            return Err(Error::parse(format!("{} is larger than {} MiB", path.display(), limit >> 20)));
+        }
+        if !vault::is_encrypted(&bytes) {
+            return Ok((bytes, false));
+        }
+        let clear = vault::decrypt(&bytes, &self.keyring);
+        Ok((clear.with_context(|| format!("cannot open {}", path.display()))?, true))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
