@@ -41,14 +41,26 @@ impl Default for Style {
 
 pub fn dump(value: &Value, style: &Style) -> String {
     let mut buffer = Vec::new();
-    let mut emitter = Emitter::new(&mut buffer, style.indent, style.width, true);
+    let mut emitter = Emitter::new(&mut buffer, style.indent, style.width);
     emitter.emit(Output::StreamStart);
     emitter.emit(Output::DocumentStart { explicit: style.explicit_start });
     write(&mut emitter, value, style);
     emitter.emit(Output::DocumentEnd { explicit: style.explicit_end });
     emitter.emit(Output::StreamEnd);
     drop(emitter);
-    String::from_utf8_lossy(&buffer).into_owned()
+    let text = String::from_utf8_lossy(&buffer).into_owned();
+    if !text.contains(is_astral) {
+        return text;
+    }
+    let escape = |character: char| format!("\\U{:08X}", u32::from(character));
+    text.chars()
+        .map(|character| if is_astral(character) { escape(character) } else { character.into() })
+        .collect()
+}
+
+/// The C libyaml escapes these characters, emoji among them, and its Rust translation does not.
+fn is_astral(character: char) -> bool {
+    character.len_utf8() == 4
 }
 
 fn write(emitter: &mut Emitter<'_>, value: &Value, style: &Style) {
@@ -88,7 +100,8 @@ fn string<'a>(text: &'a str, value: &'a Value, style: &Style) -> Output<'a> {
         };
     }
     let plain = !scalar::is_typed(text);
-    Output::Scalar { text, tag: c"tag:yaml.org,2002:str", plain, quoted: true, style: style.scalars }
+    let style = if text.contains(is_astral) { ScalarStyle::DoubleQuoted } else { style.scalars };
+    Output::Scalar { text, tag: c"tag:yaml.org,2002:str", plain, quoted: true, style }
 }
 
 fn ciphertext<'a>(value: &'a Value, style: &Style) -> Option<&'a str> {

@@ -191,12 +191,12 @@ pub struct Emitter<'buffer> {
 
 impl<'buffer> Emitter<'buffer> {
     /// A `width` of `None` never wraps.
-    pub fn new(buffer: &'buffer mut Vec<u8>, indent: usize, width: Option<usize>, unicode: bool) -> Self {
+    pub fn new(buffer: &'buffer mut Vec<u8>, indent: usize, width: Option<usize>) -> Self {
         let state = Box::into_raw(Box::<sys::yaml_emitter_t>::new_uninit()).cast();
         // SAFETY: initialising fills `state` and cannot fail, and `buffer` outlives the emitter.
         unsafe {
             let _ = sys::yaml_emitter_initialize(state);
-            sys::yaml_emitter_set_unicode(state, unicode);
+            sys::yaml_emitter_set_unicode(state, true);
             sys::yaml_emitter_set_indent(state, i32::try_from(indent).unwrap_or(0));
             sys::yaml_emitter_set_width(state, width.and_then(|width| width.try_into().ok()).unwrap_or(-1));
             sys::yaml_emitter_set_output(state, append, ptr::from_mut(buffer).cast());

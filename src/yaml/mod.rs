@@ -15,7 +15,7 @@ use crate::value::{Map, Value};
 
 pub use emitter::{Style, dump};
 pub use libyaml::ScalarStyle;
-pub use parser::parse_all;
+pub use parser::{parse_all, parse_verbatim};
 pub use scalar::is_typed;
 
 /// Aliases and merge keys are already resolved, and a map holds each key once.

@@ -20,6 +20,16 @@ const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
 /// Parses every document in `text`.
 pub fn parse_all(text: &str, source: &Arc<Source>, trust: Trust) -> Result<Vec<Document>> {
+    build(text, source, trust, false)
+}
+
+/// For files that a schema types: every untagged scalar stays the text that was written. Those without
+/// quotes are marked as trusted, to tell them apart.
+pub fn parse_verbatim(text: &str, source: &Arc<Source>) -> Result<Vec<Document>> {
+    build(text, source, Trust::Data, true)
+}
+
+fn build(text: &str, source: &Arc<Source>, trust: Trust, verbatim: bool) -> Result<Vec<Document>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let is_json =
         text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok();
@@ -28,6 +38,7 @@ pub fn parse_all(text: &str, source: &Arc<Source>, trust: Trust) -> Result<Vec<D
         text,
         source,
         is_json,
+        verbatim,
         anchors: HashMap::new(),
         alias_weight: 0,
         warnings: Vec::new(),
@@ -45,6 +56,7 @@ struct Builder<'a> {
     text: &'a str,
     source: &'a Arc<Source>,
     is_json: bool,
+    verbatim: bool,
     anchors: HashMap<String, (Node, Size)>,
     alias_weight: usize,
     warnings: Vec<Error>,
@@ -141,7 +153,7 @@ impl Builder<'_> {
             return Err(Error::parse(message).at(position));
         }
         let mut node = node.clone();
-        if trust == Trust::Data {
+        if trust == Trust::Data && !self.verbatim {
             distrust(&mut node);
         }
         Ok((node, *size))
@@ -195,6 +207,7 @@ impl Builder<'_> {
         let mismatch = |kind: &str| Error::parse(format!("invalid YAML: this value is not a valid !!{kind}"));
         match tag {
             None if !plain => Ok(text.into()),
+            None if self.verbatim => Ok(Text::trusted(text, None).into()),
             // Ansible types an `!unsafe` scalar as though it had no quotes.
             None | Some("!" | "!unsafe") => match scalar::resolve(&text) {
                 Plain::Typed(value) => Ok(value),
