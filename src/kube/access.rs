@@ -1,0 +1,149 @@
+//! How to reach a cluster and log in: a kubeconfig, and the settings that override it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ::kube::config as file;
+
+use crate::error::{Context, Error, Result};
+use crate::files;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Kubeconfig {
+    /// Merged as kubectl merges the entries of `KUBECONFIG`.
+    Paths(Vec<PathBuf>),
+    Text(String),
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// Without one, `server` and the credentials below stand alone.
+    pub kubeconfig: Option<Kubeconfig>,
+    pub context: Option<String>,
+    pub server: Option<String>,
+    pub token: Option<String>,
+    pub username: Option<String>,
+    pub password: Option<String>,
+    pub ca_cert: Option<PathBuf>,
+    pub client_cert: Option<PathBuf>,
+    pub client_key: Option<PathBuf>,
+    pub validate_certs: Option<bool>,
+    pub impersonate_user: Option<String>,
+    pub impersonate_groups: Vec<String>,
+}
+
+impl Access {
+    /// The content of the kubeconfig files, which a play may rewrite while it runs.
+    pub(super) fn file_contents(&self) -> Vec<Option<Vec<u8>>> {
+        match &self.kubeconfig {
+            Some(Kubeconfig::Paths(paths)) => paths.iter().map(|path| std::fs::read(path).ok()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn client_config(&self) -> Result<::kube::Config> {
+        let mut config = match (&self.kubeconfig, &self.server) {
+            (Some(kubeconfig), _) => self.select_context(read(kubeconfig)?)?,
+            (None, Some(server)) => ::kube::Config::new(parse_server(server)?),
+            (None, None) => return Err(Error::failed("neither a kubeconfig nor an API server is given")),
+        };
+        if let Some(server) = &self.server {
+            config.cluster_url = parse_server(server)?;
+        }
+        if let Some(path) = &self.ca_cert {
+            let blocks = pem::parse_many(files::read_text(path)?).unwrap_or_default();
+            if blocks.is_empty() {
+                return Err(Error::failed(format!("{} holds no PEM certificate", path.display())));
+            }
+            config.root_cert = Some(blocks.into_iter().map(pem::Pem::into_contents).collect());
+        }
+        if let Some(validate) = self.validate_certs {
+            config.accept_invalid_certs = !validate;
+        }
+        self.override_login(&mut config.auth_info);
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        // `Cluster` retries, within its caller's deadline.
+        config.default_retry = false;
+        config.proxy_url = None;
+        Ok(config)
+    }
+
+    fn select_context(&self, mut kubeconfig: file::Kubeconfig) -> Result<::kube::Config> {
+        let names: Vec<&str> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+        let known = format!("its contexts are: {}", names.join(", "));
+        let wanted = self.context.clone().or(kubeconfig.current_context.take()).unwrap_or_default();
+        let Some(context) = kubeconfig.contexts.iter().find(|context| context.name == wanted) else {
+            return Err(Error::failed(match wanted.as_str() {
+                _ if names.is_empty() => "the kubeconfig has no contexts".to_owned(),
+                "" => format!("the kubeconfig has no current context; {known}"),
+                _ => format!("the kubeconfig has no context '{wanted}'; {known}"),
+            }));
+        };
+        let cluster = context.context.as_ref().map(|context| &context.cluster);
+        let entry = kubeconfig.clusters.iter().find(|entry| Some(&entry.name) == cluster);
+        if entry.and_then(|entry| entry.cluster.as_ref()?.proxy_url.as_ref()).is_some() {
+            return Err(Error::failed("the kubeconfig sets proxy-url, and rplay cannot use a proxy"));
+        }
+        kubeconfig.current_context = Some(wanted);
+        ::kube::Config::try_from(kubeconfig).context("cannot use the kubeconfig")
+    }
+
+    /// Credentials given by name replace the kubeconfig's: a left-over certificate would outrank a token.
+    fn override_login(&self, login: &mut file::AuthInfo) {
+        let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.to_string_lossy().into_owned());
+        if self.token.is_some() || self.username.is_some() || self.client_cert.is_some() {
+            *login = file::AuthInfo {
+                token: self.token.clone().map(Into::into),
+                username: self.username.clone(),
+                password: self.password.clone().map(Into::into),
+                client_certificate: text(&self.client_cert),
+                client_key: text(&self.client_key),
+                ..Default::default()
+            };
+        }
+        if self.impersonate_user.is_some() {
+            login.impersonate = self.impersonate_user.clone();
+        }
+        if !self.impersonate_groups.is_empty() {
+            login.impersonate_groups = Some(self.impersonate_groups.clone());
+        }
+    }
+}
+
+fn read(kubeconfig: &Kubeconfig) -> Result<file::Kubeconfig> {
+    // The parser's own message quotes the text, and with it keys and tokens.
+    let explain = |what: String| {
+        move |error| match error {
+            file::KubeconfigError::ReadConfig(cause, _) => Error::failed(format!("cannot read {what}: {cause}")),
+            _ => Error::failed(format!("{what} is malformed")).with_hint("`kubectl config view` says where"),
+        }
+    };
+    let paths = match kubeconfig {
+        Kubeconfig::Text(text) => {
+            return file::Kubeconfig::from_yaml(text).map_err(explain("the kubeconfig".to_owned()));
+        }
+        Kubeconfig::Paths(paths) => paths,
+    };
+    // Like kubectl, pass over missing entries of a list, unless all are missing.
+    let any_exists = paths.iter().any(|path| path.exists());
+    paths.iter().filter(|path| !any_exists || path.exists()).try_fold(
+        file::Kubeconfig::default(),
+        |merged, path| {
+            file::Kubeconfig::read_from(path)
+                .and_then(|next| merged.merge(next))
+                .map_err(explain(format!("the kubeconfig {}", path.display())))
+        },
+    )
+}
+
+fn parse_server(server: &str) -> Result<http::Uri> {
+    server
+        .parse::<http::Uri>()
+        .ok()
+        .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some())
+        .ok_or_else(|| {
+            Error::failed(format!("'{server}' is not an API server URL")).with_hint("write https://HOST:PORT")
+        })
+}
