@@ -1,4 +1,6 @@
 //! The one integration test binary. Every test drives the real `rplay` program.
 #![allow(clippy::unwrap_used)]
 
+mod kubernetes;
+mod lab;
 mod support;

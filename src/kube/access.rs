@@ -116,7 +116,9 @@ fn read(kubeconfig: &Kubeconfig) -> Result<file::Kubeconfig> {
     // The parser's own message quotes the text, and with it keys and tokens.
     let explain = |what: String| {
         move |error| match error {
-            file::KubeconfigError::ReadConfig(cause, _) => Error::failed(format!("cannot read {what}: {cause}")),
+            file::KubeconfigError::ReadConfig(cause, _) => {
+                Error::failed(format!("cannot read {what}: {cause}"))
+            }
             _ => Error::failed(format!("{what} is malformed")).with_hint("`kubectl config view` says where"),
         }
     };

@@ -120,8 +120,6 @@ impl Cluster {
         if let Some(cluster) = clusters.get(&key) {
             return Ok(cluster.clone());
         }
-        // An error only means that a provider is installed already.
-        rustls::crypto::ring::default_provider().install_default().ok();
         let config = access.client_config()?;
         let cluster = Arc::new(Self {
             server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
@@ -148,7 +146,12 @@ impl Cluster {
         Err(Error::failed(format!("{} is not healthy: {}", self.server, failing.join("; "))))
     }
 
-    pub async fn get(&self, resource: &Resource, namespace: Option<&str>, name: &str) -> Result<Option<Json>> {
+    pub async fn get(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Json>> {
         self.send(&Request::get(resource.object_path(namespace, name)?)).await?.into_optional_body()
     }
 
@@ -157,13 +160,21 @@ impl Cluster {
     }
 
     /// The objects, and the resource version from which to watch them.
-    pub(super) async fn list_versioned(&self, resource: &Resource, query: &Query) -> Result<(Vec<Json>, String)> {
+    pub(super) async fn list_versioned(
+        &self,
+        resource: &Resource,
+        query: &Query,
+    ) -> Result<(Vec<Json>, String)> {
         let path = resource.collection_path(query.namespace.as_deref())?;
         let (labels, fields) = query.selectors();
         let (mut objects, mut next) = (Vec::new(), String::new());
         loop {
-            let parameters =
-                [("labelSelector", &*labels), ("fieldSelector", &*fields), ("limit", PAGE_SIZE), ("continue", &next)];
+            let parameters = [
+                ("labelSelector", &*labels),
+                ("fieldSelector", &*fields),
+                ("limit", PAGE_SIZE),
+                ("continue", &next),
+            ];
             let reply = self.send(&Request::new(Method::GET, path.clone(), &parameters)).await?;
             let mut page = reply.into_optional_body()?.unwrap_or_default();
             if let Some(Json::Array(items)) = page.get_mut("items").map(Json::take) {
@@ -222,7 +233,8 @@ impl Cluster {
             None => head.body(Body::empty()),
         };
         self.client.send(built.context("cannot form the request")?).await.map_err(|error| {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+            let causes =
+                std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
             Error::failed(format!("cannot reach the Kubernetes API at {}: {cause}", self.server))
         })

@@ -18,7 +18,8 @@ impl Cluster {
             causes.extend(condition(object, "ReplicaFailure").map(describe_condition));
             let pods = self.pods_of(object).await.unwrap_or_default();
             for pod in pods.iter().filter(|pod| Goal::Ready.shortfall(pod).is_some()).take(MOST_PODS) {
-                let details: Vec<String> = pod_fault(pod).into_iter().chain(self.last_warning(pod).await).collect();
+                let details: Vec<String> =
+                    pod_fault(pod).into_iter().chain(self.last_warning(pod).await).collect();
                 let details = if details.is_empty() { "not ready".to_owned() } else { details.join(", ") };
                 causes.push(format!("pod {}: {details}", name(pod)));
             }
@@ -40,7 +41,8 @@ impl Cluster {
         let fields = vec![format!("involvedObject.uid={uid}"), "type=Warning".to_owned()];
         let query = Query { namespace: namespace(object).map(str::to_owned), fields, ..Query::default() };
         let events = self.list(&self.resource("v1", "Event").await.ok()?, &query).await.ok()?;
-        let last = events.iter().max_by_key(|event| text(event, "/lastTimestamp").max(text(event, "/eventTime")))?;
+        let last =
+            events.iter().max_by_key(|event| text(event, "/lastTimestamp").max(text(event, "/eventTime")))?;
         Some(format!("event {}: {}", text(last, "/reason"), text(last, "/message")))
     }
 }
@@ -49,7 +51,8 @@ fn pod_fault(pod: &Json) -> Option<String> {
     if let Some(scheduling) = condition(pod, "PodScheduled").filter(|found| found["status"] == "False") {
         return Some(describe_condition(scheduling));
     }
-    let containers = items(pod, "/status/initContainerStatuses").iter().chain(items(pod, "/status/containerStatuses"));
+    let containers =
+        items(pod, "/status/initContainerStatuses").iter().chain(items(pod, "/status/containerStatuses"));
     containers.filter(|container| container["ready"] != true).find_map(|container| {
         let state = container.pointer("/state/waiting").or(container.pointer("/state/terminated"))?;
         let summary = format!("container {} is in {}", text(container, "/name"), text(state, "/reason"));

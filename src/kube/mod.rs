@@ -3,7 +3,9 @@
 mod access;
 mod cluster;
 mod diagnosis;
+pub mod merge;
 pub mod node;
+pub mod object;
 pub mod readiness;
 mod resource;
 mod watch;

@@ -64,11 +64,15 @@ pub async fn set_schedulable(cluster: &Cluster, node: &str, schedulable: bool) -
     if is_schedulable(cluster, node).await? == schedulable {
         return Ok(false);
     }
-    let path = cluster.resource("v1", "Node").await?.object_path(None, node)?;
-    let patch = json!({"spec": {"unschedulable": !schedulable}});
-    let request = Request::new(Method::PATCH, path, &[]).with_body("application/merge-patch+json", &patch);
-    cluster.send(&request).await?.into_body().with_context(|| format!("cannot change the node {node}"))?;
+    patch(cluster, node, &json!({"spec": {"unschedulable": !schedulable}})).await?;
     Ok(true)
+}
+
+/// Sends a JSON merge patch, and returns the node as it then is.
+pub async fn patch(cluster: &Cluster, node: &str, patch: &Json) -> Result<Json> {
+    let path = cluster.resource("v1", "Node").await?.object_path(None, node)?;
+    let request = Request::new(Method::PATCH, path, &[]).with_body("application/merge-patch+json", patch);
+    cluster.send(&request).await?.into_body().with_context(|| format!("cannot change the node {node}"))
 }
 
 /// Waits for the node to be registered and Ready.
@@ -100,7 +104,11 @@ pub async fn drain(cluster: &Cluster, node: &str, options: &Drain) -> Result<Dra
             await_departure(cluster, &pods, &query, &selection.pods, deadline).await.with_context(attempt)?;
         }
     }
-    Ok(Drained { cordoned, pods: selection.pods.iter().map(full_name).collect(), warnings: selection.warnings })
+    Ok(Drained {
+        cordoned,
+        pods: selection.pods.iter().map(full_name).collect(),
+        warnings: selection.warnings,
+    })
 }
 
 struct Selection {
@@ -134,7 +142,13 @@ fn select(pods: Vec<Json>, options: &Drain) -> Result<Selection> {
     for (names, what, option, allowed, action) in [
         (daemons, "pods of DaemonSets", "ignore_daemonsets", options.ignore_daemonsets, "left"),
         (unmanaged, "pods that no controller would replace", "force", options.force, "removed"),
-        (with_data, "pods with emptyDir data", "delete_emptydir_data", options.delete_emptydir_data, "removed"),
+        (
+            with_data,
+            "pods with emptyDir data",
+            "delete_emptydir_data",
+            options.delete_emptydir_data,
+            "removed",
+        ),
     ] {
         match (names.join(", "), allowed) {
             (names, _) if names.is_empty() => {}
@@ -142,10 +156,20 @@ fn select(pods: Vec<Json>, options: &Drain) -> Result<Selection> {
             (names, false) => obstacles.push(format!("it has {what} ({names}), and {option} is not set")),
         }
     }
-    if obstacles.is_empty() { Ok(Selection { pods: chosen, warnings }) } else { Err(Error::failed(obstacles.join("; "))) }
+    if obstacles.is_empty() {
+        Ok(Selection { pods: chosen, warnings })
+    } else {
+        Err(Error::failed(obstacles.join("; ")))
+    }
 }
 
-async fn evict(cluster: &Cluster, pods: &Resource, pod: &Json, options: &Drain, mut deadline: Deadline) -> Result<()> {
+async fn evict(
+    cluster: &Cluster,
+    pods: &Resource,
+    pod: &Json,
+    options: &Drain,
+    mut deadline: Deadline,
+) -> Result<()> {
     let path = pods.object_path(namespace(pod), name(pod))?;
     // The precondition spares a StatefulSet's replacement, which has the same name.
     let deletion =
@@ -154,8 +178,7 @@ async fn evict(cluster: &Cluster, pods: &Resource, pod: &Json, options: &Drain, 
         Request::new(Method::DELETE, path, &[]).with_body("application/json", &deletion)
     } else {
         let metadata = json!({"name": name(pod), "namespace": namespace(pod)});
-        let eviction =
-            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": deletion});
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": deletion});
         Request::new(Method::POST, format!("{path}/eviction"), &[]).with_body("application/json", &eviction)
     };
     let request = request.patient_until(deadline);
@@ -168,7 +191,9 @@ async fn evict(cluster: &Cluster, pods: &Resource, pod: &Json, options: &Drain, 
             429 => {
                 let budget = text(&reply.body, "/details/causes/0/message");
                 let (pod, seconds) = (full_name(pod), deadline.seconds());
-                return Err(Error::failed(format!("the pod {pod} could not be evicted in {seconds} s: {budget}")));
+                return Err(Error::failed(format!(
+                    "the pod {pod} could not be evicted in {seconds} s: {budget}"
+                )));
             }
             _ => return reply.into_body().map(drop).with_context(|| format!("the pod {}", full_name(pod))),
         }
@@ -183,12 +208,17 @@ async fn await_departure(
     deadline: Deadline,
 ) -> Result<()> {
     let was_evicted = |pod: &Json| evicted.iter().any(|it| it["metadata"]["uid"] == pod["metadata"]["uid"]);
-    let watched = cluster.watch_until(pods, query, deadline, &|present| !present.iter().any(was_evicted)).await?;
+    let watched =
+        cluster.watch_until(pods, query, deadline, &|present| !present.iter().any(was_evicted)).await?;
     if watched.satisfied {
         return Ok(());
     }
     let left: Vec<String> = watched.objects.iter().filter(|pod| was_evicted(pod)).map(full_name).collect();
-    Err(Error::failed(format!("these pods are still there after {} s: {}", deadline.seconds(), left.join(", "))))
+    Err(Error::failed(format!(
+        "these pods are still there after {} s: {}",
+        deadline.seconds(),
+        left.join(", ")
+    )))
 }
 
 fn full_name(pod: &Json) -> String {

@@ -10,7 +10,11 @@ const MOST_EXPLAINED: usize = 3;
 pub enum Goal {
     /// A workload is rolled out, a pod is ready, a CRD is established; anything else exists.
     Ready,
-    Condition { kind: String, status: String, reason: Option<String> },
+    Condition {
+        kind: String,
+        status: String,
+        reason: Option<String>,
+    },
     Absent,
 }
 
@@ -34,7 +38,8 @@ impl Goal {
                 if is_stale(object, &found["observedGeneration"]) {
                     return Some(format!("its condition {kind} describes an earlier version"));
                 }
-                let met = found["status"] == *status && reason.as_ref().is_none_or(|it| found["reason"] == *it);
+                let met =
+                    found["status"] == *status && reason.as_ref().is_none_or(|it| found["reason"] == *it);
                 (!met).then(|| describe_condition(found))
             }
         }
@@ -61,7 +66,13 @@ impl Waited {
 
 impl Cluster {
     /// Waits until `query` selects at least one object and all meet `goal`; for `Absent`, until none is left.
-    pub async fn wait(&self, resource: &Resource, query: &Query, goal: &Goal, deadline: Deadline) -> Result<Waited> {
+    pub async fn wait(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        goal: &Goal,
+        deadline: Deadline,
+    ) -> Result<Waited> {
         let watched = self.watch_until(resource, query, deadline, &|objects| goal.is_met(objects)).await?;
         if watched.satisfied {
             return Ok(Waited { objects: watched.objects, timeout: None });
@@ -100,8 +111,11 @@ pub(super) fn condition<'a>(object: &'a Json, kind: &str) -> Option<&'a Json> {
 }
 
 pub(super) fn describe_condition(condition: &Json) -> String {
-    let details: Vec<&str> =
-        ["/reason", "/message"].iter().map(|field| text(condition, field)).filter(|it| !it.is_empty()).collect();
+    let details: Vec<&str> = ["/reason", "/message"]
+        .iter()
+        .map(|field| text(condition, field))
+        .filter(|it| !it.is_empty())
+        .collect();
     let state = format!("{} is {}", text(condition, "/type"), text(condition, "/status"));
     if details.is_empty() { state } else { format!("{state} ({})", details.join(": ")) }
 }

@@ -109,7 +109,12 @@ impl Cluster {
     }
 
     /// Waits for something else, such as an operator, to register the kind. Discovery cannot be watched.
-    pub async fn await_resource(&self, api_version: &str, kind: &str, mut deadline: Deadline) -> Result<Resource> {
+    pub async fn await_resource(
+        &self,
+        api_version: &str,
+        kind: &str,
+        mut deadline: Deadline,
+    ) -> Result<Resource> {
         loop {
             match self.find_resource(api_version, kind).await? {
                 Some(resource) => return Ok(resource),

@@ -87,8 +87,12 @@ impl Cluster {
         goal: &(impl Fn(&[Json]) -> bool + Sync),
     ) -> Option<()> {
         let (labels, fields) = query.selectors();
-        let parameters =
-            [("watch", "true"), ("resourceVersion", version), ("labelSelector", &labels), ("fieldSelector", &fields)];
+        let parameters = [
+            ("watch", "true"),
+            ("resourceVersion", version),
+            ("labelSelector", &labels),
+            ("fieldSelector", &fields),
+        ];
         let path = resource.collection_path(query.namespace.as_deref()).ok()?;
         let mut body = self.open(&Request::new(Method::GET, path, &parameters)).await.ok()?.into_body();
         let mut pending = Vec::new();

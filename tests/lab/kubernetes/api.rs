@@ -17,6 +17,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(server: String, ca: &str, token: String) -> Self {
+        #[allow(deprecated, reason = "ring needs no build tools")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let ca = reqwest::Certificate::from_pem(ca.as_bytes()).unwrap();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([ca]).build().unwrap();

@@ -51,7 +51,8 @@ async fn tend_pod(api: Api, pod: Json) -> Answer {
         "containerStatuses": containers.iter().map(|each| container_status(each, phase)).collect::<Json>(),
     });
     let answer = api.patch(&format!("{path}/status"), &json!({"status": status})).await;
-    if let Some(manifests) = pod["metadata"]["annotations"]["lab.test/creates"].as_str().filter(|_| !missing) {
+    if let Some(manifests) = pod["metadata"]["annotations"]["lab.test/creates"].as_str().filter(|_| !missing)
+    {
         tokio::spawn(create_later(api, serde_json::from_str(manifests).unwrap()));
     }
     answer

@@ -201,7 +201,8 @@ impl Cluster {
     fn start_api_server(&self) {
         let (address, folder) = (self.address, self.folder.path());
         // No endpoint reconciler, and webhooks routed by endpoint (pods have no address): so the
-        // server never dials a cluster address.
+        // server never dials a cluster address. New nodes get no taint, because the controller tries
+        // only once to lift it, and a restart can make it miss.
         let flags = format!(
             "--etcd-servers=unix://etcd.socket:0 --bind-address={ip} --secure-port={port} \
              --advertise-address={ip} --endpoint-reconciler-type=none --enable-aggregator-routing \
@@ -212,6 +213,7 @@ impl Cluster {
              --proxy-client-cert-file=front-proxy.crt --proxy-client-key-file=front-proxy.key \
              --token-auth-file=tokens.csv --authorization-mode=Node,RBAC --anonymous-auth=false \
              --allow-privileged --enable-priority-and-fairness=false --profiling=false \
+             --disable-admission-plugins=TaintNodesByCondition \
              --service-account-issuer=https://{address} --service-account-key-file=service-account.pub \
              --service-account-signing-key-file=service-account.key",
             ip = address.ip(),

@@ -1,0 +1,3 @@
+//! The servers and simulators that tests run rplay against. Everything listens on loopback.
+
+pub mod kubernetes;
