@@ -19,11 +19,20 @@ type Stamp = (Option<SystemTime>, u64);
 #[derive(Default)]
 pub struct Loader {
     keyring: Keyring,
+    settings: Settings,
     masker: Masker,
     documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
     /// Deriving a key takes milliseconds, and a variable may be used for every task and host.
     opened_values: Mutex<HashMap<String, Text>>,
     warnings: Mutex<Warnings>,
+}
+
+/// What ansible.cfg says about reading files.
+#[derive(Default)]
+pub struct Settings {
+    pub sops: sops::Options,
+    pub refuse_duplicate_keys: bool,
+    pub ignore_duplicate_keys: bool,
 }
 
 #[derive(Default)]
@@ -42,6 +51,10 @@ pub struct Opened {
 impl Loader {
     pub fn new(keyring: Keyring) -> Self {
         Self { keyring, ..Self::default() }
+    }
+
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
     }
 
     pub fn masker(&self) -> &Masker {
@@ -73,7 +86,12 @@ impl Loader {
 
     pub fn parse(&self, opened: &Opened) -> Result<Node> {
         let document = yaml::parse(&opened.text, &opened.source, Trust::Trusted)?;
-        document.warnings.into_iter().for_each(|warning| self.warn(warning));
+        for duplicate in document.warnings.into_iter().filter(|_| !self.settings.ignore_duplicate_keys) {
+            if self.settings.refuse_duplicate_keys {
+                return Err(Error::parse(duplicate.message()).at(duplicate.position()));
+            }
+            self.warn(duplicate);
+        }
         if opened.was_vault {
             self.masker.add_value(&document.root.to_value());
         }
@@ -92,7 +110,7 @@ impl Loader {
 
     /// The clear text of a SOPS file, in the file's own format.
     pub fn sops(&self, path: &Path) -> Result<String> {
-        let decrypted = sops::decrypt(path, &sops::Options::default())?;
+        let decrypted = sops::decrypt(path, &self.settings.sops)?;
         decrypted.secrets.iter().for_each(|secret| self.masker.add_value(secret));
         files::decode_text(decrypted.content, path)
     }

@@ -10,5 +10,5 @@ pub mod sops;
 pub mod vault;
 
 pub use keyring::{Keyring, Password};
-pub use loader::Loader;
+pub use loader::{Loader, Opened, Settings};
 pub use masker::Masker;

@@ -1,0 +1,165 @@
+//! Settings that would change what Ansible does, and that rplay cannot honour.
+//!
+//! Those that only tune Ansible's own machinery, such as `pipelining`, need no entry.
+
+use super::settings::PLACES;
+use super::{Sources, types};
+use crate::error::{Error, Result};
+use crate::value::Value;
+
+struct Unsupported {
+    places: &'static [&'static str],
+    /// The values, or the list items, that ask for what rplay does anyway.
+    harmless: &'static [&'static str],
+    /// What rplay does instead.
+    instead: &'static str,
+}
+
+const fn setting(
+    places: &'static [&'static str],
+    harmless: &'static [&'static str],
+    instead: &'static str,
+) -> Unsupported {
+    Unsupported { places, harmless, instead }
+}
+
+/// A run would do something else to the hosts than the user expects.
+const ERRORS: &[Unsupported] = &[
+    setting(
+        &["ANSIBLE_PRECEDENCE", "defaults.precedence"],
+        &[],
+        "group variables have Ansible's usual order",
+    ),
+    setting(
+        &["ANSIBLE_PLAYBOOK_VARS_ROOT", "defaults.playbook_vars_root"],
+        &["top"],
+        "group_vars and host_vars are read beside the playbook that holds the play",
+    ),
+    setting(
+        &["ANSIBLE_VARS_ENABLED", "defaults.vars_plugins_enabled"],
+        &["host_group_vars", "ansible.builtin.host_group_vars", "community.sops.sops"],
+        "variables come from group_vars and host_vars, with or without SOPS",
+    ),
+    setting(
+        &["ANSIBLE_YAML_FILENAME_EXT", "defaults.yaml_valid_extensions"],
+        &[".yml", ".yaml", ".json"],
+        "YAML files end in .yml, .yaml or .json",
+    ),
+    setting(&["ANSIBLE_SUDO_USER", "sudo_become_plugin.user"], &["root"], "set become_user"),
+    setting(&["ANSIBLE_SU_USER", "su_become_plugin.user"], &["root"], "set become_user"),
+    setting(&["ANSIBLE_SUDO_EXE", "sudo_become_plugin.executable"], &["sudo"], "set become_exe"),
+    setting(&["ANSIBLE_SUDO_FLAGS", "sudo_become_plugin.flags"], &["-H -S -n"], "set become_flags"),
+    setting(&["ANSIBLE_SUDO_CHDIR", "sudo_become_plugin.chdir"], &[], "give the task a chdir"),
+];
+
+/// A run would show or keep less than the user expects, or fail where they can see it.
+const WARNINGS: &[Unsupported] = &[
+    setting(&["ANSIBLE_LOG_PATH", "defaults.log_path"], &["/dev/null"], "no log file is written"),
+    setting(
+        &["ANSIBLE_CACHE_PLUGIN", "defaults.fact_caching"],
+        &["memory", "ansible.builtin.memory"],
+        "facts last for one run",
+    ),
+    setting(
+        &["ANSIBLE_STDOUT_CALLBACK", "defaults.stdout_callback"],
+        &["default", "ansible.builtin.default"],
+        "the output is that of the default callback",
+    ),
+    setting(
+        &["ANSIBLE_CALLBACKS_ENABLED", "defaults.callbacks_enabled"],
+        &[],
+        "callback plugins are not run",
+    ),
+    setting(
+        &["ANSIBLE_RETRY_FILES_ENABLED", "defaults.retry_files_enabled"],
+        &["false"],
+        "no .retry file is written",
+    ),
+    setting(
+        &["ANSIBLE_ENABLE_TASK_DEBUGGER", "defaults.enable_task_debugger"],
+        &["false"],
+        "there is no task debugger",
+    ),
+    setting(
+        &["ANSIBLE_JINJA2_EXTENSIONS", "defaults.jinja2_extensions"],
+        &["jinja2.ext.loopcontrols"],
+        "Jinja extensions are not loaded",
+    ),
+    setting(
+        &["ANSIBLE_INVALID_TASK_ATTRIBUTE_FAILED", "defaults.invalid_task_attribute_failed"],
+        &["true"],
+        "an unknown keyword is always an error",
+    ),
+    setting(
+        &["ANSIBLE_EXECUTABLE", "defaults.executable"],
+        &["/bin/sh"],
+        "shell tasks run /bin/sh unless they name another",
+    ),
+    setting(
+        &["ANSIBLE_FACTS_MODULES", "defaults.facts_modules"],
+        &["smart", "setup", "ansible.builtin.setup"],
+        "facts come from setup",
+    ),
+    setting(
+        &["ANSIBLE_SSH_EXECUTABLE", "ssh_connection.ssh_executable"],
+        &["ssh", "/usr/bin/ssh"],
+        "SSH is built in",
+    ),
+    setting(
+        &["ANSIBLE_SSH_RETRIES", "ssh_connection.retries", "connection.retries"],
+        &["0"],
+        "a connection is tried once",
+    ),
+    setting(
+        &["ANSIBLE_PKCS11_PROVIDER", "ssh_connection.pkcs11_provider"],
+        &[],
+        "load the token into ssh-agent",
+    ),
+    setting(&["ANSIBLE_PRIVATE_KEY"], &[], "use ssh-agent or private_key_file"),
+    setting(
+        &["ANSIBLE_BECOME_ALLOW_SAME_USER", "privilege_escalation.become_allow_same_user"],
+        &["false"],
+        "becoming the login user is not treated specially",
+    ),
+];
+
+pub fn check(sources: &mut Sources) -> Result<()> {
+    if let Some(error) = ERRORS.iter().find_map(|setting| setting.complaint(sources)) {
+        return Err(error);
+    }
+    let mut warnings: Vec<_> = WARNINGS.iter().filter_map(|setting| setting.complaint(sources)).collect();
+    warnings.extend(misplaced(sources));
+    sources.warnings.extend(warnings);
+    Ok(())
+}
+
+impl Unsupported {
+    fn complaint(&self, sources: &Sources) -> Option<Error> {
+        let written = sources.find(self.places)?;
+        let is_harmless = |item: &str| {
+            let flag = Value::from(item).to_flag().map(|flag| flag.to_string());
+            self.harmless.iter().any(|harmless| *harmless == item || Some(*harmless) == flag.as_deref())
+        };
+        (!types::split_list(written.text).all(is_harmless)).then(|| {
+            Error::usage(format!("rplay does not support the setting {}: {}", written.name, self.instead))
+                .at(written.position)
+        })
+    }
+}
+
+/// Ansible ignores a key in the wrong section, so rplay must too; but the user meant something by it.
+fn misplaced(sources: &Sources) -> impl Iterator<Item = Error> {
+    const USUAL_SECTIONS: [&str; 4] = ["defaults", "default", "privilege_escalation", "ssh_connection"];
+    sources.entries.iter().filter(|(place, _)| !PLACES.contains(&place.as_str())).filter_map(
+        |(place, entry)| {
+            let (section, key) =
+                place.rsplit_once('.').filter(|(section, _)| USUAL_SECTIONS.contains(section))?;
+            let mut homes = PLACES.iter().filter_map(|known| known.rsplit_once('.'));
+            let (home, _) = homes.rfind(|(home, known)| *known == key && USUAL_SECTIONS.contains(home))?;
+            Some(
+                Error::usage(format!("{key} has no effect under [{section}]; it belongs under [{home}]"))
+                    .at(&entry.1),
+            )
+        },
+    )
+}
