@@ -219,11 +219,11 @@ impl Inventory {
     }
 
     fn host_name(&self, host: HostId) -> &Arc<str> {
-        &self.hosts.keys()[host]
+        self.hosts.get_index(host).expect("hosts are never removed").0
     }
 
     fn group_name(&self, group: GroupId) -> &Arc<str> {
-        &self.groups.keys()[group]
+        self.groups.get_index(group).expect("groups are never removed").0
     }
 
     /// As in Ansible, only a host's first mention decides its port and its `inventory_file`.
