@@ -1,0 +1,113 @@
+//! JSON as Python's `json` module writes it.
+
+use std::cmp::Ordering;
+use std::fmt::Write;
+
+use crate::value::{Value, float_repr};
+
+pub fn dumps(value: &Value, indent: Option<usize>, sort_keys: bool, ensure_ascii: bool) -> String {
+    let indent = indent.map(|width| " ".repeat(width));
+    let between_items = if indent.is_some() { "," } else { ", " };
+    Layout { indent: indent.as_deref(), between_items, after_key: ": ", sort_keys, ensure_ascii }.dump(value)
+}
+
+pub(super) struct Layout<'a> {
+    pub indent: Option<&'a str>,
+    pub between_items: &'a str,
+    pub after_key: &'a str,
+    pub sort_keys: bool,
+    pub ensure_ascii: bool,
+}
+
+impl Layout<'_> {
+    pub fn dump(&self, value: &Value) -> String {
+        let mut out = String::new();
+        self.write(value, 0, &mut out);
+        out
+    }
+
+    fn write(&self, value: &Value, depth: usize, out: &mut String) {
+        match value {
+            Value::Null | Value::Bool(_) | Value::Int(_) => out.push_str(&value.json_key()),
+            Value::Float(number) if number.is_nan() => out.push_str("NaN"),
+            Value::Float(number) => out.push_str(&float_repr(*number).replace("inf", "Infinity")),
+            Value::Str(text) | Value::Vault(text) => self.write_string(text, out),
+            Value::Date(iso) => self.write_string(iso, out),
+            Value::List(items) => {
+                self.write_entries(['[', ']'], items.iter().map(|item| (None, item)), depth, out);
+            }
+            Value::Map(map) => {
+                let mut entries: Vec<_> = map.iter().map(|(key, value)| (Some(key), value)).collect();
+                if self.sort_keys {
+                    entries.sort_by(|left, right| key_order(left.0, right.0));
+                }
+                self.write_entries(['{', '}'], entries.into_iter(), depth, out);
+            }
+        }
+    }
+
+    fn write_entries<'v>(
+        &self,
+        [open, close]: [char; 2],
+        entries: impl ExactSizeIterator<Item = (Option<&'v Value>, &'v Value)>,
+        depth: usize,
+        out: &mut String,
+    ) {
+        let is_empty = entries.len() == 0;
+        out.push(open);
+        for (index, (key, value)) in entries.enumerate() {
+            if index > 0 {
+                out.push_str(self.between_items);
+            }
+            self.break_line(depth + 1, out);
+            if let Some(key) = key {
+                self.write_string(&key.json_key(), out);
+                out.push_str(self.after_key);
+            }
+            self.write(value, depth + 1, out);
+        }
+        if !is_empty {
+            self.break_line(depth, out);
+        }
+        out.push(close);
+    }
+
+    fn break_line(&self, depth: usize, out: &mut String) {
+        if let Some(indent) = self.indent {
+            out.push('\n');
+            out.extend(std::iter::repeat_n(indent, depth));
+        }
+    }
+
+    fn write_string(&self, text: &str, out: &mut String) {
+        out.push('"');
+        for character in text.chars() {
+            match character {
+                '"' | '\\' => out.extend(['\\', character]),
+                '\n' => out.push_str("\\n"),
+                '\r' => out.push_str("\\r"),
+                '\t' => out.push_str("\\t"),
+                '\u{8}' => out.push_str("\\b"),
+                '\u{c}' => out.push_str("\\f"),
+                _ if character < ' ' || (self.ensure_ascii && character > '~') => {
+                    for unit in character.encode_utf16(&mut [0; 2]) {
+                        let _ = write!(out, "\\u{unit:04x}");
+                    }
+                }
+                _ => out.push(character),
+            }
+        }
+        out.push('"');
+    }
+}
+
+/// Numbers sort by size. Python refuses to sort them among strings; here they come first.
+fn key_order(left: Option<&Value>, right: Option<&Value>) -> Ordering {
+    match (left, right) {
+        (Some(Value::Str(left)), Some(Value::Str(right))) => left.as_str().cmp(right),
+        (Some(Value::Int(left)), Some(Value::Int(right))) => left.cmp(right),
+        (Some(Value::Int(_)), _) => Ordering::Less,
+        (_, Some(Value::Int(_))) => Ordering::Greater,
+        _ => left.map(Value::json_key).cmp(&right.map(Value::json_key)),
+    }
+}
