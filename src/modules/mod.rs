@@ -1,1 +1,151 @@
-//! What tasks do.
+//! What tasks do. A module is one file: its arguments, declared once, and either
+//! [`Resource`] (observe, decide, apply) or [`Action`] (just run). `registry.rs` lists them all.
+
+pub mod arguments;
+mod call;
+mod control;
+mod outcome;
+pub mod registry;
+
+use futures_util::future::BoxFuture;
+
+use crate::error::Result;
+use crate::value::Map;
+pub use arguments::{Argument, Arguments};
+pub(crate) use arguments::{arguments, choices};
+pub use call::{Call, Context, Progress, Services};
+pub use outcome::{Decision, Diff, Effect, Outcome};
+
+/// A module that manages state. Check mode and diffs follow from the three steps.
+pub trait Resource: Arguments + Sync {
+    type Observed: Send;
+    type Plan: Send;
+
+    fn observe(&self, context: &Context) -> impl Future<Output = Result<Self::Observed>> + Send;
+
+    /// Pure: says what the task reports, and what must be done for that to be true.
+    fn decide(&self, observed: Self::Observed) -> Result<Decision<Self::Plan>>;
+
+    /// Never called in check mode. `outcome` is the decided one, to complete with what was learnt.
+    fn apply(
+        &self,
+        plan: Self::Plan,
+        call: &Call,
+        outcome: &mut Outcome,
+    ) -> impl Future<Output = Result<()>> + Send;
+}
+
+/// A module that just runs.
+pub trait Action: Arguments {
+    /// Whether `run` itself honours `call.check_mode`. Otherwise a dry run skips the task.
+    const RUNS_IN_CHECK_MODE: bool = false;
+
+    fn run(self, call: &Call) -> impl Future<Output = Result<Outcome>> + Send;
+}
+
+type Runner = for<'a> fn(&'static Module, Map, &'a Call) -> BoxFuture<'a, Result<Outcome>>;
+
+pub struct Module {
+    /// The full name, such as `ansible.builtin.file`. Its last part is the short name.
+    pub name: &'static str,
+    /// Further full names.
+    pub aliases: &'static [&'static str],
+    pub summary: &'static str,
+    /// The argument that takes free-form text, as in `command: ls -l`.
+    pub free_form: Option<&'static str>,
+    /// Runs for the first host only, like `run_once` but without sharing its result.
+    pub once_per_play: bool,
+    pub supports_check_mode: bool,
+    pub arguments: fn() -> &'static [Argument],
+    runner: Runner,
+}
+
+impl Module {
+    pub const fn resource<M: Resource>(name: &'static str, summary: &'static str) -> Self {
+        Self::new::<M>(name, summary, true, run_resource::<M>)
+    }
+
+    pub const fn action<M: Action>(name: &'static str, summary: &'static str) -> Self {
+        Self::new::<M>(name, summary, M::RUNS_IN_CHECK_MODE, run_action::<M>)
+    }
+
+    const fn new<M: Arguments>(
+        name: &'static str,
+        summary: &'static str,
+        supports_check_mode: bool,
+        runner: Runner,
+    ) -> Self {
+        let arguments = M::declared;
+        Self {
+            name,
+            aliases: &[],
+            summary,
+            free_form: None,
+            once_per_play: false,
+            supports_check_mode,
+            arguments,
+            runner,
+        }
+    }
+
+    pub const fn aliases(mut self, aliases: &'static [&'static str]) -> Self {
+        self.aliases = aliases;
+        self
+    }
+
+    pub const fn free_form(mut self, argument: &'static str) -> Self {
+        self.free_form = Some(argument);
+        self
+    }
+
+    pub const fn once_per_play(mut self) -> Self {
+        self.once_per_play = true;
+        self
+    }
+
+    pub fn short_name(&self) -> &'static str {
+        registry::short_name(self.name)
+    }
+
+    /// Runs with templated `arguments`. One module may hand over to another this way.
+    pub fn run<'a>(&'static self, arguments: Map, call: &'a Call) -> BoxFuture<'a, Result<Outcome>> {
+        (self.runner)(self, arguments, call)
+    }
+
+    fn parse<M: Arguments>(&self, supplied: Map, call: &Call) -> Result<M> {
+        arguments::for_each_secret(M::declared(), &supplied, &mut |secret| call.masker().add_value(secret));
+        M::parse(supplied, self.short_name())
+    }
+}
+
+fn run_resource<'a, M: Resource>(
+    module: &'static Module,
+    supplied: Map,
+    call: &'a Call,
+) -> BoxFuture<'a, Result<Outcome>> {
+    Box::pin(async move { converge(&module.parse::<M>(supplied, call)?, call).await })
+}
+
+/// Takes a resource through its three steps.
+pub async fn converge<M: Resource>(resource: &M, call: &Call) -> Result<Outcome> {
+    let observed = resource.observe(call).await?;
+    let Decision { mut outcome, plan } = resource.decide(observed)?;
+    if let Some(plan) = plan.filter(|_| !call.check_mode) {
+        resource.apply(plan, call, &mut outcome).await?;
+    }
+    Ok(outcome)
+}
+
+fn run_action<'a, M: Action>(
+    module: &'static Module,
+    supplied: Map,
+    call: &'a Call,
+) -> BoxFuture<'a, Result<Outcome>> {
+    Box::pin(async move {
+        let action = module.parse::<M>(supplied, call)?;
+        if call.check_mode && !M::RUNS_IN_CHECK_MODE {
+            return Ok(Outcome::skipped(format!("{} does not support check mode", module.short_name())));
+        }
+        action.run(call).await
+    })
+}

@@ -1,0 +1,103 @@
+//! What a module is given for one run on one host.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::error::Result;
+use crate::secrets::{Loader, Masker};
+use crate::target::{Observer, Target};
+use crate::template::{self, Scope};
+use crate::value::Value;
+
+/// What lasts for the whole run.
+pub struct Services {
+    pub loader: Arc<Loader>,
+    shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Services {
+    pub fn new(loader: Arc<Loader>) -> Self {
+        Self { loader, shared: Mutex::default() }
+    }
+
+    /// The run's one `T`, such as a pool of API clients.
+    pub fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = shared.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        slot.clone().downcast().unwrap_or_default()
+    }
+}
+
+/// Tells the user what a long task is doing or waiting for.
+pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
+
+/// Everything a module may use without changing the host.
+#[derive(Clone)]
+pub struct Context {
+    pub services: Arc<Services>,
+    /// `inventory_hostname`, also when the task is delegated.
+    pub host: Arc<str>,
+    /// Whether the target is the controller itself.
+    pub is_local: bool,
+    pub check_mode: bool,
+    pub diff_mode: bool,
+    pub verbosity: u8,
+    /// The task's `environment`. The target already applies it to commands.
+    pub environment: Vec<(String, String)>,
+    /// The task's variables.
+    pub scope: Arc<dyn Scope>,
+    /// The variables of the host that the task acts on, which differ from `scope` under delegation.
+    pub target_scope: Arc<dyn Scope>,
+    pub progress: Progress,
+    pub observer: Observer,
+}
+
+impl Context {
+    pub fn masker(&self) -> &Masker {
+        self.services.loader.masker()
+    }
+
+    pub fn report_progress(&self, message: impl Into<String>) {
+        (self.progress)(message.into());
+    }
+
+    /// A fact gathered earlier from the target, by its name in `ansible_facts`.
+    pub fn fact(&self, name: &str) -> Option<Value> {
+        self.target_scope.variable("ansible_facts")?.get(name).cloned()
+    }
+
+    /// An environment variable as a module on the controller sees it: the task's, or else rplay's own.
+    pub fn environment_variable(&self, name: &str) -> Option<String> {
+        let from_task = self.environment.iter().rev().find(|(key, _)| key == name);
+        from_task.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok())
+    }
+
+    /// Finds a file of the role or playbook, looking in `subfolder` (`files`, `templates`, `vars`) first.
+    pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
+        template::find_file(&*self.scope, subfolder, name)
+    }
+
+    /// A path on the controller. A relative one starts at the playbook's folder, where local tasks run.
+    pub fn local_path(&self, path: &str) -> PathBuf {
+        let folder = self.scope.variable("playbook_dir").map(|folder| folder.to_string()).unwrap_or_default();
+        crate::files::absolute(&PathBuf::from(folder).join(crate::files::expand_home(path)))
+    }
+}
+
+/// A [`Context`] with the right to change the host.
+#[derive(Clone)]
+pub struct Call {
+    pub context: Context,
+    pub target: Target,
+}
+
+impl Deref for Call {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
