@@ -1,3 +1,4 @@
 //! The command line.
 
+mod talos;
 mod vault_flags;

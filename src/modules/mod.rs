@@ -6,6 +6,7 @@ mod call;
 mod control;
 mod outcome;
 pub mod registry;
+mod talos;
 
 use futures_util::future::BoxFuture;
 

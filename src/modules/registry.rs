@@ -9,6 +9,7 @@ use super::Module;
 #[rustfmt::skip]
 const FOLDERS: &[&[&Module]] = &[
     super::control::MODULES,
+    super::talos::MODULES,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Module> {

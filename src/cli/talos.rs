@@ -1,0 +1,179 @@
+//! `rplay talos`: talhelper's commands, with its flags and file names.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, Parser, Subcommand};
+use similar::TextDiff;
+
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::secrets::Loader;
+use crate::talos::config::{self, Bundle, Cluster, Environment, Output, Registration};
+
+/// Generate and check Talos machine configs from talhelper files
+#[derive(Parser)]
+#[command(name = "rplay talos")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the secrets of a new cluster
+    Gensecret {
+        /// Recover the secrets from a control plane's machine config instead
+        #[arg(short, long, value_name = "FILE")]
+        from_configfile: Option<PathBuf>,
+    },
+    /// Write a machine config for each node, and a talosconfig
+    Genconfig(Genconfig),
+    /// Check a talconfig with its patches, or a machine config, without secrets or network
+    #[command(args_conflicts_with_subcommands = true)]
+    Validate {
+        #[command(subcommand)]
+        subject: Option<Subject>,
+        #[command(flatten)]
+        talconfig: Talconfig,
+    },
+}
+
+#[derive(Args)]
+struct Genconfig {
+    /// The cluster's description
+    #[arg(short, long, value_name = "FILE", default_value = "talconfig.yaml")]
+    config_file: PathBuf,
+    /// The secrets; the last file that exists is used [default: talsecret.yaml, .sops.yaml, .yml, .sops.yml]
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
+    secret_file: Vec<PathBuf>,
+    #[command(flatten)]
+    variables: Variables,
+    /// Where to write
+    #[arg(short, long, value_name = "FOLDER", default_value = "clusterconfig")]
+    out_dir: PathBuf,
+    /// Do not register schematics with the image factory
+    #[arg(long)]
+    offline_mode: bool,
+    /// Show what would change, with secrets hidden; write and register nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+struct Variables {
+    /// Variables for ${NAME}; later files win [default: talenv.yaml, .sops.yaml, .yml, .sops.yml]
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
+    env_file: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Subject {
+    /// Check a talconfig; this is the default
+    Talconfig(Talconfig),
+    /// Check a machine config
+    Nodeconfig { file: PathBuf },
+}
+
+#[derive(Args)]
+struct Talconfig {
+    /// The cluster's description
+    #[arg(default_value = "talconfig.yaml")]
+    file: PathBuf,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let loader = Arc::new(Loader::default());
+    let report = match arguments.command {
+        Command::Gensecret { from_configfile } => return gensecret(from_configfile.as_deref()),
+        Command::Genconfig(options) => genconfig(&options, &loader).await,
+        Command::Validate { subject, talconfig } => {
+            validate(subject.unwrap_or(Subject::Talconfig(talconfig)), &loader)
+        }
+    };
+    let mask = |text: &str| loader.masker().mask(text).into_owned();
+    for warning in loader.take_warnings() {
+        let place = warning.position().map(|position| format!("{position}: ")).unwrap_or_default();
+        let hint = warning.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
+        let _ = writeln!(io::stderr(), "{}", mask(&format!("[WARNING]: {place}{warning}{hint}")));
+    }
+    let report = report.map_err(|error| {
+        Error::new(error.kind(), mask(error.message())).at(error.position()).with_hint(error.hint().map(mask))
+    })?;
+    match io::stdout().write_all(mask(&report).as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+fn gensecret(machine_config: Option<&Path>) -> Result<()> {
+    let bundle = match machine_config {
+        Some(path) => Bundle::from_machine_config(&files::read_text(path)?, &path.to_string_lossy())?,
+        None => Bundle::generate()?,
+    };
+    let write = || {
+        let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        // After `> talsecret.yaml` the shell has made a file that others can read.
+        if output.metadata()?.is_file() {
+            output.set_permissions(Permissions::from_mode(0o600))?;
+        }
+        output.write_all(bundle.to_yaml().as_bytes())
+    };
+    write().context("cannot write the secrets to standard output")
+}
+
+async fn genconfig(options: &Genconfig, loader: &Arc<Loader>) -> Result<String> {
+    let cluster = load(&options.config_file, &options.variables, loader)?;
+    cluster.check_contract()?;
+    let usual = Bundle::usual_files(Path::new(""));
+    let candidates = if options.secret_file.is_empty() { &usual[..] } else { &options.secret_file };
+    let secrets = candidates.iter().rfind(|path| path.exists()).ok_or_else(|| {
+        config::missing_secrets(&cluster, &options.out_dir, options.secret_file.first().unwrap_or(&usual[0]))
+    })?;
+    let output = Output::plan(&cluster, &Bundle::load(secrets, &cluster.environment)?, &options.out_dir)?;
+    if options.dry_run {
+        return Ok(differences(&output));
+    }
+    if !options.offline_mode {
+        Registration::of(&cluster).send().await?;
+    }
+    output.write()?;
+    let written: String = output.changes().map(|file| format!("wrote {}\n", file.path.display())).collect();
+    Ok(if written.is_empty() { format!("{} is up to date\n", options.out_dir.display()) } else { written })
+}
+
+fn differences(output: &Output) -> String {
+    let mut report = String::new();
+    for config in &output.configs {
+        let path = config.file.path.display().to_string();
+        report += &match config.change.as_ref().filter(|[before, after]| before != after) {
+            Some([before, after]) => {
+                TextDiff::from_lines(before, after).unified_diff().header(&path, &path).to_string()
+            }
+            None => format!("no changes in {path}\n"),
+        };
+    }
+    report
+}
+
+fn validate(subject: Subject, loader: &Arc<Loader>) -> Result<String> {
+    let file = match subject {
+        Subject::Talconfig(Talconfig { file, variables }) => {
+            config::validate_cluster(&load(&file, &variables, loader)?).map(|()| file)
+        }
+        Subject::Nodeconfig { file } => config::validate_machine_config(&file).map(|()| file),
+    };
+    Ok(format!("{} is valid\n", file?.display()))
+}
+
+fn load(talconfig: &Path, variables: &Variables, loader: &Arc<Loader>) -> Result<Cluster> {
+    let usual = Cluster::usual_env_files(Path::new(""));
+    let files = if variables.env_file.is_empty() { &usual } else { &variables.env_file };
+    Cluster::load(talconfig, Environment::load(loader.clone(), &[], files)?)
+}

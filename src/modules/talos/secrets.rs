@@ -1,0 +1,76 @@
+//! `rplay.talos.secrets`: makes the secrets of a new cluster, once.
+
+use std::path::PathBuf;
+
+use super::config::{Files, Site};
+use crate::error::{Context as _, Error, Result};
+use crate::files;
+use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::secrets::sops;
+use crate::talos::config::{self, Bundle};
+
+pub const MODULE: Module = Module::resource::<Secrets>(
+    "rplay.talos.secrets",
+    "Create a Talos cluster's secrets bundle, unless it has one",
+);
+
+arguments! {
+    struct Secrets {
+        files: Files,
+    }
+}
+
+struct Observed {
+    path: PathBuf,
+    exists: bool,
+}
+
+impl Resource for Secrets {
+    type Observed = Observed;
+    type Plan = PathBuf;
+
+    async fn observe(&self, context: &Context) -> Result<Observed> {
+        let site = self.files.load(context)?;
+        // A link to a volume that is not mounted still says where the secrets are.
+        let exists = site.secrets_file.symlink_metadata().is_ok();
+        if exists {
+            Bundle::load(&site.secrets_file, &site.cluster.environment)?;
+        } else {
+            ensure_cluster_is_new(&site).await?;
+        }
+        Ok(Observed { path: site.secrets_file, exists })
+    }
+
+    fn decide(&self, Observed { path, exists }: Observed) -> Result<Decision<PathBuf>> {
+        let outcome = Outcome::ok().with("secrets_file", path.as_path());
+        if exists {
+            return Ok(Decision::keep(outcome));
+        }
+        if sops::has_vars_name(&path) {
+            return Err(Error::failed(format!(
+                "{} is missing, and rplay does not encrypt with SOPS",
+                path.display()
+            ))
+            .with_hint("make it with `rplay talos gensecret` and `sops --encrypt`"));
+        }
+        Ok(Decision::change(path, outcome))
+    }
+
+    async fn apply(&self, path: PathBuf, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        let bundle =
+            tokio::task::spawn_blocking(Bundle::generate).await.context("cannot generate secrets")??;
+        bundle.mask(call.masker());
+        outcome.changed = files::create_atomically(&path, bundle.to_yaml().as_bytes(), 0o600)?;
+        if outcome.changed {
+            outcome.set("msg", format!("Back up {}: it is the key to the cluster", path.display()));
+        }
+        Ok(())
+    }
+}
+
+async fn ensure_cluster_is_new(Site { cluster, secrets_file, output_dir }: &Site) -> Result<()> {
+    if config::sign_of_cluster(cluster, output_dir).is_some() {
+        return Err(config::missing_secrets(cluster, output_dir, secrets_file));
+    }
+    config::validate_cluster(cluster)
+}

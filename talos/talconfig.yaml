@@ -1,0 +1,94 @@
+# Your Talos cluster, in talhelper's format. docs/talos-config.md lists every field.
+#
+# Replace each 192.0.2.x address with your own; until then, the playbooks stop here.
+# Check the result with: rplay talos validate talos/talconfig.yaml
+clusterName: noble
+talosVersion: v1.12.6
+kubernetesVersion: v1.35.2
+# The address that the control planes share (their vip, below). It must be free on your network.
+endpoint: https://192.0.2.10:6443
+# Longhorn keeps three replicas, which takes more than the one worker.
+allowSchedulingOnControlPlanes: true
+# Cilium is installed later, by playbooks/noble.yml.
+cniConfig:
+  name: none
+
+# ipAddress is where rplay reaches a node, and networkInterfaces is what the node sets up.
+nodes:
+  - hostname: noble-cp-1
+    ipAddress: 192.0.2.11
+    controlPlane: true
+    installDisk: /dev/sda
+    networkInterfaces:
+      - deviceSelector: &interface
+          physical: true # with several network cards, select one by hardwareAddr
+        addresses: [192.0.2.11/24]
+        routes: &routes
+          - network: 0.0.0.0/0
+            gateway: 192.0.2.1
+        vip: &vip
+          ip: 192.0.2.10
+
+  - hostname: noble-cp-2
+    ipAddress: 192.0.2.12
+    controlPlane: true
+    installDisk: /dev/sda
+    networkInterfaces:
+      - deviceSelector: *interface
+        addresses: [192.0.2.12/24]
+        routes: *routes
+        vip: *vip
+
+  - hostname: noble-cp-3
+    ipAddress: 192.0.2.13
+    controlPlane: true
+    installDisk: /dev/sda
+    networkInterfaces:
+      - deviceSelector: *interface
+        addresses: [192.0.2.13/24]
+        routes: *routes
+        vip: *vip
+
+  - hostname: noble-worker-1
+    ipAddress: 192.0.2.21
+    installDisk: /dev/sda
+    networkInterfaces:
+      - deviceSelector: *interface
+        addresses: [192.0.2.21/24]
+        routes: *routes
+
+# Defaults for every worker and, through the anchor, for every control plane.
+worker: &every_node
+  nameservers: [192.0.2.1]
+  schematic:
+    customization:
+      systemExtensions:
+        officialExtensions:
+          - siderolabs/iscsi-tools # Longhorn
+          - siderolabs/qemu-guest-agent # Proxmox; remove it on bare metal
+          - siderolabs/util-linux-tools # Longhorn
+  # Longhorn's data, at /var/mnt/longhorn. docs/talos-config.md shows how to give it its own disk.
+  userVolumes:
+    - name: longhorn
+      volumeType: directory
+
+controlPlane:
+  <<: *every_node
+  # Drops the default label that keeps MetalLB from announcing on control planes.
+  nodeLabels: {}
+
+patches:
+  # Cilium replaces kube-proxy.
+  - |-
+    cluster:
+      proxy:
+        disabled: true
+  # Longhorn mounts volumes below its data folder, and the kubelet must see them.
+  - |-
+    machine:
+      kubelet:
+        extraMounts:
+          - destination: /var/mnt/longhorn
+            source: /var/mnt/longhorn
+            type: bind
+            options: [bind, rshared, rw]
