@@ -1,14 +1,35 @@
 //! Jinja templates, as ansible-core 2.19 evaluates them.
+//!
+//! minijinja parses a template and runs its statements. In between, `compile` rewrites it so that
+//! every operator, filter and call goes to a hook in `machine`, where `term`s give it Python's meaning.
 
+mod call;
+mod compile;
+mod context;
+mod file;
+mod filters;
+mod functions;
 pub mod json;
+mod limits;
+mod lookups;
+mod machine;
+mod methods;
+mod plugins;
+mod predicates;
+mod python;
 pub mod regex;
 mod scope;
+mod templar;
+mod term;
 
+pub use compile::Syntax;
+pub use file::FileOptions;
 pub use scope::{Scope, find_file, with_variables};
+pub use templar::{Options, Templar, compat_hint};
 
 /// Whether `text` would be templated, were it trusted.
 pub fn is_template(text: &str) -> bool {
-    text.starts_with("#jinja2:")
+    text.starts_with(compile::HEADER)
         || text
             .match_indices('{')
             .any(|(at, _)| matches!(text.as_bytes().get(at + 1), Some(b'{' | b'%' | b'#')))

@@ -21,17 +21,26 @@ pub trait Scope: Send + Sync {
 
 /// `scope` with `extra` on top of its variables.
 pub fn with_variables(scope: &Arc<dyn Scope>, extra: Map) -> Arc<dyn Scope> {
-    Arc::new(Extended { base: scope.clone(), extra })
+    Arc::new(Extended { base: scope.clone(), extra, defaults: |_: &str| None })
 }
 
-struct Extended {
+/// `scope` with variables below its own that are worked out only if they are read.
+pub(super) fn with_defaults(
+    scope: &Arc<dyn Scope>,
+    defaults: impl Fn(&str) -> Option<Value> + Send + Sync + 'static,
+) -> Arc<dyn Scope> {
+    Arc::new(Extended { base: scope.clone(), extra: Map::new(), defaults })
+}
+
+struct Extended<F> {
     base: Arc<dyn Scope>,
     extra: Map,
+    defaults: F,
 }
 
-impl Scope for Extended {
+impl<F: Fn(&str) -> Option<Value> + Send + Sync> Scope for Extended<F> {
     fn variable(&self, name: &str) -> Option<Value> {
-        self.extra.get(name).cloned().or_else(|| self.base.variable(name))
+        self.extra.get(name).cloned().or_else(|| self.base.variable(name)).or_else(|| (self.defaults)(name))
     }
 
     fn names(&self) -> Vec<String> {

@@ -1,0 +1,92 @@
+//! Python's string literals, and literal data.
+
+use minijinja::machinery::{ast, parse_expr};
+
+use super::prepare;
+use crate::value::{Map, Value};
+
+/// Decodes one or more quoted strings written side by side. `None` for a bad escape.
+pub fn decode_strings(source: &str, keep_backslashes: bool) -> Option<String> {
+    let mut out = String::with_capacity(source.len());
+    let mut characters = source.chars();
+    while let Some(quote) = characters.find(|character| matches!(character, '\'' | '"')) {
+        while let Some(character) = characters.next().filter(|character| *character != quote) {
+            match character {
+                '\\' if keep_backslashes => out.extend(['\\', characters.next()?]),
+                '\\' => characters = decode_escape(characters.as_str(), &mut out)?.chars(),
+                _ => out.push(character),
+            }
+        }
+    }
+    Some(out)
+}
+
+/// Decodes the escape that `text` starts with, its backslash already read, and returns the rest.
+fn decode_escape<'a>(text: &'a str, out: &mut String) -> Option<&'a str> {
+    let first = text.chars().next()?;
+    let (start, end, radix) = match first {
+        'x' => (1, 3, 16),
+        'u' => (1, 5, 16),
+        'U' => (1, 9, 16),
+        '0'..='7' => (0, text.bytes().take(3).take_while(|digit| (b'0'..=b'7').contains(digit)).count(), 8),
+        '\n' => return text.get(1..),
+        _ => {
+            let Some(index) = "\\'\"abfnrtv".find(first) else {
+                out.push('\\');
+                return Some(text);
+            };
+            out.push(char::from(b"\\'\"\x07\x08\x0c\n\r\t\x0b"[index]));
+            return text.get(1..);
+        }
+    };
+    out.push(char::from_u32(u32::from_str_radix(text.get(start..end)?, radix).ok()?)?);
+    text.get(end..)
+}
+
+/// Python's `ast.literal_eval`.
+pub fn python_literal(source: &str) -> Option<Value> {
+    let masked = prepare::mask_escapes(source);
+    prepare::check_size(&format!("{{{{ {masked} }}}}"), &Default::default()).ok()?;
+    literal(&parse_expr(&masked).ok()?, source)
+}
+
+fn literal(expression: &ast::Expr<'_>, source: &str) -> Option<Value> {
+    let list =
+        |items: &[ast::Expr<'_>]| items.iter().map(|item| literal(item, source)).collect::<Option<Vec<_>>>();
+    match expression {
+        ast::Expr::Const(constant) => {
+            let spelt = prepare::spelling(source, constant.span());
+            // Jinja's lower-case spellings are not Python, which is why JSON text stayed text.
+            (!matches!(spelt, "true" | "false" | "none")).then(|| scalar(&constant.value, spelt, false))?
+        }
+        ast::Expr::UnaryOp(unary) if matches!(unary.op, ast::UnaryOpKind::Neg) => {
+            match literal(&unary.expr, source)? {
+                Value::Int(number) => Some(Value::Int(number.checked_neg()?)),
+                Value::Float(number) => Some(Value::Float(-number)),
+                _ => None,
+            }
+        }
+        ast::Expr::List(node) => list(&node.items).map(Value::from),
+        ast::Expr::Tuple(node) => list(&node.items).map(Value::from),
+        ast::Expr::Map(node) => {
+            Some(Map::from_iter(list(&node.keys)?.into_iter().zip(list(&node.values)?)).into())
+        }
+        _ => None,
+    }
+}
+
+/// A constant that minijinja parsed from `spelt`. `None` if Python would refuse it.
+pub fn scalar(constant: &minijinja::Value, spelt: &str, keep_backslashes: bool) -> Option<Value> {
+    use minijinja::value::ValueKind;
+    match constant.kind() {
+        ValueKind::String => decode_strings(spelt, keep_backslashes).map(Value::from),
+        ValueKind::Bool => Some(constant.is_true().into()),
+        ValueKind::Number if constant.is_integer() => {
+            let number = i128::try_from(constant.clone()).ok()?;
+            let has_leading_zero = matches!(spelt.as_bytes(), [b'0', b'0'..=b'9', ..]) && number != 0;
+            (!has_leading_zero).then_some(number.into())
+        }
+        ValueKind::Number => f64::try_from(constant.clone()).ok().map(Value::from),
+        _ => Some(Value::Null),
+    }
+}

@@ -1,0 +1,193 @@
+//! Turns a Jinja template into one that minijinja runs with Python's meaning.
+//!
+//! This folder is the only user of minijinja's unstable `machinery`, which is why its version is pinned.
+
+mod expressions;
+mod literals;
+mod prepare;
+mod references;
+mod statements;
+mod syntax;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use minijinja::machinery::{ast, parse};
+
+pub use literals::python_literal;
+pub use references::{Piece, Step};
+pub use syntax::{HEADER, Syntax};
+
+use crate::error::{Error, Position, Result, Source};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// A YAML value. Backslashes in strings inside `{{ }}` are literal.
+    Inline,
+    /// An expression without braces, where backslashes are literal too.
+    Expression,
+    /// An expression without braces, whose strings are unescaped and may hold templates.
+    Condition,
+    File,
+    Included,
+    /// Imported without context, so it sees only its own variables.
+    Isolated,
+}
+
+pub struct Program {
+    pub mode: Mode,
+    /// With the header applied. Included templates inherit it.
+    pub syntax: Syntax,
+    /// Jinja drops a final newline, and Ansible then restores as many as the source had.
+    pub final_newlines: usize,
+    pub body: Body,
+}
+
+pub enum Body {
+    /// Only text and plain references, which need no interpreter.
+    Pieces(Vec<Piece>),
+    Lowered(Lowered),
+}
+
+pub struct Lowered {
+    /// What minijinja knows the template by.
+    pub name: String,
+    pub source: String,
+    pub includes_others: bool,
+    /// For a file: where each statement starts in `source`, and where the user wrote it.
+    places: Vec<(usize, Position)>,
+}
+
+impl Lowered {
+    pub fn position(&self, offset: usize) -> Option<&Position> {
+        let after = self.places.partition_point(|(start, _)| *start <= offset);
+        self.places.get(after.checked_sub(1)?).map(|(_, position)| position)
+    }
+}
+
+/// Writes the lowered source. `statements` and `expressions` hold its methods.
+struct Writer<'a> {
+    source: &'a str,
+    mode: Mode,
+    syntax: &'a Syntax,
+    file: Option<&'a File>,
+    out: String,
+    places: Vec<(usize, Position)>,
+    includes_others: bool,
+    keep_backslashes: bool,
+    /// Whether strings that hold `{{ }}` are templated, as they are in conditions and lookup terms.
+    template_strings: bool,
+    read_names: HashSet<String>,
+    assigned_names: HashSet<String>,
+    /// In an isolated template, the only variables that exist.
+    visible_names: Option<HashSet<String>>,
+    depth: usize,
+}
+
+struct File {
+    source: Arc<Source>,
+    header_lines: u32,
+}
+
+impl File {
+    /// minijinja counts lines from 1 and columns from 0.
+    fn position(&self, line: usize, column: usize) -> Position {
+        Position::new(&self.source, line as u32 + self.header_lines, column as u32 + 1)
+    }
+}
+
+pub fn compile(
+    name: String,
+    original: &str,
+    mode: Mode,
+    syntax: &Syntax,
+    path: Option<&Path>,
+) -> Result<Program> {
+    let mut syntax = syntax.clone();
+    let mut file = path.map(|path| File { source: quotable(path, original), header_lines: 0 });
+    let is_expression = matches!(mode, Mode::Expression | Mode::Condition);
+    let mut body = original;
+    if matches!(mode, Mode::Inline | Mode::File) {
+        body = syntax
+            .read_header(body)
+            .map_err(|error| error.at(&file.as_ref().map(|file| file.position(1, 0))))?;
+        file.iter_mut().for_each(|file| file.header_lines = u32::from(body.len() < original.len()));
+    }
+    let body = body.replace("\r\n", "\n").replace('\r', "\n");
+    let source = if is_expression { format!("{{{{ {body} }}}}") } else { body };
+    let build = |source: &str| build(&name, source, mode, &syntax, file.as_ref());
+    let body = build(&source).or_else(|error| match prepare::repair(&source, &syntax.to_config()?) {
+        Some(repaired) => build(&repaired),
+        None => Err(error),
+    });
+    let has_braces = is_expression && crate::template::is_template(original);
+    let body = body.map_err(|error| {
+        error.with_hint(has_braces.then_some("this is already an expression: remove the {{ }}"))
+    })?;
+    let final_newlines =
+        if is_expression { 0 } else { original.len() - original.trim_end_matches('\n').len() };
+    Ok(Program { mode, syntax, final_newlines, body })
+}
+
+fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&File>) -> Result<Body> {
+    let config = syntax.to_config()?;
+    let masked = prepare::mask_escapes(source);
+    prepare::check_size(&masked, &config)?;
+    let tree = parse(&masked, name, config).map_err(|error| syntax_error(&error, source, file))?;
+    let statements = match &tree {
+        ast::Stmt::Template(template) => &template.children[..],
+        other => std::slice::from_ref(other),
+    };
+    if matches!(mode, Mode::Expression | Mode::Condition) && statements.len() != 1 {
+        return Err(Error::failed("syntax error in the expression: unexpected }}"));
+    }
+    let new_writer = |visible_names| Writer {
+        source,
+        mode,
+        syntax,
+        file,
+        out: String::new(),
+        places: Vec::new(),
+        includes_others: false,
+        keep_backslashes: false,
+        template_strings: mode == Mode::Condition,
+        read_names: HashSet::new(),
+        assigned_names: HashSet::new(),
+        visible_names,
+        depth: 0,
+    };
+    let mut writer = new_writer(None);
+    if file.is_none()
+        && let Some(pieces) = writer.pieces(statements)
+    {
+        return Ok(Body::Pieces(pieces));
+    }
+    writer.statements(statements)?;
+    if mode == Mode::Isolated {
+        writer = new_writer(Some(writer.assigned_names));
+        writer.statements(statements)?;
+    }
+    let Writer { out, places, includes_others, .. } = writer;
+    Ok(Body::Lowered(Lowered { name: name.to_owned(), source: out, includes_others, places }))
+}
+
+/// The lines of a template that Vault encrypted must not appear in errors.
+fn quotable(path: &Path, text: &str) -> Arc<Source> {
+    match std::fs::read(path) {
+        Ok(bytes) if !crate::secrets::vault::is_encrypted(&bytes) => Source::new(path, text),
+        _ => Source::secret(path),
+    }
+}
+
+fn syntax_error(error: &minijinja::Error, source: &str, file: Option<&File>) -> Error {
+    let before = error.range().and_then(|range| source.get(..range.start)).unwrap_or(source);
+    let line = before.split('\n').count();
+    let column = before.rsplit('\n').next().unwrap_or_default().chars().count();
+    let place = if file.is_none() && line > 1 { format!(" at its line {line}") } else { String::new() };
+    Error::failed(format!(
+        "syntax error in the template{place}: {}",
+        error.detail().unwrap_or("it cannot be read")
+    ))
+    .at(&file.map(|file| file.position(line, column)))
+}

@@ -1,0 +1,237 @@
+//! Lowers statements. Text becomes `{{ "text" }}`, so that all output passes through one formatter.
+
+use minijinja::machinery::Span;
+use minijinja::machinery::ast::{self, Expr, Stmt};
+
+use super::{Mode, Writer, prepare};
+use crate::error::{Error, Result};
+
+impl Writer<'_> {
+    pub(super) fn statements(&mut self, statements: &[Stmt<'_>]) -> Result<()> {
+        statements.iter().try_for_each(|statement| {
+            self.statement(statement)
+                .map_err(|error| error.at(self.places.last().map(|(_, position)| position)))
+        })
+    }
+
+    fn statement(&mut self, statement: &Stmt<'_>) -> Result<()> {
+        match statement {
+            Stmt::Template(template) => self.statements(&template.children),
+            Stmt::EmitRaw(raw) => {
+                self.write("{{ ");
+                self.quote(&self.raw_text(raw.span()));
+                self.write(" }}");
+                Ok(())
+            }
+            Stmt::EmitExpr(emit) => {
+                self.open(emit.span(), "{{ ");
+                self.keep_backslashes = matches!(self.mode, Mode::Inline | Mode::Expression);
+                self.expression(&emit.expr, " }}")?;
+                self.keep_backslashes = false;
+                Ok(())
+            }
+            Stmt::IfCond(branch) => self.branches(branch),
+            Stmt::ForLoop(each) => self.for_loop(each),
+            Stmt::WithBlock(with) => {
+                self.open(with.span(), "{% with ");
+                for (index, (target, value)) in with.assignments.iter().enumerate() {
+                    self.write(if index == 0 { "" } else { ", " });
+                    self.target(target, " = ")?;
+                    self.expression(value, "")?;
+                }
+                self.body(&with.body, "endwith")
+            }
+            Stmt::Set(set) => {
+                self.open(set.span(), "{% set ");
+                self.target(&set.target, " = ")?;
+                self.expression(&set.expr, " %}")
+            }
+            Stmt::SetBlock(set) => {
+                self.open(set.span(), "{% set ");
+                self.target(&set.target, "|captured")?;
+                set.filter.iter().try_for_each(|filter| self.expression(filter, ""))?;
+                self.body(&set.body, "endset")
+            }
+            Stmt::FilterBlock(block) => {
+                self.open(block.span(), "{% filter captured");
+                self.expression(&block.filter, "")?;
+                self.body(&block.body, "endfilter")
+            }
+            Stmt::Block(block) => {
+                self.open(block.span(), &format!("{{% block {}", block.name));
+                self.write(if block.required { " required" } else { "" });
+                self.body(if block.required { &[] } else { &block.body }, "endblock")
+            }
+            Stmt::Macro(definition) => self.define_macro(definition, definition.name),
+            Stmt::CallBlock(block) => {
+                self.write("{% with %}");
+                self.define_macro(&block.macro_decl, "__caller")?;
+                self.open(block.span(), "{{ ");
+                self.expression(&block.call.expr, "|call(")?;
+                let caller = Expr::Var(ast::Spanned::new(ast::Var { id: "__caller" }, block.span()));
+                self.arguments(&block.call.args, Some(&ast::CallArg::Kwarg("caller", caller)))?;
+                self.write(" }}{% endwith %}");
+                Ok(())
+            }
+            Stmt::Do(action) => {
+                self.open(action.span(), "{% set __discarded = ");
+                self.call(&action.call)?;
+                self.write(" %}");
+                Ok(())
+            }
+            Stmt::Continue(jump) => self.whole_tag(jump.span(), "{% continue %}"),
+            Stmt::Break(jump) => self.whole_tag(jump.span(), "{% break %}"),
+            Stmt::AutoEscape(block) if block.enabled.as_const().is_some_and(|enabled| !enabled.is_true()) => {
+                self.statements(&block.body)
+            }
+            Stmt::AutoEscape(block) => {
+                self.open(block.span(), "");
+                Err(Error::failed("rplay does not support autoescape").with_hint("use the 'escape' filter"))
+            }
+            Stmt::Extends(_) | Stmt::Include(_) | Stmt::Import(_) | Stmt::FromImport(_) => {
+                self.other_template(statement)
+            }
+        }
+    }
+
+    fn branches(&mut self, first: &ast::Spanned<ast::IfCond<'_>>) -> Result<()> {
+        let (mut branch, mut keyword) = (first, "{% if ");
+        loop {
+            self.open(branch.span(), keyword);
+            self.expression(&branch.expr, "|truth %}")?;
+            self.statements(&branch.true_body)?;
+            let [Stmt::IfCond(next)] = &branch.false_body[..] else { break };
+            (branch, keyword) = (next, "{% elif ");
+        }
+        self.write("{% else");
+        self.body(&branch.false_body, "endif")
+    }
+
+    fn for_loop(&mut self, each: &ast::Spanned<ast::ForLoop<'_>>) -> Result<()> {
+        self.open(each.span(), "{% for ");
+        self.target(&each.target, " in ")?;
+        self.expression(&each.iter, "|iterate")?;
+        if let Some(filter) = &each.filter_expr {
+            self.write(" if ");
+            self.expression(filter, "|truth")?;
+        }
+        self.write(if each.recursive { " recursive %}" } else { " %}" });
+        self.statements(&each.body)?;
+        self.write("{% else");
+        self.body(&each.else_body, "endfor")
+    }
+
+    /// A body that reads `varargs` or `kwargs` gets them as last parameters, which the call hook fills.
+    fn define_macro(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, name: &str) -> Result<()> {
+        self.assigned_names.insert(name.to_owned());
+        self.open(definition.span(), &format!("{{% macro {name}("));
+        let required = definition.args.len().saturating_sub(definition.defaults.len());
+        for (index, parameter) in definition.args.iter().enumerate() {
+            self.target(parameter, "=")?;
+            match (index.checked_sub(required).and_then(|index| definition.defaults.get(index)), parameter) {
+                (Some(default), _) => self.expression(default, ", ")?,
+                (None, Expr::Var(parameter)) => self.write(&format!("\"{}\"|missing, ", parameter.id)),
+                (None, _) => self.write("none, "),
+            }
+        }
+        let (end_of_parameters, places) = (self.out.len(), self.places.len());
+        let outer_names = std::mem::take(&mut self.read_names);
+        self.write(")");
+        self.body(&definition.body, "endmacro")?;
+        let names = std::mem::replace(&mut self.read_names, outer_names);
+        let is_declared =
+            |name| definition.args.iter().any(|arg| matches!(arg, Expr::Var(arg) if arg.id == name));
+        for extra in
+            ["kwargs", "varargs"].into_iter().filter(|name| names.contains(*name) && !is_declared(*name))
+        {
+            let parameter = format!("{extra}=none, ");
+            self.out.insert_str(end_of_parameters, &parameter);
+            self.places.iter_mut().skip(places).for_each(|(offset, _)| *offset += parameter.len());
+        }
+        Ok(())
+    }
+
+    fn other_template(&mut self, statement: &Stmt<'_>) -> Result<()> {
+        self.includes_others = true;
+        // The syntax tree does not record `with context`.
+        let says = |span: Span, word: &str| {
+            let words: Vec<_> = prepare::spelling(self.source, span).split_whitespace().collect();
+            words.ends_with(&[word, "context"])
+        };
+        let (keyword, span, name, is_isolated, may_be_missing) = match statement {
+            Stmt::Include(node) => {
+                ("include", node.span(), &node.name, says(node.span(), "without"), node.ignore_missing)
+            }
+            Stmt::Import(node) => ("import", node.span(), &node.expr, !says(node.span(), "with"), false),
+            Stmt::FromImport(node) => ("from", node.span(), &node.expr, !says(node.span(), "with"), false),
+            Stmt::Extends(node) => ("extends", node.span(), &node.name, false, false),
+            _ => return Ok(()),
+        };
+        let is_isolated = is_isolated || self.mode == Mode::Isolated;
+        self.open(span, &format!("{{% {keyword} "));
+        self.expression(name, &format!("|template({is_isolated}, {may_be_missing})"))?;
+        if let Stmt::Import(node) = statement {
+            self.write(" as ");
+            self.target(&node.name, "")?;
+        } else if let Stmt::FromImport(node) = statement {
+            self.write(" import ");
+            for (name, alias) in &node.names {
+                self.target(name, " as ")?;
+                self.target(alias.as_ref().unwrap_or(name), ", ")?;
+            }
+        }
+        self.write(" %}");
+        Ok(())
+    }
+
+    /// Writes what is assigned to, then `after`.
+    fn target(&mut self, target: &Expr<'_>, after: &str) -> Result<()> {
+        match target {
+            Expr::Var(variable) => {
+                self.assigned_names.insert(variable.id.to_owned());
+                self.write(variable.id);
+            }
+            Expr::GetAttr(access) => self.target(&access.expr, &format!(".{}", access.name))?,
+            Expr::List(list) => {
+                self.write("(");
+                list.items.iter().try_for_each(|item| self.target(item, ", "))?;
+                self.write(")");
+            }
+            _ => return Err(Error::failed("syntax error in the template: only a name can be assigned to")),
+        }
+        self.write(after);
+        Ok(())
+    }
+
+    /// Closes the open tag, and writes a body and its end tag.
+    fn body(&mut self, statements: &[Stmt<'_>], end: &str) -> Result<()> {
+        self.write(" %}");
+        self.statements(statements)?;
+        self.write(&format!("{{% {end} %}}"));
+        Ok(())
+    }
+
+    fn whole_tag(&mut self, span: Span, tag: &str) -> Result<()> {
+        self.open(span, tag);
+        Ok(())
+    }
+
+    /// Starts a tag, noting where the user wrote it.
+    fn open(&mut self, span: Span, opening: &str) {
+        if let Some(file) = self.file {
+            self.places.push((self.out.len(), file.position(span.start_line.into(), span.start_col.into())));
+        }
+        self.write(opening);
+    }
+
+    pub(super) fn raw_text(&self, span: Span) -> String {
+        // minijinja trims the newline after `{% raw %}`, and Jinja does not.
+        let follows_raw_tag = || {
+            let before = self.source.get(..span.start_offset as usize)?.strip_suffix('\n')?;
+            let tag = before.strip_suffix(&self.syntax.block_end)?.trim_end().strip_suffix("raw")?;
+            tag.trim_end().trim_end_matches(['-', '+']).strip_suffix(&self.syntax.block_start)
+        };
+        let newline = if follows_raw_tag().is_some() { "\n" } else { "" };
+        [newline, prepare::spelling(self.source, span)].concat().replace('\n', &self.syntax.newline_sequence)
+    }
+}

@@ -1,0 +1,130 @@
+//! Defaults, conversions and the plainest changes to text.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::template::call::{Call, Function};
+use crate::template::methods::strings;
+use crate::template::python::{parse_float, parse_int, percent_format};
+use crate::template::term::{Fault, Term};
+use crate::value::Text;
+
+pub const FILTERS: &[(&str, Function)] = &[
+    ("default", default),
+    ("d", default),
+    ("mandatory", mandatory),
+    ("ternary", ternary),
+    ("type_debug", |input, call| call.bare(input.type_name())),
+    ("bool", to_bool),
+    ("int", to_int),
+    ("float", |input, call| {
+        let [default] = call.bind(["default"])?;
+        Ok(input
+            .as_float()
+            .or_else(|| parse_float(input.as_str()?))
+            .map_or_else(|| default.or(0.0), Term::Float))
+    }),
+    ("string", |input, call| call.bare(input.text()?)),
+    ("safe", |input, call| call.bare(input.text()?)),
+    ("attr", |input, call| {
+        let name = call.only("name")?;
+        Ok(input.python_attribute(name.string()?).unwrap_or_else(|| {
+            Fault::Member { path: Text::default(), holder: input.clone(), key: name.clone() }.into()
+        }))
+    }),
+    ("lower", |input, call| call.bare(input.text()?.to_lowercase())),
+    ("upper", |input, call| call.bare(input.text()?.to_uppercase())),
+    ("capitalize", |input, call| call.bare(strings::capitalize(&input.text()?))),
+    ("title", |input, call| {
+        let starts_word = |previous: char| previous.is_whitespace() || "-({[<".contains(previous);
+        call.bare(strings::recase(&input.text()?, |previous, _| previous.is_none_or(starts_word)))
+    }),
+    ("trim", strings::strip),
+    ("split", strings::split),
+    ("replace", |input, call| {
+        let [old, new, count] = call.bind(["old", "new", "count"])?;
+        strings::replace(&input.text()?, &old.required()?.text()?, &new.required()?.text()?, count.limit()?)
+    }),
+    ("format", format),
+    ("indent", indent),
+    ("quote", |input, call| {
+        let word = if input.is_none() { Text::default() } else { input.text()? };
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
+        let needs_quotes = word.is_empty() || !word.bytes().all(is_plain);
+        call.bare(if needs_quotes { format!("'{}'", word.replace('\'', "'\"'\"'")).into() } else { word })
+    }),
+];
+
+fn default(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let [fallback, also_if_false] = call.bind(["default_value", "boolean"])?;
+    let is_absent = input.is_undefined() || (also_if_false.flag(false)? && !input.is_true()?);
+    Ok(if is_absent { fallback.or("") } else { input.clone() })
+}
+
+fn mandatory(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let [message] = call.bind(["msg"])?;
+    match (input.check(), message.given()) {
+        (Err(_), Some(message)) if input.is_undefined() => Err(Error::failed(message.text()?.as_str())),
+        (Err(error), _) if input.is_undefined() => {
+            Err(error.with_kind(ErrorKind::Failed).context("a mandatory variable is not defined"))
+        }
+        _ => Ok(input.clone()),
+    }
+}
+
+fn ternary(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let [if_true, if_false, if_none] = call.bind(["true_val", "false_val", "none_val"])?;
+    let (if_true, if_false) = (if_true.required()?, if_false.required()?);
+    Ok(match if_none.given() {
+        Some(if_none) if input.is_none() => if_none.clone(),
+        _ => if input.is_true()? { if_true } else { if_false }.clone(),
+    })
+}
+
+fn to_bool(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let spelt = if matches!(input, Term::Str(_) | Term::Int(_) | Term::Bool(_)) {
+        input.text()?
+    } else {
+        Text::default()
+    };
+    call.bare(match spelt.to_lowercase().as_str() {
+        "yes" | "on" | "true" | "1" => true,
+        "no" | "off" | "false" | "0" => false,
+        _ => input.as_float() == Some(1.0),
+    })
+}
+
+fn to_int(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let [default, base] = call.bind(["default", "base"])?;
+    let base = u32::try_from(base.size_or(10)?).unwrap_or(u32::MAX);
+    if let Some(number) = input.as_int().or_else(|| parse_int(input.as_str()?, base)) {
+        return Ok(number.into());
+    }
+    match input.as_float().or_else(|| parse_float(input.as_str()?)).filter(|number| number.is_finite()) {
+        Some(number) if number.abs() < i128::MAX as f64 => Ok(Term::Int(number as i128)),
+        Some(_) => Err(Error::failed("the number does not fit a 128-bit integer")),
+        None => Ok(default.or(0)),
+    }
+}
+
+fn format(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let values = match (&call.positional[..], &call.named[..]) {
+        (values, []) => Term::tuple(values.to_vec()),
+        ([], named) => Term::record(named.iter().map(|(name, value)| (name.as_str(), value.clone()))),
+        _ => return Err(Error::failed("give either positional or named values, not both")),
+    };
+    percent_format(&input.text()?, &values).map(Term::from)
+}
+
+fn indent(input: &Term, call: &Call<'_>) -> Result<Term> {
+    let [width, first, blank] = call.bind(["width", "first", "blank"])?;
+    let margin = match width.given().and_then(Term::as_str) {
+        Some(margin) => margin.to_owned(),
+        None => strings::pad("", width.size_or(4)?, " ", |gap, _| gap)?,
+    };
+    let (first, blank, text) = (first.flag(false)?, blank.flag(false)?, format!("{}\n", input.string()?));
+    let mut parts = Vec::new();
+    for (index, line) in strings::lines(&text, false).into_iter().enumerate() {
+        let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
+        parts.extend([if index == 0 { "" } else { "\n" }, if is_indented { &margin } else { "" }, line]);
+    }
+    strings::join_parts(&parts, "")
+}

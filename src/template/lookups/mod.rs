@@ -1,0 +1,58 @@
+//! Lookups: `lookup(...)`, `query(...)` and the `with_` loops. They run on the controller.
+
+mod lists;
+
+use super::call::Call;
+use super::context::Context;
+use super::plugins::{self, BUILTIN, Collection};
+use super::term::Term;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The call's positional arguments are the terms.
+pub type Lookup = fn(&Call) -> Result<Vec<Term>>;
+
+pub const COLLECTIONS: &[Collection<Lookup>] = &[Collection { names: BUILTIN, tables: &[lists::LOOKUPS] }];
+
+/// `lookup(name, terms...)`, or `query` if `want_list`.
+pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
+    let name = call.positional.first().ok_or_else(|| Error::failed("the lookup's name is missing"))?;
+    let lookup = plugins::lookup(name.string()?)?;
+    let mut call = call.skip(1);
+    let want_list = call.take("wantlist").flag(false)? || want_list;
+    let on_error = call.take("errors").choice(&["strict", "warn", "ignore"])?;
+    // `env` may be given `default=undef()`.
+    if let Some(fault) = call.first_fault().filter(|_| lookup.name != "env") {
+        return Ok(fault.clone());
+    }
+    let mut found =
+        match (lookup.function)(&call).map_err(|error| plugins::blame(error, "lookup", lookup.name)) {
+            Ok(found) => found,
+            Err(error) if error.kind() == ErrorKind::Undefined => return Ok(error.into()),
+            Err(error) if on_error == "strict" => return Err(error),
+            Err(error) => {
+                if on_error == "warn" {
+                    call.context.loader().warn(error);
+                }
+                return Ok(if want_list { Vec::new().into() } else { Term::None });
+            }
+        };
+    let texts: Option<Vec<&str>> = found.iter().map(Term::as_str).collect();
+    Ok(match texts {
+        _ if want_list || found.is_empty() => found.into(),
+        Some(texts) if texts.len() > 1 => texts.join(",").into(),
+        _ if found.len() == 1 => found.remove(0),
+        _ => found.into(),
+    })
+}
+
+/// The items of `with_NAME`.
+pub fn for_loop(context: &Context, name: &str, terms: &Term, _action: &str) -> Result<Vec<Term>> {
+    let lookup = plugins::lookup(name)?;
+    let terms = match terms {
+        Term::List(_) | Term::Range(_) => terms.items_with_faults()?,
+        single => vec![single.clone()],
+    };
+    let call = Call::new(context, terms);
+    call.first_fault().map(Term::check).transpose()?;
+    (lookup.function)(&call).map_err(|error| plugins::blame(error, "lookup", lookup.name))
+}

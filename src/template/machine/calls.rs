@@ -1,0 +1,104 @@
+//! The hooks that call filters, tests, functions and macros.
+
+use minijinja::value::Kwargs;
+use minijinja::{State, Value};
+
+use super::hooks::Operands;
+use super::render::Render;
+use crate::error::{Error, Result};
+use crate::template::call::Call;
+use crate::template::term::Term;
+use crate::template::{functions, limits, plugins};
+
+pub fn filter(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
+    let render = Render::of(state)?;
+    Ok(plugins::filter(operands.name(1))?.apply(&operands.term(0), &arguments(&render, operands, 2)?))
+}
+
+pub fn test(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
+    let render = Render::of(state)?;
+    Ok(plugins::test(operands.name(1))?.apply(&operands.term(0), &arguments(&render, operands, 2)?))
+}
+
+/// `loop.cycle`.
+pub fn cycle(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
+    let render = Render::of(state)?;
+    let choices = arguments(&render, operands, 1)?.positional;
+    let index = (operands.term(0).int()? as usize).checked_rem(choices.len());
+    index.and_then(|index| choices.get(index).cloned()).ok_or_else(|| Error::failed("loop.cycle needs items"))
+}
+
+pub fn call(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
+    let render = Render::of(state)?;
+    let call = arguments(&render, operands, 1)?;
+    let result = match operands.term(0) {
+        fault @ Term::Fault(_) => Ok(fault),
+        Term::Function(bound) if bound.name == functions::NAMESPACE => namespace(state, &call),
+        // Lookups see to undefined arguments themselves, and fail at once rather than when their result is used.
+        Term::Function(bound) if functions::is_lookup(bound.name) => {
+            return (bound.function)(&bound.receiver, &call);
+        }
+        Term::Function(bound) => match call.first_fault() {
+            Some(fault) => Ok(fault.clone()),
+            None => (bound.function)(&bound.receiver, &call)
+                .map_err(|error| plugins::blame(error, "function", bound.name)),
+        },
+        Term::Foreign(callee) => call_macro(state, &render, &callee, call),
+        other => Err(other.mismatch("a function or macro to call")),
+    };
+    Ok(result.unwrap_or_else(Term::from))
+}
+
+/// Reads the string of argument names at `start`, and the values after it.
+fn arguments<'a>(render: &'a Render, operands: Operands<'_>, start: usize) -> Result<Call<'a>> {
+    let mut call = Call::new(&render.context, Vec::new());
+    for (name, value) in
+        operands.name(start).split(',').zip(operands.0.iter().skip(start + 1).map(Term::from))
+    {
+        match name {
+            "" => call.positional.push(value),
+            "*" => call.positional.extend(value.items_with_faults()?),
+            "**" => {
+                let entries = value.dict()?.entries_with_faults();
+                call.named.extend(entries.into_iter().map(|(key, value)| (key.to_string(), value)));
+            }
+            _ => call.named.push((name.to_owned(), value)),
+        }
+    }
+    Ok(call)
+}
+
+/// minijinja can assign only to attributes of its own namespace type.
+fn namespace(state: &mut State<'_, '_>, call: &Call<'_>) -> Result<Term> {
+    let entries = functions::entries(call)?;
+    let initial: Kwargs = entries.into_iter().map(|(name, value)| (name.to_string(), value.into())).collect();
+    let made = Value::from_function(minijinja::functions::namespace).call(state, &[initial.into()]);
+    made.map(Term::Foreign).map_err(|error| call.context.services.machine.explain(&error))
+}
+
+fn call_macro(
+    state: &mut State<'_, '_>,
+    render: &Render,
+    callee: &Value,
+    mut call: Call<'_>,
+) -> Result<Term> {
+    let _level = limits::descend()?;
+    limits::spend(4)?;
+    let parameters = callee.get_attr("arguments").and_then(|names| names.try_iter());
+    let parameters: Vec<String> = parameters.into_iter().flatten().map(|name| name.to_string()).collect();
+    let takes = |name: &str| parameters.iter().any(|parameter| parameter == name);
+    if takes("kwargs") {
+        let extra: Vec<_> = call.named.extract_if(.., |(name, _)| !takes(name) && name != "caller").collect();
+        let extra = Term::record(extra.iter().map(|(name, value)| (name.as_str(), value.clone())));
+        call.named.push(("kwargs".to_owned(), extra));
+    }
+    if let Some(place) = parameters.iter().position(|parameter| parameter == "varargs") {
+        let extra = call.positional.split_off(place.min(call.positional.len()));
+        call.named.push(("varargs".to_owned(), Term::tuple(extra)));
+    }
+    let named: Kwargs = call.named.into_iter().map(|(name, value)| (name, value.into())).collect();
+    let values: Vec<Value> = call.positional.into_iter().map(Value::from).chain([named.into()]).collect();
+    let printed =
+        callee.call(state, &values).map_err(|error| render.context.services.machine.explain(&error))?;
+    Ok(render.assemble(printed.as_str().unwrap_or_default())?.value)
+}

@@ -1,0 +1,151 @@
+//! Methods of lists, tuples and dicts. Those that change one do so only for the template being run.
+
+use crate::error::{Error, Result};
+use crate::template::call::{Call, Function};
+use crate::template::term::{Entries, Term, sort_by_key};
+use crate::template::{functions, limits};
+
+/// The key that marks a dict as made by `cycler()`.
+pub const CYCLER_ITEMS: &str = "__cycler_items";
+
+pub const TUPLE_METHODS: &[(&str, Function)] = &[("index", index), ("count", count)];
+
+pub const LIST_METHODS: &[(&str, Function)] = &[
+    ("append", |list, call| extend(list, vec![call.only("object")?])),
+    ("extend", |list, call| extend(list, call.only("iterable")?.items_with_faults()?)),
+    ("insert", insert),
+    ("pop", pop_item),
+    ("remove", |list, call| {
+        let place = place_of(&call.only("value")?, &list.list()?.items())?;
+        list.list()?.change(|items| items.remove(place));
+        Ok(Term::None)
+    }),
+    ("clear", |list, call| replace_items(list, call.bind([]).map(|[]| Vec::new())?)),
+    ("reverse", |list, call| {
+        replace_items(list, call.bind([]).and(list.list())?.items().into_iter().rev().collect())
+    }),
+    ("sort", |list, call| {
+        let [reverse] = call.bind(["reverse"])?;
+        replace_items(list, sort_by_key(list.items()?, reverse.flag(false)?, |item| Ok(item.clone()))?)
+    }),
+    ("copy", |list, call| call.bare(list.items_with_faults()?)),
+    ("index", index),
+    ("count", count),
+];
+
+pub const DICT_METHODS: &[(&str, Function)] = &[
+    ("keys", |dict, call| call.bare(dict.items()?)),
+    ("values", |dict, call| call.bare(Term::from_iter(dict.dict()?.entries()?.into_values()))),
+    ("items", |dict, call| {
+        let entries = dict.dict()?.entries()?;
+        call.bare(Term::from_iter(
+            entries.into_iter().map(|(key, value)| Term::tuple(vec![Term::data(&key), value])),
+        ))
+    }),
+    ("get", |dict, call| {
+        let [key, default] = call.bind(["key", "default"])?;
+        Ok(dict.dict()?.get(&key.required()?.to_key()?).or(default.term).unwrap_or_default())
+    }),
+    ("update", |dict, call| {
+        let added = functions::entries(call)?;
+        dict.dict()?.change(|entries| entries.extend(added));
+        Ok(Term::None)
+    }),
+    ("setdefault", |dict, call| {
+        let [key, default] = call.bind(["key", "default"])?;
+        let key = key.required()?.to_key()?;
+        Ok(dict.dict()?.change(|entries| entries.entry(key).or_insert(default.or(Term::None)).clone()))
+    }),
+    ("pop", |dict, call| {
+        let [key, default] = call.bind(["key", "default"])?;
+        let key = key.required()?.to_key()?;
+        let removed = dict.dict()?.change(|entries| entries.shift_remove(&key));
+        removed.or(default.term).ok_or_else(|| Error::failed(format!("the dict has no key {}", key.repr())))
+    }),
+    ("popitem", |dict, call| {
+        let (key, value) =
+            dict.dict()?.change(Entries::pop).ok_or_else(|| Error::failed("the dict is empty"))?;
+        call.bare(Term::tuple(vec![Term::data(&key), value]))
+    }),
+    ("clear", |dict, call| {
+        dict.dict()?.change(Entries::clear);
+        call.bare(Term::None)
+    }),
+    ("copy", |dict, call| call.bare(dict.dict()?.entries_with_faults())),
+    ("fromkeys", |_, call| {
+        let [keys, value] = call.bind(["iterable", "value"])?;
+        let keys = keys.required()?.items()?;
+        keys.iter()
+            .map(|key| Ok((key.to_key()?, value.or(Term::None))))
+            .collect::<Result<Entries>>()
+            .map(Term::from)
+    }),
+];
+
+pub const CYCLER_METHODS: &[(&str, Function)] = &[
+    ("next", |cycler, call| call.bare(turn_cycler(cycler, |place| place + 1)?)),
+    ("reset", |cycler, call| turn_cycler(cycler, |_| 0).and(call.bare(Term::None))),
+];
+
+fn extend(list: &Term, added: Vec<Term>) -> Result<Term> {
+    limits::check_items(list.length()? + added.len())?;
+    list.list()?.change(|items| items.extend(added));
+    Ok(Term::None)
+}
+
+fn replace_items(list: &Term, new: Vec<Term>) -> Result<Term> {
+    list.list()?.change(|items| *items = new);
+    Ok(Term::None)
+}
+
+/// A place that may count from the end, kept within `length`.
+pub fn clamp_place(place: i128, length: usize) -> usize {
+    (if place < 0 { place + length as i128 } else { place }).clamp(0, length as i128) as usize
+}
+
+fn insert(list: &Term, call: &Call<'_>) -> Result<Term> {
+    let [place, item] = call.bind(["index", "object"])?;
+    let (place, item) = (clamp_place(place.int()?, list.length()?), item.required()?.clone());
+    list.list()?.change(|items| items.insert(place, item));
+    Ok(Term::None)
+}
+
+fn pop_item(list: &Term, call: &Call<'_>) -> Result<Term> {
+    let [place] = call.bind(["index"])?;
+    let (place, length) = (place.optional_int()?.unwrap_or(-1), list.length()?);
+    if !(-(length as i128)..length as i128).contains(&place) {
+        return Err(Error::failed("the list has no such item"));
+    }
+    Ok(list.list()?.change(|items| items.remove(clamp_place(place, length))))
+}
+
+fn place_of(value: &Term, items: &[Term]) -> Result<usize> {
+    value.position_in(items)?.ok_or_else(|| Error::failed("the value is not in the list"))
+}
+
+fn index(list: &Term, call: &Call<'_>) -> Result<Term> {
+    let [value, start, stop] = call.bind(["value", "start", "stop"])?;
+    let items = list.items_with_faults()?;
+    let start = clamp_place(start.optional_int()?.unwrap_or(0), items.len());
+    let stop = clamp_place(stop.optional_int()?.unwrap_or(i128::MAX), items.len());
+    Ok((start + place_of(value.required()?, items.get(start..stop).unwrap_or_default())?).into())
+}
+
+fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
+    let value = call.only("value")?;
+    list.items()?
+        .iter()
+        .map(|item| item.equals(&value).map(usize::from))
+        .sum::<Result<usize>>()
+        .map(Term::from)
+}
+
+/// Moves a cycler, and gives the item that it was at.
+fn turn_cycler(cycler: &Term, turn: fn(usize) -> usize) -> Result<Term> {
+    let field = |name| Ok::<_, Error>(cycler.dict()?.field(name).unwrap_or_default());
+    let (items, previous) = (field(CYCLER_ITEMS)?.items()?, field("current")?);
+    let place = turn(clamp_place(field("pos")?.int()?, items.len())).checked_rem(items.len()).unwrap_or(0);
+    let moved = [("pos".into(), place.into()), ("current".into(), items.get(place).cloned().into())];
+    cycler.dict()?.change(|entries| entries.extend(moved));
+    Ok(previous)
+}

@@ -1,0 +1,167 @@
+//! Equality, order and membership, with Python's refusal to order unlike things.
+
+use std::cmp::Ordering;
+
+use super::Term;
+use crate::error::{Error, Result};
+use crate::template::limits;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+}
+
+impl Comparison {
+    pub const ALL: [Self; 8] = [
+        Self::Equal,
+        Self::NotEqual,
+        Self::Less,
+        Self::LessOrEqual,
+        Self::Greater,
+        Self::GreaterOrEqual,
+        Self::In,
+        Self::NotIn,
+    ];
+
+    pub fn holds(self, left: &Term, right: &Term) -> Result<bool> {
+        Ok(match self {
+            Self::Equal => left.equals(right)?,
+            Self::NotEqual => !left.equals(right)?,
+            Self::Less => left.order(right)?.is_some_and(Ordering::is_lt),
+            Self::LessOrEqual => left.order(right)?.is_some_and(Ordering::is_le),
+            Self::Greater => left.order(right)?.is_some_and(Ordering::is_gt),
+            Self::GreaterOrEqual => left.order(right)?.is_some_and(Ordering::is_ge),
+            Self::In => right.contains(left)?,
+            Self::NotIn => !right.contains(left)?,
+        })
+    }
+}
+
+impl Term {
+    pub fn equals(&self, other: &Term) -> Result<bool> {
+        Ok(match (self.check()?, other.check()?) {
+            (Self::Str(left), Self::Str(right)) => left == right,
+            (Self::None, Self::None) | (Self::Omit, Self::Omit) | (Self::Blank, Self::Blank) => true,
+            (Self::Range(left), Self::Range(right)) => left == right,
+            (Self::Foreign(left), Self::Foreign(right)) => left == right,
+            (Self::List(left), Self::List(right)) => {
+                left.is_tuple() == right.is_tuple()
+                    && left.len() == right.len()
+                    && (left.is(right) || first_difference(self, other)?.is_none())
+            }
+            (Self::Dict(left), Self::Dict(right)) if left.is(right) => true,
+            (Self::Dict(left), Self::Dict(right)) if left.len() == right.len() => {
+                let _level = limits::descend()?;
+                for (key, value) in left.entries_with_faults() {
+                    limits::spend(1)?;
+                    if !right.get(&key).map_or(Ok(false), |counterpart| value.equals(&counterpart))? {
+                        return Ok(false);
+                    }
+                }
+                true
+            }
+            _ => self.scalar_order(other) == Some(Some(Ordering::Equal)),
+        })
+    }
+
+    /// `None` when either is NaN.
+    pub fn order(&self, other: &Term) -> Result<Option<Ordering>> {
+        match (self.check()?, other.check()?) {
+            (Self::Str(left), Self::Str(right)) => Ok(Some(left.as_str().cmp(right))),
+            (Self::List(left), Self::List(right)) if left.is_tuple() == right.is_tuple() => {
+                let _level = limits::descend()?;
+                match first_difference(self, other)? {
+                    Some((left, right)) => left.order(&right),
+                    None => Ok(Some(left.len().cmp(&right.len()))),
+                }
+            }
+            _ => self.scalar_order(other).ok_or_else(|| {
+                let is_text_and_number =
+                    |text: &Term, number: &Term| text.as_str().and(number.as_float()).is_some();
+                let needs_number = is_text_and_number(self, other) || is_text_and_number(other, self);
+                Error::failed(format!("cannot order {} and {}", self.type_name(), other.type_name()))
+                    .with_hint(needs_number.then_some("turn the text into a number with '| int'"))
+            }),
+        }
+    }
+
+    fn scalar_order(&self, other: &Term) -> Option<Option<Ordering>> {
+        match (self, other) {
+            (Self::Moment(left), Self::Moment(right)) => {
+                left.since(right).map(|span| Some(span.microseconds.cmp(&0)))
+            }
+            (Self::Span(left), Self::Span(right)) => Some(Some(left.microseconds.cmp(&right.microseconds))),
+            _ => match (self.as_int(), other.as_int()) {
+                (Some(left), Some(right)) => Some(Some(left.cmp(&right))),
+                _ => Some(self.as_float()?.partial_cmp(&other.as_float()?)),
+            },
+        }
+    }
+
+    /// Python's `needle in self`.
+    pub fn contains(&self, needle: &Term) -> Result<bool> {
+        match self {
+            Self::Str(text) => Ok(text.contains(needle.string()?)),
+            Self::Dict(_) if matches!(needle, Self::Omit | Self::Blank) => Ok(false),
+            Self::Dict(dict) => Ok(dict.contains(&needle.to_key()?)),
+            Self::Range(range) => Ok(needle.check()?.as_float().is_some_and(|number| {
+                let steps = (number - range.start as f64) / range.step as f64;
+                steps.fract() == 0.0 && (0.0..range.len() as f64).contains(&steps)
+            })),
+            _ => Ok(needle.position_in(&self.items_with_faults()?)?.is_some()),
+        }
+    }
+
+    pub fn position_in(&self, items: &[Term]) -> Result<Option<usize>> {
+        for (index, item) in items.iter().enumerate() {
+            if item.equals(self)? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn first_difference(left: &Term, right: &Term) -> Result<Option<(Term, Term)>> {
+    let _level = limits::descend()?;
+    for (left, right) in left.items_with_faults()?.into_iter().zip(right.items_with_faults()?) {
+        limits::spend(1)?;
+        if !left.equals(&right)? {
+            return Ok(Some((left, right)));
+        }
+    }
+    Ok(None)
+}
+
+/// A stable sort. It is written out because the standard one cannot stop at a comparison that fails.
+pub fn sort_by_key(
+    items: Vec<Term>,
+    reverse: bool,
+    key: impl Fn(&Term) -> Result<Term>,
+) -> Result<Vec<Term>> {
+    let keys = items.iter().map(key).collect::<Result<Vec<_>>>()?;
+    let overtakes = if reverse { Comparison::Greater } else { Comparison::Less };
+    let mut order: Vec<usize> = (0..items.len()).collect();
+    let mut width = 1;
+    while width < order.len() {
+        let mut merged = Vec::with_capacity(order.len());
+        for run in order.chunks(width * 2) {
+            let (mut left, mut right) = run.split_at(width.min(run.len()));
+            while let (Some(&first), Some(&second)) = (left.first(), right.first()) {
+                let side = if overtakes.holds(&keys[second], &keys[first])? { &mut right } else { &mut left };
+                merged.extend(side.split_off_first());
+            }
+            merged.extend(left.iter().chain(right));
+        }
+        order = merged;
+        width *= 2;
+    }
+    Ok(order.into_iter().map(|index| items[index].clone()).collect())
+}
