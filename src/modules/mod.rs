@@ -3,7 +3,9 @@
 
 pub mod arguments;
 mod call;
+pub mod commands;
 mod control;
+pub mod files;
 mod outcome;
 pub mod registry;
 mod talos;

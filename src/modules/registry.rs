@@ -8,7 +8,9 @@ use super::Module;
 /// Each folder of modules keeps its own list.
 #[rustfmt::skip]
 const FOLDERS: &[&[&Module]] = &[
+    super::commands::MODULES,
     super::control::MODULES,
+    super::files::MODULES,
     super::talos::MODULES,
 ];
 

@@ -18,7 +18,7 @@ mod local;
 mod observer;
 mod quote;
 mod request;
-mod wildcard;
+pub mod wildcard;
 
 pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
 pub use changes::Target;

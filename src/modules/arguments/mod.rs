@@ -153,6 +153,15 @@ fn check_names(declared: &[Argument], supplied: &Map, owner: &str) -> Result<()>
     Err(Error::failed(message).at(position).with_hint(did_you_mean(&names[0], known())))
 }
 
+/// Fails if more than one of the named arguments was given.
+pub fn at_most_one(arguments: &[(&str, bool)]) -> Result<()> {
+    let given: Vec<_> = arguments.iter().filter(|(_, given)| *given).map(|(name, _)| *name).collect();
+    match given.len() {
+        0 | 1 => Ok(()),
+        _ => Err(Error::failed(format!("parameters are mutually exclusive: {}", given.join("|")))),
+    }
+}
+
 /// Visits the value of each secret argument, nested ones included.
 pub fn for_each_secret(declared: &[Argument], supplied: &Map, visit: &mut dyn FnMut(&Value)) {
     for argument in declared {

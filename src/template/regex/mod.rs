@@ -148,6 +148,11 @@ impl Regex {
         self.0.plain.capture_names().position(|known| known == Some(name))
     }
 
+    /// The named groups, with their numbers.
+    pub fn group_names(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.0.plain.capture_names().enumerate().filter_map(|(number, name)| Some((name?, number)))
+    }
+
     fn search_from<'t>(&self, text: &'t str, start: usize) -> Result<Option<Match<'t>>> {
         let captures =
             self.engine_for(text)?.captures_from_pos(text, start).map_err(|cause| self.gave_up(&cause))?;

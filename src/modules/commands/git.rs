@@ -1,0 +1,457 @@
+//! `git`
+
+use futures_util::future::OptionFuture;
+use futures_util::join;
+
+use super::http::without_login;
+use crate::error::{Error, Result};
+use crate::modules::arguments::at_most_one;
+use crate::modules::files::paths::{self, HostPath};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::target::{Command, Output, quote};
+
+pub const MODULE: Module =
+    Module::resource::<Git>("ansible.builtin.git", "Check out a version of a Git repository.");
+
+arguments! {
+    struct Git {
+        /// The repository's address, or its path on the host.
+        repo: String = aliases(&["name"]),
+        /// The folder of the checkout. Required unless `clone` is false.
+        dest: Option<HostPath>,
+        /// A branch, a tag or a commit. `HEAD` is the branch that is checked out, or else the repository's default.
+        version: String = default("HEAD"),
+        /// The remote's name.
+        remote: String = default("origin"),
+        /// A further refspec to fetch, for a commit that no branch or tag reaches.
+        refspec: Option<String>,
+        /// A local repository to borrow objects from when cloning.
+        reference: Option<String>,
+        /// Fetch only this many commits of a branch or tag.
+        depth: Option<u32>,
+        /// Clone only the branch or tag that `version` names.
+        single_branch: bool = default("false"),
+        /// Discard changes to tracked files. Otherwise they fail the task.
+        force: bool = default("false"),
+        /// Create the checkout if it is missing. Otherwise only report the version.
+        clone: bool = default("true"),
+        /// Bring an existing checkout up to date.
+        update: bool = default("true"),
+        /// Keep a repository without a working tree.
+        bare: bool = default("false"),
+        /// Check out submodules too.
+        recursive: bool = default("true"),
+        /// Move submodules to the tips of their branches.
+        track_submodules: bool = default("false"),
+        /// Where a new clone keeps its `.git` folder.
+        separate_git_dir: Option<HostPath>,
+        /// Check out only a commit or tag with a signature that the host trusts.
+        verify_commit: bool = default("false"),
+        /// Accept any SSH host key.
+        accept_hostkey: bool = default("false"),
+        /// Accept the SSH key of a new host, but not a changed key.
+        accept_newhostkey: bool = default("false"),
+        /// A private SSH key on the host.
+        key_file: Option<HostPath>,
+        /// Further options for ssh.
+        ssh_opts: Option<String>,
+        /// The umask for what git creates, as quoted octal digits.
+        umask: Option<String>,
+        /// The git program.
+        executable: String = default("git"),
+    }
+}
+
+/// What `version` turned out to name.
+#[derive(Debug, PartialEq)]
+enum Version {
+    Branch {
+        name: String,
+        commit: String,
+    },
+    Tag {
+        name: String,
+        commit: String,
+    },
+    /// A commit, or anything else that only a fetch can resolve.
+    Other(String),
+}
+
+/// How to run git for this task.
+struct Repository {
+    git: Command,
+    url: String,
+    dest: String,
+}
+
+struct Checkout {
+    commit: Option<String>,
+    branch: Option<String>,
+    url: Option<String>,
+    modified: bool,
+    /// The output of `git submodule status`.
+    submodules: String,
+}
+
+struct Observed {
+    repository: Repository,
+    checkout: Option<Checkout>,
+    /// The output of `git ls-remote`. Its failure matters only if the repository is needed.
+    references: Result<String>,
+}
+
+impl Resource for Git {
+    type Observed = Observed;
+    type Plan = (Repository, Option<Checkout>, Version);
+
+    async fn observe(&self, context: &Context) -> Result<Observed> {
+        let host = &context.observer;
+        let repository = self.repository(context).await?;
+        let ask = |words: &[&str]| {
+            let command = repository.inside(words);
+            async {
+                Ok::<_, Error>(
+                    host.query(command).await?.require_success("git")?.stdout_text().trim_end().to_owned(),
+                )
+            }
+        };
+        let tag = format!("refs/tags/{}", self.version);
+        let list = [
+            "ls-remote",
+            "--symref",
+            "--",
+            &repository.url,
+            "HEAD",
+            "refs/heads/*",
+            &tag,
+            &format!("{tag}^{{}}"),
+        ];
+        let list = async || {
+            Ok(finished(
+                host.query(repository.git.clone().args(list)).await?,
+                "list the repository's branches",
+            )?
+            .stdout_text())
+        };
+        let marker = paths::join(&repository.dest, if self.bare { "config" } else { ".git" });
+        let (cloned, commit, branch, url, status, submodules, references) = join!(
+            host.exists(&marker),
+            ask(&["rev-parse", "--verify", "HEAD"]),
+            ask(&["symbolic-ref", "--short", "HEAD"]),
+            ask(&["config", "--get", &format!("remote.{}.url", self.remote)]),
+            ask(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules"]),
+            OptionFuture::from((self.recursive && !self.bare).then(|| ask(&[
+                "submodule",
+                "status",
+                "--recursive"
+            ]))),
+            OptionFuture::from(self.update.then(|| list())),
+        );
+        let mut checkout = None;
+        if cloned? && self.dest.is_some() {
+            let modified = !self.bare && !status?.is_empty();
+            let submodules = submodules.and_then(Result::ok).unwrap_or_default();
+            checkout = Some(Checkout {
+                commit: commit.ok(),
+                branch: branch.ok(),
+                url: url.ok(),
+                modified,
+                submodules,
+            });
+        }
+        let references = match references {
+            Some(references) => references,
+            None if checkout.is_none() => list().await,
+            None => Ok(String::new()),
+        };
+        Ok(Observed { repository, checkout, references })
+    }
+
+    fn decide(
+        &self,
+        Observed { repository, checkout, references }: Observed,
+    ) -> Result<Decision<Self::Plan>> {
+        let before = checkout.as_ref().and_then(|checkout| checkout.commit.clone());
+        let mut outcome = Outcome::ok().with("before", before.as_ref());
+        if checkout.is_some() && !self.update {
+            return Ok(Decision::keep(outcome.with("after", before)));
+        }
+        if checkout.as_ref().is_some_and(|checkout| checkout.modified) {
+            outcome.set("msg", format!("Local modifications exist in the destination: {}", repository.dest));
+            if !self.force {
+                return Ok(Decision::keep(Outcome { failed: true, ..outcome }));
+            }
+        }
+        let branch = checkout.as_ref().and_then(|checkout| checkout.branch.as_deref());
+        let version = resolve(&self.version, branch, &references?);
+        let (after, wanted_branch) = match &version {
+            Version::Branch { name, commit } => (commit.clone(), Some(name.as_str())),
+            Version::Tag { commit, .. } => (commit.clone(), None),
+            Version::Other(text) => (
+                before
+                    .clone()
+                    .filter(|commit| is_commit(text) && commit.starts_with(text))
+                    .unwrap_or(text.clone()),
+                None,
+            ),
+        };
+        outcome.set("after", &after);
+        let moves = before.as_ref() != Some(&after);
+        if moves {
+            let old = before.map(|commit| commit + "\n").unwrap_or_default();
+            outcome.diffs.push(Diff::new(&repository.dest, old, after + "\n"));
+        }
+        let Some(old) = &checkout else {
+            outcome.changed = true;
+            return Ok(Decision { outcome, plan: self.clone.then_some((repository, None, version)) });
+        };
+        let other_url = old.url.as_ref().is_none_or(|url| !same_address(url, &repository.url));
+        outcome.set("remote_url_changed", other_url);
+        outcome.changed =
+            moves || other_url || old.modified || old.submodules.lines().any(|line| !line.starts_with(' '));
+        // These may do something too, which shows only once they are done.
+        let worth_running =
+            self.bare || self.track_submodules || self.verify_commit || branch != wanted_branch;
+        let plan = (outcome.changed || worth_running).then_some((repository, checkout, version));
+        Ok(Decision { outcome, plan })
+    }
+
+    async fn apply(
+        &self,
+        (repository, old, version): Self::Plan,
+        call: &Call,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let run = |words: &[&str], attempt: &str| {
+            let (command, attempt) = (repository.inside(words), attempt.to_owned());
+            async move {
+                Ok::<_, Error>(
+                    finished(call.target.run(command).await?, &attempt)?.stdout_text().trim_end().to_owned(),
+                )
+            }
+        };
+        match &old {
+            None => drop(finished(
+                call.target.run(self.cloning(call, &repository, &version).await?).await?,
+                "clone",
+            )?),
+            Some(Checkout { url: None, .. }) => {
+                drop(run(&["remote", "add", "--", &self.remote, &repository.url], "add the remote").await?)
+            }
+            Some(_) => drop(
+                run(&["remote", "set-url", "--", &self.remote, &repository.url], "set the remote's URL")
+                    .await?,
+            ),
+        }
+        if old.is_some() || self.refspec.is_some() {
+            finished(
+                call.target.run(self.fetching(&repository, &version)).await?,
+                "download remote objects and refs",
+            )?;
+        }
+        let (reference, signed) = match &version {
+            Version::Branch { name, .. } if !self.bare => {
+                (format!("refs/remotes/{}/{name}", self.remote), "verify-commit")
+            }
+            Version::Tag { name, .. } => (format!("refs/tags/{name}"), "verify-tag"),
+            Version::Branch { name, .. } | Version::Other(name) => (name.clone(), "verify-commit"),
+        };
+        if self.verify_commit {
+            run(&[signed, &reference], &format!("verify the signature of {}", self.version)).await?;
+        }
+        let mut submodules_changed = false;
+        if !self.bare {
+            let place: &[&str] =
+                if let Version::Branch { name, .. } = &version { &["-B", name] } else { &["--detach"] };
+            run(
+                &[&["checkout", "--force"], place, &[&reference, "--"]].concat(),
+                &format!("checkout {}", self.version),
+            )
+            .await?;
+            if self.recursive {
+                run(&["submodule", "sync", "--recursive"], "update submodules").await?;
+                let before = run(&["submodule", "status", "--recursive"], "list submodules").await?;
+                let options = [("--remote", self.track_submodules), ("--force", self.force)];
+                let options: Vec<_> =
+                    options.into_iter().filter_map(|(option, wanted)| wanted.then_some(option)).collect();
+                run(
+                    &[&["submodule", "update", "--init", "--recursive"], &options[..]].concat(),
+                    "update submodules",
+                )
+                .await?;
+                submodules_changed =
+                    run(&["submodule", "status", "--recursive"], "list submodules").await? != before;
+            }
+        }
+        let after = run(&["rev-parse", "--verify", "HEAD"], "read the commit").await?;
+        outcome.changed = submodules_changed
+            || old.is_none_or(|old| {
+                old.modified
+                    || old.commit.as_ref() != Some(&after)
+                    || old.url.is_none_or(|url| !same_address(&url, &repository.url))
+            });
+        outcome.set("after", after);
+        if submodules_changed {
+            outcome.set("submodules_changed", true);
+        }
+        Ok(())
+    }
+}
+
+impl Git {
+    async fn repository(&self, context: &Context) -> Result<Repository> {
+        let host = &context.observer;
+        at_most_one(&[("separate_git_dir", self.separate_git_dir.is_some()), ("bare", self.bare)])?;
+        at_most_one(&[
+            ("accept_hostkey", self.accept_hostkey),
+            ("accept_newhostkey", self.accept_newhostkey),
+        ])?;
+        if self.version.is_empty() || self.version.starts_with('-') {
+            return Err(Error::failed(format!("'{}' cannot name a version", self.version)));
+        }
+        let dest = match HostPath::expand_optional(self.dest.as_ref(), context).await? {
+            None if self.clone => return Err(Error::failed("dest is required unless clone is false")),
+            dest => dest.unwrap_or_default(),
+        };
+        let cwd = &host.login().await?.cwd;
+        // Git ignores `depth` for a plain path.
+        let url = match self.repo.starts_with(['/', '~']) {
+            true => format!("file://{}", host.expand(&self.repo).await?),
+            false => self.repo.clone(),
+        };
+        if let Some(password) = url::Url::parse(&url).ok().as_ref().and_then(url::Url::password) {
+            context.masker().add(password);
+        }
+        let git = match &self.umask {
+            Some(umask) if u32::from_str_radix(umask, 8).is_ok_and(|bits| bits <= 0o777) => {
+                Command::script(r#"umask "$1" && shift && exec "$@""#).arg(umask)
+            }
+            Some(umask) => {
+                return Err(Error::failed(format!("umask must be quoted octal digits, not {umask}")));
+            }
+            None => Command::default(),
+        };
+        // Nobody can answer a prompt, a stalled transfer must end, and looking must not write the index.
+        let mut git =
+            git.arg(host.expand(&self.executable).await?).env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
+        git = git
+            .env("GIT_HTTP_LOW_SPEED_LIMIT", "1")
+            .env("GIT_HTTP_LOW_SPEED_TIME", "600")
+            .env("GIT_OPTIONAL_LOCKS", "0");
+        let key = HostPath::expand_optional(self.key_file.as_ref(), context).await?;
+        let options = [
+            self.ssh_opts.clone(),
+            self.accept_hostkey.then(|| "-o StrictHostKeyChecking=no".to_owned()),
+            self.accept_newhostkey.then(|| "-o StrictHostKeyChecking=accept-new".to_owned()),
+            key.map(|key| format!("-i {} -o IdentitiesOnly=yes", quote(&key))),
+        ];
+        let options: Vec<_> = options.into_iter().flatten().collect();
+        if !options.is_empty() {
+            let ssh = host.variable("GIT_SSH_COMMAND").await?.unwrap_or_else(|| "ssh".to_owned());
+            git = git.env("GIT_SSH_COMMAND", format!("{ssh} {} -o BatchMode=yes", options.join(" ")));
+        }
+        Ok(Repository { git, url, dest: paths::normalize(&paths::join(cwd, &dest)) })
+    }
+
+    /// A shallow history may not reach a commit, unless `refspec` says where that is.
+    fn depth_option(&self, version: &Version) -> Option<String> {
+        let reachable = self.refspec.is_some() || !matches!(version, Version::Other(_));
+        self.depth.filter(|depth| *depth > 0 && reachable).map(|depth| format!("--depth={depth}"))
+    }
+
+    async fn cloning(&self, call: &Call, repository: &Repository, version: &Version) -> Result<Command> {
+        let named = match version {
+            Version::Branch { name, .. } | Version::Tag { name, .. } if !self.bare || self.single_branch => {
+                Some(name)
+            }
+            _ => None,
+        };
+        let git_dir = HostPath::expand_optional(self.separate_git_dir.as_ref(), call).await?;
+        let options = [
+            Some(if self.bare { "--bare".to_owned() } else { format!("--origin={}", self.remote) }),
+            // Nothing unverified may reach the working tree.
+            self.verify_commit.then(|| "--no-checkout".to_owned()),
+            named.map(|name| format!("--branch={name}")),
+            self.depth_option(version),
+            self.single_branch.then(|| "--single-branch".to_owned()),
+            self.reference.as_ref().map(|reference| format!("--reference={reference}")),
+            git_dir.map(|folder| format!("--separate-git-dir={folder}")),
+        ];
+        Ok(repository.git.clone().arg("clone").args(options.into_iter().flatten()).args([
+            "--",
+            &repository.url,
+            &repository.dest,
+        ]))
+    }
+
+    fn fetching(&self, repository: &Repository, version: &Version) -> Command {
+        let depth = self.depth_option(version);
+        let narrow = depth.is_some() || self.single_branch;
+        let branches =
+            if self.bare { "refs/heads".to_owned() } else { format!("refs/remotes/{}", self.remote) };
+        let wanted = match version {
+            Version::Branch { name, .. } if narrow => vec![format!("+refs/heads/{name}:{branches}/{name}")],
+            Version::Tag { name, .. } if narrow => vec![format!("+refs/tags/{name}:refs/tags/{name}")],
+            Version::Other(_) if narrow && self.refspec.is_some() => Vec::new(),
+            _ => vec![format!("+refs/heads/*:{branches}/*"), "+refs/tags/*:refs/tags/*".to_owned()],
+        };
+        repository.inside(&["fetch"]).args(depth).args(["--", &self.remote]).args(wanted).args(&self.refspec)
+    }
+}
+
+impl Repository {
+    fn inside(&self, words: &[&str]) -> Command {
+        self.git.clone().args(["-C", &self.dest]).args(words.iter().copied())
+    }
+}
+
+fn finished(output: Output, attempt: &str) -> Result<Output> {
+    output.require_success("git").map_err(|error| {
+        let words: Vec<_> = error.message().split(' ').map(without_login).collect();
+        Error::failed(format!("Failed to {attempt}: {}", words.join(" ")))
+    })
+}
+
+fn is_commit(text: &str) -> bool {
+    text.len() >= 4 && text.chars().all(|digit| digit.is_ascii_hexdigit())
+}
+
+fn same_address(one: &str, other: &str) -> bool {
+    let [one, other] =
+        [one, other].map(|url| url.strip_prefix("file://").unwrap_or(url).trim_end_matches('/'));
+    one == other
+}
+
+fn resolve(version: &str, current_branch: Option<&str>, references: &str) -> Version {
+    let entries = || references.lines().filter_map(|line| line.split_once('\t'));
+    let commit = |reference: String| Some(entries().find(|(_, name)| *name == reference)?.0.to_owned());
+    let branch = |name: &str| {
+        Some(Version::Branch { name: name.to_owned(), commit: commit(format!("refs/heads/{name}"))? })
+    };
+    let found = if version == "HEAD" {
+        let default = entries()
+            .find_map(|(value, name)| value.strip_prefix("ref: refs/heads/").filter(|_| name == "HEAD"));
+        current_branch.and_then(branch).or_else(|| branch(default?))
+    } else {
+        // An annotated tag is listed twice, and `^{}` marks its commit.
+        let tagged =
+            || commit(format!("refs/tags/{version}^{{}}")).or_else(|| commit(format!("refs/tags/{version}")));
+        branch(version).or_else(|| Some(Version::Tag { name: version.to_owned(), commit: tagged()? }))
+    };
+    found.unwrap_or_else(|| Version::Other(version.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resolves_versions() {
+        let listed = "ref: refs/heads/main\tHEAD\na1\tHEAD\na1\trefs/heads/main\nb2\trefs/heads/dev\nc3\trefs/tags/v1\nd4\trefs/tags/v1^{}\n";
+        let branch = |name: &str, commit: &str| Version::Branch { name: name.into(), commit: commit.into() };
+        assert_eq!(resolve("HEAD", None, listed), branch("main", "a1"));
+        assert_eq!(resolve("HEAD", Some("dev"), listed), branch("dev", "b2"));
+        assert_eq!(resolve("v1", None, listed), Version::Tag { name: "v1".into(), commit: "d4".into() });
+        assert_eq!(resolve("beef", None, listed), Version::Other("beef".into()));
+    }
+}

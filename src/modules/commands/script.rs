@@ -1,0 +1,79 @@
+//! `script`
+
+use super::execution::exited;
+use super::words;
+use crate::error::{Error, Result};
+use crate::modules::files::paths::{self, HostPath};
+use crate::modules::files::source::Source;
+use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::target::{Command, TempKind, WriteOptions, quote};
+
+pub const MODULE: Module =
+    Module::action::<Script>("ansible.builtin.script", "Copy a script to the host, run it, and remove it.")
+        .free_form("cmd");
+
+arguments! {
+    struct Script {
+        /// The script, looked for in `files/`, and its arguments, which the host's shell reads.
+        cmd: String = aliases(&["_raw_params"]),
+        /// A command line that is given the script to run.
+        executable: String = default(""),
+        /// The folder to run in.
+        chdir: Option<HostPath>,
+        /// Skip the task if this path exists.
+        creates: Option<HostPath>,
+        /// Skip the task unless this path exists.
+        removes: Option<HostPath>,
+        /// Run the clear text of a Vault file.
+        decrypt: bool = default("true"),
+    }
+}
+
+impl Action for Script {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let guards = [
+            (&self.creates, true, "exists, matching creates"),
+            (&self.removes, false, "does not exist, matching removes"),
+        ];
+        for (guard, skip_if, state) in guards {
+            if let Some(path) = HostPath::expand_optional(guard.as_ref(), call).await?
+                && call.observer.exists(&path).await? == skip_if
+            {
+                return Ok(Outcome::skipped(format!("{path} {state} option")));
+            }
+        }
+        let (name, arguments) = words::split_first(&self.cmd)?;
+        if name.is_empty() {
+            return Err(Error::failed("no script given"));
+        }
+        let source = Source::local(call, &call.find_file("files", &name)?, self.decrypt).await?;
+        if call.check_mode {
+            let guarded = self.creates.is_some() || self.removes.is_some();
+            return Ok(if guarded {
+                Outcome::changed()
+            } else {
+                Outcome::skipped("script needs creates or removes in check mode")
+            });
+        }
+
+        let chdir = HostPath::expand_optional(self.chdir.as_ref(), call).await?;
+        let folder = call.target.temp(TempKind::Directory, None, "rplay-", "").await?;
+        let ran = async {
+            let path = paths::join(&folder, paths::file_name(&name));
+            call.target
+                .write(&path, source.content, &WriteOptions { mode: Some(0o700), ..WriteOptions::default() })
+                .await?;
+            let command = Command::script(format!("{} {} {arguments}", self.executable, quote(&path)));
+            call.target.run(chdir.into_iter().fold(command, Command::cwd)).await
+        };
+        let ran = ran.await;
+        let removed = call.target.remove(&folder).await;
+        let output = ran?;
+        let mut outcome =
+            Outcome::ok().with("stdout", output.stdout_text()).with("stderr", output.stderr_text());
+        outcome.warnings.extend(removed.err().map(|error| error.to_string()));
+        Ok(exited(outcome, output.rc))
+    }
+}

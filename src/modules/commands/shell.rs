@@ -1,0 +1,31 @@
+//! `shell`
+
+use super::execution::Execution;
+use crate::error::Result;
+use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::target::{Command, quote_all};
+
+pub const MODULE: Module =
+    Module::action::<Shell>("ansible.builtin.shell", "Run a command line with a shell.").free_form("cmd");
+
+arguments! {
+    struct Shell {
+        execution: Execution,
+        /// The shell; by default `/bin/sh`.
+        executable: Option<String>,
+    }
+}
+
+impl Action for Shell {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        self.execution.check()?;
+        let (line, shown) = match &self.execution.argv {
+            Some(argv) => (quote_all(argv), argv.clone().into()),
+            None => (self.execution.cmd.clone().unwrap_or_default(), self.execution.cmd.clone().into()),
+        };
+        let shell = self.executable.as_deref().filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh");
+        self.execution.run(call, Command::new(shell).arg("-c").arg(line), shown).await
+    }
+}

@@ -1,0 +1,138 @@
+//! `copy`
+
+use futures_util::join;
+
+use super::encoding;
+use super::managed::FileOptions;
+use super::paths;
+use super::placement::{Destination, Place, Placement};
+use super::source::{Source, local_bits};
+use super::tree::{Tree, TreePlan};
+use crate::error::{Error, Result};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::target::{Algorithm, Links};
+use crate::template::json;
+use crate::value::Value;
+
+pub const MODULE: Module =
+    Module::resource::<Copy>("ansible.builtin.copy", "Copy a file, a folder or given text to the host.");
+
+arguments! {
+    struct Copy {
+        /// A file or folder, looked for in `files/`. With a final slash, what the folder holds is copied.
+        src: String = default(""),
+        /// The file's content, instead of `src`. A list or a map is written as JSON.
+        content: Option<Value>,
+        /// `src` is on the host.
+        remote_src: bool = default("false"),
+        /// In a folder, copy what symbolic links point to. The default is true unless `remote_src` is set.
+        local_follow: Option<bool>,
+        /// Copy the clear text of a Vault file.
+        decrypt: bool = default("true"),
+        /// The SHA-1 that the source must have.
+        checksum: Option<String>,
+        destination: Destination,
+    }
+}
+
+enum Observed {
+    File(Box<(Place, Source)>),
+    Tree(Box<Tree>),
+}
+
+enum Plan {
+    File(Box<Placement>),
+    Tree(Box<TreePlan>),
+}
+
+impl Resource for Copy {
+    type Observed = Observed;
+    type Plan = Plan;
+
+    async fn observe(&self, context: &Context) -> Result<Observed> {
+        let (source, name, bits) = match (self.src.as_str(), &self.content) {
+            ("", None) => return Err(Error::failed("src (or content) is required")),
+            ("", Some(content)) => (Source::bytes(bytes_of(content)), None, None),
+            (_, Some(_)) => return Err(Error::failed("src and content are mutually exclusive")),
+            (_, None) if self.remote_src => return self.observe_on_host(context).await,
+            (src, None) => {
+                let found = context.find_file("files", src)?;
+                if found.is_dir() {
+                    let (follow, whole) = (self.local_follow.unwrap_or(true), !src.ends_with('/'));
+                    let tree =
+                        Tree::local(context, &found, whole, follow, self.decrypt, &self.destination).await?;
+                    return Ok(Observed::Tree(Box::new(tree)));
+                }
+                let source = Source::local(context, &found, self.decrypt).await?;
+                (source, Some(paths::file_name(src)), Some(local_bits(&found)?))
+            }
+        };
+        Ok(Observed::File(Box::new(self.destination.observe_for(context, source, name, bits).await?)))
+    }
+
+    fn decide(&self, observed: Observed) -> Result<Decision<Plan>> {
+        match observed {
+            Observed::File(file) => {
+                let (place, source) = *file;
+                if let Some(expected) =
+                    self.checksum.as_ref().filter(|it| !it.is_empty() && **it != source.checksum)
+                {
+                    let failure = Outcome::failure("the source does not match the expected checksum");
+                    return Ok(Decision::keep(
+                        failure.with("checksum", source.checksum).with("expected_checksum", expected),
+                    ));
+                }
+                let Decision { outcome, plan } = self.destination.decide(place, source)?;
+                Ok(Decision { outcome, plan: plan.map(|plan| Plan::File(Box::new(plan))) })
+            }
+            Observed::Tree(tree) => {
+                let Decision { outcome, plan } = tree.decide(self.destination.force)?;
+                Ok(Decision { outcome, plan: plan.map(|plan| Plan::Tree(Box::new(plan))) })
+            }
+        }
+    }
+
+    async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        match plan {
+            Plan::File(placement) => self.destination.apply(*placement, call, outcome).await,
+            Plan::Tree(tree) => tree.apply(call).await,
+        }
+    }
+}
+
+impl Copy {
+    async fn observe_on_host(&self, context: &Context) -> Result<Observed> {
+        let (host, destination) = (&context.observer, &self.destination);
+        let src = host.expand(&self.src).await?;
+        let place = async |options: FileOptions| {
+            destination.observe(context, Some(paths::file_name(&src)), &options).await
+        };
+        // The source's bits are not known yet, so `mode: preserve` takes a second look below.
+        let (stat, checksum, first_look) = join!(
+            host.stat(&src, Links::Follow),
+            host.hash(&src, Algorithm::Sha1),
+            place(destination.options_for(Some(0)))
+        );
+        let stat = stat?.ok_or_else(|| Error::failed(format!("Source {src} not found")))?;
+        if stat.is_dir() {
+            let tree =
+                Tree::on_host(context, &src, &stat, self.local_follow.unwrap_or(false), destination).await?;
+            return Ok(Observed::Tree(Box::new(tree)));
+        }
+        let checksum = checksum?.ok_or_else(|| Error::failed(format!("Source {src} not readable")))?;
+        let source = Source::on_host(&src, checksum, stat.size);
+        let mut place = match destination.options.attributes.preserves_mode() {
+            true => place(destination.options_for(Some(stat.mode()))).await?,
+            false => first_look?,
+        };
+        place.file.preview(context, &source).await?;
+        Ok(Observed::File(Box::new((place, source))))
+    }
+}
+
+fn bytes_of(content: &Value) -> Vec<u8> {
+    match content {
+        Value::List(_) | Value::Map(_) => json::dumps(content, None, false, true).into_bytes(),
+        other => encoding::to_bytes(&other.to_string()),
+    }
+}

@@ -1,0 +1,260 @@
+//! `get_url`
+
+use std::time::Instant;
+
+use ::http::{Method, StatusCode};
+use futures_util::future::OptionFuture;
+use futures_util::{FutureExt, try_join};
+use tempfile::NamedTempFile;
+
+use super::attributes::{Attributes, describe};
+use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::paths::{self, HostPath};
+use super::source::Source;
+use crate::error::{Error, ErrorKind, Result};
+use crate::modules::commands::http::{self, Client, Memory, Request, Response};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::target::{Algorithm, Links};
+use crate::value::{Value, map};
+
+pub const MODULE: Module =
+    Module::resource::<GetUrl>("ansible.builtin.get_url", "Download a file from the host's network.");
+
+arguments! {
+    struct GetUrl {
+        /// An `http`, `https` or `file` URL.
+        url: String,
+        /// The file on the host, or a folder to put it in.
+        dest: HostPath,
+        /// `ALGORITHM:DIGEST`, or `ALGORITHM:URL` of a list of digests. A file that matches is not downloaded again.
+        checksum: String = default(""),
+        /// Seconds of silence after which to give up.
+        timeout: u32 = default("10"),
+        /// Keep the old content in a file beside it, with the time in its name.
+        backup: bool = default("false"),
+        /// Must be a folder if given. The download itself waits beside `dest`.
+        tmp_dest: Option<HostPath>,
+        client: Client,
+        attributes: Attributes,
+    }
+}
+
+enum Answer {
+    /// The file has the right checksum, so nothing was asked.
+    Verified,
+    Unreachable(Error),
+    /// Any response that brings no content.
+    Bare(Response),
+    Content {
+        response: Response,
+        source: Source,
+        md5: Option<String>,
+        mismatch: Option<String>,
+        spool: NamedTempFile,
+    },
+}
+
+struct Observed {
+    file: ManagedFile,
+    answer: Answer,
+    elapsed: u64,
+}
+
+impl Resource for GetUrl {
+    type Observed = Observed;
+    /// With the download, which must outlive the decision. A dry run has no plan to go with its change.
+    type Plan = (FilePlan, Option<NamedTempFile>);
+
+    async fn observe(&self, context: &Context) -> Result<Observed> {
+        let host = &context.observer;
+        let mut request = Request::get(&self.url, self.timeout)?;
+        let dest = self.dest.expand(context).await?;
+        let options = FileOptions { backup: self.backup, ..self.attributes.clone().into() };
+        let expected = self.expected_digest(context, paths::file_name(request.url.path())).await?;
+        let present =
+            OptionFuture::from(expected.as_ref().map(|(algorithm, _)| host.hash(&dest, *algorithm)));
+        let (mut file, present, ()) = try_join!(
+            ManagedFile::hash(context, &dest, Links::Follow, &options),
+            present.map(Option::transpose),
+            self.check_tmp_dest(context),
+        )?;
+        match (&expected, &file.stat) {
+            (Some((_, digest)), _) if !self.client.force && present.flatten().as_ref() == Some(digest) => {
+                return Ok(Observed { file, answer: Answer::Verified, elapsed: 0 });
+            }
+            (None, Some(stat)) if stat.is_file() => request.unless_older_than(stat.mtime)?,
+            _ => {}
+        }
+        if context.check_mode {
+            request.method = Method::HEAD;
+        }
+        let is_complete = !context.check_mode || request.url.scheme() == "file";
+
+        context.report_progress(format!("downloading {}", http::without_login(&self.url)));
+        let (started, mut spool) = (Instant::now(), http::spool()?);
+        let response = match self.client.send(host, request, &mut spool).await {
+            Ok(response) => response,
+            Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
+            Err(error) => {
+                return Ok(Observed {
+                    file,
+                    answer: Answer::Unreachable(error),
+                    elapsed: started.elapsed().as_secs(),
+                });
+            }
+        };
+        let elapsed = started.elapsed().as_secs();
+        if response.status == StatusCode::OK && file.is_directory() {
+            file = ManagedFile::hash(
+                context,
+                &paths::join(&dest, &response.file_name()),
+                Links::Follow,
+                &options,
+            )
+            .await?;
+        }
+        // As in Ansible, a download takes the place of a link.
+        file.links = Links::Keep;
+        if response.status != StatusCode::OK || !is_complete {
+            return Ok(Observed { file, answer: Answer::Bare(response), elapsed });
+        }
+        let source = Source::local(context, spool.path(), false).await?;
+        let mut mismatch = None;
+        if let Some((algorithm, digest)) = expected {
+            let actual = source.digest(context, algorithm).await?.filter(|actual| *actual != digest);
+            mismatch = actual.map(|actual| {
+                format!("The checksum for {} did not match {digest}; it was {actual}.", file.path)
+            });
+        }
+        let md5 = source.digest(context, Algorithm::Md5).await?;
+        Ok(Observed { file, answer: Answer::Content { response, source, md5, mismatch, spool }, elapsed })
+    }
+
+    fn decide(&self, Observed { file, answer, elapsed }: Observed) -> Result<Decision<Self::Plan>> {
+        let mut fields =
+            map! { "url" => http::without_login(&self.url), "dest" => &file.path, "elapsed" => elapsed };
+        fields.extend(describe(file.stat.as_ref()));
+        let (Decision { outcome, plan }, spool) = match answer {
+            Answer::Verified => {
+                let decision = file.decide(None);
+                let also = if decision.plan.is_some() { " but file attributes changed" } else { "" };
+                let message = format!("file already exists{also}");
+                fields.extend(
+                    map! { "msg" => message, "checksum_src" => Value::Null, "checksum_dest" => Value::Null },
+                );
+                (decision, None)
+            }
+            Answer::Unreachable(error) => {
+                (Decision::keep(Outcome::failure(format!("Request failed: {error}"))), None)
+            }
+            Answer::Bare(Response { status, message, .. }) => {
+                fields.insert("status_code", status.as_u16());
+                let (message_field, decision) = match status {
+                    StatusCode::NOT_MODIFIED if file.exists() => ("msg", file.decide(None)),
+                    StatusCode::OK => ("msg", Decision::keep(Outcome::changed())),
+                    _ => ("response", Decision::keep(Outcome::failure("Request failed"))),
+                };
+                fields.insert(message_field, message);
+                (decision, None)
+            }
+            Answer::Content { response, source, md5, mismatch, spool } => {
+                fields.extend(
+                    map! { "checksum_src" => &source.checksum, "checksum_dest" => file.checksum.as_ref() },
+                );
+                match mismatch {
+                    Some(message) => (Decision::keep(Outcome::failure(message)), None),
+                    None => {
+                        fields.extend(
+                            map! { "msg" => response.message, "status_code" => 200, "md5sum" => md5 },
+                        );
+                        (file.decide_copy(&source), Some(spool))
+                    }
+                }
+            }
+        };
+        Ok(Decision { outcome: outcome.with_fields(fields), plan: plan.map(|plan| (plan, spool)) })
+    }
+
+    async fn apply(&self, (plan, _spool): Self::Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        plan.apply(call).await?.record(outcome);
+        Ok(())
+    }
+}
+
+impl GetUrl {
+    async fn check_tmp_dest(&self, context: &Context) -> Result<()> {
+        let Some(folder) = HostPath::expand_optional(self.tmp_dest.as_ref(), context).await? else {
+            return Ok(());
+        };
+        match context.observer.stat(&folder, Links::Follow).await? {
+            Some(stat) if stat.is_dir() => Ok(()),
+            _ => Err(Error::failed(format!("tmp_dest {folder} is not a directory"))),
+        }
+    }
+
+    async fn expected_digest(
+        &self,
+        context: &Context,
+        file_name: &str,
+    ) -> Result<Option<(Algorithm, String)>> {
+        if self.checksum.is_empty() {
+            return Ok(None);
+        }
+        let parts = self
+            .checksum
+            .split_once(':')
+            .and_then(|(name, rest)| Some((Algorithm::parse(&name.to_lowercase())?, rest.trim())));
+        let (algorithm, digest) = parts.ok_or_else(|| {
+            Error::failed("checksum must be ALGORITHM:DIGEST or ALGORITHM:URL")
+                .with_hint("the algorithms are md5, sha1, sha224, sha256, sha384 and sha512")
+        })?;
+        let mut digest = digest.to_owned();
+        if digest.contains(":/") {
+            let mut list = Memory::default();
+            self.client.download(&context.observer, Request::get(&digest, self.timeout)?, &mut list).await?;
+            digest = listed_digest(&String::from_utf8_lossy(&list.0), file_name)
+                .map(str::to_owned)
+                .ok_or_else(|| {
+                    Error::failed(format!(
+                        "Unable to find a checksum for file '{file_name}' in '{}'",
+                        http::without_login(&digest)
+                    ))
+                })?;
+        }
+        digest.retain(char::is_alphanumeric);
+        if digest.is_empty() || !digest.chars().all(|digit| digit.is_ascii_hexdigit()) {
+            return Err(Error::failed("the checksum is not hexadecimal"));
+        }
+        Ok(Some((algorithm, digest.to_lowercase())))
+    }
+}
+
+/// Reads a lone digest, the lines of `sha256sum`, or those of BSD's `sha256`.
+fn listed_digest<'a>(list: &'a str, file_name: &str) -> Option<&'a str> {
+    if let [lone] = list.split_whitespace().collect::<Vec<_>>()[..] {
+        return Some(lone);
+    }
+    list.lines().find_map(|line| {
+        let bsd = line
+            .rsplit_once('=')
+            .and_then(|(left, digest)| Some((digest, left.split_once('(')?.1.trim_end().strip_suffix(')')?)));
+        let (digest, name) = bsd.or_else(|| line.split_once(char::is_whitespace))?;
+        let name = name.trim().trim_start_matches('*');
+        (name.strip_prefix("./").unwrap_or(name) == file_name).then_some(digest.trim())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::listed_digest;
+
+    #[test]
+    fn finds_a_files_digest_in_each_form() {
+        for list in
+            ["ab\n", "00  other\nab  tool\n", "ab *./tool\r\n", "SHA256 (other) = 00\nSHA256 (tool) = ab\n"]
+        {
+            assert_eq!(listed_digest(list, "tool"), Some("ab"), "{list}");
+        }
+        assert_eq!(listed_digest("ab  tool.sig\n", "tool"), None);
+    }
+}

@@ -1,0 +1,132 @@
+//! `ini_file`
+
+use super::attributes::{Attributes, describe};
+use super::editing;
+use super::ini::{Ini, Report, Section, Style};
+use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::paths::HostPath;
+use crate::error::{Error, Result};
+use crate::modules::arguments::{Nested, at_most_one};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
+use crate::target::Links;
+
+pub const MODULE: Module = Module::resource::<IniFile>(
+    "community.general.ini_file",
+    "Set or remove an option or a section of an INI file.",
+);
+
+choices! { enum State { Present = "present", Absent = "absent" } }
+
+arguments! {
+    struct Values {
+        /// The value.
+        value: Option<String>,
+        /// Several values, each on a line of its own.
+        values: Option<Vec<String>>,
+    }
+}
+
+arguments! {
+    struct Condition {
+        /// An option that the section has.
+        option: String,
+        values: Values,
+    }
+}
+
+arguments! {
+    struct IniFile {
+        /// The file to edit.
+        path: HostPath = aliases(&["dest"]),
+        /// The section's name. Without it, the lines before the first section.
+        section: String = default(""),
+        /// Picks among sections of one name by the options that they have.
+        section_has_values: Vec<Nested<Condition>> = default(""),
+        /// The option's name. Without it, the task is about the whole section.
+        option: Option<String>,
+        values: Values,
+        /// Whether the option, or the section, should be there.
+        state: State = default("present"),
+        /// Remove the option's other values. With `state: absent`, remove it whatever its value.
+        exclusive: bool = default("true"),
+        /// Write `a=b`, not `a = b`.
+        no_extra_spaces: bool = default("false"),
+        /// Leave a line that differs only in the spaces around `=`.
+        ignore_spaces: bool = default("false"),
+        /// Allow an option with no `=` and no value.
+        allow_no_value: bool = default("false"),
+        /// Take over a line in which the option is commented out.
+        modify_inactive_option: bool = default("true"),
+        /// Create the file, and the folders above it, if it is missing.
+        create: bool = default("true"),
+        /// Write through a symbolic link instead of replacing it.
+        follow: bool = default("false"),
+        /// Keep the old content in a file beside it, with the time in its name.
+        backup: bool = default("false"),
+        attributes: Attributes,
+    }
+}
+
+impl Values {
+    fn distinct(&self) -> Result<Vec<&str>> {
+        at_most_one(&[("value", self.value.is_some()), ("values", self.values.is_some())])?;
+        let all = self.value.iter().chain(self.values.iter().flatten()).map(String::as_str);
+        Ok(all.collect::<indexmap::IndexSet<_>>().into_iter().collect())
+    }
+}
+
+impl Resource for IniFile {
+    type Observed = ManagedFile;
+    type Plan = FilePlan;
+
+    async fn observe(&self, context: &Context) -> Result<ManagedFile> {
+        let options = FileOptions { backup: self.backup, ..self.attributes.clone().into() };
+        let mut file = ManagedFile::read(context, &self.path.expand(context).await?, &options).await?;
+        file.links = Links::follow_if(self.follow);
+        Ok(file)
+    }
+
+    fn decide(&self, file: ManagedFile) -> Result<Decision<FilePlan>> {
+        if let Some(refusal) = editing::refusal(&file, self.create, "Destination") {
+            return Ok(refusal);
+        }
+        let text = file.text();
+        let mut ini = Ini::parse(&text);
+        let report = self.edit(&mut ini)?;
+        let unterminated = !text.is_empty() && !text.ends_with('\n');
+        let (path, described) = (file.path.clone(), describe(file.stat.as_ref()));
+        let Decision { outcome, plan } = file.decide((report.is_some() || unterminated).then(|| ini.text()));
+        let outcome = outcome.with("msg", report.unwrap_or("OK")).with("path", path).with_fields(described);
+        Ok(Decision { outcome, plan })
+    }
+
+    async fn apply(&self, plan: FilePlan, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        plan.apply(call).await?.record(outcome);
+        Ok(())
+    }
+}
+
+impl IniFile {
+    fn edit(&self, ini: &mut Ini) -> Result<Report> {
+        let values = self.values.distinct()?;
+        let having = self.section_has_values.iter().map(|it| Ok((it.option.as_str(), it.values.distinct()?)));
+        let section = Section { name: &self.section, having: having.collect::<Result<_>>()? };
+        let style = Style {
+            exclusive: self.exclusive,
+            spaced: !self.no_extra_spaces,
+            ignore_spaces: self.ignore_spaces,
+            allow_no_value: self.allow_no_value,
+            uncomment: self.modify_inactive_option,
+        };
+        match (self.state, self.option.as_deref().filter(|option| !option.is_empty())) {
+            (State::Present, _) if values.is_empty() && !self.allow_no_value => Err(Error::failed(
+                "value or values is required with state=present, unless allow_no_value is set",
+            )),
+            (State::Present, option) => Ok(ini.set(&section, option, &values, style)),
+            (State::Absent, Some(option)) => {
+                Ok(ini.remove_option(&section, option, (!self.exclusive).then_some(&values)))
+            }
+            (State::Absent, None) => Ok(ini.remove_section(&section)),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Modules that manage a host's files, and the parts that they share with every module that writes one.
+
+// One module each.
+mod assemble;
+mod blockinfile;
+mod copy;
+mod fetch;
+mod file;
+mod find;
+mod get_url;
+mod ini_file;
+mod lineinfile;
+mod replace;
+mod slurp;
+mod stat;
+mod tempfile;
+mod unarchive;
+
+// Shared parts.
+pub mod attributes;
+mod editing;
+pub mod encoding;
+pub mod folders;
+mod ini;
+pub mod managed;
+mod metadata;
+pub mod mode;
+pub mod paths;
+mod placement;
+pub mod source;
+mod times;
+mod tree;
+
+use super::Module;
+
+pub const MODULES: &[&Module] = &[
+    &assemble::MODULE,
+    &blockinfile::MODULE,
+    &copy::MODULE,
+    &fetch::MODULE,
+    &file::MODULE,
+    &find::MODULE,
+    &get_url::MODULE,
+    &ini_file::MODULE,
+    &lineinfile::MODULE,
+    &replace::MODULE,
+    &slurp::MODULE,
+    &stat::MODULE,
+    &tempfile::MODULE,
+    &unarchive::MODULE,
+];

@@ -1,0 +1,44 @@
+//! `slurp`
+
+use std::io::ErrorKind;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::paths::HostPath;
+use crate::error::Result;
+use crate::modules::{Action, Call, Module, Outcome, arguments};
+
+pub const MODULE: Module =
+    Module::action::<Slurp>("ansible.builtin.slurp", "Read a file of the host, as base64.");
+
+arguments! {
+    struct Slurp {
+        /// The file to read. For a large one, use `fetch`.
+        src: HostPath = aliases(&["path"]),
+    }
+}
+
+impl Action for Slurp {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let path = self.src.expand(call).await?;
+        let problem = match call.observer.read(&path).await {
+            Ok(Some(bytes)) => {
+                let content = BASE64_STANDARD.encode(bytes);
+                return Ok(Outcome::ok()
+                    .with("content", content)
+                    .with("source", path)
+                    .with("encoding", "base64"));
+            }
+            Ok(None) => "File not found",
+            Err(error) => match error.os_kind() {
+                Some(ErrorKind::PermissionDenied) => "File is not readable",
+                Some(ErrorKind::IsADirectory) => "Source is a directory and must be a file",
+                _ => return Err(error),
+            },
+        };
+        Ok(Outcome::failure(format!("{problem}: {path}")))
+    }
+}
