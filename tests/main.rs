@@ -2,5 +2,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod kubernetes;
+mod connections;
 mod lab;
 mod support;

@@ -1,0 +1,3 @@
+//! Reaching hosts, against real OpenSSH.
+
+mod lab;
