@@ -15,6 +15,9 @@ mod secrets;
 mod talos;
 mod target;
 mod template;
+mod tls;
 mod value;
 mod vars;
 mod yaml;
+
+pub use cli::main;

@@ -1,1 +1,241 @@
-//! The coordinator that runs plays.
+//! The coordinator. It owns all run state and a cursor for each host.
+//!
+//! `play` splits a play's hosts into batches, `batch` moves their cursors through the steps, and
+//! `task` runs one task for one host on a snapshot, returning a result for the coordinator to apply.
+
+mod batch;
+mod connection;
+mod cursor;
+mod event;
+mod play;
+mod prompts;
+mod stats;
+mod task;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use event::{Diagnostic, Event, Events, Excerpt, Report, Status, TaskInfo};
+pub use stats::{Counters, Stats};
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::inventory::{Inventory, Selection};
+use crate::modules::{Services, registry};
+use crate::playbook::{Catalog, Library, Playbook, TagFilter};
+use crate::secrets::Loader;
+use crate::target::{Connections, Password};
+use crate::template::{self, Templar};
+use crate::value::{Map, Value, map};
+use crate::vars::Store;
+
+/// What the command line asks for, beyond the settings that it overrides in [`Config`].
+#[derive(Default)]
+pub struct Options {
+    pub check_mode: bool,
+    pub compat_2_18: bool,
+    pub limit: Option<String>,
+    pub start_at_task: Option<String>,
+    pub step: bool,
+    pub connection_password: Option<Password>,
+    pub become_password: Option<Password>,
+}
+
+/// What running tasks share. It never changes.
+pub struct Shared {
+    services: Arc<Services>,
+    connections: Arc<Connections>,
+    events: Events,
+    options: Options,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Succeeded,
+    HostsFailed,
+    HostsUnreachable,
+}
+
+pub struct Runner {
+    shared: Arc<Shared>,
+    library: Arc<Library>,
+    store: Arc<Store>,
+    stats: Stats,
+    failed: HashSet<Arc<str>>,
+    unreachable: HashSet<Arc<str>>,
+    /// The `--start-at-task` pattern, until a task matches it.
+    seeking: Option<String>,
+    stepping: bool,
+    playbook_folder: Option<PathBuf>,
+}
+
+impl Runner {
+    pub fn new(
+        config: Config,
+        loader: Arc<Loader>,
+        extra_vars: Map,
+        options: Options,
+        events: Events,
+    ) -> Result<Self> {
+        let config = Arc::new(config);
+        let inventory = Inventory::load(&config.inventory, &loader, &config)?;
+        let store =
+            Store::new(inventory, extra_vars, run_variables(&config, &options), loader.clone(), &config);
+        let templating = template::Options {
+            compat_2_18: options.compat_2_18,
+            allow_broken_conditionals: config.allow_broken_conditionals,
+        };
+        let templar = Templar::new(loader.clone(), config.clone(), templating);
+        let library = Library {
+            loader: loader.clone(),
+            templar: templar.clone(),
+            config: config.clone(),
+            tags: TagFilter { only: config.tags.clone(), skip: config.skip_tags.clone() },
+            catalog: Catalog {
+                full_name: |name| registry::find(name).map(|module| module.name),
+                full_names: || registry::all().map(|module| module.name).collect(),
+            },
+        };
+        let services = Arc::new(Services::new(config, loader, templar));
+        let runner = Self {
+            seeking: options.start_at_task.clone(),
+            stepping: options.step,
+            shared: Arc::new(Shared { services, connections: Arc::default(), events, options }),
+            library: Arc::new(library),
+            store: Arc::new(store),
+            stats: Stats::default(),
+            failed: HashSet::new(),
+            unreachable: HashSet::new(),
+            playbook_folder: None,
+        };
+        runner.check_limit().map(|()| runner)
+    }
+
+    pub fn load(&mut self, path: &Path) -> Result<Playbook> {
+        self.enter_folder(crate::files::absolute(path).parent().unwrap_or(path))?;
+        Playbook::load(path, &self.library, &self.store)
+    }
+
+    pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
+        for playbook in playbooks {
+            for play in &playbook.plays {
+                if self.run_play(play).await?.is_break() {
+                    break;
+                }
+            }
+            self.emit(Event::Recap(self.stats.clone()));
+            if self.verdict() != Verdict::Succeeded {
+                break;
+            }
+        }
+        if let Some(pattern) = &self.seeking {
+            let error = Error::failed(format!("No matching task \"{pattern}\" found, so nothing was run"));
+            self.emit(Event::Warning(
+                error.with_hint("--start-at-task can only follow static imports").into(),
+            ));
+        }
+        Ok(self.verdict())
+    }
+
+    /// Waits for the background jobs that would end with this process.
+    pub async fn finish_jobs(&self) {
+        crate::modules::jobs::finish(&self.shared.services).await;
+    }
+
+    pub async fn disconnect(&self) {
+        self.shared.connections.close().await;
+    }
+
+    fn verdict(&self) -> Verdict {
+        match (self.unreachable.is_empty(), self.failed.is_empty()) {
+            (false, _) => Verdict::HostsUnreachable,
+            (true, false) => Verdict::HostsFailed,
+            (true, true) => Verdict::Succeeded,
+        }
+    }
+
+    fn emit(&self, event: Event) {
+        self.shared.events.emit(event);
+    }
+
+    /// Copies the store first if a running task still reads it.
+    fn store_mut(&mut self) -> &mut Store {
+        Arc::make_mut(&mut self.store)
+    }
+
+    /// Makes `folder` the one whose `group_vars` and `host_vars` count.
+    fn enter_folder(&mut self, folder: &Path) -> Result<()> {
+        if self.playbook_folder.as_deref() != Some(folder) {
+            self.playbook_folder = Some(folder.to_owned());
+            let store = Arc::make_mut(&mut self.store);
+            Arc::make_mut(&mut store.magic).insert("playbook_dir", folder);
+            store.inventory_mut().add_vars_folder(folder, &self.library.loader)?;
+        }
+        Ok(())
+    }
+
+    fn check_limit(&self) -> Result<()> {
+        let inventory = self.store.inventory();
+        match &self.shared.options.limit {
+            limit if inventory.host_names().next().is_none() => {
+                if self.library.config.localhost_warning
+                    && !limit.as_deref().is_some_and(|limit| inventory.has_host(limit))
+                {
+                    let warning = "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'";
+                    self.library.loader.warn(Error::failed(warning));
+                }
+            }
+            Some(limit) if self.matched(inventory.select_limit(limit)?).is_empty() => {
+                return Err(Error::failed(
+                    "Specified inventory, host pattern and/or --limit leaves us with no hosts to target.",
+                ));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The hosts that match `patterns` and `--limit`.
+    fn select(&self, patterns: &[String]) -> Result<Vec<Arc<str>>> {
+        let mut hosts = self.matched(self.store.inventory().select_all(patterns)?);
+        if let Some(limit) = &self.shared.options.limit {
+            let allowed: HashSet<_> = self.store.inventory().select_limit(limit)?.hosts.into_iter().collect();
+            hosts.retain(|host| allowed.contains(host));
+        }
+        Ok(hosts)
+    }
+
+    fn matched(&self, selection: Selection) -> Vec<Arc<str>> {
+        for unmatched in &selection.unmatched {
+            self.library
+                .loader
+                .warn(Error::failed(format!("Could not match supplied host pattern, ignoring: {unmatched}")));
+        }
+        selection.hosts
+    }
+}
+
+/// The magic variables that hold for the whole run.
+fn run_variables(config: &Config, options: &Options) -> Map {
+    let (minor, revision) = if options.compat_2_18 { (18, 12) } else { (19, 15) };
+    let version = format!("2.{minor}.{revision}");
+    let run_tags = if config.tags.is_empty() { vec!["all".to_owned()] } else { config.tags.clone() };
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let python =
+        std::env::split_paths(&path).map(|folder| folder.join("python3")).find(|python| python.is_file());
+    let mut variables = map! {
+        "ansible_version" => map! { "string" => &version, "full" => &version, "major" => 2, "minor" => minor, "revision" => revision },
+        "ansible_check_mode" => options.check_mode,
+        "ansible_diff_mode" => config.diff_always,
+        "ansible_forks" => config.forks,
+        "ansible_verbosity" => config.verbosity,
+        "ansible_inventory_sources" => config.inventory.clone(),
+        "ansible_run_tags" => run_tags,
+        "ansible_skip_tags" => config.skip_tags.clone(),
+        "ansible_config_file" => config.path.as_deref(),
+        "ansible_playbook_python" => python.as_deref().unwrap_or(Path::new("/usr/bin/python3")),
+    };
+    variables.extend(options.limit.iter().map(|limit| ("ansible_limit".into(), Value::from(limit))));
+    variables
+}

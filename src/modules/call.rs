@@ -6,21 +6,24 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::config::Config;
 use crate::error::Result;
 use crate::secrets::{Loader, Masker};
 use crate::target::{Observer, Target};
-use crate::template::{self, Scope};
+use crate::template::{self, Scope, Templar};
 use crate::value::Value;
 
 /// What lasts for the whole run.
 pub struct Services {
+    pub config: Arc<Config>,
     pub loader: Arc<Loader>,
+    pub templar: Arc<Templar>,
     shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Services {
-    pub fn new(loader: Arc<Loader>) -> Self {
-        Self { loader, shared: Mutex::default() }
+    pub fn new(config: Arc<Config>, loader: Arc<Loader>, templar: Arc<Templar>) -> Self {
+        Self { config, loader, templar, shared: Mutex::default() }
     }
 
     /// The run's one `T`, such as a pool of API clients.
@@ -53,6 +56,8 @@ pub struct Context {
     pub target_scope: Arc<dyn Scope>,
     pub progress: Progress,
     pub observer: Observer,
+    /// The limit of the task's `async`, for a module that starts a job on the host.
+    pub background: Option<std::time::Duration>,
 }
 
 impl Context {
@@ -62,6 +67,11 @@ impl Context {
 
     pub fn report_progress(&self, message: impl Into<String>) {
         (self.progress)(message.into());
+    }
+
+    /// A variable's templated value, if it is set.
+    pub fn variable(&self, name: &str) -> Result<Option<Value>> {
+        self.scope.variable(name).map_or(Ok(None), |raw| self.services.templar.resolve(&raw, &self.scope))
     }
 
     /// A fact gathered earlier from the target, by its name in `ansible_facts`.

@@ -6,6 +6,7 @@ mod call;
 pub mod commands;
 mod control;
 pub mod files;
+pub mod jobs;
 mod outcome;
 pub mod registry;
 mod talos;
@@ -108,6 +109,18 @@ impl Module {
 
     pub fn short_name(&self) -> &'static str {
         registry::short_name(self.name)
+    }
+
+    /// Whether it works on the run itself, and needs no connection.
+    pub fn is_control(&self) -> bool {
+        control::MODULES.iter().any(|module| module.name == self.name)
+    }
+
+    /// Whether `module_defaults` for `group/GROUP` apply.
+    pub fn is_in_group(&self, group: &str) -> bool {
+        let group = registry::short_name(group);
+        ["k8s", "helm"].contains(&group)
+            && self.name.strip_prefix("kubernetes.core.").is_some_and(|name| name.starts_with(group))
     }
 
     /// Runs with templated `arguments`. One module may hand over to another this way.

@@ -29,7 +29,8 @@ pub enum Diff {
 /// A change to the run's own state, which only the coordinator may make.
 #[derive(Clone, Debug)]
 pub enum Effect {
-    SetFacts { facts: Map, cacheable: bool },
+    GatheredFacts(Map),
+    SetFacts(Map),
     IncludeVars(Map),
     AddHost { name: String, groups: Vec<String>, vars: Map },
     JoinGroup { group: String, parents: Vec<String> },

@@ -11,6 +11,7 @@ const FOLDERS: &[&[&Module]] = &[
     super::commands::MODULES,
     super::control::MODULES,
     super::files::MODULES,
+    super::jobs::MODULES,
     super::talos::MODULES,
 ];
 

@@ -56,3 +56,20 @@ fn read_line(mut input: impl Read) -> io::Result<Vec<u8>> {
     }
     Ok(line)
 }
+
+/// Asks without holding up the run's other work.
+pub async fn ask(prompt: String, echo: bool) -> Result<String> {
+    let answer = tokio::task::spawn_blocking(move || if echo { visible(&prompt) } else { hidden(&prompt) });
+    answer.await.context("cannot read the answer")?
+}
+
+fn visible(prompt: &str) -> Result<String> {
+    let mut output = io::stdout();
+    let line = output
+        .write_all(prompt.as_bytes())
+        .and_then(|()| output.flush())
+        .and_then(|()| read_line(io::stdin()));
+    Ok(String::from_utf8_lossy(&line.context("cannot read the answer")?)
+        .trim_end_matches(['\r', '\n'])
+        .to_owned())
+}

@@ -1,6 +1,7 @@
 //! How a value that the user wrote becomes an argument's type, by Ansible's rules.
 
 use std::ops::Deref;
+use std::time::Duration;
 
 use super::{Argument, Arguments};
 use crate::error::{Error, Result};
@@ -103,6 +104,11 @@ impl Coerce for f64 {
         };
         number.filter(|number| number.is_finite()).ok_or_else(|| mismatch(&value, "a number"))
     }
+}
+
+/// A wait as the user gave it: none if negative, and at most a year, so that no deadline overflows.
+pub fn seconds(count: impl Into<f64>) -> Duration {
+    Duration::try_from_secs_f64(count.into().min(365.0 * 86_400.0)).unwrap_or_default()
 }
 
 fn integer(value: &Value) -> Result<i128> {

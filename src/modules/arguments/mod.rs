@@ -20,7 +20,7 @@
 
 mod coerce;
 
-pub use coerce::{Coerce, Kind, Nested};
+pub use coerce::{Coerce, Kind, Nested, seconds};
 
 use crate::error::{Error, Result, did_you_mean};
 use crate::value::{Map, Value};

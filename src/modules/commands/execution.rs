@@ -8,11 +8,12 @@ use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::files::encoding;
 use crate::modules::files::paths::HostPath;
-use crate::modules::{Call, Outcome, arguments};
+use crate::modules::{Call, Outcome, arguments, jobs};
 use crate::target::{Command, Guard, Guarded, Links, Output};
 use crate::value::{Value, map};
 
 arguments! {
+    #[derive(Clone)]
     pub struct Execution {
         /// The command line, which may also follow the module's name.
         pub cmd: Option<String> = aliases(&["_raw_params"]),
@@ -70,10 +71,18 @@ impl Execution {
             idle.with("msg", format!("{verb} not run command since '{pattern}' {state}"))
                 .with("stdout", format!("skipped, since {pattern} {state}"))
         };
+        let background = call.background.map(|limit| command.clone().deadline(limit));
+        if background.is_some() {
+            command = folder.iter().fold(Command::script(":"), Command::cwd);
+        }
         match call.target.run_guarded(command, guard.clone()).await {
             Ok(Guarded::AlreadyCreated) => Ok(not_run(idle, guard.creates, "exists")),
             Ok(Guarded::AlreadyRemoved) => Ok(not_run(idle, guard.removes, "does not exist")),
             Ok(Guarded::Ran(_)) if call.check_mode => Ok(Outcome { changed: true, ..would_run(idle) }),
+            Ok(Guarded::Ran(_)) if let Some(job) = background => {
+                let execution = self.clone();
+                jobs::start(call, job, move |output| execution.report(idle.clone(), output, &start)).await
+            }
             Ok(Guarded::Ran(output)) => Ok(self.report(idle, &output, &start)),
             Err(error) => not_started(call, idle, folder.as_deref(), error).await,
         }

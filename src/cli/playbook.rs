@@ -1,0 +1,135 @@
+//! The main command: run playbooks.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::playbook_flags::Arguments;
+use super::{block_on, exit_code, listing};
+use crate::config::Config;
+use crate::engine::{Event, Events, Options, Runner, Verdict};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::report::Plain;
+use crate::secrets::{Loader, program, prompt};
+use crate::target::Password;
+use crate::vars::extra_vars;
+
+const EXIT_INTERRUPTED: u8 = 99;
+/// How long an interrupted run has to end its commands.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let mut config = Config::load()?;
+    arguments.apply_to(&mut config);
+    let loader = Arc::new(arguments.vault.loader(&config)?);
+    let plain = Plain::new(&config);
+    let events = Events::new(move |event| plain.report(event), loader.clone(), !arguments.show_secrets);
+    let code = run_playbooks(&arguments, config, loader, &events).unwrap_or_else(|error| {
+        let code = exit_code(&error);
+        events.emit(Event::Fatal(error.into()));
+        code
+    });
+    events.flush_warnings();
+    Ok(code)
+}
+
+fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, events: &Events) -> Result<u8> {
+    let (connection_password, become_password) =
+        if arguments.only_lists() { (None, None) } else { passwords(&config)? };
+    connection_password.iter().chain(&become_password).for_each(|password| loader.masker().add(password));
+    let options = Options {
+        check_mode: arguments.check,
+        compat_2_18: arguments.compat.as_deref() == Some("2.18"),
+        limit: arguments.limit.clone(),
+        start_at_task: arguments.start_at_task.clone(),
+        step: arguments.step,
+        connection_password: connection_password.map(Password),
+        become_password: become_password.map(Password),
+    };
+    let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
+    let mut runner = Runner::new(config, loader, extra, options, events.clone())?;
+    let playbooks = arguments.playbooks.iter().map(|path| runner.load(path)).collect::<Result<Vec<_>>>()?;
+    if arguments.only_lists() {
+        return playbooks
+            .iter()
+            .try_for_each(|playbook| listing::print(playbook, arguments, &mut runner))
+            .map(|()| 0);
+    }
+    block_on(async {
+        let interrupt = interruption()?;
+        let work = async {
+            let verdict = runner.run(&playbooks).await;
+            runner.finish_jobs().await;
+            verdict
+        };
+        let verdict = tokio::select! {
+            biased;
+            _ = interrupt => None,
+            verdict = work => Some(verdict),
+        };
+        runner.disconnect().await;
+        Ok(match verdict.transpose()? {
+            Some(Verdict::Succeeded) => 0,
+            Some(Verdict::HostsFailed) => 2,
+            Some(Verdict::HostsUnreachable) => 4,
+            None => {
+                events.emit(Event::Fatal(Error::failed("User interrupted execution").into()));
+                EXIT_INTERRUPTED
+            }
+        })
+    })
+}
+
+/// Completes at the first Ctrl-C or termination. The second, or a run that does not stop, ends the process.
+fn interruption() -> Result<tokio::sync::oneshot::Receiver<()>> {
+    let listen = |kind| signal(kind).context("cannot listen for signals");
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        let _ = sender.send(());
+        let _ = tokio::time::timeout(INTERRUPT_GRACE, interrupt.recv()).await;
+        std::process::exit(EXIT_INTERRUPTED.into());
+    });
+    Ok(receiver)
+}
+
+/// The login password and the become password.
+fn passwords(config: &Config) -> Result<(Option<String>, Option<String>)> {
+    let login = match &config.connection_password_file {
+        _ if config.ask_pass => Some(prompt::hidden("SSH password: ")?),
+        file => file.as_deref().map(password_in).transpose()?,
+    };
+    let privileged = match &config.become_password_file {
+        _ if config.become_ask_pass && config.ask_pass => {
+            Some(prompt::hidden("BECOME password[defaults to SSH password]: ")?)
+                .filter(|typed| !typed.is_empty())
+                .or(login.clone())
+        }
+        _ if config.become_ask_pass => Some(prompt::hidden("BECOME password: ")?),
+        file => file.as_deref().map(password_in).transpose()?.or(config.become_password.clone()),
+    };
+    Ok((login.filter(|password| !password.is_empty()), privileged.filter(|password| !password.is_empty())))
+}
+
+fn password_in(path: &Path) -> Result<String> {
+    let text = if path == "-" {
+        files::read_text(Path::new("/dev/stdin"))?
+    } else if program::is_executable(path) {
+        files::decode_text(program::ask(&mut std::process::Command::new(files::absolute(path)))?, path)?
+    } else {
+        files::read_text(path)?
+    };
+    let password = text.trim_matches(['\r', '\n']);
+    if password.is_empty() {
+        Err(Error::usage(format!("{} holds no password", path.display())))
+    } else {
+        Ok(password.to_owned())
+    }
+}

@@ -1,0 +1,199 @@
+//! The flags of the main command, which are those of `ansible-playbook`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{ArgAction, Parser};
+
+use super::vault_flags::VaultFlags;
+use crate::config::Config;
+use crate::files;
+
+const OTHER_COMMANDS: &str = "\
+Other commands:
+  rplay doc [MODULE]   List the modules, or describe one
+  rplay inventory      Show the inventory, as ansible-inventory does
+  rplay talos          Generate Talos secrets and machine configs
+  rplay vault          Encrypt and decrypt, as ansible-vault does";
+
+/// Runs Ansible playbooks.
+#[derive(Parser)]
+#[command(name = "rplay", version, infer_long_args = true, args_override_self = true, after_help = OTHER_COMMANDS)]
+pub struct Arguments {
+    #[arg(required = true, value_name = "PLAYBOOK")]
+    pub playbooks: Vec<PathBuf>,
+    /// An inventory file, folder or script, or a list of hosts with a comma in it
+    #[arg(short, long, alias = "inventory-file")]
+    inventory: Vec<String>,
+    /// Run only on hosts that also match this pattern
+    #[arg(short, long, value_name = "PATTERN")]
+    pub limit: Option<String>,
+    /// Variables, as key=value, YAML, JSON or @FILE
+    #[arg(short, long, value_name = "VARS")]
+    pub extra_vars: Vec<String>,
+    /// Run only tasks with these tags
+    #[arg(short, long, value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Leave out tasks with these tags
+    #[arg(long, value_delimiter = ',', value_name = "TAGS")]
+    skip_tags: Vec<String>,
+    /// Change nothing; report what would change
+    #[arg(short = 'C', long)]
+    pub check: bool,
+    /// Show the differences in what changes
+    #[arg(short = 'D', long)]
+    diff: bool,
+    /// How many hosts to work on at once
+    #[arg(short, long, value_parser = clap::value_parser!(u32).range(1..))]
+    forks: Option<u32>,
+    /// Print more; repeat for more still
+    #[arg(short, long, action = ArgAction::Count)]
+    verbose: u8,
+    /// Run handlers even on a host where a task failed
+    #[arg(long)]
+    force_handlers: bool,
+    /// Start at the task with this name
+    #[arg(long, value_name = "NAME")]
+    pub start_at_task: Option<String>,
+    /// Ask before each task
+    #[arg(long)]
+    pub step: bool,
+    /// Read conditions and list-like text as this older ansible-core did
+    #[arg(long, value_name = "VERSION", value_parser = ["2.18", "2.19"], env = "RPLAY_COMPAT")]
+    pub compat: Option<String>,
+    /// Do not mask known secrets in the output
+    #[arg(long)]
+    pub show_secrets: bool,
+    /// Further folders that hold modules
+    #[arg(short = 'M', long, value_delimiter = ':', value_name = "FOLDERS")]
+    module_path: Vec<String>,
+    /// Has nothing to do: rplay keeps no facts between runs
+    #[arg(long)]
+    flush_cache: bool,
+
+    /// List the hosts of each play
+    #[arg(long, help_heading = "Without running")]
+    pub list_hosts: bool,
+    /// List the tasks that would run
+    #[arg(long, help_heading = "Without running")]
+    pub list_tasks: bool,
+    /// List the tags
+    #[arg(long, help_heading = "Without running")]
+    pub list_tags: bool,
+    /// Only read the playbooks
+    #[arg(long, help_heading = "Without running")]
+    pub syntax_check: bool,
+
+    #[command(flatten)]
+    connection: ConnectionFlags,
+    #[command(flatten)]
+    privileges: BecomeFlags,
+    #[command(flatten)]
+    pub vault: VaultFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+struct ConnectionFlags {
+    /// Log in as this user
+    #[arg(short, long)]
+    user: Option<String>,
+    /// ssh or local
+    #[arg(short, long)]
+    connection: Option<String>,
+    /// Seconds to wait for a connection
+    #[arg(short = 'T', long)]
+    timeout: Option<u64>,
+    /// Log in with this key
+    #[arg(long, visible_alias = "key-file", value_name = "FILE")]
+    private_key: Option<String>,
+    /// Ask for the login password
+    #[arg(short = 'k', long)]
+    ask_pass: bool,
+    /// A file that holds the login password, or a script that prints it
+    #[arg(long, visible_alias = "conn-pass-file", value_name = "FILE", conflicts_with = "ask_pass")]
+    connection_password_file: Option<PathBuf>,
+    /// Options as ssh takes them
+    #[arg(long, allow_hyphen_values = true, value_name = "OPTIONS")]
+    ssh_common_args: Option<String>,
+    /// Further options as ssh takes them
+    #[arg(long, allow_hyphen_values = true, value_name = "OPTIONS")]
+    ssh_extra_args: Option<String>,
+    /// Has nothing to apply to: files travel over the one SSH connection
+    #[arg(long, visible_alias = "scp-extra-args", allow_hyphen_values = true, value_name = "OPTIONS")]
+    sftp_extra_args: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Privileges")]
+struct BecomeFlags {
+    /// Run tasks as another user
+    #[arg(short, long = "become")]
+    becomes: bool,
+    /// sudo, su or doas
+    #[arg(long, value_name = "METHOD")]
+    become_method: Option<String>,
+    /// The user to become
+    #[arg(long, value_name = "USER")]
+    become_user: Option<String>,
+    /// Ask for the password to become with
+    #[arg(short = 'K', long)]
+    ask_become_pass: bool,
+    /// A file that holds that password, or a script that prints it
+    #[arg(long, visible_alias = "become-pass-file", value_name = "FILE", conflicts_with = "ask_become_pass")]
+    become_password_file: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// Lays the flags over the settings.
+    pub fn apply_to(&self, config: &mut Config) {
+        fn replace<T: Clone>(setting: &mut T, flag: &Option<T>) {
+            flag.iter().for_each(|value| setting.clone_from(value));
+        }
+        let (connection, privileges) = (&self.connection, &self.privileges);
+        if !self.inventory.is_empty() {
+            let resolve = |source: &String| match source.contains(',') {
+                true => source.clone(),
+                false => files::absolute(&files::expand_home(source)).to_string_lossy().into_owned(),
+            };
+            config.inventory = self.inventory.iter().map(resolve).collect();
+        }
+        config.tags.extend(self.tags.iter().map(|tag| tag.trim().to_owned()));
+        config.skip_tags.extend(self.skip_tags.iter().map(|tag| tag.trim().to_owned()));
+        config.library.extend(self.module_path.iter().map(|folder| files::expand_home(folder)));
+        config.diff_always |= self.diff;
+        config.force_handlers |= self.force_handlers;
+        config.verbosity = config.verbosity.saturating_add(self.verbose);
+        config.forks = self.forks.map_or(config.forks, |forks| forks as usize).max(1);
+
+        config.remote_user = connection.user.clone().or(config.remote_user.take());
+        replace(&mut config.transport, &connection.connection);
+        replace(&mut config.timeout, &connection.timeout);
+        replace(&mut config.ssh_common_args, &connection.ssh_common_args);
+        replace(&mut config.ssh_extra_args, &connection.ssh_extra_args);
+        config.private_key_file =
+            connection.private_key.as_deref().map(files::expand_home).or(config.private_key_file.take());
+        config.ask_pass |= connection.ask_pass;
+        config.connection_password_file =
+            first_path(&connection.connection_password_file, &config.connection_password_file);
+        if connection.sftp_extra_args.is_some() {
+            config.warnings.push(crate::error::Error::usage(
+                "rplay uses neither sftp nor scp, so their options have no effect",
+            ));
+        }
+
+        config.r#become |= privileges.becomes;
+        replace(&mut config.become_method, &privileges.become_method);
+        replace(&mut config.become_user, &privileges.become_user);
+        config.become_ask_pass |= privileges.ask_become_pass;
+        config.become_password_file =
+            first_path(&privileges.become_password_file, &config.become_password_file);
+    }
+
+    pub fn only_lists(&self) -> bool {
+        self.list_hosts || self.list_tasks || self.list_tags || self.syntax_check
+    }
+}
+
+fn first_path(flag: &Option<PathBuf>, setting: &Option<PathBuf>) -> Option<PathBuf> {
+    flag.as_deref().or(setting.as_deref()).map(Path::to_owned)
+}

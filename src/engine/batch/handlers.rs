@@ -1,0 +1,125 @@
+//! Notifications, and the handlers that they stand for.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Batch;
+use crate::error::{Error, Result, did_you_mean};
+use crate::playbook::{Step, Steps, Task};
+use crate::template::is_template;
+use crate::value::Value;
+
+/// The play's handlers, in running order. Included roles add theirs at the end.
+#[derive(Default)]
+pub struct Handlers {
+    tasks: Vec<Arc<Task>>,
+    steps: Steps,
+    /// Each role's handlers, and the play's. A later group hides the names of an earlier one.
+    groups: Vec<Range<usize>>,
+}
+
+impl Handlers {
+    pub fn new(groups: &[Vec<Arc<Task>>]) -> Self {
+        let mut handlers = Self::default();
+        handlers.add(groups);
+        handlers
+    }
+
+    pub fn add(&mut self, groups: &[Vec<Arc<Task>>]) {
+        for group in groups.iter().filter(|group| !group.is_empty()) {
+            self.groups.push(self.tasks.len()..self.tasks.len() + group.len());
+            self.tasks.extend(group.iter().cloned());
+            self.steps = self.tasks.iter().cloned().map(Step::Task).collect();
+        }
+    }
+}
+
+impl Batch<'_, '_> {
+    pub(super) fn notify(&mut self, host: usize, notification: &str, notifier: &Task) -> Result<()> {
+        if self.hosts[host].notifications.iter().any(|earlier| earlier == notification)
+            && !notifier.inherited.in_handlers
+        {
+            return Ok(());
+        }
+        let handlers = self.handlers_for(notification)?;
+        if handlers.is_empty() {
+            let names = self.handlers.tasks.iter().filter_map(|handler| handler.name.as_deref());
+            let error = Error::failed(format!(
+                "The requested handler '{notification}' was not found, by name or by 'listen'"
+            ));
+            let error = error.with_hint(did_you_mean(notification, names));
+            if self.runner.library.config.error_on_missing_handler {
+                return Err(error);
+            }
+            self.runner.library.loader.warn(notifier.locate(error));
+        } else if notifier.inherited.in_handlers {
+            self.hosts[host].due_handlers.extend(handlers);
+        } else {
+            self.hosts[host].notifications.push(notification.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Sends the host through its due handlers in place of its current task.
+    pub(super) fn flush_handlers(&mut self, host: usize) -> Result<()> {
+        for notification in std::mem::take(&mut self.hosts[host].notifications) {
+            let handlers = self.handlers_for(&notification)?;
+            self.hosts[host].due_handlers.extend(handlers);
+        }
+        let host = &mut self.hosts[host];
+        if host.due_handlers.is_empty() {
+            host.cursor.advance()
+        } else {
+            host.cursor.flush(self.handlers.steps.clone())
+        }
+        Ok(())
+    }
+
+    /// The one handler of that name, and every distinct one that listens to it.
+    fn handlers_for(&self, notification: &str) -> Result<Vec<usize>> {
+        let mut named = None;
+        let mut listeners = Vec::new();
+        let mut listener_names = HashSet::new();
+        for index in self.handlers.groups.iter().rev().cloned().flatten() {
+            let handler = &self.handlers.tasks[index];
+            let name = handler
+                .name
+                .as_ref()
+                .map(|name| self.handler_text(handler, &name.clone().into()))
+                .transpose()?
+                .flatten();
+            if name
+                .as_ref()
+                .is_some_and(|name| name == notification || handler.title_with(Some(name)) == notification)
+            {
+                named.get_or_insert(index);
+            }
+            for topic in &handler.control.listen {
+                if self.handler_text(handler, topic)?.as_deref() == Some(notification)
+                    && name.as_ref().is_none_or(|name| listener_names.insert(name.clone()))
+                {
+                    listeners.push(index);
+                }
+            }
+        }
+        listeners.extend(named);
+        Ok(listeners)
+    }
+
+    /// A handler's name or topic, which no host's variables may shape. `None` if it needs them.
+    fn handler_text(&self, handler: &Task, text: &Value) -> Result<Option<String>> {
+        if !text.as_str().is_some_and(is_template) {
+            return Ok(Some(text.to_string()));
+        }
+        match self.runner.library.templar.resolve(text, &self.scope(None, handler)?) {
+            Ok(resolved) => Ok(resolved.map(|name| name.to_string())),
+            Err(error) => {
+                if handler.control.listen.is_empty() {
+                    self.runner.library.loader.warn(error.context("this handler cannot be notified by name"));
+                }
+                Ok(None)
+            }
+        }
+    }
+}

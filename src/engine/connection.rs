@@ -1,0 +1,131 @@
+//! How to reach a host and who to be on it: variables win over keywords, and keywords over settings.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::Shared;
+use super::task::Settings;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::modules::arguments::Coerce;
+use crate::modules::commands::words;
+use crate::target::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
+
+pub struct Sources<'a> {
+    /// Templated for the task's own host.
+    pub keywords: &'a Settings<'a>,
+    /// The variables of the host that is reached, which may be a delegate.
+    pub variables: &'a Settings<'a>,
+    pub shared: &'a Shared,
+}
+
+impl Sources<'_> {
+    /// Local tasks run in `playbook_folder`.
+    pub fn address(&self, name: &str, playbook_folder: &Path) -> Result<Address> {
+        let config = &self.shared.services.config;
+        let connection: Option<String> = self.either(&["ansible_connection"], "connection")?;
+        let connection = connection.as_deref().unwrap_or(&config.transport);
+        let transport =
+            match connection.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+                "local" => Transport::Local { folder: Some(playbook_folder.to_owned()) },
+                "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Transport::Ssh(Box::new(self.ssh(name)?)),
+                _ => {
+                    return Err(Error::failed(format!("rplay has no connection '{connection}'"))
+                        .with_hint("use ssh or local"));
+                }
+            };
+        let python = self
+            .variables
+            .variable(&["ansible_python_interpreter"])?
+            .unwrap_or_else(|| config.interpreter_python.clone());
+        Ok(Address {
+            name: name.to_owned(),
+            transport,
+            python: Some(python).filter(|python| !python.starts_with("auto")),
+        })
+    }
+
+    fn ssh(&self, name: &str) -> Result<SshAddress> {
+        let (config, variables) = (&self.shared.services.config, self.variables);
+        let text = |names: &[&str]| variables.variable::<String>(names);
+        let mut arguments = Vec::new();
+        for (variable, setting) in [
+            ("ansible_ssh_args", &config.ssh_args),
+            ("ansible_ssh_common_args", &config.ssh_common_args),
+            ("ansible_ssh_extra_args", &config.ssh_extra_args),
+        ] {
+            let line = text(&[variable])?;
+            arguments.extend(
+                words::split(line.as_ref().unwrap_or(setting)).map_err(|error| error.context(variable))?,
+            );
+        }
+        let key_file = text(&["ansible_ssh_private_key_file", "ansible_private_key_file"])?;
+        let checking = variables.variable(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])?;
+        Ok(SshAddress {
+            host: text(&["ansible_ssh_host", "ansible_host"])?.unwrap_or_else(|| name.to_owned()),
+            port: self.either(&["ansible_ssh_port", "ansible_port"], "port")?.or(config.remote_port),
+            user: self
+                .either(&["ansible_ssh_user", "ansible_user"], "remote_user")?
+                .or_else(|| config.remote_user.clone()),
+            key_file: key_file
+                .map(|path| files::expand_home(&path))
+                .or_else(|| config.private_key_file.clone()),
+            password: self
+                .password(&["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"])?
+                .or_else(|| self.shared.options.connection_password.clone()),
+            arguments,
+            program: text(&["ansible_ssh_executable"])?,
+            host_key_checking: checking.unwrap_or(config.host_key_checking),
+            timeout: Duration::from_secs(
+                variables.variable(&["ansible_ssh_timeout", "ansible_timeout"])?.unwrap_or(config.timeout),
+            ),
+        })
+    }
+
+    pub fn privileges(&self) -> Result<Option<Become>> {
+        let config = &self.shared.services.config;
+        if !self.either(&["ansible_become"], "become")?.unwrap_or(config.r#become) {
+            return Ok(None);
+        }
+        let method: Option<String> = self.either(&["ansible_become_method"], "become_method")?;
+        let method = BecomeMethod::parse(method.as_ref().unwrap_or(&config.become_method))?;
+        let option = |suffix: &str| {
+            let (own, general) =
+                (format!("ansible_{}_{suffix}", method.name()), format!("ansible_become_{suffix}"));
+            self.either::<String>(&[&own, &general], &format!("become_{suffix}"))
+        };
+        let own_password = format!("ansible_{}_pass", method.name());
+        Ok(Some(Become {
+            method,
+            user: option("user")?.unwrap_or_else(|| config.become_user.clone()),
+            password: self
+                .password(&[&own_password, "ansible_become_pass", "ansible_become_password"])?
+                .or_else(|| self.shared.options.become_password.clone()),
+            flags: option("flags")?
+                .as_ref()
+                .or(config.become_flags.as_ref())
+                .map(|flags| words::split(flags))
+                .transpose()?,
+            exe: option("exe")?.or_else(|| config.become_exe.clone()),
+        }))
+    }
+
+    fn either<T: Coerce>(&self, variables: &[&str], keyword: &str) -> Result<Option<T>> {
+        self.variables
+            .variable(variables)?
+            .map_or_else(|| self.keywords.get(keyword), |value| Ok(Some(value)))
+    }
+
+    fn password(&self, names: &[&str]) -> Result<Option<Password>> {
+        let password = self.variables.variable::<String>(names)?.filter(|password| !password.is_empty());
+        Ok(password.inspect(|password| self.shared.services.loader.masker().add(password)).map(Password))
+    }
+}
+
+/// A delegate as results show it: `name`, or `name(address)`.
+pub fn describe(name: &str, address: &Address) -> String {
+    match &address.transport {
+        Transport::Ssh(ssh) if ssh.host != name => format!("{name}({})", ssh.host),
+        _ => name.to_owned(),
+    }
+}

@@ -1,0 +1,181 @@
+//! One play: its hosts, their order and their batches.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rand::seq::SliceRandom;
+
+use super::batch::{Batch, Ending};
+use super::task::Settings;
+use super::{Event, Runner, prompts};
+use crate::error::{Error, Result};
+use crate::playbook::Play;
+use crate::template::Scope;
+use crate::value::{Value, map};
+use crate::vars::{PlayVars, Variables};
+
+/// A play with its own keywords templated, and what its batches share.
+pub(super) struct RunningPlay<'a> {
+    pub play: &'a Play,
+    pub vars: PlayVars,
+    pub hosts: Vec<Arc<str>>,
+    /// Hosts that `end_host` took out.
+    pub ended: HashSet<Arc<str>>,
+    pub is_free: bool,
+    pub gather_facts: Option<bool>,
+    pub max_fail_percentage: Option<f64>,
+}
+
+impl Runner {
+    /// Breaks when no later play may run.
+    pub(super) async fn run_play(&mut self, play: &Play) -> Result<ControlFlow<()>> {
+        let (mut running, name, sizes) =
+            self.prepare(play).await.map_err(|error| error.at(&play.position))?;
+        if running.hosts.is_empty() {
+            self.emit(Event::PlayStarted { name });
+            self.emit(Event::NoHostsMatched);
+            return Ok(ControlFlow::Continue(()));
+        }
+        let hosts = running.hosts.clone();
+        for batch in batches(&hosts, &sizes) {
+            self.emit(Event::PlayStarted { name: name.clone() });
+            let lost_before = self.failed.len() + self.unreachable.len();
+            let ending = Batch::new(self, &mut running, batch).run().await?;
+            let lost = (self.failed.len() + self.unreachable.len()).saturating_sub(lost_before);
+            match ending {
+                _ if lost >= batch.len() => return Ok(ControlFlow::Break(())),
+                Some(Ending::Run) => return Ok(ControlFlow::Break(())),
+                Some(Ending::Play) => break,
+                Some(Ending::Batch) | None => {}
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// Also returns the play's name and its batch sizes.
+    async fn prepare<'a>(&mut self, play: &'a Play) -> Result<(RunningPlay<'a>, String, Vec<usize>)> {
+        self.enter_folder(&play.vars.folder)?;
+        let mut vars = PlayVars::clone(&play.vars);
+        for prompt in play.prompts.iter().filter(|prompt| !self.store.extra.contains(&prompt.name)) {
+            let answer = prompts::answer(prompt, &self.play_scope(&vars)?, &self.shared.services).await?;
+            Arc::make_mut(&mut vars.vars).insert(prompt.name.clone(), answer);
+        }
+        let scope = self.play_scope(&vars)?;
+        let settings = Settings::new(&play.inherited, &self.library.templar, &scope);
+        let patterns = self.patterns(play, &scope)?;
+        let name = play.name.as_ref().map_or_else(|| patterns.join(","), |name| settings.title(name));
+        let mut hosts = self.select(&patterns)?;
+        arrange(&mut hosts, settings.own::<String>("order", &play.order)?.as_deref().unwrap_or("inventory"))?;
+        let strategy = settings
+            .own::<String>("strategy", &play.strategy)?
+            .unwrap_or_else(|| self.library.config.strategy.clone());
+        let is_free = match strategy.trim_start_matches("ansible.builtin.").trim_start_matches("mitogen_") {
+            "linear" => false,
+            "free" | "host_pinned" => true,
+            _ => {
+                return Err(Error::failed(format!("rplay has no strategy '{strategy}'"))
+                    .with_hint("use linear or free"));
+            }
+        };
+        let serial = flattened(settings.own("serial", &Some(play.serial.clone().into()))?);
+        let sizes = serial.iter().map(|size| batch_size(size, hosts.len())).collect::<Result<_>>()?;
+        let max_fail_percentage = settings.own::<String>("max_fail_percentage", &play.max_fail_percentage)?;
+        let max_fail_percentage =
+            max_fail_percentage.map(|text| text.trim_end_matches('%').parse()).transpose();
+        Arc::make_mut(&mut vars.magic).extend(map! {
+            "ansible_play_name" => &name,
+            "ansible_play_hosts_all" => hosts.iter().map(|host| &**host).collect::<Value>(),
+        });
+        let running = RunningPlay {
+            gather_facts: settings.own("gather_facts", &play.gather_facts)?,
+            max_fail_percentage: max_fail_percentage
+                .map_err(|_| Error::parse("'max_fail_percentage' must be a number"))?,
+            ended: HashSet::new(),
+            play,
+            vars,
+            hosts,
+            is_free,
+        };
+        Ok((running, name, sizes))
+    }
+
+    /// A play's name, its patterns and the hosts that it would run on, for the listing options.
+    pub fn preview(&mut self, play: &Play) -> Result<(String, Vec<String>, Vec<Arc<str>>)> {
+        self.enter_folder(&play.vars.folder)?;
+        let scope = self.play_scope(&play.vars)?;
+        // A pattern may depend on a prompt, which a listing does not ask.
+        let patterns = match self.patterns(play, &scope) {
+            Err(_) if !play.prompts.is_empty() => play.hosts.iter().map(Value::to_string).collect(),
+            patterns => patterns.map_err(|error| error.at(&play.position))?,
+        };
+        let settings = Settings::new(&play.inherited, &self.library.templar, &scope);
+        let name = play.name.as_ref().map_or_else(|| patterns.join(","), |name| settings.title(name));
+        let hosts = self.select(&patterns)?;
+        Ok((name, patterns, hosts))
+    }
+
+    fn play_scope(&self, vars: &PlayVars) -> Result<Arc<dyn Scope>> {
+        Ok(Variables::new(&self.store).in_play(&Arc::new(vars.clone()), &self.library.templar)?.into_scope())
+    }
+
+    fn patterns(&self, play: &Play, scope: &Arc<dyn Scope>) -> Result<Vec<String>> {
+        let resolved = self
+            .library
+            .templar
+            .resolve(&play.hosts.clone().into(), scope)
+            .map_err(|error| error.context("'hosts'"))?;
+        Ok(flattened(resolved).iter().map(Value::to_string).collect())
+    }
+}
+
+/// The items of a list in which a template may have stood for several.
+fn flattened(list: Option<Value>) -> Vec<Value> {
+    let items = list.as_ref().and_then(Value::as_list).unwrap_or_default();
+    items
+        .iter()
+        .flat_map(|item| item.as_list().unwrap_or(std::slice::from_ref(item)))
+        .filter(|item| !item.is_null())
+        .cloned()
+        .collect()
+}
+
+fn arrange(hosts: &mut [Arc<str>], order: &str) -> Result<()> {
+    match order {
+        "inventory" => {}
+        "reverse_inventory" => hosts.reverse(),
+        "sorted" => hosts.sort(),
+        "reverse_sorted" => hosts.sort_by(|left, right| right.cmp(left)),
+        "shuffle" => hosts.shuffle(&mut rand::rng()),
+        _ => {
+            return Err(Error::parse(format!("Invalid 'order' specified for inventory hosts: {order}"))
+                .with_hint("use inventory, reverse_inventory, sorted, reverse_sorted or shuffle"));
+        }
+    }
+    Ok(())
+}
+
+/// A percentage is rounded down, but to no less than one host. Zero or less means all hosts.
+fn batch_size(size: &Value, total: usize) -> Result<usize> {
+    let text = size.to_string();
+    let parsed = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.parse::<f64>().ok().map(|percent| (percent / 100.0 * total as f64).max(1.0)),
+        None => text.trim().parse().ok(),
+    };
+    let size = parsed
+        .ok_or_else(|| Error::parse(format!("'serial' must be a number or a percentage, not '{text}'")))?;
+    Ok(if size < 1.0 { total } else { size as usize })
+}
+
+/// The last size repeats until no host is left.
+fn batches<'a>(mut hosts: &'a [Arc<str>], sizes: &[usize]) -> Vec<&'a [Arc<str>]> {
+    let mut batches = Vec::new();
+    while !hosts.is_empty() {
+        let size =
+            sizes.get(batches.len()).or(sizes.last()).map_or(hosts.len(), |size| hosts.len().min(*size));
+        let (batch, rest) = hosts.split_at(size);
+        batches.push(batch);
+        hosts = rest;
+    }
+    batches
+}

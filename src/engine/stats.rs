@@ -1,0 +1,17 @@
+//! The counters of the recap.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Default)]
+pub struct Counters {
+    pub ok: usize,
+    pub changed: usize,
+    pub unreachable: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    pub rescued: usize,
+    pub ignored: usize,
+}
+
+pub type Stats = BTreeMap<Arc<str>, Counters>;

@@ -1,0 +1,153 @@
+//! A task's final arguments: `module_defaults`, `args`, and the task's own, templated.
+
+use std::sync::Arc;
+
+use super::{Assignment, Inclusion, Run};
+use crate::error::{Error, Result};
+use crate::modules::{Module, registry};
+use crate::template::{Scope, is_template};
+use crate::value::{Map, Value, map};
+use crate::vars::parse_key_values;
+
+impl Assignment {
+    pub(super) fn module(&self, scope: &Arc<dyn Scope>) -> Result<&'static Module> {
+        let name = match &self.task.action_name {
+            name if is_template(name) => self.resolve(&name.clone().into(), scope)?.to_string(),
+            name => name.to_string(),
+        };
+        registry::find(&name).ok_or_else(|| {
+            Error::failed(format!("rplay does not have the module '{name}'"))
+                .with_hint("'rplay doc' lists the modules that it has")
+        })
+    }
+
+    pub(super) fn arguments(&self, module: &Module, scope: &Arc<dyn Scope>) -> Result<Map> {
+        let written = &self.task.arguments;
+        let mut arguments = Map::new();
+        let defaults = &self.task.inherited.module_defaults;
+        let of_groups = defaults
+            .iter()
+            .filter(|(key, _)| key.strip_prefix("group/").is_some_and(|group| module.is_in_group(group)));
+        let own = defaults.iter().filter(|(key, _)| key == module.name);
+        for layer in of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback) {
+            self.add_arguments(&mut arguments, layer, module, scope)?;
+        }
+        match (&written.free_form, module.free_form) {
+            (None, _) => {}
+            (Some(text), Some(name)) => {
+                if written.named.contains(name) {
+                    return Err(Error::failed(format!("give either free-form text or '{name}', not both")));
+                }
+                arguments.insert(name, self.resolve(&text.clone().into(), scope)?);
+            }
+            (Some(text), None) if is_template(text) => {
+                self.add_arguments(&mut arguments, &text.clone().into(), module, scope)?
+            }
+            (Some(text), None) => {
+                return Err(Error::failed(format!(
+                    "the module '{}' takes no free-form text: '{text}'",
+                    module.short_name()
+                ))
+                .with_hint("write each argument as key=value, and quote values that hold spaces"));
+            }
+        }
+        self.add_named(&mut arguments, &written.named, module, scope)?;
+        Ok(arguments)
+    }
+
+    /// Adds a mapping, or a template that yields one. What a template yields is not templated again.
+    fn add_arguments(
+        &self,
+        arguments: &mut Map,
+        layer: &Value,
+        module: &Module,
+        scope: &Arc<dyn Scope>,
+    ) -> Result<()> {
+        if let Some(named) = layer.as_map() {
+            return self.add_named(arguments, named, module, scope);
+        }
+        let refusal = || {
+            Error::failed("the arguments must be a mapping")
+                .at(layer.as_text().and_then(|text| text.position()))
+        };
+        match self.resolve(layer, scope)? {
+            Value::Null => {}
+            Value::Map(named) => arguments.extend(Arc::unwrap_or_clone(named)),
+            Value::Str(text) => match parse_key_values(&text, false)? {
+                (named, None) => arguments.extend(named),
+                _ => return Err(refusal()),
+            },
+            _ => return Err(refusal()),
+        }
+        Ok(())
+    }
+
+    fn add_named(
+        &self,
+        arguments: &mut Map,
+        named: &Map,
+        module: &Module,
+        scope: &Arc<dyn Scope>,
+    ) -> Result<()> {
+        let declared = (module.arguments)();
+        for (key, written) in named {
+            let is_verbatim =
+                declared.iter().any(|argument| argument.verbatim && key.as_str() == Some(argument.name));
+            let value = if is_verbatim {
+                Some(written.clone())
+            } else {
+                self.templar()
+                    .resolve(written, scope)
+                    .map_err(|error| error.context(format!("argument '{key}'")))?
+            };
+            let key =
+                if key.as_str().is_some_and(is_template) { self.resolve(key, scope)? } else { key.clone() };
+            arguments.extend(value.map(|value| (key, value)));
+        }
+        Ok(())
+    }
+
+    /// What an include asks for. `main` names the argument that free-form text stands for.
+    pub(super) fn inclusion(&self, main: &str, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
+        let mut written = self.task.arguments.of_statement(main);
+        // The included tasks template what is applied to them.
+        let apply = written.remove("apply");
+        let mut arguments = self.resolve(&written.into(), scope)?.as_map().cloned().unwrap_or_default();
+        let mut fields = map! { "changed" => false, "include_args" => arguments.clone() };
+        fields.extend(arguments.get("file").map(|file| ("include".into(), file.clone())));
+        arguments.extend(apply.map(|apply| ("apply".into(), apply)));
+        let inclusion = Some(Inclusion { arguments, loop_vars: loop_vars.clone(), label: None });
+        Ok(Run { inclusion, ..Run::with_fields(fields) })
+    }
+
+    pub(super) fn environment(&self, scope: &Arc<dyn Scope>) -> Result<Vec<(String, String)>> {
+        let mut merged = Map::new();
+        for layer in &self.task.inherited.environment {
+            let layer = match self.resolve(layer, scope) {
+                // A play's environment may use the very facts that this task is about to gather.
+                Err(error) if self.task.implicit && error.kind() == crate::error::ErrorKind::Undefined => {
+                    continue;
+                }
+                layer => layer.map_err(|error| error.context("'environment'"))?,
+            };
+            for layer in layer
+                .as_list()
+                .unwrap_or(std::slice::from_ref(&layer))
+                .iter()
+                .filter(|layer| layer.is_truthy())
+            {
+                merged.extend(
+                    layer
+                        .as_map()
+                        .cloned()
+                        .ok_or_else(|| Error::failed("'environment' must be a mapping"))?,
+                );
+            }
+        }
+        Ok(merged.into_iter().map(|(name, value)| (name.to_string(), value.to_string())).collect())
+    }
+
+    fn resolve(&self, value: &Value, scope: &Arc<dyn Scope>) -> Result<Value> {
+        self.templar().resolve(value, scope).map(Option::unwrap_or_default)
+    }
+}

@@ -1,0 +1,179 @@
+//! `loop`, `with_*` and `loop_control`.
+
+use std::sync::Arc;
+
+use super::{Assignment, Run, TaskResult};
+use crate::engine::Status;
+use crate::error::{Error, Result};
+use crate::modules::arguments::seconds;
+use crate::playbook::Loop;
+use crate::template::{Scope, compat_hint, with_variables};
+use crate::value::{Map, Value, map};
+
+/// `loop_control`, templated.
+struct LoopVariables {
+    item: String,
+    index: Option<String>,
+    extended: bool,
+    all_items: bool,
+}
+
+impl Assignment {
+    /// An error means that no item has run.
+    pub(super) async fn run_loop(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<TaskResult> {
+        let items = self.items(looping, scope)?;
+        let settings = self.settings(scope);
+        let names = LoopVariables {
+            item: settings.own("loop_var", &looping.variable)?.unwrap_or_else(|| "item".to_owned()),
+            index: settings.own("index_var", &looping.index_variable)?,
+            extended: settings.own("extended", &looping.extended)?.unwrap_or(false),
+            all_items: settings.own("extended_allitems", &looping.extended_all_items)?.unwrap_or(true),
+        };
+        names.index.iter().chain([&names.item]).try_for_each(|name| crate::vars::check_name(&name.into()))?;
+        let pause = seconds(settings.own("pause", &looping.pause)?.unwrap_or(0.0));
+        if scope.variable(&names.item).is_some() && !items.is_empty() {
+            let warning = Error::failed(format!("The loop variable '{}' is already in use", names.item));
+            self.shared
+                .services
+                .loader
+                .warn(warning.at(&self.task.position).with_hint("rename it with 'loop_control: loop_var'"));
+        }
+
+        let mut runs = Vec::with_capacity(items.len());
+        let mut carried = Map::new();
+        for index in 0..items.len() {
+            if index > 0 && !pause.is_zero() {
+                tokio::time::sleep(pause).await;
+            }
+            let loop_vars = names.at(&items, index);
+            carried.extend(loop_vars.clone());
+            let mut run = self.run_once(&with_variables(scope, carried.clone()), &loop_vars).await;
+            run.fields.extend(loop_vars);
+            if run.status() != Status::Skipped || !looping.break_when.is_empty() {
+                carried.extend(run.visible_variables(self.task.control.register.as_deref()));
+            }
+            let stops =
+                self.finish_item(looping, &mut run, &items[index], || with_variables(scope, carried.clone()));
+            self.report(&mut run);
+            let is_lost = run.status() == Status::Unreachable && !run.ignored;
+            runs.push(run);
+            if stops || is_lost {
+                break;
+            }
+        }
+        let mut summary = summarise(&mut runs);
+        self.report(&mut summary);
+        Ok(TaskResult { runs, ..summary.into() })
+    }
+
+    fn items(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<Arc<Vec<Value>>> {
+        if let Some(lookup) = &looping.lookup {
+            return self
+                .templar()
+                .lookup_items(lookup, &looping.items, &self.task.action_name, scope)
+                .map(Arc::new);
+        }
+        match self.templar().resolve(&looping.items, scope)?.unwrap_or_default() {
+            Value::List(items) => Ok(items),
+            other => {
+                let hint = match &other {
+                    Value::Map(_) => "pass a mapping through 'dict2items'",
+                    other => compat_hint(other).unwrap_or("give a list, or use 'query' in place of 'lookup'"),
+                };
+                Err(Error::failed(format!(
+                    "The `loop` value must resolve to a 'list', not '{}'.",
+                    other.type_name()
+                ))
+                .at(looping.items.as_text().and_then(|text| text.position()))
+                .with_hint(hint))
+            }
+        }
+    }
+
+    /// Labels the item's run, and returns whether `break_when` ends the loop.
+    fn finish_item(
+        &self,
+        looping: &Loop,
+        run: &mut Run,
+        item: &Value,
+        scope: impl FnOnce() -> Arc<dyn Scope>,
+    ) -> bool {
+        let mut label = Ok(None);
+        let mut breaks = Ok(false);
+        if looping.label.is_some() || !looping.break_when.is_empty() {
+            let scope = scope();
+            let settings = self.settings(&scope);
+            label = settings.own::<Value>("label", &looping.label);
+            if !looping.break_when.is_empty() {
+                breaks = settings.first_false(&looping.break_when).map(|condition| condition.is_none());
+            }
+        }
+        // A label often exists to keep the item off the screen, so a broken one does not fall back on it.
+        run.label =
+            Some(label.as_ref().map_or_else(|_| Value::Null, |label| label.as_ref().unwrap_or(item).clone()));
+        let stops = label.and(breaks).unwrap_or_else(|error| {
+            run.fields.extend(map! { "failed" => true, "msg" => error.message() });
+            run.error = Some(error);
+            true
+        });
+        let shown = run.shown_label();
+        run.inclusion.iter_mut().for_each(|inclusion| inclusion.label = shown.clone());
+        stops
+    }
+}
+
+impl LoopVariables {
+    fn at(&self, items: &Arc<Vec<Value>>, index: usize) -> Map {
+        let mut variables = map! { &self.item => &items[index], "ansible_loop_var" => &self.item };
+        if let Some(name) = &self.index {
+            variables.extend(map! { name => index, "ansible_index_var" => name });
+        }
+        if self.extended {
+            let length = items.len();
+            let mut details = map! {
+                "index" => index + 1,
+                "index0" => index,
+                "first" => index == 0,
+                "last" => index + 1 == length,
+                "length" => length,
+                "revindex" => length - index,
+                "revindex0" => length - index - 1,
+            };
+            details.extend(self.all_items.then(|| ("allitems".into(), Value::List(items.clone()))));
+            details.extend(items.get(index + 1).map(|next| ("nextitem".into(), next.clone())));
+            details.extend(index.checked_sub(1).map(|previous| ("previtem".into(), items[previous].clone())));
+            variables.insert("ansible_loop", details);
+        }
+        variables
+    }
+}
+
+/// The whole loop's result, which takes over the items' fields.
+fn summarise(runs: &mut [Run]) -> Run {
+    if runs.is_empty() {
+        let none = Vec::<Value>::new();
+        return Run::with_fields(
+            map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => none },
+        );
+    }
+    let any = |state| runs.iter().any(|run| run.is(state));
+    let skipped = runs.iter().all(|run| run.is("skipped"));
+    let mut fields = map! { "results" => Value::Null, "skipped" => skipped, "changed" => any("changed") };
+    fields.extend(
+        ["failed", "unreachable"]
+            .into_iter()
+            .filter(|state| any(state))
+            .map(|state| (state.into(), true.into())),
+    );
+    let message = match (any("failed"), skipped) {
+        (true, _) => "One or more items failed",
+        (false, true) => "All items skipped",
+        (false, false) => "All items completed",
+    };
+    fields.insert("msg", message);
+    let mut troubled = runs.iter().filter(|run| run.ignoring_keyword().is_some()).peekable();
+    let ignored = troubled.peek().is_some() && troubled.all(|run| run.ignored);
+    let no_log = runs.iter().any(|run| run.no_log);
+    fields.insert("results", runs.iter_mut().map(|run| std::mem::take(&mut run.fields)).collect::<Value>());
+    Run { fields, ignored, no_log, ends_loop: true, ..Run::default() }
+}

@@ -1,0 +1,110 @@
+//! One task on one host. It reads a snapshot and changes no run state.
+
+mod arguments;
+mod attempts;
+mod looping;
+mod result;
+mod settings;
+
+use std::sync::Arc;
+
+pub use result::{Inclusion, Run, TaskResult};
+pub use settings::Settings;
+
+use super::{Shared, TaskInfo};
+use crate::error::{Error, Result};
+use crate::playbook::{Action, Task};
+use crate::template::{Scope, Templar};
+use crate::value::Map;
+use crate::vars::{PlayVars, Store, Variables};
+
+pub struct Assignment {
+    pub(super) shared: Arc<Shared>,
+    pub store: Arc<Store>,
+    pub play: Arc<PlayVars>,
+    pub task: Arc<Task>,
+    pub info: TaskInfo,
+    pub host: Arc<str>,
+}
+
+impl Assignment {
+    pub async fn run(self) -> TaskResult {
+        let mut run = match (self.scope_of(&self.host), &self.task.control.looping) {
+            (Err(error), _) => Run::from_error(error),
+            (Ok(scope), None) => self.run_once(&scope, &Map::new()).await,
+            (Ok(scope), Some(looping)) => match self.run_loop(looping, &scope).await {
+                Ok(result) => return result,
+                // `when: list is defined` may guard a loop over that very list.
+                Err(error) => self.with_keywords(
+                    &scope,
+                    match self.settings(&scope).first_false(&self.task.inherited.when) {
+                        Ok(Some(condition)) => Run::skipped(condition),
+                        _ => Run::from_error(error),
+                    },
+                ),
+            },
+        };
+        self.report(&mut run);
+        run.into()
+    }
+
+    /// Runs the task, or one item of its loop.
+    async fn run_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Run {
+        let run = self.try_once(scope, loop_vars).await.unwrap_or_else(Run::from_error);
+        self.with_keywords(scope, run)
+    }
+
+    async fn try_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
+        let settings = self.settings(scope);
+        if let Some(condition) = settings.first_false(&self.task.inherited.when)? {
+            return Ok(Run::skipped(condition));
+        }
+        // The coordinator has acted on these already, and leaves their errors to be reported here.
+        settings.get::<bool>("run_once")?;
+        settings.get::<bool>("any_errors_fatal")?;
+        settings.get::<usize>("throttle")?;
+        match self.task.action {
+            Action::IncludeTasks { .. } => self.inclusion("file", scope, loop_vars),
+            Action::IncludeRole { .. } => self.inclusion("name", scope, loop_vars),
+            _ => Box::pin(self.run_module(scope, loop_vars)).await,
+        }
+    }
+
+    /// Adds what `no_log` and the `ignore_` keywords say, which count even for a task that could not start.
+    fn with_keywords(&self, scope: &Arc<dyn Scope>, mut run: Run) -> Run {
+        let settings = self.settings(scope);
+        let unreadable = |error: Error, assumed| {
+            self.shared.services.loader.warn(error.at(&self.task.position));
+            Some(assumed)
+        };
+        let no_log = settings
+            .get("no_log")
+            .unwrap_or_else(|error| unreadable(error.context("hiding the result"), true));
+        run.no_log = no_log.unwrap_or(self.shared.services.config.no_log);
+        if let Some(keyword) = run.ignoring_keyword() {
+            run.ignored =
+                settings.get(keyword).unwrap_or_else(|error| unreadable(error, false)).unwrap_or(false);
+        }
+        run
+    }
+
+    fn scope_of(&self, host: &Arc<str>) -> Result<Arc<dyn Scope>> {
+        let variables = Variables::new(&self.store).on_host(host)?.in_play(&self.play, self.templar())?;
+        Ok(variables.in_task(&self.task.inherited.vars).into_scope())
+    }
+
+    fn templar(&self) -> &Templar {
+        &self.shared.services.templar
+    }
+
+    fn settings<'a>(&'a self, scope: &'a Arc<dyn Scope>) -> Settings<'a> {
+        Settings::new(&self.task.inherited, self.templar(), scope)
+    }
+
+    fn report(&self, run: &mut Run) {
+        for warning in run.warnings.drain(..).filter(|_| !run.no_log) {
+            self.shared.services.loader.warn(Error::failed(warning));
+        }
+        self.shared.events.emit(run.report(&self.task, &self.info, &self.host));
+    }
+}

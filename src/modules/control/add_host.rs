@@ -1,0 +1,50 @@
+//! `add_host`
+
+use crate::error::Result;
+use crate::modules::arguments::Rest;
+use crate::modules::{Action, Call, Effect, Module, Outcome, arguments};
+use crate::value::{Value, map};
+
+pub const MODULE: Module = Module::action::<AddHost>(
+    "ansible.builtin.add_host",
+    "Add a host to the inventory for the rest of the run.",
+)
+.once_per_play();
+
+arguments! {
+    struct AddHost {
+        /// The host's name, which may end in `:PORT`.
+        name: String = aliases(&["host", "hostname"]),
+        /// The groups to put it in.
+        groups: Vec<String> = default("").aliases(&["group", "groupname"]),
+        /// Any other argument becomes a variable of the host.
+        variables: Rest,
+    }
+}
+
+impl Action for AddHost {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let (name, Rest(vars)) = (self.name, self.variables);
+        let groups: Vec<_> = self
+            .groups
+            .iter()
+            .map(|group| group.trim().to_owned())
+            .filter(|group| !group.is_empty())
+            .collect();
+        let known = call.scope.host(&name).is_some_and(|host| {
+            let member_of = host.variable("group_names").unwrap_or_default();
+            let is_member =
+                |group: &String| member_of.as_list().is_some_and(|names| names.contains(&Value::from(group)));
+            groups.iter().all(is_member)
+                && vars.iter().all(|(key, value)| host.variable(&key.to_string()).as_ref() == Some(value))
+        });
+        let added = map! { "host_name" => &name, "groups" => groups.clone(), "host_vars" => vars.clone() };
+        Ok(Outcome::changed_if(!known).with("add_host", added).with_effect(Effect::AddHost {
+            name,
+            groups,
+            vars,
+        }))
+    }
+}

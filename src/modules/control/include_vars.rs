@@ -1,0 +1,113 @@
+//! `include_vars`
+
+use std::path::{Path, PathBuf};
+
+use crate::config::HashBehaviour;
+use crate::error::{Context, Error, Result};
+use crate::modules::{Action, Call, Effect, Module, Outcome, arguments, choices};
+use crate::template::regex::{self, Flags};
+use crate::value::{Map, Value, map};
+use crate::vars::mapping_in;
+
+pub const MODULE: Module =
+    Module::action::<IncludeVars>("ansible.builtin.include_vars", "Load variables from a file or a folder.")
+        .free_form("file");
+
+choices! { enum Behaviour { Replace = "replace", Merge = "merge" } }
+
+arguments! {
+    struct IncludeVars {
+        /// The file, looked for in `vars/` too. It may also follow the module's name.
+        file: Option<String>,
+        /// A folder whose files are loaded in order of their names.
+        dir: Option<String>,
+        /// Put all variables in a mapping of this name.
+        name: Option<String>,
+        /// How many levels of `dir` to read; 0 is all.
+        depth: usize = default("0"),
+        /// Read only files whose names match this regular expression.
+        files_matching: Option<String>,
+        /// Leave out files whose names end in a match of one of these regular expressions.
+        ignore_files: Vec<String> = default(""),
+        /// The extensions of the files in `dir`.
+        extensions: Vec<String> = default("json,yaml,yml"),
+        /// Pass over files with other extensions, which are otherwise an error.
+        ignore_unknown_extensions: bool = default("false"),
+        /// With `merge`, mappings are merged into the variables that exist.
+        hash_behaviour: Option<Behaviour>,
+    }
+}
+
+impl Action for IncludeVars {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let files = match (&self.file, &self.dir) {
+            (Some(file), None) => vec![call.find_file("vars", file.trim_end_matches('\n'))?],
+            (None, Some(folder)) => self.files_in(&call.find_file("vars", folder)?, 1)?,
+            _ => return Err(Error::failed("include_vars needs either 'file' or 'dir'")),
+        };
+        let merges = self.hash_behaviour == Some(Behaviour::Merge);
+        let behaviour = if merges { HashBehaviour::Merge } else { HashBehaviour::Replace };
+        let mut loaded = Map::new();
+        for file in &files {
+            behaviour.combine(&mut loaded, &*mapping_in(file, &call.services.loader)?);
+        }
+        if let Some(name) = &self.name {
+            loaded = map! { name => loaded };
+        }
+        let existing = loaded
+            .keys()
+            .filter(|_| merges)
+            .filter_map(|name| Some((name, call.scope.variable(name.as_str()?)?)));
+        let mut variables: Map = existing.collect();
+        behaviour.combine(&mut variables, &loaded);
+        Ok(Outcome::ok()
+            .with("ansible_included_var_files", files.iter().map(PathBuf::as_path).collect::<Value>())
+            .with("ansible_facts", variables.clone())
+            .with_effect(Effect::IncludeVars(variables)))
+    }
+}
+
+impl IncludeVars {
+    /// A folder's own files come before those of its subfolders.
+    fn files_in(&self, folder: &Path, level: usize) -> Result<Vec<PathBuf>> {
+        let listing = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
+        let mut entries: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
+        entries.sort_by_key(|path| (path.is_dir(), path.clone()));
+        let mut files = Vec::new();
+        for path in entries {
+            if !path.is_dir() {
+                files.extend(self.wants(&path)?.then_some(path));
+            } else if level != self.depth && !path.is_symlink() {
+                files.extend(self.files_in(&path, level + 1)?);
+            }
+        }
+        Ok(files)
+    }
+
+    fn wants(&self, path: &Path) -> Result<bool> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let matches = |pattern: &str| regex::compile(pattern, Flags::default())?.is_match(&name);
+        for ignored in &self.ignore_files {
+            if matches(&format!("{ignored}$"))? {
+                return Ok(false);
+            }
+        }
+        if !self.files_matching.as_deref().map_or(Ok(true), matches)? {
+            return Ok(false);
+        }
+        let is_known = path
+            .extension()
+            .is_some_and(|extension| self.extensions.iter().any(|known| extension == known.as_str()));
+        if is_known || self.ignore_unknown_extensions {
+            return Ok(is_known);
+        }
+        Err(Error::failed(format!(
+            "{} does not have a valid extension: {}",
+            path.display(),
+            self.extensions.join(", ")
+        ))
+        .with_hint("set 'ignore_unknown_extensions: true' to pass over it"))
+    }
+}

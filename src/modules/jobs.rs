@@ -1,0 +1,196 @@
+//! The `async` keyword, and `async_status`.
+//!
+//! `command` and `shell` become jobs on the host, which outlive the connection and the run. Any
+//! other module is Rust on the controller, so its job lives in this process, which waits for it.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use tokio::time::Instant;
+
+use super::{Action, Call, Module, Outcome, Services, arguments, choices};
+use crate::error::{Error, ErrorKind, Result};
+use crate::target::{Command, Job, JobStatus, Output};
+use crate::value::{Map, map};
+
+pub const MODULES: &[&Module] = &[&Module::action::<AsyncStatus>(
+    "ansible.builtin.async_status",
+    "Report on a task that runs in the background.",
+)];
+
+const POLL_TURN: Duration = Duration::from_secs(10);
+/// How long past its own limit a job is awaited, as when its host is out of reach.
+const GRACE: Duration = Duration::from_secs(15);
+
+type Describe = std::sync::Arc<dyn Fn(&Output) -> Outcome + Send + Sync>;
+
+#[derive(Clone)]
+enum Known {
+    OnHost(Describe),
+    Here(Shared<BoxFuture<'static, Result<Outcome>>>),
+}
+
+#[derive(Default)]
+struct Jobs(Mutex<HashMap<String, Known>>);
+
+impl Jobs {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Known>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Runs `module` in the background for at most `limit`. Unless it `waits`, it returns the job's id.
+pub async fn run(
+    module: &'static Module,
+    arguments: Map,
+    call: &Call,
+    limit: Duration,
+    waits: bool,
+) -> Result<Outcome> {
+    if call.check_mode {
+        return Err(Error::failed("\"check mode\" and \"async\" cannot be used on same task."));
+    }
+    let mut detached = call.clone();
+    detached.context.background = Some(limit);
+    let work = async move {
+        let outcome = tokio::time::timeout(
+            limit + GRACE * u32::from(runs_on_host(module)),
+            module.run(arguments, &detached),
+        )
+        .await;
+        outcome.unwrap_or_else(|_| Ok(overran(limit)))
+    };
+    let work = work.boxed().shared();
+    let started = if runs_on_host(module) { Some(work.clone().await?) } else { None };
+    let id = match started.as_ref().and_then(|outcome| outcome.fields.get("ansible_job_id")) {
+        Some(id) => id.to_string(),
+        None => {
+            let id = format!("j{}", rand::random::<u64>());
+            tokio::spawn(work.clone());
+            call.services.shared::<Jobs>().lock().insert(id.clone(), Known::Here(work));
+            id
+        }
+    };
+    if !waits {
+        return Ok(Outcome::changed().with_fields(progress(&id, false)));
+    }
+    let deadline = Instant::now() + limit + GRACE;
+    loop {
+        match status(&id, call, POLL_TURN).await {
+            Ok(Some(outcome)) => {
+                return forget(&id, call)
+                    .await
+                    .map(|()| if outcome.fields.contains("timedout") { overran(limit) } else { outcome });
+            }
+            Ok(None) if Instant::now() < deadline => {}
+            Ok(None) => return Ok(overran(limit)),
+            Err(error) if error.kind() == ErrorKind::Unreachable && Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+fn runs_on_host(module: &Module) -> bool {
+    ["command", "shell"].contains(&module.short_name())
+}
+
+/// For a module that was given `Context::background`. `describe` makes the result once the command has ended.
+pub async fn start(
+    call: &Call,
+    command: Command,
+    describe: impl Fn(&Output) -> Outcome + Send + Sync + 'static,
+) -> Result<Outcome> {
+    let job = call.target.start_job(command).await?;
+    call.services
+        .shared::<Jobs>()
+        .lock()
+        .insert(job.id().to_owned(), Known::OnHost(std::sync::Arc::new(describe)));
+    Ok(Outcome::changed().with_fields(progress(job.id(), false)))
+}
+
+/// Waits for the jobs that would end with this process.
+pub async fn finish(services: &Services) {
+    let jobs: Vec<_> = services.shared::<Jobs>().lock().drain().collect();
+    for (id, job) in jobs {
+        if let Known::Here(work) = job
+            && let Err(error) = work.await
+        {
+            services.loader.warn(error.context(format!("the background job {id} failed")));
+        }
+    }
+}
+
+/// The job's result, if it ends within `patience`.
+async fn status(id: &str, call: &Call, patience: Duration) -> Result<Option<Outcome>> {
+    let known = call.services.shared::<Jobs>().lock().get(id).cloned();
+    let outcome = match known {
+        Some(Known::Here(work)) => tokio::time::timeout(patience, work).await.ok().transpose()?,
+        on_host => match call.target.job_status(&Job::from_id(id)?, patience).await? {
+            JobStatus::Running => None,
+            JobStatus::Finished(output) => Some(match on_host {
+                Some(Known::OnHost(describe)) => describe(&output),
+                _ => of_earlier_run(&output),
+            }),
+            JobStatus::TimedOut => Some(Outcome::failure("Timeout exceeded").with("timedout", true)),
+            JobStatus::Lost => {
+                Some(Outcome::failure("the job ended without a result; its outcome is unknown"))
+            }
+            JobStatus::Unknown => Some(Outcome::failure("could not find job")),
+        },
+    };
+    Ok(outcome.map(|outcome| outcome.with_fields(progress(id, true))))
+}
+
+fn of_earlier_run(output: &Output) -> Outcome {
+    let trimmed = |text: String| text.trim_end_matches(['\r', '\n']).to_owned();
+    let streams = map! { "rc" => output.rc, "stdout" => trimmed(output.stdout_text()), "stderr" => trimmed(output.stderr_text()) };
+    Outcome { failed: !output.succeeded(), ..Outcome::changed() }.with_fields(streams)
+}
+
+async fn forget(id: &str, call: &Call) -> Result<()> {
+    let known = call.services.shared::<Jobs>().lock().get(id).cloned();
+    if matches!(known, Some(Known::Here(_))) {
+        Ok(())
+    } else {
+        call.target.remove_job(&Job::from_id(id)?).await
+    }
+}
+
+fn overran(limit: Duration) -> Outcome {
+    Outcome::failure(format!("async task did not complete within the requested time - {}s", limit.as_secs()))
+}
+
+fn progress(id: &str, finished: bool) -> Map {
+    let folder = Job::from_id(id).map(|job| job.folder()).ok();
+    map! { "started" => true, "finished" => finished, "ansible_job_id" => id, "results_file" => folder }
+}
+
+choices! { enum Mode { Status = "status", Cleanup = "cleanup" } }
+
+arguments! {
+    struct AsyncStatus {
+        /// The `ansible_job_id` of a task that ran with `async` and `poll: 0`.
+        jid: String,
+        /// With `cleanup`, remove what the job left on the host.
+        mode: Mode = default("status"),
+    }
+}
+
+impl Action for AsyncStatus {
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        if self.mode == Mode::Cleanup {
+            forget(&self.jid, call).await?;
+            return Ok(Outcome::ok()
+                .with("ansible_job_id", &self.jid)
+                .with("erased", Job::from_id(&self.jid)?.folder()));
+        }
+        let running =
+            || Outcome::ok().with_fields(progress(&self.jid, false)).with("stdout", "").with("stderr", "");
+        Ok(status(&self.jid, call, Duration::ZERO).await?.unwrap_or_else(running))
+    }
+}

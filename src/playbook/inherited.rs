@@ -1,0 +1,133 @@
+//! The keywords that pass from a play through its roles, imports and blocks to each task.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::fields::Fields;
+use super::{Reader, Role};
+use crate::error::{Error, Position, Result};
+use crate::value::Value;
+use crate::vars::TaskVars;
+
+/// How deep includes, imports and role dependencies may nest, together.
+const MAX_DEPTH: usize = 500;
+
+/// The innermost value of each of these wins.
+const SETTINGS: [&str; 17] = [
+    "any_errors_fatal",
+    "become",
+    "become_exe",
+    "become_flags",
+    "become_method",
+    "become_user",
+    "check_mode",
+    "connection",
+    "diff",
+    "ignore_errors",
+    "ignore_unreachable",
+    "no_log",
+    "port",
+    "remote_user",
+    "run_once",
+    "throttle",
+    "timeout",
+];
+
+/// Settings that a play cannot have.
+const INNER_SETTINGS: [&str; 3] = ["delegate_facts", "delegate_to", "notify"];
+
+/// Lists run from the outermost level to the innermost.
+#[derive(Clone, Default)]
+pub struct Inherited {
+    settings: Vec<(&'static str, Value)>,
+    pub when: Vec<Value>,
+    pub tags: Vec<String>,
+    pub environment: Vec<Value>,
+    /// By a module's full name, or `group/NAME`.
+    pub module_defaults: Vec<(String, Value)>,
+    /// With `collections`, any short name may be a real module.
+    pub searches_collections: bool,
+    pub vars: Arc<TaskVars>,
+    pub role: Option<Arc<Role>>,
+    /// The imports and includes that led here.
+    pub trail: Vec<Position>,
+    pub in_handlers: bool,
+}
+
+impl Inherited {
+    /// The values given for a setting, innermost first. Outer ones matter when an inner one is `omit`.
+    pub fn setting<'a>(&'a self, keyword: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.settings.iter().rev().filter(move |(name, _)| *name == keyword).map(|(_, value)| value)
+    }
+
+    pub(super) fn set(&mut self, keyword: &'static str, value: Value) {
+        self.settings.push((keyword, value));
+    }
+
+    pub(super) fn vars_mut(&mut self) -> &mut TaskVars {
+        Arc::make_mut(&mut self.vars)
+    }
+
+    /// What the content of a file in `folder` inherits, when the statement at `position` brings it in.
+    pub(super) fn enter(&self, position: &Position, folder: &Path) -> Result<Self> {
+        if self.trail.len() >= MAX_DEPTH {
+            return Err(Error::parse(format!(
+                "includes, imports and roles are nested more than {MAX_DEPTH} deep"
+            ))
+            .at(position)
+            .with_hint("look for a file or role that brings itself in"));
+        }
+        let mut inner = self.clone();
+        inner.trail.push(position.clone());
+        if inner.vars.file_folders.first().is_none_or(|first| first != folder) {
+            inner.vars_mut().file_folders.insert(0, folder.to_owned());
+        }
+        Ok(inner)
+    }
+
+    /// Takes the keywords that every level may have, apart from `vars`.
+    pub(super) fn take_common(&mut self, fields: &mut Fields, reader: &Reader) -> Result<()> {
+        self.take_settings(fields, &SETTINGS);
+        self.environment.extend(fields.list("environment"));
+        self.searches_collections |= !fields.list("collections").is_empty();
+        for defaults in fields.list("module_defaults") {
+            let refusal = || {
+                Error::parse("'module_defaults' must map module names to their arguments").at(fields.position)
+            };
+            for (name, arguments) in defaults.as_map().ok_or_else(refusal)? {
+                let name = reader.defaults_key(name.as_text().ok_or_else(refusal)?, self)?;
+                self.module_defaults.retain(|(existing, _)| *existing != name);
+                self.module_defaults.push((name, arguments.clone()));
+            }
+        }
+        if let Some(node) = fields.take("debugger").filter(|node| node.to_value().as_str() != Some("never")) {
+            return Err(Error::parse("rplay has no task debugger")
+                .at(&node.position)
+                .with_hint("remove 'debugger'"));
+        }
+        let tags = reader.tags(fields, self)?;
+        self.tags.extend(tags);
+        Ok(())
+    }
+
+    /// Takes the keywords of a role entry, block, import or task, apart from `vars`.
+    pub(super) fn take_inner(&mut self, fields: &mut Fields, reader: &Reader) -> Result<()> {
+        self.take_settings(fields, &INNER_SETTINGS);
+        self.when.extend(fields.list("when"));
+        self.take_common(fields, reader)
+    }
+
+    /// What a block, import or task with these `fields` hands down.
+    pub(super) fn extended(&self, fields: &mut Fields, reader: &Reader) -> Result<Self> {
+        let mut inner = self.clone();
+        if let Some(vars) = fields.variables()? {
+            inner.vars_mut().vars.push(vars);
+        }
+        inner.take_inner(fields, reader)?;
+        Ok(inner)
+    }
+
+    fn take_settings(&mut self, fields: &mut Fields, keywords: &[&'static str]) {
+        self.settings.extend(keywords.iter().filter_map(|&keyword| Some((keyword, fields.value(keyword)?))));
+    }
+}

@@ -1,0 +1,132 @@
+//! Turns YAML into steps: at start-up for whole plays, and during the run for dynamic includes.
+
+mod includes;
+mod roles;
+mod steps;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::action::{STATEMENTS, without_builtin_prefix};
+use super::fields::Fields;
+use super::{Catalog, Inherited, RoleFiles, TagFilter, Task};
+use crate::config::Config;
+use crate::error::{Error, ErrorKind, Result};
+use crate::secrets::Loader;
+use crate::template::{Templar, is_template};
+use crate::value::{Text, Value};
+use crate::vars::{PlayVars, Store, Variables};
+
+/// What reading needs for the whole run.
+pub struct Library {
+    pub loader: Arc<Loader>,
+    pub templar: Arc<Templar>,
+    pub config: Arc<Config>,
+    pub tags: TagFilter,
+    pub catalog: Catalog,
+}
+
+/// Reads steps for one play, and collects what they add to it.
+pub struct Reader<'a> {
+    library: &'a Library,
+    store: &'a Arc<Store>,
+    /// Grows by the defaults and vars of each public role.
+    pub play_vars: Arc<PlayVars>,
+    /// One group for each role's handlers, and one for the play's.
+    pub handlers: Vec<Vec<Arc<Task>>>,
+    tasks_read: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(library: &'a Library, store: &'a Arc<Store>, play_vars: impl Into<Arc<PlayVars>>) -> Self {
+        Self { library, store, play_vars: play_vars.into(), handlers: Vec::new(), tasks_read: 0 }
+    }
+
+    /// Templates a value that is needed before any host is known.
+    pub(super) fn static_value(&self, value: &Value, inherited: &Inherited) -> Result<Value> {
+        if value.as_str().is_some_and(|text| !is_template(text)) {
+            return Ok(value.clone());
+        }
+        let templar = &self.library.templar;
+        let scope = Variables::new(self.store)
+            .in_play(&self.play_vars, templar)?
+            .in_task(&inherited.vars)
+            .into_scope();
+        templar.resolve(value, &scope).map(Option::unwrap_or_default).map_err(|error| match error.kind() {
+            ErrorKind::Undefined => error.with_note(
+                "this is read before the play starts, so it cannot use facts or inventory variables; an include can",
+                None,
+            ),
+            _ => error,
+        })
+    }
+
+    pub(super) fn static_text(&self, value: &Value, inherited: &Inherited) -> Result<String> {
+        match self.static_value(value, inherited)? {
+            Value::Str(text) if !text.trim().is_empty() => Ok(text.trim().to_owned()),
+            Value::Int(number) => Ok(number.to_string()),
+            other => Err(Error::parse(format!("expected a name, not {}", other.repr()))),
+        }
+    }
+
+    pub(super) fn tags(&self, fields: &mut Fields, inherited: &Inherited) -> Result<Vec<String>> {
+        let mut pending = match fields.value("tags") {
+            None => Vec::new(),
+            Some(Value::Str(text)) if !is_template(&text) => {
+                text.split(',').map(|tag| tag.trim().into()).collect()
+            }
+            Some(value) => {
+                vec![self.static_value(&value, inherited).map_err(|error| error.at(fields.position))?]
+            }
+        };
+        let mut tags = Vec::new();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::List(items) => pending.extend(items.iter().cloned()),
+                Value::Map(_) => {
+                    return Err(Error::parse("'tags' must be a name or a list of names").at(fields.position));
+                }
+                tag => tags.push(tag.to_string()),
+            }
+        }
+        Ok(tags)
+    }
+
+    pub(super) fn is_action(&self, name: &str, inherited: &Inherited) -> bool {
+        let catalog = &self.library.catalog;
+        if (catalog.full_name)(name).is_some() || STATEMENTS.contains(&without_builtin_prefix(name)) {
+            return true;
+        }
+        let homes = inherited.vars.role_folders.iter().chain([&self.play_vars.folder]);
+        let mut libraries: Vec<PathBuf> =
+            homes.flat_map(|home| [home.join("library"), home.join("action_plugins")]).collect();
+        libraries.extend(self.library.config.library.iter().cloned());
+        catalog.may_exist(name, inherited.searches_collections, &libraries)
+    }
+
+    pub(super) fn unknown_action(&self, name: &str) -> Error {
+        let removed =
+            (without_builtin_prefix(name) == "include").then_some("use include_tasks or import_tasks");
+        Error::parse(format!("couldn't resolve module/action '{name}'"))
+            .with_hint(removed)
+            .with_hint(self.library.catalog.suggest(name))
+    }
+
+    /// The one spelling under which `module_defaults` for `name` are kept.
+    pub(super) fn defaults_key(&self, name: &Text, inherited: &Inherited) -> Result<String> {
+        match (self.library.catalog.full_name)(name) {
+            Some(full_name) => Ok(full_name.to_owned()),
+            None if name.starts_with("group/") || self.is_action(name, inherited) => Ok(name.to_string()),
+            None => Err(self.unknown_action(name).context("'module_defaults'").at(name.position())),
+        }
+    }
+
+    /// Shows a role's defaults and vars to the whole play.
+    pub(super) fn publish(&mut self, role: &RoleFiles) {
+        let play = Arc::make_mut(&mut self.play_vars);
+        for role in role.with_dependencies() {
+            self.store.hash_behaviour.combine(Arc::make_mut(&mut play.role_defaults), &role.defaults);
+            self.store.hash_behaviour.combine(Arc::make_mut(&mut play.role_vars), &role.vars);
+        }
+    }
+}

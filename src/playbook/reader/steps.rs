@@ -1,0 +1,152 @@
+//! Lists of tasks and blocks.
+
+use std::sync::Arc;
+
+use super::Reader;
+use crate::error::{Error, Result};
+use crate::playbook::action::Invocation;
+use crate::playbook::fields::Fields;
+use crate::playbook::task::Control;
+use crate::playbook::{Action, Block, Inherited, Meta, Step, Task};
+use crate::yaml::Node;
+
+const MAX_TASKS: usize = 200_000;
+
+/// All that a dynamic include may have, apart from its action and loop. The rest belongs under `apply`.
+const INCLUDE_KEYWORDS: [&str; 16] = [
+    "action",
+    "args",
+    "collections",
+    "debugger",
+    "ignore_errors",
+    "listen",
+    "loop",
+    "loop_control",
+    "name",
+    "no_log",
+    "register",
+    "run_once",
+    "tags",
+    "timeout",
+    "vars",
+    "when",
+];
+
+impl Reader<'_> {
+    pub(in crate::playbook) fn steps(&mut self, nodes: &[Node], inherited: &Inherited) -> Result<Vec<Step>> {
+        let mut steps = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            self.tasks_read += 1;
+            if self.tasks_read > MAX_TASKS {
+                return Err(
+                    Error::parse(format!("the play has more than {MAX_TASKS} tasks")).at(&node.position)
+                );
+            }
+            let fields = Fields::of(node, "task")?;
+            if ["block", "rescue", "always"].iter().any(|section| fields.has(section)) {
+                steps.push(self.block(Fields::of(node, "block")?, inherited)?);
+            } else {
+                steps.extend(self.task(fields, inherited)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// Reads handlers, among which a block only lends its keywords.
+    pub(in crate::playbook) fn add_handlers(&mut self, nodes: &[Node], inherited: &Inherited) -> Result<()> {
+        let mut inherited = inherited.clone();
+        inherited.in_handlers = true;
+        let mut group = Vec::new();
+        for step in self.steps(nodes, &inherited)? {
+            step.for_each_task(false, &mut |task| group.push(task.clone()));
+        }
+        self.handlers.push(group);
+        Ok(())
+    }
+
+    /// The task as a step, unless the tags leave it out.
+    pub(in crate::playbook) fn select(&self, task: Task) -> Option<Step> {
+        let selected = task.inherited.in_handlers || self.library.tags.selects(&task.inherited.tags);
+        selected.then(|| Step::Task(Arc::new(task)))
+    }
+
+    fn block(&mut self, mut fields: Fields, outer: &Inherited) -> Result<Step> {
+        if !fields.has("block") {
+            return Err(
+                Error::parse("'rescue' and 'always' cannot be used without 'block'").at(fields.position)
+            );
+        }
+        fields.take("name");
+        let inherited = outer.extended(&mut fields, self)?;
+        let (tasks, rescue, always) =
+            (fields.nodes("block")?, fields.nodes("rescue")?, fields.nodes("always")?);
+        fields.finish()?;
+        Ok(Step::Block(Arc::new(Block {
+            tasks: self.steps(tasks, &inherited)?.into(),
+            rescue: self.steps(rescue, &inherited)?.into(),
+            always: self.steps(always, &inherited)?.into(),
+        })))
+    }
+
+    /// One step for a task, and any number for an import.
+    fn task(&mut self, mut fields: Fields, outer: &Inherited) -> Result<Vec<Step>> {
+        let position = fields.position;
+        let written = fields.remaining().to_vec();
+        let name = fields.text("name")?;
+        let control = Control::take(&mut fields, outer.in_handlers)?;
+        let mut inherited = outer.extended(&mut fields, self)?;
+        let invocation = Invocation::take(&mut fields, &inherited, self)?;
+        if invocation.on_controller {
+            inherited.set("delegate_to", "localhost".into());
+        }
+        let statement = invocation.statement();
+        let refuse = |reason: String| Err(Error::parse(reason).at(position));
+        let action = match statement {
+            None => Action::Module,
+            Some(statement @ ("import_role" | "include_role")) if outer.in_handlers => {
+                return refuse(format!("using '{statement}' as a handler is not supported"));
+            }
+            Some(statement @ ("import_tasks" | "import_role")) if control.looping.is_some() => {
+                return refuse(format!(
+                    "'{statement}' cannot loop; use '{}'",
+                    statement.replace("import", "include")
+                ));
+            }
+            Some("import_tasks") => return self.import_tasks(&invocation.arguments, position, &inherited),
+            Some("import_role") => return self.import_role(&invocation.arguments, position, &inherited),
+            Some("meta") => match Meta::named(&invocation.arguments, position)? {
+                Meta::FlushHandlers | Meta::EndRole if outer.in_handlers => {
+                    return refuse("this meta action cannot be used as a handler".to_owned());
+                }
+                Meta::EndRole if outer.role.is_none() => {
+                    return refuse("'end_role' needs to be inside a role".to_owned());
+                }
+                meta => Action::Meta(meta),
+            },
+            Some(include) => {
+                let allowed = |name: &str| {
+                    INCLUDE_KEYWORDS.contains(&name) || name.starts_with("with_") || name == &*invocation.name
+                };
+                if let Some((name, key, _)) = written.iter().find(|(name, ..)| !allowed(name)) {
+                    return Err(Error::parse(format!("'{name}' is not a valid attribute for {include}"))
+                        .at(&key.position)
+                        .with_hint("put it under the include's 'apply', or on a block around the include"));
+                }
+                let mut surroundings = outer.clone();
+                if let Some(vars) = inherited.vars.vars.get(outer.vars.vars.len()).cloned() {
+                    surroundings.vars_mut().include_params.push(vars.clone());
+                    inherited.vars_mut().include_params.push(vars);
+                }
+                match include {
+                    "include_role" => Action::IncludeRole { surroundings },
+                    _ => Action::IncludeTasks { surroundings },
+                }
+            }
+        };
+        let Invocation { name: action_name, arguments, .. } = invocation;
+        let position = position.clone();
+        let task =
+            Task { name, action_name, action, arguments, position, inherited, control, implicit: false };
+        Ok(self.select(task).into_iter().collect())
+    }
+}

@@ -1,0 +1,197 @@
+//! Ansible's default output.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::console::{Colour, Console};
+use super::{diagnostic, diff};
+use crate::config::Config;
+use crate::engine::{Counters, Event, Report, Stats, Status, TaskInfo};
+use crate::template::json;
+
+pub struct Plain {
+    console: Console,
+    config: Config,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The task under whose banner lines now appear.
+    announced: Option<TaskInfo>,
+    /// Warnings and errors are shown once, however many hosts meet them.
+    shown: HashSet<String>,
+    last_progress: HashMap<Arc<str>, String>,
+}
+
+impl Plain {
+    pub fn new(config: &Config) -> Self {
+        Self { console: Console::new(config), config: config.clone(), state: Mutex::default() }
+    }
+
+    pub fn report(&self, event: &Event) {
+        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::PlayStarted { name } if name.trim().is_empty() => {
+                Console::print(&self.console.banner("PLAY"))
+            }
+            Event::PlayStarted { name } => {
+                Console::print(&self.console.banner(&format!("PLAY [{}]", name.trim())))
+            }
+            Event::NoHostsMatched => self.line(Colour::Cyan, "skipping: no hosts matched"),
+            Event::NoHostsLeft => Console::print(&self.console.banner("NO MORE HOSTS LEFT")),
+            Event::TaskStarted(task) => {
+                state.announced = None;
+                state.last_progress.clear();
+                if self.config.display_skipped_hosts && self.config.display_ok_hosts {
+                    self.announce(task, state);
+                }
+            }
+            Event::Finished(report) => self.finished(report, state),
+            Event::Retrying { task, host, retries_left } => {
+                self.announce(task, state);
+                self.line(
+                    Colour::Grey,
+                    &format!("FAILED - RETRYING: [{host}]: {} ({retries_left} retries left).", task.title),
+                );
+            }
+            Event::Included { task, what, hosts, item } => {
+                self.announce(task, state);
+                let item = item.as_ref().map(|item| format!(" => (item={item})")).unwrap_or_default();
+                self.line(Colour::Cyan, &format!("included: {what} for {}{item}", hosts.join(", ")));
+            }
+            Event::Progress { host, message } => {
+                if state.last_progress.insert(host.clone(), message.clone()).as_ref() != Some(message) {
+                    Console::print_aside(&self.console.paint(Colour::Grey, &format!("[{host}] {message}")));
+                }
+            }
+            Event::Warning(warning) => {
+                let text = diagnostic::render("WARNING", warning);
+                if state.shown.insert(text.clone()) {
+                    Console::print_aside(&self.console.paint(Colour::Purple, &text));
+                }
+            }
+            Event::Fatal(error) => {
+                Console::print_aside(&self.console.paint(Colour::Red, &diagnostic::render("ERROR", error)))
+            }
+            Event::Recap(stats) => self.recap(stats),
+        }
+    }
+
+    fn line(&self, colour: Colour, text: &str) {
+        Console::print(&self.console.paint(colour, text));
+    }
+
+    /// Prints the task's banner, unless it is the latest one already.
+    fn announce(&self, task: &TaskInfo, state: &mut State) {
+        if state.announced.as_ref().is_some_and(|announced| announced.title == task.title) {
+            return;
+        }
+        let kind = if task.is_handler { "RUNNING HANDLER" } else { "TASK" };
+        Console::print(&self.console.banner(&format!("{kind} [{}]", task.title.trim())));
+        if self.config.verbosity >= 2 {
+            self.line(
+                Colour::Grey,
+                &format!("task path: {}:{}", task.position.path().display(), task.position.line),
+            );
+        }
+        state.announced = Some(task.clone());
+    }
+
+    fn finished(&self, report: &Report, state: &mut State) {
+        let is_shown = match report.status {
+            Status::Skipped => self.config.display_skipped_hosts,
+            Status::Ok | Status::Changed if report.ends_loop || report.is_include => false,
+            Status::Ok => self.config.display_ok_hosts,
+            Status::Changed | Status::Failed | Status::Unreachable => true,
+        };
+        if !is_shown {
+            return;
+        }
+        self.announce(&report.task, state);
+        let diffs = report.diffs.iter().filter(|_| report.status == Status::Changed);
+        diffs
+            .map(|diff| diff::render(diff, self.config.diff_context, &self.console))
+            .filter(|text| !text.is_empty())
+            .for_each(|text| Console::print(&text));
+        if let Some(error) = report
+            .error
+            .as_ref()
+            .map(|error| diagnostic::render("ERROR", error))
+            .filter(|text| state.shown.insert(text.clone()))
+        {
+            self.line(Colour::Red, &error);
+        }
+        if !report.ends_loop || report.status == Status::Skipped {
+            self.status_line(report);
+        }
+        if report.ignored {
+            self.line(Colour::Cyan, "...ignoring");
+        }
+    }
+
+    fn status_line(&self, report: &Report) {
+        let host = report
+            .delegate
+            .as_ref()
+            .map_or_else(|| report.host.to_string(), |to| format!("{} -> {to}", report.host));
+        let dump = || {
+            let indent = (report.always_shown || self.config.verbosity > 2).then_some(4);
+            json::dumps(&report.fields.clone().into(), indent, true, false)
+        };
+        let details = || {
+            if report.always_shown || self.config.verbosity > 0 {
+                format!(" => {}", dump())
+            } else {
+                String::new()
+            }
+        };
+        let item =
+            |after| report.item.as_ref().map(|item| format!(" => (item={item}){after}")).unwrap_or_default();
+        let (colour, text) = match (report.status, &report.item) {
+            (Status::Ok, _) => (Colour::Green, format!("ok: [{host}]{}{}", item(""), details())),
+            (Status::Changed, _) => (Colour::Yellow, format!("changed: [{host}]{}{}", item(""), details())),
+            (Status::Skipped, _) => {
+                (Colour::Cyan, format!("skipping: [{}]{}{}", report.host, item(" "), details()))
+            }
+            (Status::Failed | Status::Unreachable, Some(item)) => {
+                (Colour::Red, format!("failed: [{host}] (item={item}) => {}", dump()))
+            }
+            (Status::Failed, None) => (Colour::Red, format!("fatal: [{host}]: FAILED! => {}", dump())),
+            (Status::Unreachable, None) => {
+                (Colour::BrightRed, format!("fatal: [{host}]: UNREACHABLE! => {}", dump()))
+            }
+        };
+        self.line(colour, &text);
+    }
+
+    fn recap(&self, stats: &Stats) {
+        let mut text = self.console.banner("PLAY RECAP") + "\n";
+        for (host, counters) in stats {
+            let Counters { ok, changed, unreachable, failed, skipped, rescued, ignored } = *counters;
+            let columns = [
+                ("ok", ok, Colour::Green),
+                ("changed", changed, Colour::Yellow),
+                ("unreachable", unreachable, Colour::BrightRed),
+                ("failed", failed, Colour::Red),
+                ("skipped", skipped, Colour::Cyan),
+                ("rescued", rescued, Colour::Green),
+                ("ignored", ignored, Colour::Purple),
+            ];
+            let columns = columns.map(|(name, count, colour)| {
+                let column = format!("{name}={count:<4}");
+                if count == 0 { column } else { self.console.paint(colour, &column) }
+            });
+            let colour = if failed + unreachable > 0 {
+                Colour::Red
+            } else if changed > 0 {
+                Colour::Yellow
+            } else {
+                Colour::Green
+            };
+            text +=
+                &format!("{} : {}\n", self.console.paint(colour, &format!("{host:<26}")), columns.join(" "));
+        }
+        Console::print(&text);
+    }
+}
