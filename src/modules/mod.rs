@@ -8,7 +8,9 @@ mod control;
 pub mod files;
 pub mod jobs;
 mod outcome;
+mod packages;
 pub mod registry;
+mod system;
 mod talos;
 
 use futures_util::future::BoxFuture;

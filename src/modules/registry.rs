@@ -12,6 +12,8 @@ const FOLDERS: &[&[&Module]] = &[
     super::control::MODULES,
     super::files::MODULES,
     super::jobs::MODULES,
+    super::packages::MODULES,
+    super::system::MODULES,
     super::talos::MODULES,
 ];
 

@@ -1,0 +1,444 @@
+//! `apt`: installs, upgrades and removes Debian packages.
+//!
+//! Only apt knows what a transaction will do, so this is an action, and a dry run asks apt to simulate.
+
+use std::collections::HashMap;
+
+use futures_util::try_join;
+
+use super::apt_request::Request;
+use super::dpkg::{self, Database, Policy};
+use super::transaction::{CacheUpdate, unattended, when_unlocked};
+use crate::error::{Error, Result};
+use crate::modules::arguments::at_most_one;
+use crate::modules::system::tools::{query, query_text, tool};
+use crate::modules::{Action, Call, Diff, Module, Outcome, arguments, choices, registry};
+use crate::target::{Content, Links, Observer, Output, TempKind, WriteOptions};
+use crate::value::map;
+
+pub const MODULE: Module =
+    Module::action::<Apt>("ansible.builtin.apt", "Installs, upgrades and removes Debian packages");
+
+choices! { enum State { Present = "present", Latest = "latest", Absent = "absent", BuildDep = "build-dep", Fixed = "fixed" } }
+choices! { enum Upgrade { No = "no", Safe = "safe" | "yes", Full = "full" | "dist" } }
+
+arguments! {
+    struct Apt {
+        /// Packages, each as `NAME`, `NAME=VERSION` or `NAME>=VERSION`. Names and exact versions may hold `*`.
+        name: Vec<String> = default("").aliases(&["package", "pkg"]),
+        /// `build-dep` installs what building the packages needs, and `fixed` repairs broken dependencies.
+        state: State = default("present"),
+        /// The path or URL of a .deb file to install.
+        deb: Option<String>,
+        /// Upgrades everything. `full` and `dist` may also remove packages.
+        upgrade: Upgrade = default("no"),
+        /// Fetches the package lists first.
+        update_cache: Option<bool> = aliases(&["update-cache"]),
+        /// Fetches the package lists first if they are older than this many seconds.
+        cache_valid_time: u32 = default("0"),
+        cache_update: CacheUpdate,
+        /// Removes configuration files too.
+        purge: bool = default("false"),
+        /// Removes packages that nothing needs any more.
+        autoremove: bool = default("false"),
+        /// Deletes downloaded packages that are no longer offered.
+        autoclean: bool = default("false"),
+        /// Deletes all downloaded packages.
+        clean: bool = default("false"),
+        /// The release to prefer, as `apt-get -t` takes it.
+        default_release: Option<String> = aliases(&["default-release"]),
+        /// Whether to install recommended packages. By default the host's setting, but not for `deb`.
+        install_recommends: Option<bool> = aliases(&["install-recommends"]),
+        /// Passes over packages that are not installed.
+        only_upgrade: bool = default("false"),
+        /// Fails rather than remove any package.
+        fail_on_autoremove: bool = default("false"),
+        /// Allows a lower version than the installed one.
+        allow_downgrade: bool = default("false").aliases(&["allow-downgrade", "allow_downgrades", "allow-downgrades"]),
+        /// Allows packages without a valid signature.
+        allow_unauthenticated: bool = default("false").aliases(&["allow-unauthenticated"]),
+        /// Allows changes to packages on hold.
+        allow_change_held_packages: bool = default("false"),
+        /// Allows all three, and the removal of essential packages.
+        force: bool = default("false"),
+        /// dpkg's long options, separated by commas.
+        dpkg_options: Vec<String> = default("force-confdef,force-confold"),
+        /// The exit code of /usr/sbin/policy-rc.d during the transaction. 101 keeps services from starting.
+        policy_rc_d: Option<u8>,
+        /// Seconds to wait for another package manager to finish.
+        lock_timeout: u32 = default("60"),
+        /// Makes no difference: aptitude is never used.
+        _force_apt_get: Option<bool> = named("force_apt_get"),
+        /// Makes no difference: python3-apt is not needed.
+        _auto_install_module_deps: Option<bool> = named("auto_install_module_deps"),
+    }
+}
+
+/// Usage: CODE PROGRAM... It runs on the host, so that the old policy returns even if the connection does not.
+const WITH_POLICY: &str = r#"policy=/usr/sbin/policy-rc.d
+move() { if [ -e "$1" ] || [ -L "$1" ]; then mv -f "$1" "$2"; fi; }
+grep -qs 'for one rplay task' $policy || move $policy $policy.rplay || exit
+printf '#!/bin/sh\n# Written for one rplay task.\nexit %s\n' "$1" >$policy && chmod 755 $policy && shift && "$@"
+rc=$?
+! grep -qs 'for one rplay task' $policy || rm $policy
+move $policy.rplay $policy
+exit $rc"#;
+
+/// When the package lists were last fetched, in seconds since 1970.
+async fn cache_time(host: &Observer) -> Result<f64> {
+    let (stamp, lists) = try_join!(
+        host.stat("/var/lib/apt/periodic/update-success-stamp", Links::Follow),
+        host.stat("/var/lib/apt/lists", Links::Follow),
+    )?;
+    Ok(stamp.or(lists).map_or(0.0, |stat| stat.mtime))
+}
+
+/// Such as "1 upgraded, 0 newly installed, 0 to remove and 2 not upgraded."
+fn is_summary(line: &str) -> bool {
+    line.starts_with(|first: char| first.is_ascii_digit()) && line.contains(" upgraded, ")
+}
+
+fn reports_change(stdout: &str) -> bool {
+    let counts_any = |line: &str| {
+        let acted_on = line.split(" and ").next().unwrap_or(line);
+        acted_on.split(' ').any(|word| word.parse::<u32>().is_ok_and(|count| count > 0))
+    };
+    stdout.lines().any(|line| {
+        (is_summary(line) && counts_any(line))
+            || line.ends_with("not fully installed or removed.")
+            || line.starts_with("Del ")
+    })
+}
+
+/// The part of apt's output that lists the packages.
+fn plan_of(stdout: &str) -> String {
+    let lines: Vec<&str> = stdout.lines().collect();
+    let start = lines
+        .iter()
+        .position(|line| line.starts_with("Reading state information"))
+        .map_or(0, |index| index + 1);
+    let end = lines.iter().position(|line| is_summary(line)).map_or(lines.len(), |index| index + 1);
+    lines.get(start..end).unwrap_or_default().join("\n")
+}
+
+fn report(verb: &str, output: &Output) -> Outcome {
+    let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
+    let outcome = if !output.succeeded() {
+        Outcome::failure(format!("apt-get {verb} failed: {}", stderr.trim())).with("rc", output.rc)
+    } else if reports_change(&stdout) {
+        Outcome::changed().with_diff(Diff::Prepared(plan_of(&stdout)))
+    } else {
+        Outcome::ok()
+    };
+    outcome.with("stdout", stdout).with("stderr", stderr)
+}
+
+/// Reports `earlier` work together with `later`.
+fn combine(earlier: Outcome, mut later: Outcome) -> Outcome {
+    later.changed |= earlier.changed;
+    later.diffs.splice(..0, earlier.diffs);
+    later.fields = earlier.fields.into_iter().chain(later.fields).collect();
+    later
+}
+
+impl Apt {
+    fn options(&self, verb: &str) -> Vec<String> {
+        let recommends = self.install_recommends.or(self.deb.as_ref().map(|_| false));
+        let switches = [
+            (self.purge && (verb != "install" || self.autoremove), "--purge"),
+            (self.autoremove && !verb.ends_with("clean"), "--auto-remove"),
+            (self.fail_on_autoremove && !verb.ends_with("remove"), "--no-remove"),
+            (self.only_upgrade && verb == "install", "--only-upgrade"),
+            (self.state == State::Fixed && verb == "install", "--fix-broken"),
+            (verb == "upgrade", "--with-new-pkgs"),
+            (self.allow_downgrade || self.force, "--allow-downgrades"),
+            (self.allow_unauthenticated || self.force, "--allow-unauthenticated"),
+            (self.allow_change_held_packages || self.force, "--allow-change-held-packages"),
+            (self.force, "--allow-remove-essential"),
+        ];
+        let settings =
+            (self.dpkg_options.iter().map(|option| format!("Dpkg::Options::=--{}", option.trim())))
+                .chain(recommends.map(|wanted| format!("APT::Install-Recommends={wanted}")))
+                .chain(self.release_setting());
+        let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.to_owned());
+        switches.chain(settings.flat_map(|setting| ["-o".to_owned(), setting])).collect()
+    }
+
+    fn release_setting(&self) -> Option<String> {
+        self.default_release
+            .as_ref()
+            .filter(|release| !release.is_empty())
+            .map(|release| format!("APT::Default-Release={release}"))
+    }
+
+    async fn apt_get(&self, call: &Call, verb: &str, packages: &[String]) -> Result<Outcome> {
+        let policy = self.policy_rc_d.filter(|_| !call.check_mode).map(|code| code.to_string());
+        let command = unattended(policy.iter().flat_map(|code| ["sh", "-c", WITH_POLICY, "sh", code]))
+            .args(["apt-get", "-q", "-y"])
+            .args(self.options(verb))
+            .args(call.check_mode.then_some("--simulate"))
+            .arg(verb)
+            .args(packages);
+        let output = if call.check_mode {
+            query(&call.observer, command.deadline(std::time::Duration::from_secs(600))).await?
+        } else {
+            call.report_progress(format!("apt-get {verb} {}", packages.join(" ")));
+            when_unlocked(call, command, self.lock_timeout).await?
+        };
+        Ok(report(verb, &output))
+    }
+
+    fn wants_fresh_cache(&self) -> bool {
+        self.update_cache == Some(true) || self.cache_valid_time > 0
+    }
+
+    /// Whether the cache is too old, and its time.
+    async fn cache_age(&self, host: &Observer) -> Result<(bool, f64)> {
+        if self.cache_valid_time == 0 {
+            return Ok((self.wants_fresh_cache(), cache_time(host).await?));
+        }
+        let (time, now) = try_join!(cache_time(host), query_text(host, tool(["date", "+%s"])))?;
+        Ok((!now.trim().parse().is_ok_and(|now: f64| now <= time + f64::from(self.cache_valid_time)), time))
+    }
+
+    async fn policies(&self, host: &Observer, requests: &[Request]) -> Result<HashMap<String, Policy>> {
+        if requests.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let release = self.release_setting().into_iter().flat_map(|setting| ["-o".to_owned(), setting]);
+        let command =
+            tool(["apt-cache", "policy"]).args(release).args(requests.iter().map(|request| &request.name));
+        Ok(dpkg::policies(&query_text(host, command).await?))
+    }
+
+    async fn expand_patterns(
+        &self,
+        host: &Observer,
+        requests: Vec<Request>,
+        database: &Database,
+    ) -> Result<Vec<Request>> {
+        if !requests.iter().any(Request::is_pattern) {
+            return Ok(requests);
+        }
+        let offered = query_text(host, tool(["apt-cache", "pkgnames"])).await?;
+        let foreign = || database.packages.keys().map(String::as_str).filter(|name| name.contains(':'));
+        let mut expanded = Vec::new();
+        for request in requests {
+            let found = request.expand(offered.lines().chain(foreign()));
+            if found.is_empty() {
+                return Err(Error::failed(format!("No package matching '{}' is available", request.name)));
+            }
+            expanded.extend(found);
+        }
+        Ok(expanded)
+    }
+
+    async fn install(&self, call: &Call, requests: Vec<Request>, known: Known) -> Result<Outcome> {
+        let (host, database) = (&call.observer, &known.database);
+        let mut requests = self.expand_patterns(host, requests, database).await?;
+        requests.retain(|request| {
+            !self.only_upgrade || database.get(&request.name).is_some_and(|package| package.is_installed())
+        });
+        let (met, open): (Vec<_>, Vec<_>) =
+            requests.into_iter().partition(|request| self.state != State::Latest && request.is_met(database));
+        let policies = match known.policies {
+            Some(policies) => policies,
+            None => self.policies(host, &open).await?,
+        };
+        let wanted =
+            open.iter().map(|request| request.resolve(database, &policies)).collect::<Result<Vec<_>>>()?;
+        let wanted: Vec<String> = wanted.into_iter().flatten().collect();
+
+        // What a playbook names must survive autoremove. Like Ansible, this does not count that as a change.
+        let automatic = database.automatic(&known.states);
+        let named = met.iter().chain(&open).map(|request| database.plain(&request.name));
+        let to_keep: Vec<&str> = named.filter(|name| automatic.iter().any(|other| other == name)).collect();
+        if !to_keep.is_empty() && !call.check_mode {
+            let command = unattended(["apt-mark", "manual"]).args(to_keep);
+            when_unlocked(call, command, self.lock_timeout).await?.require_success("apt-mark")?;
+        }
+        if wanted.is_empty() && self.state != State::Fixed {
+            return Ok(Outcome::ok());
+        }
+        self.apt_get(call, "install", &wanted).await
+    }
+
+    async fn remove(&self, call: &Call, requests: &[Request], database: &Database) -> Result<Outcome> {
+        let expanded =
+            requests.iter().flat_map(|request| request.expand(database.packages.keys().map(String::as_str)));
+        let names: Vec<String> = expanded
+            .filter(|request| request.needs_removal(database, self.purge))
+            .map(|request| request.name)
+            .collect();
+        if names.is_empty() { Ok(Outcome::ok()) } else { self.apt_get(call, "remove", &names).await }
+    }
+
+    async fn install_files(&self, call: &Call, files: &[&str], database: &Database) -> Result<Outcome> {
+        let mut missing = Vec::new();
+        for file in files {
+            let format = "--showformat=${Package}:${Architecture}=${Version}";
+            let identity = query_text(&call.observer, tool(["dpkg-deb", "--show", format, file])).await?;
+            missing.extend((!Request::parse(&identity)?.is_met(database)).then(|| file.to_string()));
+        }
+        if missing.is_empty() {
+            return Ok(Outcome::ok().with("stdout", "").with("stderr", ""));
+        }
+        self.apt_get(call, "install", &missing).await
+    }
+
+    async fn install_deb(&self, call: &Call, deb: &str, database: &Database) -> Result<Outcome> {
+        let deb = call.observer.expand(deb).await?;
+        // apt only takes a file by a path that looks like one.
+        if deb.split(',').all(|file| file.starts_with('/') && file.ends_with(".deb")) {
+            return self.install_files(call, &Vec::from_iter(deb.split(',')), database).await;
+        }
+        let folder = call.target.temp(TempKind::Directory, None, "rplay-deb-", "").await?;
+        let file = format!("{folder}/package.deb");
+        let installation = async {
+            fetch(call, &deb, &file).await?;
+            self.install_files(call, &[&file], database).await
+        };
+        let outcome = installation.await;
+        call.target.remove(&folder).await?;
+        outcome
+    }
+
+    async fn tidy(&self, call: &Call) -> Result<Outcome> {
+        let mut outcome = Outcome::ok();
+        for (_, verb) in
+            [(self.autoclean, "autoclean"), (self.autoremove, "autoremove")].into_iter().filter(|(on, _)| *on)
+        {
+            if !outcome.failed {
+                outcome = combine(outcome, self.apt_get(call, verb, &[]).await?);
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// The packages to act on, and the verb that upgrades all of them instead, if the task asks for that.
+    fn requests(&self) -> Result<(Vec<Request>, Option<&'static str>)> {
+        at_most_one(&[
+            ("deb", self.deb.is_some()),
+            ("name", !self.name.is_empty()),
+            ("upgrade", self.upgrade != Upgrade::No),
+        ])?;
+        if self.deb.is_some() && self.state != State::Present {
+            return Err(Error::failed("'deb' can only be installed")
+                .with_hint("to remove the package, give its name"));
+        }
+        match (self.upgrade, self.name.iter().any(|name| name.trim() == "*")) {
+            (Upgrade::Full, _) => Ok((Vec::new(), Some("dist-upgrade"))),
+            (Upgrade::Safe, _) => Ok((Vec::new(), Some("upgrade"))),
+            (_, true) if self.state == State::Latest && self.name.len() == 1 => {
+                Ok((Vec::new(), Some("upgrade")))
+            }
+            (_, true) => Err(Error::failed("the name '*' must stand alone, with state: latest")),
+            (_, false) => {
+                Ok((self.name.iter().map(|name| Request::parse(name)).collect::<Result<_>>()?, None))
+            }
+        }
+    }
+}
+
+/// Downloads or copies a package. A dry run must do so too, to learn what it holds.
+async fn fetch(call: &Call, source: &str, file: &str) -> Result<()> {
+    if !source.contains("://") {
+        return call.target.write(file, Content::HostFile(source.to_owned()), &WriteOptions::default()).await;
+    }
+    let mut real_call = call.clone();
+    real_call.context.check_mode = false;
+    let get_url =
+        registry::find("get_url").ok_or_else(|| Error::failed("there is no module to download with"))?;
+    let outcome = get_url.run(map! { "url" => source, "dest" => file }, &real_call).await?;
+    match outcome.fields.get("msg") {
+        Some(message) if outcome.failed => {
+            Err(Error::failed(format!("cannot download the package: {message}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What the first round trip found.
+struct Known {
+    database: Database,
+    /// apt's `extended_states`.
+    states: String,
+    policies: Option<HashMap<String, Policy>>,
+}
+
+impl Action for Apt {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let host = &call.observer;
+        let (requests, upgrade) = self.requests()?;
+        let asks_early = self.state == State::Latest
+            && (self.cache_valid_time > 0 || !self.wants_fresh_cache())
+            && !requests.iter().any(Request::is_pattern);
+        let (database, states, (is_stale, mut time), policies) = try_join!(
+            Database::read(host),
+            host.read_text("/var/lib/apt/extended_states"),
+            self.cache_age(host),
+            // A failure here may be one that the update is about to mend, and shows again later if not.
+            async { Ok(if asks_early { self.policies(host, &requests).await.ok() } else { None }) },
+        )?;
+        let known =
+            Known { database, states: states.unwrap_or_default(), policies: policies.filter(|_| !is_stale) };
+
+        let mut is_updated = is_stale;
+        if is_stale && !call.check_mode {
+            self.cache_update.run(call, self.lock_timeout).await?;
+            let before = std::mem::replace(&mut time, cache_time(host).await?);
+            is_updated = before != time;
+        }
+        let mut first = Outcome::ok()
+            .with_fields(map! { "cache_updated" => is_updated, "cache_update_time" => time as i64 });
+        let has_packages = !requests.is_empty() || upgrade.is_some() || self.deb.is_some();
+        // Housekeeping counts as a change only when it is all that the task does.
+        first.changed = !has_packages && (is_updated || self.clean);
+        if self.clean {
+            first = combine(first, Outcome { changed: false, ..self.apt_get(call, "clean", &[]).await? });
+            if first.failed {
+                return Ok(first);
+            }
+        }
+        let outcome = match (upgrade, &self.deb, self.state) {
+            (Some(verb), ..) => {
+                let outcome = self.apt_get(call, verb, &[]).await?;
+                let message = outcome.fields.get(if outcome.failed { "msg" } else { "stdout" }).cloned();
+                outcome.with("msg", message)
+            }
+            (_, Some(deb), _) => self.install_deb(call, deb, &known.database).await?,
+            (.., state) if requests.is_empty() && state != State::Fixed => {
+                return Ok(combine(first, self.tidy(call).await?));
+            }
+            (.., State::Absent) => self.remove(call, &requests, &known.database).await?,
+            (.., State::BuildDep) => self.apt_get(call, "build-dep", &self.name).await?,
+            _ => self.install(call, requests, known).await?,
+        };
+        let outcome = combine(first, outcome);
+        if self.autoclean && !outcome.failed {
+            let cleaning = self.apt_get(call, "autoclean", &[]).await?;
+            return Ok(if cleaning.failed { cleaning } else { combine(cleaning, outcome) });
+        }
+        Ok(outcome)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn packages_that_are_kept_back_are_no_change() {
+        for (stdout, expected) in [
+            ("0 upgraded, 0 newly installed, 0 to remove and 12 not upgraded.", false),
+            ("10 upgraded, 0 newly installed, 0 to remove and 0 not upgraded.", true),
+            ("0 upgraded, 0 newly installed, 1 downgraded, 0 to remove and 0 not upgraded.", true),
+            (
+                "0 upgraded, 0 newly installed, 0 to remove and 0 not upgraded.\n1 not fully installed or removed.",
+                true,
+            ),
+        ] {
+            assert_eq!(super::reports_change(stdout), expected, "{stdout}");
+        }
+    }
+}

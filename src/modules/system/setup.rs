@@ -1,0 +1,65 @@
+//! `setup` and `gather_facts`: facts about the host.
+
+use std::time::Duration;
+
+use super::facts;
+use crate::error::Result;
+use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::target::wildcard::{Syntax, matches};
+use crate::value::{Map, map};
+
+pub const MODULE: Module = Module::action::<Setup>("ansible.builtin.setup", "Gathers facts about the host");
+pub const GATHER_FACTS: Module =
+    Module::action::<GatherFacts>("ansible.builtin.gather_facts", "Gathers facts, as at the start of a play");
+
+arguments! {
+    struct Setup {
+        /// The groups of facts to gather, such as `network`. `!NAME` leaves one out; `min` is implied.
+        gather_subset: Vec<String> = default("all"),
+        /// Shell patterns for the facts to keep, with or without `ansible_`.
+        filter: Vec<String> = default(""),
+        /// Seconds that each program may take. Its facts are left out after that.
+        gather_timeout: u32 = default("10"),
+        /// The folder of `*.fact` files that make up `ansible_local`.
+        fact_path: String = default("/etc/ansible/facts.d"),
+    }
+}
+
+arguments! {
+    struct GatherFacts {
+        setup: Setup,
+        /// Makes no difference: facts always come in one batch.
+        _parallel: Option<bool> = named("parallel"),
+    }
+}
+
+impl Setup {
+    fn keeps(&self, name: &str) -> bool {
+        let short_name = name.strip_prefix("ansible_").unwrap_or(name);
+        let is_wanted =
+            |pattern: &String| [name, short_name].iter().any(|name| matches(pattern, name, Syntax::Shell));
+        self.filter.is_empty() || self.filter.iter().any(is_wanted)
+    }
+}
+
+impl Action for Setup {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let limit = Duration::from_secs(self.gather_timeout.max(1).into());
+        let (facts, warnings) = facts::gather(call, &self.gather_subset, &self.fact_path, limit).await?;
+        let mut facts: Map =
+            facts.into_iter().map(|(name, value)| (format!("ansible_{name}"), value)).collect();
+        facts.extend(map! { "gather_subset" => self.gather_subset.clone(), "module_setup" => true });
+        facts.entries_mut().retain(|name, _| name.as_str().is_some_and(|name| self.keeps(name)));
+        Ok(Outcome { warnings, ..Outcome::ok() }.with("ansible_facts", facts))
+    }
+}
+
+impl Action for GatherFacts {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        self.setup.run(call).await
+    }
+}
