@@ -21,6 +21,8 @@ pub mod regex;
 mod scope;
 mod templar;
 mod term;
+#[cfg(test)]
+mod tests;
 
 pub use compile::Syntax;
 pub use file::FileOptions;

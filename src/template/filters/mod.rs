@@ -1,28 +1,43 @@
 //! Filters, in tables by subject.
 
+mod digests;
 mod general;
+mod json_query;
+mod layout;
 mod lists;
 mod mappings;
+mod numbers;
 mod paths;
 mod patterns;
 mod selection;
 mod serial;
+mod times;
+mod web;
 
 pub use lists::{flatten, identity, product};
 pub use patterns::compile as compile_pattern;
+pub use serial::Encoding;
 
 use super::call::Function;
 use super::plugins::{BUILTIN, Collection};
 
-pub const COLLECTIONS: &[Collection<Function>] = &[Collection {
-    names: BUILTIN,
-    tables: &[
-        general::FILTERS,
-        lists::FILTERS,
-        mappings::FILTERS,
-        paths::FILTERS,
-        patterns::FILTERS,
-        selection::FILTERS,
-        serial::FILTERS,
-    ],
-}];
+pub const COLLECTIONS: &[Collection<Function>] = &[
+    Collection {
+        names: BUILTIN,
+        tables: &[
+            digests::FILTERS,
+            general::FILTERS,
+            layout::FILTERS,
+            lists::FILTERS,
+            mappings::FILTERS,
+            numbers::FILTERS,
+            paths::FILTERS,
+            patterns::FILTERS,
+            selection::FILTERS,
+            serial::FILTERS,
+            times::FILTERS,
+            web::FILTERS,
+        ],
+    },
+    Collection { names: &["community.general", "ansible.builtin"], tables: &[json_query::FILTERS] },
+];

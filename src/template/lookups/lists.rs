@@ -4,7 +4,11 @@ use super::Lookup;
 use crate::error::{Error, Result};
 use crate::template::call::Call;
 use crate::template::filters::{flatten, product};
+use crate::template::python::Random;
 use crate::template::term::Term;
+
+const NESTED: Lookup =
+    |call| product(columns(call)?.iter())?.iter().map(|row| spread(row).map(Term::from)).collect();
 
 pub const LOOKUPS: &[(&str, Lookup)] = &[
     ("list", |call| Ok(terms(call)?.to_vec())),
@@ -23,9 +27,7 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
         }
         Ok(items)
     }),
-    ("nested", |call| {
-        product(columns(call)?.iter())?.iter().map(|row| spread(row).map(Term::from)).collect()
-    }),
+    ("nested", NESTED),
     ("together", |call| {
         let columns = columns(call)?;
         let row = |index| {
@@ -36,7 +38,14 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
             .collect()
     }),
     ("subelements", subelements),
+    ("random_choice", |call| match terms(call)? {
+        [] => Ok(Vec::new()),
+        choices => Ok(vec![Random::System.choose(choices)?]),
+    }),
 ];
+
+pub const COMMUNITY_LOOKUPS: &[(&str, Lookup)] =
+    &[("flattened", |call| flatten(terms(call)?.to_vec(), usize::MAX, false)), ("cartesian", NESTED)];
 
 /// The terms of a lookup that has no options.
 pub fn terms<'a>(call: &'a Call<'_>) -> Result<&'a [Term]> {

@@ -1,6 +1,15 @@
 //! Lookups: `lookup(...)`, `query(...)` and the `with_` loops. They run on the controller.
 
+mod files;
+mod inline;
 mod lists;
+mod passwords;
+mod programs;
+mod secret_files;
+mod sequence;
+mod tables;
+mod url;
+mod variables;
 
 use super::call::Call;
 use super::context::Context;
@@ -11,7 +20,29 @@ use crate::error::{Error, ErrorKind, Result};
 /// The call's positional arguments are the terms.
 pub type Lookup = fn(&Call) -> Result<Vec<Term>>;
 
-pub const COLLECTIONS: &[Collection<Lookup>] = &[Collection { names: BUILTIN, tables: &[lists::LOOKUPS] }];
+pub const COLLECTIONS: &[Collection<Lookup>] = &[
+    Collection {
+        names: BUILTIN,
+        tables: &[
+            files::LOOKUPS,
+            lists::LOOKUPS,
+            programs::LOOKUPS,
+            tables::LOOKUPS,
+            variables::LOOKUPS,
+            &[("password", passwords::password), ("sequence", sequence::sequence), ("url", url::fetch)],
+        ],
+    },
+    Collection {
+        names: &["community.general", "ansible.builtin"],
+        tables: &[
+            lists::COMMUNITY_LOOKUPS,
+            &[("random_string", passwords::random_string), ("merge_variables", variables::merge_variables)],
+        ],
+    },
+    Collection { names: &["community.sops"], tables: &[&[("sops", secret_files::read_sops)]] },
+    Collection { names: &["kubernetes.core"], tables: &[&[("kustomize", programs::kustomize)]] },
+    Collection { names: &["rplay.builtin"], tables: &[&[("dotenv", secret_files::read_dotenv)]] },
+];
 
 /// `lookup(name, terms...)`, or `query` if `want_list`.
 pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
@@ -46,13 +77,19 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
 }
 
 /// The items of `with_NAME`.
-pub fn for_loop(context: &Context, name: &str, terms: &Term, _action: &str) -> Result<Vec<Term>> {
+pub fn for_loop(context: &Context, name: &str, terms: &Term, action: &str) -> Result<Vec<Term>> {
     let lookup = plugins::lookup(name)?;
     let terms = match terms {
         Term::List(_) | Term::Range(_) => terms.items_with_faults()?,
         single => vec![single.clone()],
     };
     let call = Call::new(context, terms);
-    call.first_fault().map(Term::check).transpose()?;
-    (lookup.function)(&call).map_err(|error| plugins::blame(error, "lookup", lookup.name))
+    let items = if lookup.name == "first_found" {
+        let subject = ["template", "var"].into_iter().find(|subject| action.contains(subject));
+        files::first_found(&call, &format!("{}s", subject.unwrap_or("file")), true)
+    } else {
+        call.first_fault().map(Term::check).transpose()?;
+        (lookup.function)(&call)
+    };
+    items.map_err(|error| plugins::blame(error, "lookup", lookup.name))
 }

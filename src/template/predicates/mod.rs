@@ -1,7 +1,9 @@
 //! Jinja's tests, as in `a is defined`. They are called predicates here to keep them apart from Rust's tests.
 
 mod general;
+mod locations;
 mod results;
+mod versions;
 
 use super::call::Call;
 use super::plugins::{BUILTIN, Collection};
@@ -10,8 +12,10 @@ use crate::error::Result;
 
 pub type Predicate = fn(&Term, &Call) -> Result<bool>;
 
-pub const COLLECTIONS: &[Collection<Predicate>] =
-    &[Collection { names: BUILTIN, tables: &[general::TESTS, results::TESTS] }];
+pub const COLLECTIONS: &[Collection<Predicate>] = &[Collection {
+    names: BUILTIN,
+    tables: &[general::TESTS, locations::TESTS, results::TESTS, versions::TESTS],
+}];
 
 /// `verdict`, for a test that takes no arguments.
 fn bare(call: &Call<'_>, verdict: bool) -> Result<bool> {

@@ -1,0 +1,45 @@
+//! Answers recorded from real Ansible. `scripts/record-templates` records them again.
+
+use super::World;
+use crate::template::json;
+use crate::value::Value;
+
+#[test]
+fn awkward_templates_match_ansible() {
+    compare(include_str!("../../../tests/conformance/templates.json"));
+}
+
+fn compare(recording: &str) {
+    let recording: Value = serde_json::from_str(recording).unwrap();
+    let world = World::new(&json::dumps(recording.get("vars").unwrap(), None, false, false));
+    for (name, content) in recording.get("includes").unwrap().as_map().unwrap() {
+        world.write(name.as_str().unwrap(), content.as_str().unwrap());
+    }
+    let mut misses = Vec::new();
+    for section in ["inline", "files"] {
+        let cases = recording.get(section).unwrap().as_list().unwrap();
+        assert!(!cases.is_empty());
+        for case in cases {
+            let template = case.get("template").unwrap().as_str().unwrap();
+            let ours = if section == "files" {
+                world.write("subject.j2", template);
+                world.render("{{ lookup('template', 'subject.j2') }}")
+            } else {
+                world.render(template)
+            };
+            // As JSON, 1 differs from 1.0 and from true. The given recording has some keys sorted.
+            let is_ordered = recording.get("ordered").is_some();
+            let spell = |value: &Value| json::dumps(value, None, !is_ordered, false);
+            let (ours, theirs) = (ours.as_ref().map(spell), case.get("value").map(spell));
+            assert!(theirs.is_some() || case.get("fails").is_some(), "{template} has no recorded answer");
+            if ours.as_ref().ok() != theirs.as_ref() {
+                let ours = ours.unwrap_or_else(|error| format!("fails: {error}"));
+                misses.push(format!(
+                    "{template}\n  ansible: {}\n  rplay:   {ours}",
+                    theirs.as_deref().unwrap_or("fails")
+                ));
+            }
+        }
+    }
+    assert!(misses.is_empty(), "{} differ:\n{}", misses.len(), misses.join("\n"));
+}
