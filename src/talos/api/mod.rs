@@ -1,1 +1,19 @@
 //! The gRPC API of a Talos node.
+
+mod address;
+mod client;
+mod failure;
+mod messages;
+mod probe;
+mod resources;
+mod tls;
+mod transport;
+
+pub use address::Address;
+pub use client::{Applied, ApplyMode, Client};
+pub use failure::{Cause, Failure, Reply};
+pub use messages::{EtcdMember, Service};
+pub use probe::{Maintenance, NodeState, is_configured, probe};
+pub use resources::Extensions;
+pub use tls::{Fingerprint, Identity};
+pub use tonic::Code;

@@ -1,0 +1,115 @@
+//! gRPC calls over one TLS connection, each with a deadline.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::uri::PathAndQuery;
+use hyper_util::rt::TokioIo;
+use prost::Message;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::time::{Instant, timeout, timeout_at};
+use tonic::client::Grpc;
+use tonic::transport::{Channel, Endpoint};
+use tonic_prost::ProstCodec;
+
+use super::{Address, Cause, Failure, Reply, tls};
+
+const LARGEST_MESSAGE: usize = 32 << 20;
+const GREETING_DEADLINE: Duration = Duration::from_secs(3);
+
+/// Never reconnects: after a reboot, the node must prove who it is again.
+#[derive(Clone)]
+pub(super) struct Transport(Grpc<Channel>);
+
+impl Transport {
+    pub async fn open(address: &Address, config: Arc<rustls::ClientConfig>) -> Reply<Self> {
+        let mut stream = BufReader::new(tls::open(address, config).await?);
+        // Under TLS 1.3 a refused client certificate shows only on the first read, and hyper hides the alert.
+        if let Ok(Err(error)) = timeout(GREETING_DEADLINE, stream.fill_buf()).await {
+            return Err(Failure::from_io(&error));
+        }
+        let mut stream = Some(TokioIo::new(stream));
+        let connector = tower::service_fn(move |_| {
+            std::future::ready(stream.take().ok_or_else(|| io::Error::from(io::ErrorKind::ConnectionReset)))
+        });
+        let authority = address.authority(address.port());
+        let origin = format!("https://{authority}").parse().map_err(Failure::garbled)?;
+        // With `https` here, tonic would add a second layer of TLS.
+        let endpoint = Endpoint::from_shared(format!("http://{authority}")).map_err(Failure::garbled)?;
+        let channel = endpoint.origin(origin).connect_with_connector(connector).await.map_err(lost)?;
+        Ok(Self(Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE)))
+    }
+
+    /// A call with one reply. On the wire that is a stream of one message.
+    pub async fn unary<R: Message + Default + 'static>(
+        &self,
+        method: &'static str,
+        request: impl Message + 'static,
+        limit: Duration,
+    ) -> Reply<R> {
+        let mut replies = self.stream(method, request, limit).await?;
+        match (replies.next().await?, replies.next().await?) {
+            (Some(reply), None) => Ok(reply),
+            _ => Err(Failure::garbled(format_args!("{method} did not give one message"))),
+        }
+    }
+
+    /// `limit` covers the whole stream.
+    pub async fn stream<R: Message + Default + 'static>(
+        &self,
+        method: &'static str,
+        request: impl Message + 'static,
+        limit: Duration,
+    ) -> Reply<Replies<R>> {
+        let deadline = Instant::now() + limit;
+        let mut grpc = self.0.clone();
+        let call = async {
+            grpc.ready().await.map_err(lost)?;
+            let path = PathAndQuery::from_static(method);
+            let response =
+                grpc.server_streaming(tonic::Request::new(request), path, ProstCodec::default()).await;
+            response.map_err(Failure::from_status)
+        };
+        let response = timeout_at(deadline, call).await.map_err(|_| late(limit))??;
+        Ok(Replies { stream: response.into_inner(), deadline, limit })
+    }
+}
+
+pub(super) struct Replies<R> {
+    stream: tonic::Streaming<R>,
+    deadline: Instant,
+    limit: Duration,
+}
+
+impl<R: Message> Replies<R> {
+    pub async fn next(&mut self) -> Reply<Option<R>> {
+        // `timeout_at` alone would never stop a stream that always has more.
+        if Instant::now() > self.deadline {
+            return Err(late(self.limit));
+        }
+        let message = timeout_at(self.deadline, self.stream.message()).await;
+        message.map_err(|_| late(self.limit))?.map_err(Failure::from_status)
+    }
+
+    /// For streams that are small by nature.
+    pub async fn all(mut self) -> Reply<Vec<R>> {
+        let (mut messages, mut size) = (Vec::new(), 0);
+        while let Some(message) = self.next().await? {
+            size += size_of::<R>() + message.encoded_len();
+            if size > LARGEST_MESSAGE {
+                return Err(Failure::garbled("it is larger than 32 MiB"));
+            }
+            messages.push(message);
+        }
+        Ok(messages)
+    }
+}
+
+fn lost(error: tonic::transport::Error) -> Failure {
+    Failure::new(Cause::Silence, format!("the connection was lost: {error}"))
+}
+
+fn late(limit: Duration) -> Failure {
+    Failure::new(Cause::Silence, format!("no reply within {} s", limit.as_secs()))
+}
