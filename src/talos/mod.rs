@@ -1,4 +1,5 @@
 //! Talos machine configs and the Talos API.
 
 pub mod api;
+pub mod cluster;
 pub mod config;

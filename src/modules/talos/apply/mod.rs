@@ -1,0 +1,216 @@
+//! `rplay.talos.apply`: gives each node its machine config. New nodes get theirs together, and
+//! configured ones change one at a time.
+
+mod arrival;
+mod change;
+
+use futures_util::future::join_all;
+
+use super::nodes::{Selection, per_node};
+use super::rollout::{self, Care, Rollout};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::modules::{Action, Call, Context, Diff, Module, Outcome, arguments, choices};
+use crate::talos::api::{Address, Fingerprint};
+use crate::talos::cluster::{Cluster, MachineConfig, Node, all_or_errors, find_node};
+use crate::value::{Map, Value, map};
+use arrival::{Arrival, Found};
+use change::Change;
+
+pub const MODULE: Module =
+    Module::action::<Apply>("rplay.talos.apply", "Give Talos nodes their machine configs, where they differ");
+
+choices! {
+    enum Mode {
+        Auto = "auto",
+        /// Every node must be in maintenance mode.
+        Insecure = "insecure" | "maintenance",
+        /// Every node must be configured already.
+        Secure = "secure",
+    }
+}
+
+arguments! {
+    struct Apply {
+        selection: Selection,
+        /// `auto` probes each node. The others refuse a node in the other state.
+        mode: Mode = default("auto"),
+        /// Where nodes answer in maintenance mode, by node name, if not at their final address.
+        maintenance_addresses: Map = default(""),
+        /// The certificate fingerprints on the consoles of nodes in maintenance mode, by node name.
+        fingerprints: Map = default(""),
+        /// Nodes that were configured and have been wiped since, so may be configured unverified again.
+        reinstalled: Vec<String> = default(""),
+        care: Care,
+    }
+}
+
+/// One node, and what the user said about it.
+struct Job {
+    node: Node,
+    /// None in a dry run, before the secrets exist.
+    config: Option<MachineConfig>,
+    mode: Mode,
+    maintenance_address: Option<Address>,
+    fingerprint: Option<Fingerprint>,
+    reinstalled: bool,
+}
+
+impl Job {
+    fn first_address(&self) -> &Address {
+        self.maintenance_address.as_ref().unwrap_or(&self.node.address)
+    }
+
+    fn config(&self) -> Result<&MachineConfig> {
+        self.config
+            .as_ref()
+            .ok_or_else(|| self.node.blame(Error::failed("its config has not been generated")))
+    }
+}
+
+/// What a node needs, or has been given.
+enum Step {
+    FirstConfig,
+    Change(Box<Change>),
+    Nothing,
+}
+
+impl Action for Apply {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let (cluster, nodes) = self.selection.open(call)?;
+        let jobs = self.jobs(call, &cluster, &nodes)?;
+
+        // Nothing is sent until every node has had one look, and none of them is a stranger.
+        let found = all_or_errors(join_all(jobs.iter().map(|job| arrival::look(&cluster, job, call))).await)?;
+        if found.iter().any(|found| !matches!(found, Found::Configured(_))) {
+            change::refuse_skipped_minor(&cluster, &jobs, call).await?;
+        }
+        let (cluster, timeout) = (&cluster, self.care.timeout());
+        let steps = jobs.iter().zip(found).map(|(job, found)| async move {
+            match arrival::see_in(cluster, job, found, timeout, call).await? {
+                Arrival::New(warnings) => Ok((Step::FirstConfig, warnings)),
+                Arrival::Configured(client) => {
+                    let change =
+                        change::plan(&client, job, call).await.map_err(|error| job.node.blame(error))?;
+                    Ok((change.map_or(Step::Nothing, |change| Step::Change(change.into())), Vec::new()))
+                }
+            }
+        });
+        let (steps, mut warnings): (Vec<_>, Vec<_>) =
+            all_or_errors(join_all(steps).await)?.into_iter().unzip();
+
+        let mut changes = Vec::new();
+        for ((job, step), warnings) in jobs.iter().zip(&steps).zip(&mut warnings) {
+            if let Step::Change(change) = step {
+                changes.push((job, change, warnings));
+            }
+        }
+        if !changes.is_empty() {
+            change::refuse_skipped_minor(cluster, &jobs, call).await?;
+        }
+        let cordoned = rollout::left_cordoned(cluster, &nodes)?;
+        if !call.check_mode {
+            rollout::release(cluster, &cordoned, &self.care).await?;
+        }
+        if !call.check_mode && !changes.is_empty() {
+            // A kubelet must not be newer than the API servers.
+            changes.sort_by_key(|(_, change, _)| !change.before.is_control_plane());
+            let rollout = Rollout::begin(cluster, &self.care).await?;
+            for (job, change, warnings) in changes {
+                *warnings = change::carry_out(cluster, &rollout, job, change, timeout).await?;
+            }
+        }
+        let mut outcome = report(&jobs, &steps, warnings, call.diff_mode);
+        outcome.changed |= !cordoned.is_empty();
+        Ok(outcome)
+    }
+}
+
+impl Apply {
+    fn jobs(&self, context: &Context, cluster: &Cluster, nodes: &[Node]) -> Result<Vec<Job>> {
+        let addresses =
+            per_node("maintenance_addresses", &self.maintenance_addresses, (cluster, nodes), Address::parse)?;
+        let fingerprints =
+            per_node("fingerprints", &self.fingerprints, (cluster, nodes), Fingerprint::parse)?;
+        for name in &self.reinstalled {
+            find_node(&cluster.nodes, name.trim())
+                .map_err(|error| error.context("argument 'reinstalled'"))?;
+        }
+        let mut jobs: Vec<Job> = Vec::new();
+        for ((node, maintenance_address), fingerprint) in nodes.iter().zip(addresses).zip(fingerprints) {
+            let job = Job {
+                node: node.clone(),
+                config: read_config(context, cluster, node).map_err(|error| node.blame(error))?,
+                mode: self.mode,
+                maintenance_address: maintenance_address.filter(|address| *address != node.address),
+                fingerprint,
+                reinstalled: self.reinstalled.iter().any(|name| node.is_called(name.trim())),
+            };
+            if let Some(other) = jobs.iter().find(|other| other.first_address() == job.first_address()) {
+                let address = job.first_address();
+                return Err(Error::failed(format!("{} and {node} both start at {address}", other.node)));
+            }
+            jobs.push(job);
+        }
+        Ok(jobs)
+    }
+}
+
+fn read_config(context: &Context, cluster: &Cluster, node: &Node) -> Result<Option<MachineConfig>> {
+    let (text, name) = match (&node.content, &node.config_file) {
+        (Some(content), _) => (content.clone(), "its config".to_owned()),
+        (None, Some(path)) if cluster.identity.is_none() && !path.exists() => return Ok(None),
+        (None, Some(path)) => (files::read_text(path)?, path.display().to_string()),
+        (None, None) => {
+            return Err(Error::failed("no config_file is given for it")
+                .with_hint("pass the nodes that rplay.talos.config returns as cluster_nodes"));
+        }
+    };
+    let config = MachineConfig::parse(text, &name, context.masker())?;
+    cluster.identity.as_ref().map_or(Ok(()), |identity| config.check_authority(identity))?;
+    Ok(Some(config))
+}
+
+fn report(jobs: &[Job], steps: &[Step], warnings: Vec<Vec<String>>, with_diffs: bool) -> Outcome {
+    let (mut outcome, mut nodes, mut summary) = (Outcome::ok(), Vec::<Value>::new(), Vec::new());
+    for ((job, step), warnings) in jobs.iter().zip(steps).zip(warnings) {
+        let (action, reboot, before, note) = match step {
+            Step::Nothing => ("none", Some(false), None, ""),
+            Step::FirstConfig => ("configure", Some(true), None, "new node"),
+            Step::Change(change) => {
+                let note = match change.reboots {
+                    Some(true) => "needs a reboot",
+                    Some(false) => "needs no reboot",
+                    None => "may need a reboot",
+                };
+                ("update", change.reboots, Some(&change.before), note)
+            }
+        };
+        let (name, address) = (job.node.name(), job.node.address.to_string());
+        nodes.push(
+            map! { "name" => &name, "address" => address, "action" => action, "reboot" => reboot }.into(),
+        );
+        outcome.warnings.extend(warnings.iter().map(|warning| format!("{name}: {warning}")));
+        if matches!(step, Step::Nothing) {
+            continue;
+        }
+        outcome.changed = true;
+        summary.push(format!("{name}: {note}"));
+        match &job.config {
+            _ if !with_diffs => {}
+            Some(config) => {
+                let [before, after] = MachineConfig::redacted(before, config).map(Value::from);
+                let after_header = format!("{name} ({note})");
+                outcome.diffs.push(Diff::Change { before_header: name, before, after_header, after });
+            }
+            None => outcome
+                .diffs
+                .push(Diff::Prepared(format!("{name} ({note}): unknown until the secrets exist\n"))),
+        }
+    }
+    let message =
+        if summary.is_empty() { "every node has its config".to_owned() } else { summary.join(", ") };
+    outcome.with("nodes", nodes).with("msg", message)
+}

@@ -1,0 +1,53 @@
+//! The cluster's Kubernetes API, reached with credentials from a control plane.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::select_ok;
+
+use crate::error::{Context, Error, Result};
+use crate::kube::{self, Access, Json, Kubeconfig, Query};
+use crate::talos::cluster::kubeconfig::Admin;
+use crate::talos::cluster::{Cluster, join_errors};
+
+const PORT: u16 = 6443;
+const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
+
+/// One attempt. Takes the cluster's endpoint or a control plane's own address, whichever is healthy first:
+/// a virtual IP may be out of this machine's reach, or on its way to another node.
+pub async fn connect(cluster: &Cluster) -> Result<Arc<kube::Cluster>> {
+    let (_, text) = cluster
+        .ask_any_control_plane(Duration::ZERO, |client| async move { client.kubeconfig().await })
+        .await?;
+    let mut servers = vec![Admin::parse(&text)?.server];
+    servers.extend(
+        cluster.possible_control_planes().map(|node| format!("https://{}", node.address.authority(PORT))),
+    );
+    let mut attempts = Vec::new();
+    for server in servers {
+        let kubeconfig = Some(Kubeconfig::Text(text.clone()));
+        attempts.push(Box::pin(async move {
+            let api =
+                kube::Cluster::connect(&Access { kubeconfig, server: Some(server), ..Access::default() })
+                    .await?;
+            api.check_health(ANSWER_DEADLINE).await.map(|()| api)
+        }));
+    }
+    Ok(select_ok(attempts).await.context("the Kubernetes API")?.0)
+}
+
+/// Fails unless every one of `names` has registered and, if `ready` is asked for, is Ready.
+pub async fn check_nodes(api: &kube::Cluster, names: &[String], ready: bool) -> Result<()> {
+    let nodes = api.list(&api.resource("v1", "Node").await?, &Query::default()).await?;
+    let problem = |name: &String| match nodes.iter().find(|node| kube::name(node) == name) {
+        None => Some(Error::failed(format!("{name} has not registered with Kubernetes"))),
+        Some(node) if ready && !is_ready(node) => Some(Error::failed(format!("{name} is not Ready"))),
+        Some(_) => None,
+    };
+    join_errors(names.iter().filter_map(problem).collect()).map_or(Ok(()), Err)
+}
+
+pub fn is_ready(node: &Json) -> bool {
+    let mut conditions = kube::items(node, "/status/conditions").iter();
+    conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+}

@@ -1,0 +1,126 @@
+//! Whether the cluster has an etcd, and whether that etcd is whole.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
+
+use super::{Cluster, Node, join_errors};
+use crate::error::{Error, Result};
+use crate::talos::api::{self, Address, Cause, Client, EtcdMember, Failure, NodeState, Reply};
+
+pub enum Survey {
+    /// This control plane holds etcd data, whether or not its etcd runs.
+    Exists(Node),
+    /// Every control plane has shown that it holds none.
+    Absent,
+    /// None has shown any, and these could not show that they have none.
+    Unknown(Error),
+}
+
+/// Asks every control plane once.
+pub async fn survey(cluster: &Cluster) -> Result<Survey> {
+    let mut answers = FuturesUnordered::new();
+    for node in cluster.possible_control_planes() {
+        let was_configured = cluster.known.get(node)?.configured;
+        answers.push(async move { (node, holds_data(cluster, node, was_configured).await) });
+    }
+    let (mut doubts, mut may_pass) = (Vec::new(), true);
+    while let Some((node, answer)) = answers.next().await {
+        match answer {
+            Ok(true) => return Ok(Survey::Exists(node.clone())),
+            Ok(false) => {}
+            Err(failure) => {
+                may_pass &= failure.is_passing();
+                doubts.push(node.blame(failure));
+            }
+        }
+    }
+    match join_errors(doubts) {
+        None => Ok(Survey::Absent),
+        Some(doubt) if may_pass => Ok(Survey::Unknown(doubt)),
+        Some(doubt) => Err(doubt),
+    }
+}
+
+/// A control plane that holds etcd data, or None once all have shown that they hold none.
+pub async fn find(cluster: &Cluster, timeout: Duration) -> Result<Option<Node>> {
+    let mut wait = cluster.wait("every control plane to say whether it holds etcd data", timeout);
+    loop {
+        match survey(cluster).await? {
+            Survey::Exists(node) => return Ok(Some(node)),
+            Survey::Absent => return Ok(None),
+            Survey::Unknown(doubt) => wait.again(doubt).await?,
+        }
+    }
+}
+
+/// Asking for members is not enough: an etcd that is starting, or has no quorum, lists none.
+async fn holds_data(cluster: &Cluster, node: &Node, was_configured: bool) -> Reply<bool> {
+    let stranger = |what: &str| Err(Failure::new(Cause::UnknownIssuer, what));
+    let client = match api::probe(&node.address, cluster.identity.as_ref()).await? {
+        NodeState::Ours(client) => client,
+        NodeState::Maintenance(_) if !was_configured => return Ok(false),
+        NodeState::Maintenance(_) => return stranger("it was configured, and now claims maintenance mode"),
+        NodeState::Foreign => return stranger("it belongs to another cluster"),
+    };
+    let (_, control_plane, services) =
+        tokio::try_join!(client.require_settled(), client.is_control_plane(), client.services())?;
+    match services.iter().find(|service| service.id == "etcd") {
+        _ if !control_plane => Ok(false),
+        Some(etcd) if etcd.state == "Running" => Ok(true),
+        Some(etcd) if ["Preparing", "Failed"].contains(&etcd.state.as_str()) => client.has_etcd_data().await,
+        Some(etcd) => Err(Failure::new(Cause::NotReady, etcd.summary())),
+        None => Err(Failure::new(Cause::NotReady, "its services have not started")),
+    }
+}
+
+/// What one control plane's etcd says.
+pub(super) struct View {
+    id: u64,
+    members: Vec<EtcdMember>,
+}
+
+pub(super) async fn view(client: &Client) -> Reply<View> {
+    let status = client.etcd_status().await?;
+    if !status.errors.is_empty() || status.leader == 0 {
+        let reason = if status.errors.is_empty() { "no leader".to_owned() } else { status.errors.join(", ") };
+        return Err(Failure::new(Cause::NotReady, format!("etcd reports: {reason}")));
+    }
+    Ok(View { id: status.member_id, members: client.etcd_members().await? })
+}
+
+/// What keeps these views from showing one etcd in which every member votes and answers.
+pub(super) async fn problems(cluster: &Cluster, views: &[(&Node, View)]) -> Vec<Error> {
+    let Some((first_node, first)) = views.first() else { return Vec::new() };
+    let ids = |view: &View| view.members.iter().map(|member| member.id).collect::<BTreeSet<_>>();
+    if let Some((other, _)) = views.iter().find(|(_, view)| ids(view) != ids(first)) {
+        return vec![Error::failed(format!("{first_node} and {other} list different etcd members"))];
+    }
+    let checks = first.members.iter().map(|member| async move {
+        let name = format!("etcd member {} ({:016x})", member.hostname, member.id);
+        if member.is_learner {
+            return Some(Error::failed(format!("{name} is still a learner")));
+        }
+        let answers = views.iter().any(|(_, view)| view.id == member.id) || answers(cluster, member).await;
+        let hint = "if that machine is gone for good, remove it with `talosctl etcd remove-member`";
+        (!answers).then(|| Error::failed(format!("{name} does not answer")).with_hint(hint))
+    });
+    join_all(checks).await.into_iter().flatten().collect()
+}
+
+/// For a member that is not among the nodes being checked.
+async fn answers(cluster: &Cluster, member: &EtcdMember) -> bool {
+    let hosts =
+        member.peer_urls.iter().filter_map(|url| Some(url::Url::parse(url).ok()?.host_str()?.to_owned()));
+    for address in hosts.filter_map(|host| Address::parse(&host).ok()).collect::<Vec<_>>() {
+        if let Ok(client) = cluster.connect(&address).await
+            && view(&client).await.is_ok_and(|view| view.id == member.id)
+        {
+            return true;
+        }
+    }
+    false
+}

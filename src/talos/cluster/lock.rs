@@ -1,0 +1,28 @@
+//! Keeps two runs from rewriting the same file at once.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::error::{Context, Error, Result};
+
+const ATTEMPTS: u32 = 1000;
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// Creates and locks the folder that holds `file`, until the result is dropped. The file itself cannot
+/// carry the lock, because each write replaces it.
+pub async fn lock_folder(file: &Path) -> Result<File> {
+    let folder = file.parent().unwrap_or(Path::new("/"));
+    let attempt = || format!("cannot lock {}", folder.display());
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;
+    let handle = File::open(folder).with_context(attempt)?;
+    for _ in 0..ATTEMPTS {
+        match handle.try_lock() {
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
+            // Some network file systems cannot lock a folder. The write is still atomic there.
+            Ok(()) | Err(TryLockError::Error(_)) => return Ok(handle),
+        }
+    }
+    Err(Error::failed(format!("{}: another run holds it", attempt())))
+}
