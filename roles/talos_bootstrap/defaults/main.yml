@@ -1,0 +1,28 @@
+---
+# The other Talos roles depend on this one, so these apply to them all.
+
+noble_talos_dir: "{{ playbook_dir }}/../talos"
+noble_talos_talconfig: "{{ noble_talos_dir }}/talconfig.yaml"
+noble_talos_output_dir: "{{ noble_talos_dir }}/out"
+
+# With false, the files already in noble_talos_output_dir are used as they are.
+noble_talos_genconfig: true
+# With true, schematics are not registered with the image factory.
+noble_talos_offline: false
+
+# The nodes to act on: host names, addresses, or maps such as {ip: 192.0.2.11, machine: noble-neon.yaml}.
+noble_talos_nodes: "{{ talos_cluster.nodes }}"
+# Where nodes answer in maintenance mode, if not at their ipAddress: {neon: 192.0.2.111}.
+noble_talos_maintenance_addresses: {}
+
+# Seconds: for a node's first answer; for each install, boot and wait for health; for each drain.
+noble_talos_connect_timeout: 60
+noble_talos_timeout: 600
+noble_talos_drain_timeout: 300
+
+# Before a node reboots, evict its pods.
+noble_talos_drain: true
+# Require a healthy cluster before each reboot and after each changed node.
+noble_talos_check_health: true
+# Count the Kubernetes API as part of that health. Use false if this machine cannot reach port 6443.
+noble_talos_check_kubernetes: true

@@ -1,0 +1,23 @@
+---
+# roles/talos_bootstrap/defaults/main.yml has the paths, the choice of nodes and the timeouts.
+
+# auto probes each node. insecure requires maintenance mode; secure requires a configured node.
+noble_talos_apply_mode: auto
+# The certificate fingerprints on the nodes' consoles: {neon: "FINGERPRINT"}.
+noble_talos_fingerprints: {}
+# Nodes that you have wiped yourself. Pass this with -e for one run: it lets their configs go out unverified.
+noble_talos_reinstalled: []
+
+noble_talos_skip_bootstrap: false
+# The control plane that starts etcd. Empty means the first in the talconfig.
+noble_talos_bootstrap_node_ip: ""
+
+noble_talos_kubeconfig: "{{ noble_talos_dir }}/kubeconfig"
+# The control plane to fetch it from. Empty means the first to answer.
+noble_talos_kubeconfig_endpoint: ""
+# Empty means admin@CLUSTER, and the talconfig's endpoint.
+noble_talos_kubeconfig_context: ""
+noble_talos_kubeconfig_server: ""
+
+# A cluster whose bootstrap was skipped may have no etcd to wait for.
+noble_talos_wait_healthy: "{{ not (noble_talos_skip_bootstrap | bool) }}"

@@ -1,0 +1,3 @@
+---
+dependencies:
+  - talos_bootstrap

@@ -1,0 +1,45 @@
+---
+- name: Apply the machine configs
+  rplay.talos.apply:
+    talosconfig: "{{ talos_cluster.talosconfig }}"
+    cluster_nodes: "{{ talos_cluster.nodes }}"
+    connect_timeout: "{{ noble_talos_connect_timeout }}"
+    nodes: "{{ noble_talos_nodes }}"
+    mode: "{{ noble_talos_apply_mode }}"
+    maintenance_addresses: "{{ noble_talos_maintenance_addresses }}"
+    fingerprints: "{{ noble_talos_fingerprints }}"
+    reinstalled: "{{ noble_talos_reinstalled }}"
+    drain: "{{ noble_talos_drain }}"
+    drain_timeout: "{{ noble_talos_drain_timeout }}"
+    check_health: "{{ noble_talos_check_health }}"
+    check_kubernetes: "{{ noble_talos_check_kubernetes }}"
+    timeout: "{{ noble_talos_timeout }}"
+
+- name: Bootstrap etcd, unless the cluster has one
+  rplay.talos.bootstrap:
+    talosconfig: "{{ talos_cluster.talosconfig }}"
+    cluster_nodes: "{{ talos_cluster.nodes }}"
+    connect_timeout: "{{ noble_talos_connect_timeout }}"
+    node: "{{ noble_talos_bootstrap_node_ip }}"
+    timeout: "{{ noble_talos_timeout }}"
+  when: not (noble_talos_skip_bootstrap | bool)
+
+- name: Write the kubeconfig
+  rplay.talos.kubeconfig:
+    talosconfig: "{{ talos_cluster.talosconfig }}"
+    cluster_nodes: "{{ talos_cluster.nodes }}"
+    connect_timeout: "{{ noble_talos_connect_timeout }}"
+    node: "{{ noble_talos_kubeconfig_endpoint }}"
+    path: "{{ noble_talos_kubeconfig }}"
+    context: "{{ noble_talos_kubeconfig_context }}"
+    server: "{{ noble_talos_kubeconfig_server }}"
+
+- name: Wait for a healthy cluster
+  rplay.talos.health:
+    talosconfig: "{{ talos_cluster.talosconfig }}"
+    cluster_nodes: "{{ talos_cluster.nodes }}"
+    connect_timeout: "{{ noble_talos_connect_timeout }}"
+    nodes: "{{ noble_talos_nodes }}"
+    check_kubernetes: "{{ noble_talos_check_kubernetes }}"
+    timeout: "{{ noble_talos_timeout }}"
+  when: noble_talos_wait_healthy | bool

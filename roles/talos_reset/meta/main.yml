@@ -1,0 +1,4 @@
+---
+dependencies:
+  - role: talos_bootstrap
+    noble_talos_genconfig: false
