@@ -1,7 +1,8 @@
 //! The one integration test binary. Every test drives the real `rplay` program.
 #![allow(clippy::unwrap_used)]
 
-mod kubernetes;
 mod connections;
+mod kubernetes;
 mod lab;
 mod support;
+mod talos;

@@ -1,0 +1,160 @@
+//! One machine: what is on its disk, what it runs, and what is wrong with it.
+
+use std::net::IpAddr;
+
+use tokio::sync::watch;
+use tokio::task::AbortHandle;
+
+use super::config::{Config, minor, tag};
+use super::pki::Listener;
+use super::wire::Status;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Off,
+    Maintenance,
+    Installing,
+    /// The API answers, and the container runtime has not started.
+    Starting,
+    Up,
+    /// Still answering, on its way down. Holds the stage that Talos reports.
+    Stopping(&'static str),
+}
+
+/// An installed, or booted, Talos.
+#[derive(Clone)]
+pub struct Image {
+    pub version: String,
+    pub schematic: Option<String>,
+    pub extensions: Vec<String>,
+}
+
+impl Image {
+    /// The lab has no image factory, so it knows the extensions of this image's schematic only.
+    pub fn replaced_by(&self, installer: &str) -> Self {
+        let schematic = installer.split(['/', ':']).find(|part| part.len() == 64).map(str::to_owned);
+        let extensions = if schematic == self.schematic { self.extensions.clone() } else { Vec::new() };
+        Self { version: tag(installer).to_owned(), schematic, extensions }
+    }
+}
+
+/// What happens to one call, in place of its answer.
+#[derive(Clone, Debug)]
+pub enum Mishap {
+    /// The connection breaks before the node acts.
+    LoseRequest,
+    /// The node acts, and then the connection breaks.
+    LoseReply,
+    /// The node neither acts nor answers.
+    Hang,
+    /// The node acts, and never answers.
+    HangAfterActing,
+    Refuse(Status),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum UpgradeFault {
+    MissingImage,
+    InstallerFails,
+    /// The new version does not boot, and the machine falls back to the old one.
+    RollsBack,
+}
+
+#[derive(Default)]
+pub struct Faults {
+    /// Each strikes the next call of its method, once. Dry runs count as the method `DryRun`.
+    pub mishaps: Vec<(String, Mishap)>,
+    /// Takes effect at the next boot.
+    pub clock_offset: time::Duration,
+    pub no_time_sync: bool,
+    /// etcd stays in `Preparing`, as when its image cannot be pulled.
+    pub etcd_stuck: bool,
+    pub upgrade: Option<UpgradeFault>,
+    /// The snapshot arrives with one byte altered.
+    pub damaged_snapshot: bool,
+}
+
+pub struct Machine {
+    pub name: String,
+    /// Its address until a config gives it another.
+    pub dhcp_address: IpAddr,
+    pub image: Image,
+    /// Installed by an upgrade, and run from the next boot.
+    pub next_image: Option<Image>,
+    pub pulled_image: Option<String>,
+    pub installed: bool,
+    pub stage: Stage,
+    pub boots: u32,
+    pub running: Option<Config>,
+    pub saved: Option<Config>,
+    /// Told to start a new etcd cluster, and has not done so yet.
+    pub bootstrapping: bool,
+    /// The etcd cluster and the member whose data is on its disk.
+    pub etcd_data: Option<(usize, u64)>,
+    pub faults: Faults,
+    pub listener: watch::Sender<Option<Listener>>,
+    /// Whether the port is open as `listener` says.
+    pub listening: bool,
+    /// The boot, reboot or reset in progress.
+    pub sequence: Option<AbortHandle>,
+}
+
+impl Machine {
+    pub fn new(name: String, dhcp_address: IpAddr, version: &str) -> Self {
+        Self {
+            name,
+            dhcp_address,
+            image: Image { version: version.to_owned(), schematic: None, extensions: Vec::new() },
+            next_image: None,
+            pulled_image: None,
+            installed: false,
+            stage: Stage::Off,
+            boots: 0,
+            running: None,
+            saved: None,
+            bootstrapping: false,
+            etcd_data: None,
+            faults: Faults::default(),
+            listener: watch::Sender::new(None),
+            listening: false,
+            sequence: None,
+        }
+    }
+
+    /// Talos 1.13 merged the maintenance API into the normal one, and changed how upgrades work.
+    pub fn is_1_13_or_newer(&self) -> bool {
+        minor(&self.image.version) >= 13
+    }
+
+    pub fn address(&self) -> IpAddr {
+        self.running.as_ref().and_then(Config::static_address).unwrap_or(self.dhcp_address)
+    }
+
+    pub fn hostname(&self) -> &str {
+        self.running.as_ref().and_then(Config::hostname).unwrap_or(&self.name)
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.running.as_ref().is_some_and(Config::is_control_plane)
+    }
+
+    pub fn can_start_etcd(&self) -> bool {
+        self.stage == Stage::Up
+            && self.is_control_plane()
+            && !self.faults.no_time_sync
+            && !self.faults.etcd_stuck
+    }
+
+    pub fn runs_etcd(&self) -> bool {
+        self.can_start_etcd() && self.etcd_data.is_some()
+    }
+
+    pub fn listen(&mut self, listener: Option<Listener>) {
+        self.listening = false;
+        self.listener.send_replace(listener);
+    }
+
+    pub fn wipe(&mut self) {
+        (self.saved, self.etcd_data) = (None, None);
+    }
+}

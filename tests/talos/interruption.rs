@@ -1,0 +1,86 @@
+//! A bring-up that is killed, and run again.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use super::*;
+use crate::lab::talos::{Mishap, wait_until};
+use crate::support::RPLAY;
+
+impl Site {
+    pub(super) fn start(&self, playbook: &str) -> Child {
+        self.project
+            .command(RPLAY)
+            .arg(playbook)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    }
+
+    /// Kills `playbook` while it waits for the answer to a node's next call of `method`.
+    pub(super) fn kill_during(&self, playbook: &str, name: &str, method: &str, mishap: Mishap) {
+        self.lab.arrange(name, method, mishap);
+        let mut rplay = self.start(playbook);
+        wait_until(&format!("{name} gets {method}"), || {
+            assert!(rplay.try_wait().unwrap().is_none(), "rplay ended before it sent {name} {method}");
+            !self.lab.events(&["hangs"]).is_empty()
+        });
+        rplay.kill().and_then(|()| rplay.wait()).unwrap();
+    }
+
+    fn recover_and_start_afresh(&self, step: &str) {
+        let run = self.phase_a(&[]);
+        assert_eq!(run.code, Some(0), "after a kill at {step}:\n{}", run.output());
+        self.assert_one_cluster();
+        assert!(self.project.read("talos/kubeconfig").contains(&self.lab.endpoint()));
+        self.lab.start_afresh();
+        std::fs::remove_dir_all(self.project.path("talos/out")).unwrap();
+        std::fs::remove_file(self.project.path("talos/kubeconfig")).unwrap();
+    }
+}
+
+fn survives_a_kill_at_each_call(options: Options) {
+    let site = Site::new(options);
+    for (name, method, mishap) in [
+        ("cp1", "GetResource", Mishap::Hang),
+        ("cp1", "ApplyConfiguration", Mishap::Hang),
+        ("cp1", "ApplyConfiguration", Mishap::HangAfterActing),
+        ("cp2", "ApplyConfiguration", Mishap::Hang),
+        ("worker1", "ApplyConfiguration", Mishap::HangAfterActing),
+        ("cp2", "List", Mishap::Hang),
+        ("cp1", "Bootstrap", Mishap::Hang),
+        ("cp1", "Bootstrap", Mishap::HangAfterActing),
+        ("cp2", "EtcdStatus", Mishap::Hang),
+    ] {
+        let step = format!("{name} {method} {mishap:?}");
+        site.kill_during(PHASE_A, name, method, mishap);
+        site.recover_and_start_afresh(&step);
+    }
+}
+
+#[test]
+fn survives_a_kill_at_each_call_to_talos_1_12() {
+    survives_a_kill_at_each_call(nodes(2, 1));
+}
+
+#[test]
+fn survives_a_kill_at_each_call_to_talos_1_13() {
+    survives_a_kill_at_each_call(talos_1_13(nodes(2, 1)));
+}
+
+#[test]
+fn survives_a_kill_as_each_task_starts() {
+    let site = Site::new(nodes(2, 1));
+    let mut tasks = 0;
+    loop {
+        let mut rplay = site.start(PHASE_A);
+        let mut lines = BufReader::new(rplay.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let banner = lines.by_ref().filter(|line| line.starts_with("TASK")).nth(tasks);
+        rplay.kill().and_then(|()| rplay.wait()).unwrap();
+        let Some(banner) = banner else { break };
+        site.recover_and_start_afresh(&banner);
+        tasks += 1;
+    }
+    assert_eq!(tasks, 7);
+}

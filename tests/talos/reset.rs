@@ -1,0 +1,55 @@
+//! Wiping nodes.
+
+use super::*;
+
+const RESET: &str = "playbooks/talos_reset.yml";
+const CONFIRMED: &str = "noble_talos_reset_confirm=noble";
+
+#[test]
+fn needs_the_clusters_name() {
+    let site = Site::running(nodes(1, 0));
+    for settings in [&[][..], &["noble_talos_reset_confirm=yes"]] {
+        site.run(RESET, settings).exits(2).prints("Nothing was reset");
+    }
+    site.module("reset", "confirm: other", &[]).exits(2).prints("is in the cluster 'noble'");
+    site.run(RESET, &[CONFIRMED, "--check"]).succeeds().recap("localhost", "changed=1");
+    site.run(RESET, &[CONFIRMED, "noble_talos_reset_graceful=true"]).exits(2).prints("cannot leave etcd");
+    site.assert_untouched();
+}
+
+#[test]
+fn returns_a_whole_cluster_to_maintenance_mode_for_a_new_bring_up() {
+    for options in [nodes(2, 1), talos_1_13(nodes(2, 1))] {
+        let site = Site::running(options);
+        site.run(RESET, &[CONFIRMED]).succeeds().recap("localhost", "changed=1");
+        for name in site.lab.names() {
+            assert!(
+                site.lab.machine(&name, |machine| machine.saved.is_none() && machine.etcd_data.is_none())
+            );
+        }
+        site.run(RESET, &[CONFIRMED]).succeeds().recap("localhost", "changed=0");
+        site.phase_a(&[&format!("noble_talos_bootstrap_node_ip={}", site.lab.address("cp2"))]).succeeds();
+        assert_eq!(site.lab.etcd_clusters()[1..], [["cp1", "cp2"]]);
+    }
+}
+
+#[test]
+fn takes_one_control_plane_out_of_etcd_so_that_it_can_join_again() {
+    let site = Site::running(nodes(3, 0));
+    site.run(RESET, &[CONFIRMED, "noble_talos_nodes=cp1"]).succeeds();
+    assert_eq!(site.lab.events(&["Reset"]), ["cp1 Reset"]);
+    assert_eq!(site.lab.etcd_clusters(), [["cp2", "cp3"]]);
+    site.phase_a(&[]).succeeds();
+    site.assert_one_cluster();
+}
+
+#[test]
+fn follows_a_node_back_to_its_maintenance_address() {
+    let site = Site::new(Options { static_addresses: true, ..nodes(1, 0) });
+    let address = site.lab.machine("cp1", |machine| machine.dhcp_address);
+    let addresses = format!(r#"{{"noble_talos_maintenance_addresses": {{"cp1": "{address}"}}}}"#);
+    site.phase_a(&[&addresses]).succeeds();
+    site.run(RESET, &[CONFIRMED, "noble_talos_timeout=3"]).exits(2).prints("give maintenance_addresses");
+    site.run(RESET, &[CONFIRMED, &addresses]).succeeds();
+    site.phase_a(&[&addresses]).succeeds();
+}
