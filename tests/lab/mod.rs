@@ -1,6 +1,6 @@
 //! The servers and simulators that tests run rplay against. Everything listens on loopback.
 
-pub mod kubernetes;
-
+pub mod apt;
 pub mod hosts;
+pub mod kubernetes;
 pub mod talos;
