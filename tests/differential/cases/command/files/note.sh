@@ -1,0 +1,4 @@
+#!/bin/sh
+echo "$# $1 in $PWD" >>/srv/script.log
+printf done
+exit "${2:-0}"

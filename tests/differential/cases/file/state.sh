@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+tree /srv
+find /srv -name dated -printf '%p %T@\n'

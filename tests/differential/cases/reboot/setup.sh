@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+set -e
+echo 'f /run/marker' >/etc/tmpfiles.d/marker.conf

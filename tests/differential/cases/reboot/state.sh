@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+tree /run/marker
