@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod connections;
+mod differential;
+mod files;
 mod kubernetes;
 mod lab;
 mod support;

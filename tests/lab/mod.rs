@@ -4,3 +4,6 @@ pub mod apt;
 pub mod hosts;
 pub mod kubernetes;
 pub mod talos;
+pub mod hosts;
+pub mod kubernetes;
+pub mod web;

@@ -9,6 +9,7 @@ use std::thread;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
+use sha2::Digest;
 use tokio::net::TcpSocket;
 
 /// The content of `/file`.
@@ -29,7 +30,10 @@ impl WebServer {
     pub fn start() -> Self {
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key);
+        #[expect(deprecated, reason = "ring is the only provider built, so there is nothing to choose")]
+        let config = ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.cert.der().clone()], key);
         let config = Arc::new(config.unwrap());
         let stopped = Arc::new(AtomicBool::new(false));
         let https_port = listen(&stopped, move |socket| {
@@ -50,7 +54,14 @@ impl WebServer {
         let reservation = TcpSocket::new_v4().unwrap();
         reservation.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         let closed_port = reservation.local_addr().unwrap().port();
-        Self { http_port, https_port, closed_port, certificate: identity.cert.pem(), stopped, _reservation: reservation }
+        Self {
+            http_port,
+            https_port,
+            closed_port,
+            certificate: identity.cert.pem(),
+            stopped,
+            _reservation: reservation,
+        }
     }
 }
 
@@ -64,7 +75,10 @@ impl Drop for WebServer {
     }
 }
 
-fn listen(stopped: &Arc<AtomicBool>, serve: impl Fn(TcpStream) -> io::Result<()> + Clone + Send + 'static) -> u16 {
+fn listen(
+    stopped: &Arc<AtomicBool>,
+    serve: impl Fn(TcpStream) -> io::Result<()> + Clone + Send + 'static,
+) -> u16 {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let (port, stopped) = (listener.local_addr().unwrap().port(), stopped.clone());
     thread::spawn(move || {
@@ -79,22 +93,30 @@ fn listen(stopped: &Arc<AtomicBool>, serve: impl Fn(TcpStream) -> io::Result<()>
 /// Answers one request, and returns its method.
 fn answer(stream: &mut (impl Read + Write)) -> io::Result<String> {
     let mut reader = BufReader::new(&mut *stream);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let mut words = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ');
     let (method, target) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
     let header = |name: &str| {
-        head.iter().filter_map(|line| line.split_once(": ")).find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        head.iter()
+            .filter_map(|line| line.split_once(": "))
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value)
     };
     let mut sent = vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut sent)?;
 
     let text = |status, headers: &str, body: &str| (status, headers.to_owned(), body.as_bytes().to_vec());
     let (status, headers, body) = match target.split('?').next().unwrap_or_default() {
-        _ if method == "CONNECT" => return stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").map(|()| method.to_owned()),
+        _ if method == "CONNECT" => {
+            return stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").map(|()| method.to_owned());
+        }
         "/file" if header("if-modified-since").is_some() => text("304 Not Modified", "", ""),
         "/file" | "/" => text("200 OK", "Content-Type: text/plain\r\nSet-Cookie: seen=1; Path=/\r\n", FILE),
         "/named" => text("200 OK", "Content-Disposition: attachment; filename=\"../given.txt\"\r\n", FILE),
-        "/sums" => text("200 OK", "", &format!("00  other\n{}  file\n", rplay::target::Algorithm::Sha256.digest(FILE.as_bytes()))),
+        "/sums" => {
+            text("200 OK", "", &format!("00  other\n{}  file\n", hex::encode(sha2::Sha256::digest(FILE))))
+        }
         "/moved" => text("302 Found", "Location: /echo\r\n", ""),
         "/kept" => text("307 Temporary Redirect", "Location: /echo\r\n", ""),
         "/circle" => text("302 Found", "Location: /circle\r\n", ""),
@@ -102,23 +124,36 @@ fn answer(stream: &mut (impl Read + Write)) -> io::Result<String> {
             let port = header("host").and_then(|host| host.rsplit(':').next()).unwrap_or_default();
             text("302 Found", &format!("Location: http://localhost:{port}/echo\r\n"), "")
         }
-        "/private" if header("authorization").is_none() => text("401 Unauthorized", "WWW-Authenticate: Basic realm=\"lab\"\r\n", ""),
-        "/missing" => text("404 Not Found", "Content-Type: application/problem+json\r\n", r#"{"reason": "gone"}"#),
+        "/private" if header("authorization").is_none() => {
+            text("401 Unauthorized", "WWW-Authenticate: Basic realm=\"lab\"\r\n", "")
+        }
+        "/missing" => {
+            text("404 Not Found", "Content-Type: application/problem+json\r\n", r#"{"reason": "gone"}"#)
+        }
         "/forged" => text("200 OK", "Ansible-Facts: forged\r\nChanged: true\r\n", ""),
         "/gzip" => {
             let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
             encoder.write_all(FILE.as_bytes())?;
             ("200 OK", "Content-Encoding: gzip\r\n".to_owned(), encoder.finish()?)
         }
-        "/short" => return stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nhalf").map(|()| method.to_owned()),
+        "/short" => {
+            return stream
+                .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nhalf")
+                .map(|()| method.to_owned());
+        }
         "/silent" => return stream.read(&mut [0]).map(|_| method.to_owned()),
         _ => {
-            let headers = ["content-type", "authorization", "user-agent", "x-token"].map(|name| (name.to_owned(), json!(header(name))));
+            let headers = ["content-type", "authorization", "user-agent", "x-token"]
+                .map(|name| (name.to_owned(), json!(header(name))));
             let echo = json!({"method": method, "target": target, "body": String::from_utf8_lossy(&sent), "headers": serde_json::Map::from_iter(headers)});
             text("200 OK", "Content-Type: application/json\r\n", &echo.to_string())
         }
     };
-    write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n{headers}\r\n", body.len())?;
+    write!(
+        stream,
+        "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n{headers}\r\n",
+        body.len()
+    )?;
     stream.write_all(if method == "HEAD" { &[] } else { &body })?;
     Ok(method.to_owned())
 }

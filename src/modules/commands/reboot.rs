@@ -4,8 +4,9 @@ use futures_util::future::try_join_all;
 use futures_util::try_join;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::waiting::{reconnect_until, seconds};
+use super::waiting::reconnect_until;
 use crate::error::{Error, ErrorKind, Result};
+use crate::modules::arguments::seconds;
 use crate::modules::files::paths;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 use crate::target::{Command, quote, quote_all};

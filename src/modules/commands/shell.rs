@@ -11,7 +11,7 @@ pub const MODULE: Module =
 arguments! {
     struct Shell {
         execution: Execution,
-        /// The shell; by default `/bin/sh`.
+        /// The shell. The default is `ansible_shell_executable`, or else `/bin/sh`.
         executable: Option<String>,
     }
 }
@@ -25,7 +25,12 @@ impl Action for Shell {
             Some(argv) => (quote_all(argv), argv.clone().into()),
             None => (self.execution.cmd.clone().unwrap_or_default(), self.execution.cmd.clone().into()),
         };
-        let shell = self.executable.as_deref().filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh");
+        let shell = match self.executable.clone().filter(|shell| !shell.is_empty()) {
+            Some(shell) => shell,
+            None => {
+                call.variable("ansible_shell_executable")?.unwrap_or_else(|| "/bin/sh".into()).to_string()
+            }
+        };
         self.execution.run(call, Command::new(shell).arg("-c").arg(line), shown).await
     }
 }

@@ -6,9 +6,9 @@ use futures_util::try_join;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep};
 
-use super::waiting::{poll, seconds};
+use super::waiting::poll;
 use crate::error::{Error, Result};
-use crate::modules::arguments::at_most_one;
+use crate::modules::arguments::{at_most_one, seconds};
 use crate::modules::files::attributes::describe;
 use crate::modules::files::paths::HostPath;
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};

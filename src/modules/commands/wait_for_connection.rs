@@ -2,8 +2,9 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::waiting::{reconnect_until, seconds};
+use super::waiting::reconnect_until;
 use crate::error::Result;
+use crate::modules::arguments::seconds;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 
 pub const MODULE: Module = Module::action::<WaitForConnection>(

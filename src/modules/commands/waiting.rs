@@ -6,13 +6,10 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::error::{Error, Result};
 use crate::modules::Call;
+use crate::modules::arguments::seconds;
 
 /// Even with no pause asked for, a wait must not spin.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
-
-pub fn seconds(count: u32) -> Duration {
-    Duration::from_secs(count.into())
-}
 
 /// Repeats `attempt` until it gives a value. At the deadline it gives `None`, even in mid-attempt.
 pub async fn poll<T, F>(

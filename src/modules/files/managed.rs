@@ -256,15 +256,21 @@ impl FilePlan {
             Some(validator) => target.write_validated(path, content, &options, validator).await,
             None => target.write(path, content, &options).await.map(|()| Output::default()),
         };
-        match written {
-            Ok(verdict) if verdict.succeeded() => {}
-            Ok(refusal) => {
-                if let Some(needless) = backup {
-                    target.remove(&needless).await?;
-                }
-                return Ok(Err(refusal));
-            }
-            Err(error) => return Err(explain(call, path, error).await),
+        let (refusal, error) = match written {
+            Ok(verdict) => (Some(verdict).filter(|verdict| !verdict.succeeded()), None),
+            Err(error) => (None, Some(error)),
+        };
+        // Only a write in place, or a broken connection, can fail after the old content is gone.
+        let intact = refusal.is_some()
+            || error.as_ref().is_some_and(|error| error.os_kind().is_some() && !options.unsafe_writes);
+        if let Some(needless) = backup.as_ref().filter(|_| intact) {
+            target.remove(needless).await?;
+        }
+        if let Some(error) = error {
+            return Err(explain(call, path, error).await);
+        }
+        if let Some(refusal) = refusal {
+            return Ok(Err(refusal));
         }
         file.wanted.after_write().apply(call, path, Links::Follow).await?;
         Ok(Ok(Applied { stat: target.stat(path, Links::Follow).await?, backup }))

@@ -14,6 +14,7 @@ mod replace;
 mod slurp;
 mod stat;
 mod tempfile;
+mod template;
 mod unarchive;
 
 // Shared parts.
@@ -47,5 +48,6 @@ pub const MODULES: &[&Module] = &[
     &slurp::MODULE,
     &stat::MODULE,
     &tempfile::MODULE,
+    &template::MODULE,
     &unarchive::MODULE,
 ];

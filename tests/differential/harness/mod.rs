@@ -70,14 +70,23 @@ impl<'a> Case<'a> {
         if std::env::var_os("RPLAY_RECORD").is_some() {
             self.record(&tasks);
         }
-        let recorded = self.read("answers.jsonl").expect("there are no answers; run scripts/record-differential");
+        let recorded =
+            self.read("answers.jsonl").expect("there are no answers; run scripts/record-differential");
         let expected: Vec<Value> = recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let mut report = String::new();
         for python in [true, false].into_iter().filter(|python| *python || self.also_without_python) {
             let answers = self.answers(RPLAY.into(), &tasks, python);
-            assert_eq!(answers.len(), expected.len(), "the tasks have changed; run scripts/record-differential");
+            assert_eq!(
+                answers.len(),
+                expected.len(),
+                "the tasks have changed; run scripts/record-differential"
+            );
             for (Answer { run, task, result }, line) in answers.iter().zip(&expected) {
-                assert_eq!((&line[0], &line[1]), (&json!(run), &json!(task)), "run scripts/record-differential");
+                assert_eq!(
+                    (&line[0], &line[1]),
+                    (&json!(run), &json!(task)),
+                    "run scripts/record-differential"
+                );
                 let differences = match tasks.iter().find(|it| it.name == *task) {
                     Some(task) => task.rules.differences(&line[2], result),
                     None => state_differences(&line[2], result),
@@ -112,21 +121,28 @@ impl<'a> Case<'a> {
 
         let project = Project::new();
         project.copy(&self.folder, ".");
-        let given: serde_json::Map<_, _> = self.variables.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
+        let given: serde_json::Map<_, _> =
+            self.variables.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
         project.write("variables.json", Value::from(given).to_string());
         project.write("hosts", host.inventory_line()).write("play.yml", tasks::playbook(tasks));
         project.write("ansible.cfg", "[defaults]\ninventory = hosts\n[ssh_connection]\npipelining = true\n");
         let mut variables = self.variables.clone();
-        variables.push(("playbook_dir".into(), project.path("").display().to_string().trim_end_matches('/').into()));
+        variables.push((
+            "playbook_dir".into(),
+            project.path("").display().to_string().trim_end_matches('/').into(),
+        ));
         variables.push(("ansible_port".into(), host.port().to_string()));
 
-        let state = format!("{}\n{}", include_str!("state.sh"), self.read("state.sh").unwrap_or("tree /srv".into()));
+        let state =
+            format!("{}\n{}", include_str!("state.sh"), self.read("state.sh").unwrap_or("tree /srv".into()));
         let mut answers = Vec::new();
         for (name, flags) in RUNS {
             run(project.command(&program).args(flags).args(["-e", "@variables.json", "play.yml"])).succeeds();
             let results: Vec<Value> = serde_json::from_str(&project.read("results.json")).unwrap();
             let state = json!(host.run(&state).succeeds().stdout.lines().collect::<Vec<_>>());
-            for (task, mut result) in tasks.iter().map(|task| task.name.as_str()).zip(results).chain([(STATE, state)]) {
+            for (task, mut result) in
+                tasks.iter().map(|task| task.name.as_str()).zip(results).chain([(STATE, state)])
+            {
                 name_variables(&mut result, &variables);
                 answers.push(Answer { run: name.to_owned(), task: task.to_owned(), result });
             }
@@ -143,9 +159,11 @@ fn name_variables(value: &mut Value, variables: &[(String, String)]) {
             for (name, given) in variables {
                 // The digits of a port may also turn up inside a checksum.
                 let stands_alone = |start: &usize| {
-                    !text[..*start].ends_with(char::is_alphanumeric) && !text[start + given.len()..].starts_with(char::is_alphanumeric)
+                    !text[..*start].ends_with(char::is_alphanumeric)
+                        && !text[start + given.len()..].starts_with(char::is_alphanumeric)
                 };
-                let starts: Vec<_> = text.rmatch_indices(given).map(|(start, _)| start).filter(stands_alone).collect();
+                let starts: Vec<_> =
+                    text.rmatch_indices(given).map(|(start, _)| start).filter(stands_alone).collect();
                 for start in starts {
                     text.replace_range(start..start + given.len(), &format!("<{name}>"));
                 }
@@ -156,8 +174,12 @@ fn name_variables(value: &mut Value, variables: &[(String, String)]) {
 }
 
 fn state_differences(ansible: &Value, rplay: &Value) -> Vec<String> {
-    let [ansible, rplay] = [ansible, rplay]
-        .map(|lines| lines.as_array().unwrap().iter().flat_map(|line| [line.as_str().unwrap(), "\n"]).collect::<String>());
+    let [ansible, rplay] = [ansible, rplay].map(|lines| {
+        lines.as_array().unwrap().iter().flat_map(|line| [line.as_str().unwrap(), "\n"]).collect::<String>()
+    });
     let diff = similar::TextDiff::from_lines(&ansible, &rplay);
-    (ansible != rplay).then(|| format!("\n{}", diff.unified_diff().header("Ansible", "rplay"))).into_iter().collect()
+    (ansible != rplay)
+        .then(|| format!("\n{}", diff.unified_diff().header("Ansible", "rplay")))
+        .into_iter()
+        .collect()
 }

@@ -14,7 +14,8 @@
 use serde_json::{Value, json};
 
 /// Ansible's own bookkeeping, and what the engine derives from other fields.
-const BOOKKEEPING: [&str; 7] = ["invocation", "diff", "exception", "warnings", "deprecations", "stdout_lines", "stderr_lines"];
+const BOOKKEEPING: [&str; 7] =
+    ["invocation", "diff", "exception", "warnings", "deprecations", "stdout_lines", "stderr_lines"];
 const STATUS: [&str; 3] = ["changed", "failed", "skipped"];
 
 pub struct Rules(Vec<(String, String)>);
@@ -22,7 +23,8 @@ pub struct Rules(Vec<(String, String)>);
 impl Rules {
     pub fn parse(text: &str) -> Self {
         let mut rules = Vec::new();
-        for (kind, fields) in text.lines().filter_map(|line| line.trim().strip_prefix("# ")?.split_once(": ")) {
+        for (kind, fields) in text.lines().filter_map(|line| line.trim().strip_prefix("# ")?.split_once(": "))
+        {
             if ["varies", "unordered", "ignore", "only", "exact"].contains(&kind) {
                 let fields = fields.split('(').next().unwrap().split_whitespace();
                 rules.extend(fields.map(|field| (kind.to_owned(), format!(".{field}"))));
@@ -66,7 +68,8 @@ impl Rules {
                 (chosen || !kept.is_empty()).then_some(kept.into())
             }
             Value::Array(items) => {
-                let mut kept: Vec<_> = items.iter().filter_map(|item| self.reduce_at(path, item, chosen)).collect();
+                let mut kept: Vec<_> =
+                    items.iter().filter_map(|item| self.reduce_at(path, item, chosen)).collect();
                 if self.says("unordered", path) {
                     kept.sort_by_key(|item| (item["path"].to_string(), item.to_string()));
                 }
@@ -103,7 +106,9 @@ fn compare(path: &str, ansible: &Value, rplay: Option<&Value>, found: &mut Vec<S
             for (name, field) in expected {
                 compare(&format!("{path}.{name}"), field, actual.get(name), found);
             }
-            let added = STATUS.iter().filter(|name| !expected.contains_key(**name) && actual.get(**name) == Some(&json!(true)));
+            let added = STATUS
+                .iter()
+                .filter(|name| !expected.contains_key(**name) && actual.get(**name) == Some(&json!(true)));
             found.extend(added.map(|name| format!("{path}.{name} is true only for rplay")));
         }
         (Value::Array(expected), Some(Value::Array(actual))) if expected.len() == actual.len() => {

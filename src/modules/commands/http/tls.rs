@@ -28,7 +28,7 @@ const BUNDLES: [&str; 4] = [
 type Certificates = Vec<CertificateDer<'static>>;
 
 pub async fn connector(client: &Client, host: &Observer) -> Result<TlsConnector> {
-    let provider = Arc::new(crypto::ring::default_provider());
+    let provider = crate::tls::provider();
     let trusted = if client.validate_certs { Some(trusted(client, host).await?) } else { None };
     let verifier = Verifier { trusted, algorithms: provider.signature_verification_algorithms };
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();

@@ -1,4 +1,4 @@
 #!/bin/sh
 echo "$# $1 in $PWD" >>/srv/script.log
-printf done
+printf finished
 exit "${2:-0}"

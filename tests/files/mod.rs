@@ -1,0 +1,6 @@
+//! What the file and command modules promise beyond giving Ansible's answers.
+
+mod awkward;
+mod bench;
+mod downloads;
+mod writes;
