@@ -81,6 +81,10 @@ impl Cursor {
         }
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.frames.is_empty()
+    }
+
     /// Steps past the current task.
     pub fn advance(&mut self) {
         if let Some(frame) = self.frames.last_mut() {

@@ -43,6 +43,8 @@ pub enum Event {
 pub struct TaskInfo {
     pub title: String,
     pub is_handler: bool,
+    /// False under the free strategy, where hosts start the task one by one.
+    pub in_step: bool,
     pub position: Position,
 }
 

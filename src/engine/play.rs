@@ -20,8 +20,9 @@ pub(super) struct RunningPlay<'a> {
     pub play: &'a Play,
     pub vars: PlayVars,
     pub hosts: Vec<Arc<str>>,
-    /// Hosts that `end_host` took out.
-    pub ended: HashSet<Arc<str>>,
+    pub patterns: Vec<String>,
+    /// Hosts that have left `ansible_play_hosts` for the rest of the play.
+    pub unlisted: HashSet<Arc<str>>,
     pub is_free: bool,
     pub gather_facts: Option<bool>,
     pub max_fail_percentage: Option<f64>,
@@ -91,7 +92,8 @@ impl Runner {
             gather_facts: settings.own("gather_facts", &play.gather_facts)?,
             max_fail_percentage: max_fail_percentage
                 .map_err(|_| Error::parse("'max_fail_percentage' must be a number"))?,
-            ended: HashSet::new(),
+            unlisted: HashSet::new(),
+            patterns,
             play,
             vars,
             hosts,

@@ -40,6 +40,7 @@ impl Plain {
             }
             Event::NoHostsMatched => self.line(Colour::Cyan, "skipping: no hosts matched"),
             Event::NoHostsLeft => Console::print(&self.console.banner("NO MORE HOSTS LEFT")),
+            Event::TaskStarted(task) if !task.in_step => {}
             Event::TaskStarted(task) => {
                 state.announced = None;
                 state.last_progress.clear();
@@ -84,7 +85,9 @@ impl Plain {
 
     /// Prints the task's banner, unless it is the latest one already.
     fn announce(&self, task: &TaskInfo, state: &mut State) {
-        if state.announced.as_ref().is_some_and(|announced| announced.title == task.title) {
+        if state.announced.as_ref().is_some_and(|announced| {
+            announced.title == task.title && announced.position.line == task.position.line
+        }) {
             return;
         }
         let kind = if task.is_handler { "RUNNING HANDLER" } else { "TASK" };

@@ -1,5 +1,7 @@
 //! `meta` tasks, which steer the run and count for nothing in the recap.
 
+use std::sync::Arc;
+
 use super::wave::Wave;
 use super::{Batch, Ending};
 use crate::engine::cursor::Cursor;
@@ -7,6 +9,7 @@ use crate::engine::task::{Run, Settings, TaskResult};
 use crate::engine::{Event, connection};
 use crate::error::{Error, Result};
 use crate::playbook::{Meta, Task};
+use crate::value::Value;
 
 impl Batch<'_, '_> {
     pub(super) async fn run_meta(&mut self, meta: Meta, wave: &Wave) -> Result<()> {
@@ -52,7 +55,7 @@ impl Batch<'_, '_> {
             Meta::EndRole => self.hosts[host].leaving_role = task.inherited.role.clone(),
             Meta::EndHost => {
                 self.hosts[host].cursor = Cursor::default();
-                self.play.ended.insert(self.hosts[host].name.clone());
+                self.play.unlisted.insert(self.hosts[host].name.clone());
             }
             Meta::ClearFacts => {
                 self.hosts.iter().for_each(|host| self.runner.store_mut().clear_facts(&host.name))
@@ -66,6 +69,11 @@ impl Batch<'_, '_> {
             Meta::RefreshInventory => {
                 let loader = self.runner.library.loader.clone();
                 self.runner.store_mut().inventory_mut().refresh(&loader)?;
+                // New hosts are listed from now on, but run no task of this play.
+                self.play.hosts = self.runner.select(&self.play.patterns)?;
+                let listed: Value = self.play.hosts.iter().map(|host| &**host).collect();
+                Arc::make_mut(&mut Arc::make_mut(&mut self.vars).magic)
+                    .insert("ansible_play_hosts_all", listed);
             }
         }
         self.publish_live_hosts();

@@ -113,7 +113,7 @@ impl<'a, 'play> Batch<'a, 'play> {
 
     /// Updates `ansible_play_hosts` and its kin.
     fn publish_live_hosts(&mut self) {
-        let gone = [&self.runner.failed, &self.runner.unreachable, &self.play.ended];
+        let gone = [&self.runner.failed, &self.runner.unreachable, &self.play.unlisted];
         let live = |names: &mut dyn Iterator<Item = &Arc<str>>| -> Value {
             names.filter(|name| !gone.iter().any(|set| set.contains(*name))).map(|name| &**name).collect()
         };

@@ -123,6 +123,7 @@ impl Batch<'_, '_> {
             self.runner.store_mut().set_vars(&host.name, &failure);
         } else {
             self.runner.failed.insert(host.name.clone());
+            self.play.unlisted.insert(host.name.clone());
         }
         host.cursor.fail();
     }
@@ -136,13 +137,18 @@ impl Batch<'_, '_> {
             !self.play.is_free && self.play.max_fail_percentage.is_some_and(|limit| share > limit / 100.0);
         if wave.errors_are_fatal || too_many {
             for host in 0..self.hosts.len() {
-                let name = &self.hosts[host].name;
-                let is_out = [&self.runner.failed, &self.runner.unreachable, &self.play.ended]
-                    .iter()
-                    .any(|set| set.contains(name));
-                if !is_out && !lost.iter().any(|(lost, _)| *lost == host) {
+                let name = self.hosts[host].name.clone();
+                let is_out = self.hosts[host].cursor.has_ended() || self.runner.unreachable.contains(&name);
+                if is_out || lost.iter().any(|(lost, _)| *lost == host) {
+                    continue;
+                }
+                // As in Ansible, those for whom `run_once` failed also fail the section that they fall into.
+                for _ in 0..=usize::from(wave.run_once && first.status == Status::Failed) {
                     self.fail(host, &wave.task, &first.value);
                 }
+                // They count as failed for later plays, even when a `rescue` lets them finish this one.
+self.runner.failed.insert(name.clone());
+self.play.unlisted.insert(name);
             }
         }
         if too_many {

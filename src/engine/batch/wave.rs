@@ -83,7 +83,12 @@ impl Batch<'_, '_> {
         }
         let fatal = flag("any_errors_fatal").unwrap_or(self.runner.library.config.any_errors_fatal);
         Ok(Wave {
-            info: TaskInfo { title, is_handler: task.inherited.in_handlers, position: task.position.clone() },
+            info: TaskInfo {
+                title,
+                is_handler: task.inherited.in_handlers,
+                in_step: !self.play.is_free,
+                position: task.position.clone(),
+            },
             errors_are_fatal: (fatal || run_once) && !self.play.is_free,
             throttle: settings
                 .get::<usize>("throttle")

@@ -64,6 +64,7 @@ impl Assignment {
                 run.error.get_or_insert_with(|| {
                     Error::failed(format!("gave up after {attempt} attempts{}", reason(&run.fields)))
                 });
+                run.excused = !control.failed_when.is_empty() && !run.is("failed");
                 run.fields.extend(map! { "attempts" => retries, "failed" => true });
                 break run;
             }

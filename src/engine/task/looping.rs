@@ -173,7 +173,8 @@ fn summarise(runs: &mut [Run]) -> Run {
     fields.insert("msg", message);
     let mut troubled = runs.iter().filter(|run| run.ignoring_keyword().is_some()).peekable();
     let ignored = troubled.peek().is_some() && troubled.all(|run| run.ignored);
+    let excused = runs.iter().all(|run| run.status() != Status::Failed);
     let no_log = runs.iter().any(|run| run.no_log);
     fields.insert("results", runs.iter_mut().map(|run| std::mem::take(&mut run.fields)).collect::<Value>());
-    Run { fields, ignored, no_log, ends_loop: true, ..Run::default() }
+    Run { fields, ignored, excused, no_log, ends_loop: true, ..Run::default() }
 }

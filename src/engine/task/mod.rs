@@ -56,6 +56,8 @@ impl Assignment {
 
     async fn try_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
         let settings = self.settings(scope);
+        // As in Ansible, a delegate that cannot be named fails even a skipped task.
+        settings.get::<String>("delegate_to")?;
         if let Some(condition) = settings.first_false(&self.task.inherited.when)? {
             return Ok(Run::skipped(condition));
         }

@@ -33,6 +33,8 @@ pub struct Run {
     pub always_shown: bool,
     pub no_log: bool,
     pub ignored: bool,
+    /// As in Ansible, a false `failed_when` excuses running out of retries, though the result says `failed`.
+    pub excused: bool,
     pub label: Option<Value>,
     pub ends_loop: bool,
     /// How the delegate is shown.
@@ -114,7 +116,10 @@ impl Run {
             ("skipped", Status::Skipped),
             ("changed", Status::Changed),
         ];
-        states.into_iter().find(|(state, _)| self.is(state)).map_or(Status::Ok, |(_, status)| status)
+        states
+            .into_iter()
+            .find(|(state, status)| self.is(state) && !(self.excused && *status == Status::Failed))
+            .map_or(Status::Ok, |(_, status)| status)
     }
 
     /// The keyword that could excuse this run, if it needs one.
