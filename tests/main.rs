@@ -6,5 +6,7 @@ mod differential;
 mod files;
 mod kubernetes;
 mod lab;
+mod language;
+mod layers;
 mod support;
 mod talos;

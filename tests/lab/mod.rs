@@ -7,3 +7,5 @@ pub mod talos;
 pub mod hosts;
 pub mod kubernetes;
 pub mod web;
+pub mod hosts;
+pub mod kubernetes;

@@ -147,8 +147,8 @@ impl Batch<'_, '_> {
                     self.fail(host, &wave.task, &first.value);
                 }
                 // They count as failed for later plays, even when a `rescue` lets them finish this one.
-self.runner.failed.insert(name.clone());
-self.play.unlisted.insert(name);
+                self.runner.failed.insert(name.clone());
+                self.play.unlisted.insert(name);
             }
         }
         if too_many {

@@ -1,0 +1,5 @@
+//! The playbook language and the main command.
+
+mod command_line;
+mod conformance;
+mod errors;

@@ -1,0 +1,62 @@
+//! Each folder of `src/` imports only from the rows below its own, as `docs/architecture.md` draws them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::repository;
+
+const ROWS: &[&[&str]] = &[
+    &["cli"],
+    &["report"],
+    &["engine"],
+    &["modules"],
+    &["target", "talos", "kube", "proxmox"],
+    &["playbook"],
+    &["vars"],
+    &["inventory"],
+    &["template"],
+    &["config", "secrets"],
+    &["yaml"],
+    &["value", "files", "tls"],
+    &["error"],
+];
+
+fn row(folder: &str) -> usize {
+    ROWS.iter().position(|row| row.contains(&folder)).unwrap_or_else(|| panic!("src/{folder} is in no row"))
+}
+
+fn sources(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = paths.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
+}
+
+/// The folders that follow `crate::`, alone or in braces.
+fn imports(source: &str) -> Vec<&str> {
+    fn name(path: &str) -> &str {
+        path.trim_start().split(|character: char| !character.is_alphanumeric()).next().unwrap()
+    }
+    let paths = source.split("crate::").skip(1).flat_map(|path| match path.strip_prefix('{') {
+        Some(group) => group.split('}').next().unwrap().split(',').collect(),
+        None => vec![path],
+    });
+    paths.map(name).filter(|name| !name.is_empty()).collect()
+}
+
+#[test]
+fn imports_point_downwards() {
+    let mut upward = Vec::new();
+    for entry in
+        fs::read_dir(repository().join("src")).unwrap().flatten().filter(|entry| entry.path().is_dir())
+    {
+        let folder = entry.file_name().into_string().unwrap();
+        for file in sources(&entry.path()) {
+            let source = fs::read_to_string(&file).unwrap();
+            let wrong = imports(&source)
+                .into_iter()
+                .filter(|import| *import != folder && row(import) <= row(&folder));
+            upward.extend(wrong.map(|import| format!("{} imports {import}", file.display())));
+        }
+    }
+    assert!(upward.is_empty(), "{upward:#?}");
+}
