@@ -158,6 +158,9 @@ impl Arguments {
             config.inventory = self.inventory.iter().map(resolve).collect();
         }
         config.tags.extend(self.tags.iter().map(|tag| tag.trim().to_owned()));
+        if self.list_tags && config.tags.is_empty() {
+            config.tags = vec!["all".to_owned(), "never".to_owned()];
+        }
         config.skip_tags.extend(self.skip_tags.iter().map(|tag| tag.trim().to_owned()));
         config.library.extend(self.module_path.iter().map(|folder| files::expand_home(folder)));
         config.diff_always |= self.diff;

@@ -7,7 +7,10 @@ pub fn did_you_mean<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S
         .into_iter()
         .map(|candidate| (strsim::damerau_levenshtein(word, candidate.as_ref()), candidate))
         .filter(|(distance, _)| (1..=allowed).contains(distance))
-        .min_by_key(|(distance, _)| *distance)
+        // Of equally near words, one with the same letters is the likelier slip.
+        .min_by_key(|(distance, candidate)| {
+            (*distance, !candidate.as_ref().chars().all(|letter| word.contains(letter)))
+        })
         .map(|(_, candidate)| format!("did you mean '{}'?", candidate.as_ref()))
 }
 

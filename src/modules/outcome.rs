@@ -57,6 +57,11 @@ impl Outcome {
         Self { skipped: true, ..Self::default() }.with("msg", message.into())
     }
 
+    /// For a dry run that cannot tell what would happen, as when the cluster does not exist yet.
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self::skipped(reason).with("unknown", true)
+    }
+
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.set(field, value);
         self

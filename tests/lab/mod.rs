@@ -2,10 +2,10 @@
 
 pub mod apt;
 pub mod hosts;
+pub mod hosts;
+pub mod hosts;
+pub mod kubernetes;
+pub mod kubernetes;
 pub mod kubernetes;
 pub mod talos;
-pub mod hosts;
-pub mod kubernetes;
 pub mod web;
-pub mod hosts;
-pub mod kubernetes;

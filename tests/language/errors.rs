@@ -62,7 +62,7 @@ fn nothing_is_ignored() {
     tasks("    - import_tasks: a.yml\n      loop: [1]\n").exits(4).prints("include_tasks");
     tasks("    - debug:\n      copy: {}\n").exits(4).prints("conflicting action statements");
     tasks("    - debug: some words\n").exits(2).prints("no free-form text");
-    tasks("    - ping:\n      connection: winrm\n").exits(2).prints("no connection 'winrm'");
+    tasks("    - ping:\n      vars: {ansible_connection: winrm}\n").exits(2).prints("no connection 'winrm'");
     tasks("    - debug:\n      run_once: perhaps\n").exits(2).prints("'run_once'");
     Project::new()
         .play("- hosts: localhost\n  strategy: debug\n", &[])
