@@ -56,7 +56,7 @@ impl Request {
     /// Sending an object that has only a `generateName` twice would make two objects.
     pub fn with_body(self, content_type: &'static str, body: &Json) -> Self {
         let repeatable = self.method != Method::POST || !super::name(body).is_empty();
-        Self { body: Some((content_type, body.to_string().into_bytes())), repeatable, ..self }
+        Self { body: Some((content_type, super::json_as_yaml(body).into_bytes())), repeatable, ..self }
     }
 
     /// Tries again until `deadline` while an admission webhook cannot be reached.

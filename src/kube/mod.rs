@@ -3,6 +3,7 @@
 mod access;
 mod cluster;
 mod diagnosis;
+pub mod helm;
 pub mod merge;
 pub mod node;
 pub mod object;
@@ -41,4 +42,17 @@ pub fn title(object: &Json) -> String {
         Some(namespace) => format!("{kind} {namespace}/{}", name(object)),
         None => format!("{kind} {}", name(object)),
     }
+}
+
+/// JSON that a YAML parser reads alike: YAML forbids or folds some characters that JSON leaves bare.
+fn json_as_yaml(value: &Json) -> String {
+    let is_awkward =
+        |it: char| matches!(it, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
+    let text = value.to_string();
+    if !text.contains(is_awkward) {
+        return text;
+    }
+    text.chars()
+        .map(|it| if is_awkward(it) { format!("\\u{:04x}", u32::from(it)) } else { it.into() })
+        .collect()
 }

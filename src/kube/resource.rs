@@ -79,6 +79,17 @@ impl Resource {
         object
     }
 
+    /// The object with this kind's proper name, in `namespace` if the kind has namespaces.
+    pub fn place(&self, mut object: Json, namespace: Option<&str>) -> Json {
+        if let Some(metadata) = object.get_mut("metadata").and_then(Json::as_object_mut) {
+            match namespace.filter(|_| self.namespaced) {
+                Some(namespace) => metadata.insert("namespace".to_owned(), namespace.into()),
+                None => metadata.shift_remove("namespace"),
+            };
+        }
+        self.stamp(object)
+    }
+
     fn is_called(&self, name: &str) -> bool {
         self.kind == name || self.plural == name || self.other_names.iter().any(|other| other == name)
     }

@@ -1,0 +1,217 @@
+//! Running the `helm` program. Values travel on stdin and tokens in the environment, never in arguments.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{Read, Seek};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::sync::Mutex;
+
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::kube::{Access, Kubeconfig};
+
+/// For commands that at most download a chart.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(600);
+
+static MAJOR_VERSIONS: LazyLock<Mutex<HashMap<PathBuf, u32>>> = LazyLock::new(Mutex::default);
+
+pub struct Helm {
+    program: PathBuf,
+    environment: Vec<(String, String)>,
+    access: Option<Access>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub command: String,
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    /// Helm's reason for failing, without the warnings that came before it.
+    pub fn complaint(&self) -> &str {
+        match self.stderr.split_once("Error: ").map_or(self.stderr.as_str(), |(_, rest)| rest).trim() {
+            "" => "helm ended without giving a reason",
+            complaint => complaint,
+        }
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        if self.succeeded { Ok(self) } else { Err(Error::failed(self.complaint())) }
+    }
+}
+
+impl Helm {
+    /// Finds the program, at `binary` or on the PATH. `environment` is added to rplay's own.
+    pub fn locate(binary: Option<PathBuf>, environment: Vec<(String, String)>) -> Result<Self> {
+        let mut helm = Self { program: PathBuf::new(), environment, access: None };
+        let search = helm.variable("PATH").unwrap_or_default();
+        let found = match &binary {
+            Some(path) => Some(path.clone()).filter(|path| is_executable(path)),
+            None => {
+                std::env::split_paths(&search).map(|folder| folder.join("helm")).find(|it| is_executable(it))
+            }
+        };
+        helm.program = files::absolute(&found.ok_or_else(|| {
+            Error::failed(match binary {
+                Some(path) => format!("{} is not an executable file", path.display()),
+                None => "the helm program is not on the PATH".to_owned(),
+            })
+            .with_hint("install Helm 3.13 or later, or give its path as binary_path")
+        })?);
+        Ok(helm)
+    }
+
+    pub(super) fn for_cluster(self, access: Access) -> Self {
+        Self { access: Some(access), ..self }
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        let given = self.environment.iter().rev().find(|(key, _)| key == name);
+        given.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok())
+    }
+
+    pub(super) async fn major_version(&self) -> Result<u32> {
+        let mut known = MAJOR_VERSIONS.lock().await;
+        if let Some(major) = known.get(&self.program) {
+            return Ok(*major);
+        }
+        let answer = self.run(&["version", "--short"], "").await?.checked()?.stdout;
+        let major =
+            answer.trim().trim_start_matches('v').split('.').next().and_then(|major| major.parse().ok());
+        let major = major.filter(|major| *major >= 3).ok_or_else(|| {
+            Error::failed(format!(
+                "{} is not Helm 3 or 4: it says '{}'",
+                self.program.display(),
+                answer.trim()
+            ))
+        })?;
+        known.insert(self.program.clone(), major);
+        Ok(major)
+    }
+
+    /// The command as a user would type it.
+    pub fn command_line(&self, arguments: &[impl AsRef<str>]) -> String {
+        let words = arguments.iter().map(AsRef::as_ref);
+        words.fold(self.program.display().to_string(), |line, word| format!("{line} {word}"))
+    }
+
+    /// Runs a command that does not change the cluster.
+    pub async fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<Output> {
+        self.execute(arguments, input, QUERY_TIMEOUT, [Stdio::piped(), Stdio::piped()]).await
+    }
+
+    /// Runs a command that changes a release. Its output goes to nameless files: if rplay ends first, a
+    /// broken pipe would kill Helm before it had recorded the release as failed.
+    pub(super) async fn change(
+        &self,
+        arguments: &[String],
+        input: &str,
+        timeout: Duration,
+    ) -> Result<Output> {
+        let attempt = "cannot keep helm's output";
+        let open =
+            || tempfile::tempfile().and_then(|file| Ok((file.try_clone()?.into(), file))).context(attempt);
+        let ((stdout, stdout_log), (stderr, stderr_log)) = (open()?, open()?);
+        let output = self.execute(arguments, input, timeout, [stdout, stderr]).await?;
+        let read = |mut log: std::fs::File| {
+            let mut bytes = Vec::new();
+            log.rewind().and_then(|()| log.read_to_end(&mut bytes)).context(attempt)?;
+            Ok::<_, Error>(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        Ok(Output { stdout: read(stdout_log)?, stderr: read(stderr_log)?, ..output })
+    }
+
+    async fn execute(
+        &self,
+        arguments: &[impl AsRef<str>],
+        input: &str,
+        timeout: Duration,
+        [stdout, stderr]: [Stdio; 2],
+    ) -> Result<Output> {
+        // Helm 3 prefers a folder named like the chart to the repository, so it works in an empty one.
+        let folder = tempfile::Builder::new().prefix("rplay-helm-").tempdir().context("cannot run helm")?;
+        let mut child = Command::new(&self.program)
+            .args(arguments.iter().map(AsRef::as_ref))
+            .envs(self.environment.iter().cloned())
+            .envs(self.access_variables(folder.path())?)
+            .current_dir(folder.path())
+            .stdin(Stdio::piped())
+            .stdout(stdout)
+            .stderr(stderr)
+            .spawn()
+            .with_context(|| format!("cannot run {}", self.program.display()))?;
+        let mut terminator = Terminator(child.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)));
+        let stdin = child.stdin.take();
+        // If Helm fails before it reads its input, its own message is the one that matters.
+        let feed = async move { stdin?.write_all(input.as_bytes()).await.ok() };
+        let finished =
+            tokio::time::timeout(timeout, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
+        let command = self.command_line(arguments);
+        let finished = finished
+            .map_err(|_| Error::failed(format!("`{command}` did not end within {} s", timeout.as_secs())))?;
+        terminator.0 = None;
+        let finished = finished.with_context(|| format!("cannot run `{command}`"))?;
+        Ok(Output {
+            command,
+            succeeded: finished.status.success(),
+            stdout: String::from_utf8_lossy(&finished.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&finished.stderr).into_owned(),
+        })
+    }
+
+    /// Sets every one of Helm's connection variables, so that it talks to the cluster that rplay reads.
+    fn access_variables(&self, folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
+        let Some(access) = &self.access else { return Ok(Vec::new()) };
+        let kubeconfig = match &access.kubeconfig {
+            None => "/dev/null".into(),
+            Some(Kubeconfig::Paths(paths)) => {
+                std::env::join_paths(paths).context("cannot name the kubeconfig")?
+            }
+            Some(Kubeconfig::Text(text)) => {
+                let path = folder.join("kubeconfig");
+                files::write_atomically(&path, text.as_bytes(), 0o600)?;
+                path.into()
+            }
+        };
+        let text = |value: &Option<String>| OsString::from(value.clone().unwrap_or_default());
+        Ok(vec![
+            ("KUBECONFIG", kubeconfig),
+            ("HELM_KUBECONTEXT", text(&access.context)),
+            ("HELM_KUBEAPISERVER", text(&access.server)),
+            ("HELM_KUBETOKEN", text(&access.token)),
+            ("HELM_KUBECAFILE", access.ca_cert.clone().unwrap_or_default().into()),
+            ("HELM_KUBEINSECURE_SKIP_TLS_VERIFY", (access.validate_certs == Some(false)).to_string().into()),
+        ])
+    }
+}
+
+/// Asks Helm to stop when its task is cancelled. Killing it would leave the release pending.
+struct Terminator(Option<Pid>);
+
+impl Drop for Terminator {
+    fn drop(&mut self) {
+        if let Some(pid) = self.0 {
+            kill_process(pid, Signal::TERM).ok();
+        }
+    }
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// The flags whose switch is on.
+pub(super) fn switches<const N: usize>(table: [(bool, &str); N]) -> impl Iterator<Item = String> {
+    table.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_owned())
+}

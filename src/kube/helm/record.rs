@@ -1,0 +1,146 @@
+//! Helm's record of a release: gzipped JSON in a Secret or a ConfigMap, one for each revision.
+
+use std::io::{Read, Write};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::json;
+
+use super::release::Releases;
+use crate::error::{Context, Error, Result};
+use crate::kube::object::{Strategy, Writing};
+use crate::kube::{Deadline, Json, Query, Resource, items, text, title};
+
+const LARGEST_RECORD: u64 = 256 << 20;
+const LONGEST_NAME: usize = 53;
+
+#[derive(Clone)]
+pub struct Record(pub(super) Json);
+
+impl Record {
+    pub fn revision(&self) -> u64 {
+        self.0["version"].as_u64().unwrap_or(0)
+    }
+
+    pub fn status(&self) -> &str {
+        text(&self.0, "/info/status")
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.status().starts_with("pending-")
+    }
+
+    pub fn chart_name(&self) -> &str {
+        text(&self.0, "/chart/metadata/name")
+    }
+
+    pub fn chart_version(&self) -> &str {
+        text(&self.0, "/chart/metadata/version")
+    }
+
+    /// The values that the user gave.
+    pub fn values(&self) -> Json {
+        self.0["config"].as_object().cloned().unwrap_or_default().into()
+    }
+
+    pub fn manifest(&self) -> &str {
+        text(&self.0, "/manifest")
+    }
+
+    pub fn notes(&self) -> &str {
+        text(&self.0, "/info/notes")
+    }
+
+    pub fn hook_manifests(&self) -> impl Iterator<Item = &str> {
+        items(&self.0, "/hooks").iter().map(|hook| text(hook, "/manifest"))
+    }
+
+    /// The release's entry in `helm list`.
+    pub fn listing(&self) -> Json {
+        let deployed = text(&self.0, "/info/last_deployed").parse::<jiff::Timestamp>();
+        json!({
+            "app_version": text(&self.0, "/chart/metadata/appVersion"),
+            "chart": format!("{}-{}", self.chart_name(), self.chart_version()),
+            "name": self.0["name"],
+            "namespace": self.0["namespace"],
+            "revision": self.revision().to_string(),
+            "status": self.status(),
+            "updated": deployed.map_or("-".to_owned(), |time| time.strftime("%F %T%.f +0000 UTC").to_string()),
+        })
+    }
+
+    /// Why Helm would refuse to touch this release, and the way out.
+    pub(super) fn obstacle(&self) -> Option<Error> {
+        let (name, namespace) = (text(&self.0, "/name"), text(&self.0, "/namespace"));
+        let way_out = match self.status() {
+            "pending-install" | "uninstalling" => format!("`helm uninstall {name} --namespace {namespace}`"),
+            _ if self.is_pending() => format!("`helm rollback {name} --namespace {namespace}`"),
+            _ => return None,
+        };
+        let message = format!(
+            "revision {} has been {} since {}: another helm is working on it, or one was interrupted",
+            self.revision(),
+            self.status(),
+            text(&self.listing(), "/updated"),
+        );
+        Some(Error::failed(format!("{message}. If none is running, run {way_out} and try again")))
+    }
+}
+
+impl Releases {
+    /// The latest revision of a release.
+    pub async fn record(&self, namespace: &str, name: &str) -> Result<Option<Record>> {
+        let valid = |character: char| matches!(character, 'a'..='z' | '0'..='9' | '-' | '.');
+        if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(valid) {
+            return Err(Error::failed(format!("'{name}' is not a valid release name"))
+                .with_hint("use up to 53 lower-case letters, digits, dashes and dots"));
+        }
+        let labels = vec!["owner=helm".to_owned(), format!("name={name}"), "status!=superseded".to_owned()];
+        let query = Query { namespace: Some(namespace.to_owned()), labels, ..Query::default() };
+        let stored = self.cluster.list(&self.storage().await?, &query).await?;
+        let revision = |object: &&Json| text(object, "/metadata/labels/version").parse::<u64>().ok();
+        let Some(latest) = stored.iter().max_by_key(revision) else { return Ok(None) };
+        let record =
+            decode(latest).ok_or_else(|| Error::failed(format!("{} is not a Helm record", title(latest))))?;
+        Ok(Some(Record(record)))
+    }
+
+    /// Does for our own Helm what it could not do while the API server was away.
+    pub(super) async fn mark_failed(&self, record: &Record) -> Result<()> {
+        let storage = self.storage().await?;
+        let mut release = record.0.clone();
+        let failure = json!({"info": {"status": "failed", "description": "The API server went away"}});
+        super::values::merge(&mut release, &failure);
+        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+        let packed = packer.write_all(release.to_string().as_bytes()).and_then(|()| packer.finish());
+        let field = if storage.kind == "Secret" { "stringData" } else { "data" };
+        let name = format!("sh.helm.release.v1.{}.v{}", text(&release, "/name"), record.revision());
+        let patch = json!({
+            "metadata": {"name": name, "namespace": release["namespace"], "labels": {"status": "failed"}},
+            field: {"release": BASE64_STANDARD.encode(packed.context("cannot pack the release")?)},
+        });
+        let writing = Writing { dry_run: false, deadline: Deadline::after(std::time::Duration::ZERO) };
+        self.cluster.ensure(&storage, &storage.stamp(patch), &Strategy::patch(), writing).await.map(drop)
+    }
+
+    async fn storage(&self) -> Result<Resource> {
+        let kind = match self.helm.variable("HELM_DRIVER").unwrap_or_default().as_str() {
+            "" | "secret" | "secrets" => "Secret",
+            "configmap" | "configmaps" => "ConfigMap",
+            other => {
+                return Err(Error::failed(format!("rplay cannot read releases with HELM_DRIVER={other}")));
+            }
+        };
+        self.cluster.resource("v1", kind).await
+    }
+}
+
+fn decode(stored: &Json) -> Option<Json> {
+    let mut packed = BASE64_STANDARD.decode(text(stored, "/data/release")).ok()?;
+    if stored["kind"] == "Secret" {
+        packed = BASE64_STANDARD.decode(packed).ok()?;
+    }
+    let mut unpacked = Vec::new();
+    flate2::read::GzDecoder::new(packed.as_slice()).take(LARGEST_RECORD).read_to_end(&mut unpacked).ok()?;
+    serde_json::from_slice(&unpacked).ok().filter(Json::is_object)
+}

@@ -1,0 +1,213 @@
+//! What a release should be, and whether it needs an upgrade to become that.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::program::switches;
+use super::{Chart, Helm, Record, Values, manifest, values};
+use crate::error::{Context, Result};
+use crate::kube::{Access, Cluster, Json, items};
+
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub chart: Chart,
+    pub values: Values,
+    pub options: Options,
+}
+
+/// What becomes of the previous revision's values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reuse {
+    Reset,
+    Reuse,
+    ResetThenReuse,
+    /// Helm's own default: they are kept only if no values are given.
+    IfNoneGiven,
+}
+
+pub struct Options {
+    pub wait: bool,
+    pub wait_for_jobs: bool,
+    pub timeout: Duration,
+    pub atomic: bool,
+    pub force: bool,
+    pub replace: bool,
+    pub create_namespace: bool,
+    pub disable_hooks: bool,
+    pub skip_crds: bool,
+    pub skip_schema_validation: bool,
+    pub take_ownership: bool,
+    pub history_max: Option<u32>,
+    pub post_renderer: Option<String>,
+    pub reuse: Reuse,
+}
+
+pub struct Plan {
+    pub current: Option<Record>,
+    /// Why Helm must run, such as "the values differ". `None` if the release is as it should be.
+    pub reason: Option<String>,
+}
+
+/// The releases of one cluster.
+pub struct Releases {
+    pub helm: Helm,
+    pub cluster: Arc<Cluster>,
+}
+
+impl Releases {
+    pub async fn connect(helm: Helm, access: Access) -> Result<Self> {
+        Ok(Self { cluster: Cluster::connect(&access).await?, helm: helm.for_cluster(access) })
+    }
+
+    pub async fn plan(&self, release: &Release) -> Result<Plan> {
+        let current = self.record(&release.namespace, &release.name).await?;
+        if let Some(obstacle) = current.as_ref().and_then(Record::obstacle) {
+            return Err(obstacle);
+        }
+        let reason = match &current {
+            None => Some("it is not installed".to_owned()),
+            Some(record) if record.status() != "deployed" => {
+                Some(format!("its last revision is {}", record.status()))
+            }
+            Some(_) if release.options.force => Some("force is set".to_owned()),
+            Some(record) => self.difference(release, record).await?.map(str::to_owned),
+        };
+        Ok(Plan { current, reason })
+    }
+
+    async fn difference(&self, release: &Release, record: &Record) -> Result<Option<&'static str>> {
+        let post_rendered = release.options.post_renderer.is_some();
+        // The usual case is settled without starting Helm or downloading anything.
+        if let Some((_, version)) = release.chart.pinned().filter(|(name, _)| *name == record.chart_name()) {
+            let installed = record.chart_version().trim_start_matches('v');
+            if version.split('+').next() != installed.split('+').next() {
+                return Ok(Some("the chart's version differs"));
+            }
+            if !post_rendered
+                && release.values.merged().is_some_and(|given| release.keeps_values(record, given))
+            {
+                return Ok(None);
+            }
+        }
+        // Only a real upgrade's dry run knows the old values, which a chart may require.
+        let previous = Some(record).filter(|_| release.options.reuse != Reuse::Reset);
+        let fresh = self.preview(release, previous).await?;
+        if !release.keeps_values(record, &fresh.values()) {
+            return Ok(Some("the values differ"));
+        }
+        if chart_content(record, release.options.reuse) != chart_content(&fresh, release.options.reuse) {
+            return Ok(Some("the chart differs"));
+        }
+        // The record does not hold subcharts, so they are judged by what they render.
+        let rendered = |record: &Record| match post_rendered {
+            true => manifest::objects(record.manifest()).map(Json::from),
+            false => manifest::objects(&manifest::from_subcharts(record.manifest())).map(Json::from),
+        };
+        let (stored, first) = (rendered(record)?, rendered(&fresh)?);
+        if stored == first {
+            return Ok(None);
+        }
+        let second = rendered(&self.preview(release, previous).await?)?;
+        Ok(manifest::differs_steadily(&stored, &first, &second).then_some("the rendered objects differ"))
+    }
+
+    /// The objects that an upgrade would add, change or remove.
+    pub async fn foresee(&self, release: &Release, plan: &Plan) -> Result<Vec<(Option<Json>, Option<Json>)>> {
+        let current = plan.current.as_ref().filter(|record| record.status() != "uninstalled");
+        let manifest = match self.preview(release, current).await {
+            // The server refuses kinds whose CRDs this or an earlier step would have installed.
+            Err(error) if error.message().contains("no matches for kind") => {
+                let arguments = release.arguments(&["template", "--no-hooks"], Vec::new());
+                self.helm.run(&arguments, &release.values.input()).await?.checked()?.stdout
+            }
+            other => other?.manifest().to_owned(),
+        };
+        manifest::changes(current.map_or("", Record::manifest), &manifest)
+    }
+
+    /// A server-side dry run: of an upgrade from `previous`, or else of a first install.
+    async fn preview(&self, release: &Release, previous: Option<&Record>) -> Result<Record> {
+        let mut flags: Vec<String> =
+            switches([(release.options.take_ownership, "--take-ownership")]).collect();
+        flags.extend(previous.and(release.options.reuse.flag()).map(str::to_owned));
+        let verb = if previous.is_some() { "upgrade" } else { "install" };
+        let arguments = release.arguments(&[verb, "--dry-run=server", "--output=json"], flags);
+        let mut output = self.helm.run(&arguments, &release.values.input()).await?;
+        if self.lost_the_server(&output) {
+            // This returns when the server is back.
+            self.record(&release.namespace, &release.name).await?;
+            output = self.helm.run(&arguments, &release.values.input()).await?;
+        }
+        let stdout = output.checked()?.stdout;
+        // Pulling from an OCI registry prints a few lines first.
+        let json = stdout.lines().find(|line| line.starts_with('{')).unwrap_or_default();
+        serde_json::from_str(json).map(Record).context("cannot read helm's dry run")
+    }
+}
+
+impl Plan {
+    /// The objects that differ between the release as it was and `result`.
+    pub fn changes_to(&self, result: Option<&Record>) -> Result<Vec<(Option<Json>, Option<Json>)>> {
+        let installed = |record: &&Record| record.status() != "uninstalled";
+        let [before, after] =
+            [self.current.as_ref(), result].map(|it| it.filter(installed).map_or("", Record::manifest));
+        manifest::changes(before, after)
+    }
+}
+
+impl Reuse {
+    pub(super) fn flag(self) -> Option<&'static str> {
+        match self {
+            Self::Reset => Some("--reset-values"),
+            Self::Reuse => Some("--reuse-values"),
+            Self::ResetThenReuse => Some("--reset-then-reuse-values"),
+            Self::IfNoneGiven => None,
+        }
+    }
+}
+
+impl Release {
+    /// A command that renders this release. `--` keeps a name from being read as a flag.
+    pub(super) fn arguments(&self, command: &[&str], flags: Vec<String>) -> Vec<String> {
+        let mut arguments: Vec<String> = command.iter().map(ToString::to_string).chain(flags).collect();
+        arguments.push(format!("--namespace={}", self.namespace));
+        arguments.extend(self.chart.flags().into_iter().chain(self.values.flags()));
+        arguments.extend(switches([(self.options.skip_schema_validation, "--skip-schema-validation")]));
+        arguments
+            .extend(self.options.post_renderer.iter().map(|program| format!("--post-renderer={program}")));
+        arguments.extend(["--".to_owned(), self.name.clone(), self.chart.reference.clone()]);
+        arguments
+    }
+
+    /// Whether an upgrade with the values `given` would end with the values that the release has now.
+    fn keeps_values(&self, record: &Record, given: &Json) -> bool {
+        let stored = record.values();
+        match self.options.reuse {
+            Reuse::IfNoneGiven if given.as_object().is_some_and(|map| map.is_empty()) => true,
+            Reuse::Reset | Reuse::IfNoneGiven => values::same(&stored, given),
+            Reuse::Reuse | Reuse::ResetThenReuse => {
+                let mut result = stored.clone();
+                values::merge(&mut result, given);
+                values::same(&stored, &result)
+            }
+        }
+    }
+}
+
+/// What a chart consists of, without the file times that Helm 4 adds.
+fn chart_content(record: &Record, reuse: Reuse) -> Vec<&Json> {
+    let chart = &record.0["chart"];
+    let mut files: Vec<&Json> = items(chart, "/templates").iter().chain(items(chart, "/files")).collect();
+    files.sort_by_key(|file| file["name"].as_str());
+    let identity = ["name", "version", "appVersion"].map(|field| &chart["metadata"][field]);
+    // With --reuse-values, Helm puts the old values in place of the chart's own.
+    let defaults = Some(&chart["values"])
+        .filter(|it| reuse != Reuse::Reuse && it.as_object().is_some_and(|it| !it.is_empty()));
+    files
+        .into_iter()
+        .flat_map(|file| [&file["name"], &file["data"]])
+        .chain(identity)
+        .chain(defaults)
+        .collect()
+}
