@@ -62,7 +62,7 @@ impl Resource {
         Ok(format!("{}/{}", self.collection_path(namespace)?, segment(name)?))
     }
 
-    pub(super) fn require_namespace(&self, namespace: Option<&str>) -> Result<()> {
+    pub fn require_namespace(&self, namespace: Option<&str>) -> Result<()> {
         if self.namespaced && namespace.is_none() {
             return Err(Error::failed(format!("a {} needs a namespace", self.kind))
                 .with_hint("set metadata.namespace, or the task's namespace"));

@@ -14,7 +14,7 @@ pub use assignment::AssignmentType;
 pub use chart::Chart;
 pub use drift::Drift;
 pub use manifest::objects;
-pub use program::{Helm, Output};
+pub use program::{Helm, Output, switches};
 pub use record::Record;
 pub use release::{Options, Plan, Release, Releases, Reuse};
 pub use upgrade::Removal;

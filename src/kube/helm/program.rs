@@ -52,24 +52,17 @@ impl Output {
 }
 
 impl Helm {
-    /// Finds the program, at `binary` or on the PATH. `environment` is added to rplay's own.
-    pub fn locate(binary: Option<PathBuf>, environment: Vec<(String, String)>) -> Result<Self> {
-        let mut helm = Self { program: PathBuf::new(), environment, access: None };
+    /// Finds `program`, a path or a name on the PATH. `environment` is added to rplay's own.
+    pub fn locate(program: &Path, environment: Vec<(String, String)>) -> Result<Self> {
+        let helm = Self { program: PathBuf::new(), environment, access: None };
         let search = helm.variable("PATH").unwrap_or_default();
-        let found = match &binary {
-            Some(path) => Some(path.clone()).filter(|path| is_executable(path)),
-            None => {
-                std::env::split_paths(&search).map(|folder| folder.join("helm")).find(|it| is_executable(it))
-            }
-        };
-        helm.program = files::absolute(&found.ok_or_else(|| {
-            Error::failed(match binary {
-                Some(path) => format!("{} is not an executable file", path.display()),
-                None => "the helm program is not on the PATH".to_owned(),
-            })
-            .with_hint("install Helm 3.13 or later, or give its path as binary_path")
-        })?);
-        Ok(helm)
+        // Joining an absolute path gives that path.
+        let found = std::env::split_paths(&search).map(|folder| folder.join(program)).find(|it| is_executable(it));
+        let found = found.ok_or_else(|| {
+            Error::failed(format!("cannot find the program {}", program.display()))
+                .with_hint("install Helm 3.14 or later on the PATH, or give its path as binary_path")
+        })?;
+        Ok(Self { program: files::absolute(&found), ..helm })
     }
 
     pub(super) fn for_cluster(self, access: Access) -> Self {
@@ -212,6 +205,6 @@ fn is_executable(path: &Path) -> bool {
 }
 
 /// The flags whose switch is on.
-pub(super) fn switches<const N: usize>(table: [(bool, &str); N]) -> impl Iterator<Item = String> {
+pub fn switches<const N: usize>(table: [(bool, &str); N]) -> impl Iterator<Item = String> {
     table.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_owned())
 }

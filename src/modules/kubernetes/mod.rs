@@ -1,0 +1,36 @@
+//! The `kubernetes.core` collection, and rplay's own `rplay.k8s` modules. All run on the controller.
+//!
+//! They are actions, not resources: only the API server can say what a change would do, so their
+//! check mode is its dry run.
+
+mod chart;
+mod connection;
+mod definitions;
+mod display;
+mod helm;
+mod helm_info;
+mod helm_repository;
+mod helm_template;
+mod k8s;
+mod k8s_drain;
+mod k8s_info;
+mod preflight;
+mod release;
+mod releases;
+mod schedule;
+mod selector;
+mod waiting;
+
+use super::Module;
+
+pub const MODULES: &[&Module] = &[
+    &helm::MODULE,
+    &helm_info::MODULE,
+    &helm_repository::MODULE,
+    &helm_template::MODULE,
+    &k8s::MODULE,
+    &k8s_drain::MODULE,
+    &k8s_info::MODULE,
+    &preflight::MODULE,
+    &releases::MODULE,
+];
