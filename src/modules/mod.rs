@@ -7,6 +7,7 @@ pub mod commands;
 mod control;
 pub mod files;
 pub mod jobs;
+mod kubernetes;
 mod outcome;
 mod packages;
 pub mod registry;

@@ -14,6 +14,7 @@ const FOLDERS: &[&[&Module]] = &[
     super::jobs::MODULES,
     super::packages::MODULES,
     super::system::MODULES,
+    super::kubernetes::MODULES,
     super::talos::MODULES,
 ];
 

@@ -1,6 +1,10 @@
 //! The servers and simulators that tests run rplay against. Everything listens on loopback.
 
 pub mod apt;
+pub mod charts;
+pub mod kubernetes;
+//! Servers and simulators that stand in for real machines.
+
 pub mod hosts;
 pub mod hosts;
 pub mod hosts;

@@ -57,7 +57,8 @@ impl Helm {
         let helm = Self { program: PathBuf::new(), environment, access: None };
         let search = helm.variable("PATH").unwrap_or_default();
         // Joining an absolute path gives that path.
-        let found = std::env::split_paths(&search).map(|folder| folder.join(program)).find(|it| is_executable(it));
+        let found =
+            std::env::split_paths(&search).map(|folder| folder.join(program)).find(|it| is_executable(it));
         let found = found.ok_or_else(|| {
             Error::failed(format!("cannot find the program {}", program.display()))
                 .with_hint("install Helm 3.14 or later on the PATH, or give its path as binary_path")

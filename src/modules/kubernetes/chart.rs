@@ -85,7 +85,8 @@ impl ChartArguments {
             }
             let path = call.local_path(location);
             let file = read_yaml(call, &path)?;
-            let documents: Vec<&Value> = file.documents.iter().filter(|document| !document.is_null()).collect();
+            let documents: Vec<&Value> =
+                file.documents.iter().filter(|document| !document.is_null()).collect();
             let content = match documents.as_slice() {
                 [] => continue,
                 [content @ Value::Map(_)] => *content,

@@ -68,7 +68,8 @@ fn require_controller(call: &Context) -> Result<()> {
 
 /// The argument, or else the first of its variables that is set. An empty one counts as not set.
 fn setting(call: &Context, argument: &Option<String>, variables: &[&str]) -> Option<String> {
-    let from_environment = variables.iter().filter_map(|name| call.environment_variable(&format!("K8S_AUTH_{name}")));
+    let from_environment =
+        variables.iter().filter_map(|name| call.environment_variable(&format!("K8S_AUTH_{name}")));
     argument.iter().cloned().chain(from_environment).find(|value| !value.is_empty())
 }
 
@@ -77,30 +78,40 @@ impl Connection {
     fn access(&self, call: &Context, login: Access) -> Result<Access> {
         require_controller(call)?;
         let from_environment = setting(call, &None, &["VERIFY_SSL", "VALIDATE_CERTS"]).map(|text| {
-            Value::from(text).to_flag().ok_or_else(|| Error::failed("K8S_AUTH_VERIFY_SSL is neither true nor false"))
+            Value::from(text)
+                .to_flag()
+                .ok_or_else(|| Error::failed("K8S_AUTH_VERIFY_SSL is neither true nor false"))
         });
         let mut access = Access {
             context: setting(call, &self.context, &["CONTEXT"]),
             server: setting(call, &self.host, &["HOST"]),
             token: setting(call, &self.api_key, &["API_KEY"]),
-            ca_cert: setting(call, &self.ca_cert, &["SSL_CA_CERT", "CA_CERT"]).map(|path| call.local_path(&path)),
+            ca_cert: setting(call, &self.ca_cert, &["SSL_CA_CERT", "CA_CERT"])
+                .map(|path| call.local_path(&path)),
             validate_certs: self.validate_certs.map(Ok).or(from_environment).transpose()?,
             ..login
         };
         access.token.iter().chain(&access.password).for_each(|secret| call.masker().add(secret));
         let has_login = access.token.is_some() || access.username.is_some() || access.client_cert.is_some();
         let paths = |list: &str| {
-            Kubeconfig::Paths(list.split(':').filter(|it| !it.is_empty()).map(|it| call.local_path(it)).collect())
+            Kubeconfig::Paths(
+                list.split(':').filter(|it| !it.is_empty()).map(|it| call.local_path(it)).collect(),
+            )
         };
         let named = self.kubeconfig.as_ref().and_then(Value::as_str).map(str::to_owned);
         access.kubeconfig = match (&self.kubeconfig, setting(call, &named, &["KUBECONFIG"])) {
             (Some(inline @ Value::Map(_)), _) => {
                 let users = inline.get("users").and_then(Value::as_list).unwrap_or_default();
-                users.iter().filter_map(|entry| entry.get("user")).for_each(|user| call.masker().add_value(user));
+                users
+                    .iter()
+                    .filter_map(|entry| entry.get("user"))
+                    .for_each(|user| call.masker().add_value(user));
                 Some(Kubeconfig::Text(to_json(inline)?.to_string()))
             }
             // Text with a line break is a kubeconfig's content, and must not be shown as a path.
-            (None | Some(Value::Str(_)), Some(text)) if text.contains(['\n', '{']) => Some(Kubeconfig::Text(text)),
+            (None | Some(Value::Str(_)), Some(text)) if text.contains(['\n', '{']) => {
+                Some(Kubeconfig::Text(text))
+            }
             (None | Some(Value::Str(_)), Some(list)) => Some(paths(&list)),
             (None, None) if has_login && access.server.is_some() => None,
             (None, None) => {
@@ -116,7 +127,8 @@ impl Connection {
 
 impl ApiConnection {
     pub fn access(&self, call: &Context) -> Result<Access> {
-        let path = |argument, variables| setting(call, argument, variables).map(|path| call.local_path(&path));
+        let path =
+            |argument, variables| setting(call, argument, variables).map(|path| call.local_path(&path));
         let groups = setting(call, &None, &["IMPERSONATE_GROUPS"]);
         let groups = groups.map(|list| list.split(',').map(str::to_owned).collect());
         let login = Access {

@@ -47,7 +47,8 @@ pub async fn from_source(call: &Context, source: &str) -> Result<Vec<Json>> {
         client.build()?.get(source).send().await?.error_for_status()?.text().await
     };
     super::chart::mask_url_password(call, source);
-    let content = download.await.map_err(reqwest::Error::without_url).context(format!("cannot fetch {source}"))?;
+    let content =
+        download.await.map_err(reqwest::Error::without_url).context(format!("cannot fetch {source}"))?;
     from_documents(&yaml::data_all(&content, source)?)
 }
 
@@ -87,7 +88,11 @@ arguments! {
 pub fn from_template(call: &Context, value: &Value) -> Result<Vec<Json>> {
     let settings = match value {
         Value::List(items) => {
-            return Ok(items.iter().map(|item| from_template(call, item)).collect::<Result<Vec<_>>>()?.concat());
+            return Ok(items
+                .iter()
+                .map(|item| from_template(call, item))
+                .collect::<Result<Vec<_>>>()?
+                .concat());
         }
         Value::Str(_) => crate::value::map! { "path" => value }.into(),
         other => other.clone(),
@@ -115,7 +120,9 @@ fn from_documents(documents: &[Value]) -> Result<Vec<Json>> {
     let mut objects = Vec::new();
     for document in documents.iter().filter(|document| document.is_truthy()) {
         if sops::is_encrypted(document) {
-            return Err(Error::failed("this definition is still encrypted by SOPS").with_hint("give its file as src"));
+            return Err(
+                Error::failed("this definition is still encrypted by SOPS").with_hint("give its file as src")
+            );
         }
         open_lists(to_json(document)?, &mut objects)?;
     }
@@ -153,15 +160,21 @@ pub fn fill(object: &mut Json, field: &str, value: Option<&str>) {
 pub fn check(object: &Json) -> Result<()> {
     for pointer in ["/apiVersion", "/kind"] {
         if text(object, pointer).is_empty() {
-            return Err(Error::failed(format!("the object '{}' has no {}", kube::name(object), &pointer[1..])));
+            return Err(Error::failed(format!(
+                "the object '{}' has no {}",
+                kube::name(object),
+                &pointer[1..]
+            )));
         }
     }
     for field in ["name", "namespace"] {
         let value = &object["metadata"][field];
         if !value.is_string() && !value.is_null() {
             let kind = text(object, "/kind");
-            return Err(Error::failed(format!("the {field} of a {kind} must be a string, and {value} is not"))
-                .with_hint("put it in quotes"));
+            return Err(Error::failed(format!(
+                "the {field} of a {kind} must be a string, and {value} is not"
+            ))
+            .with_hint("put it in quotes"));
         }
     }
     Ok(())
@@ -196,7 +209,9 @@ pub fn append_hash(object: &mut Json) {
     };
     let ascii: String = hashed.to_string().encode_utf16().map(escape).collect();
     // Some digits and vowels are swapped for consonants, so that no word can appear.
-    let swap = |digit| "013ae".chars().zip("ghkmt".chars()).find(|(from, _)| *from == digit).map_or(digit, |it| it.1);
+    let swap = |digit| {
+        "013ae".chars().zip("ghkmt".chars()).find(|(from, _)| *from == digit).map_or(digit, |it| it.1)
+    };
     let suffix: String = hex::encode(Sha256::digest(ascii)).chars().take(10).map(swap).collect();
     object["metadata"][field] = format!("{base}-{suffix}").into();
 }

@@ -29,7 +29,8 @@ pub fn mask_secret(call: &Context, object: &Json) {
 /// A diff as YAML. A Secret shows which of its keys change, and none of their values.
 pub fn diff(before: Option<&Json>, after: Option<&Json>) -> Diff {
     let header = after.or(before).map(title).unwrap_or_default();
-    let [before, after] = [before, after].map(|side| side.map(|object| substance(&encode_string_data(object))));
+    let [before, after] =
+        [before, after].map(|side| side.map(|object| substance(&encode_string_data(object))));
     let render = |side: &Option<Json>, other: &Option<Json>, label: &str| {
         let Some(mut object) = side.clone() else { return String::new() };
         remove(&mut object, &["metadata", "annotations", LAST_APPLIED].map(str::to_owned));
@@ -47,7 +48,8 @@ fn conceal(secret: &mut Json, other: &Json, label: &str) {
             Some(Json::Object(entries)) => {
                 for (key, value) in entries {
                     let differs = other[field].get(key).is_some_and(|other| other != value);
-                    *value = if differs { format!("******** ({label})") } else { "********".to_owned() }.into();
+                    *value =
+                        if differs { format!("******** ({label})") } else { "********".to_owned() }.into();
                 }
             }
             Some(malformed) => *malformed = "********".into(),
@@ -60,7 +62,9 @@ fn conceal(secret: &mut Json, other: &Json, label: &str) {
 pub fn hide_fields(mut object: Json, fields: &[String]) -> Json {
     let mut paths: Vec<Vec<String>> = fields.iter().map(|field| split_path(field)).collect();
     // Later list items go first, so that the indexes of the others still hold.
-    paths.sort_by_cached_key(|path| std::cmp::Reverse(path.iter().map(|it| (it.len(), it.clone())).collect::<Vec<_>>()));
+    paths.sort_by_cached_key(|path| {
+        std::cmp::Reverse(path.iter().map(|it| (it.len(), it.clone())).collect::<Vec<_>>())
+    });
     paths.dedup();
     paths.iter().for_each(|path| remove(&mut object, path));
     object
@@ -85,11 +89,13 @@ fn remove(container: &mut Json, path: &[String]) {
     let index = step.parse::<usize>().ok();
     let child = match container {
         Json::Array(items) => index.and_then(|index| items.get_mut(index)),
-        other => other.get_mut(step),
+        Json::Object(fields) => fields.get_mut(step),
+        _ => None,
     };
     let Some(child) = child else { return };
     remove(child, rest);
-    let emptied = child.as_object().is_some_and(|it| it.is_empty()) || child.as_array().is_some_and(Vec::is_empty);
+    let emptied =
+        child.as_object().is_some_and(|it| it.is_empty()) || child.as_array().is_some_and(Vec::is_empty);
     match (container, index) {
         _ if !rest.is_empty() && !emptied => {}
         (Json::Array(items), Some(index)) => drop(items.remove(index)),

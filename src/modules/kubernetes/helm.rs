@@ -9,8 +9,9 @@ use crate::error::{Context, Result};
 use crate::kube::helm::{Drift, Output, Plan, Record, Releases, Removal};
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
 
-pub const MODULE: Module = Module::action::<Helm>("kubernetes.core.helm", "Install, upgrade or uninstall a Helm release.")
-    .aliases(&["community.kubernetes.helm"]);
+pub const MODULE: Module =
+    Module::action::<Helm>("kubernetes.core.helm", "Install, upgrade or uninstall a Helm release.")
+        .aliases(&["community.kubernetes.helm"]);
 
 choices! { enum State { Present = "present", Absent = "absent" } }
 
@@ -48,7 +49,10 @@ impl Action for Helm {
         } else {
             outcome.set("status", status);
         }
-        Ok(outcome.with("command", output.command).with("stdout", output.stdout).with("stderr", output.stderr))
+        Ok(outcome
+            .with("command", output.command)
+            .with("stdout", output.stdout)
+            .with("stderr", output.stderr))
     }
 }
 
@@ -71,10 +75,13 @@ impl Helm {
         let (plan, mut output) = (Plan { current: record.clone(), reason: None }, Output::default());
         outcome.changed = record.as_ref().is_some_and(|record| record.status() != "uninstalled");
         if call.diff_mode {
-            outcome.diffs.extend(plan.changes_to(None)?.iter().map(|(gone, _)| display::diff(gone.as_ref(), None)));
+            outcome
+                .diffs
+                .extend(plan.changes_to(None)?.iter().map(|(gone, _)| display::diff(gone.as_ref(), None)));
         }
         if outcome.changed && call.check_mode {
-            output.command = releases.helm.command_line(&releases.uninstall_arguments(namespace, name, &removal).await?);
+            output.command =
+                releases.helm.command_line(&releases.uninstall_arguments(namespace, name, &removal).await?);
         } else if outcome.changed {
             output = releases.uninstall(namespace, name, &removal).await?;
             record = releases.record(namespace, name).await?;

@@ -6,9 +6,11 @@ use crate::error::{Context as _, Error, Result};
 use crate::kube::{Json, items, text};
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
 
-pub const MODULE: Module =
-    Module::resource::<HelmRepository>("kubernetes.core.helm_repository", "Add or remove a Helm chart repository.")
-        .aliases(&["community.kubernetes.helm_repository"]);
+pub const MODULE: Module = Module::resource::<HelmRepository>(
+    "kubernetes.core.helm_repository",
+    "Add or remove a Helm chart repository.",
+)
+.aliases(&["community.kubernetes.helm_repository"]);
 
 choices! { enum State { Present = "present", Absent = "absent" } }
 
@@ -46,7 +48,8 @@ impl Resource for HelmRepository {
         if output.stderr.contains("no repositories") {
             return Ok(None);
         }
-        let known: Json = serde_json::from_str(&output.checked()?.stdout).context("cannot read helm's repositories")?;
+        let known: Json =
+            serde_json::from_str(&output.checked()?.stdout).context("cannot read helm's repositories")?;
         let entry = items(&known, "").iter().find(|entry| entry["name"] == self.repo_name);
         let url = entry.map(|entry| text(entry, "/url").to_owned());
         url.iter().for_each(|url| mask_url_password(context, url));

@@ -7,8 +7,9 @@ use crate::error::{Context, Result};
 use crate::kube::helm;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 
-pub const MODULE: Module = Module::action::<HelmTemplate>("kubernetes.core.helm_template", "Render a Helm chart.")
-    .aliases(&["community.kubernetes.helm_template"]);
+pub const MODULE: Module =
+    Module::action::<HelmTemplate>("kubernetes.core.helm_template", "Render a Helm chart.")
+        .aliases(&["community.kubernetes.helm_template"]);
 
 arguments! {
     struct HelmTemplate {
@@ -40,14 +41,19 @@ impl Action for HelmTemplate {
         let (chart, values) = (self.chart.chart(call)?, self.chart.values(call, &mut outcome.warnings)?);
         self.chart.prepare(call, &helm, &chart).await?;
         let mut arguments = [vec!["template".to_owned()], chart.flags(), values.flags()].concat();
-        arguments.extend(helm::switches([(self.disable_hook, "--no-hooks"), (self.include_crds, "--include-crds")]));
+        arguments.extend(helm::switches([
+            (self.disable_hook, "--no-hooks"),
+            (self.include_crds, "--include-crds"),
+        ]));
         arguments.extend(self.release_namespace.iter().map(|namespace| format!("--namespace={namespace}")));
         arguments.extend(self.show_only.iter().map(|template| format!("--show-only={template}")));
-        let folder = self.output_dir.iter().filter(|_| !call.check_mode).map(|folder| call.local_path(folder));
+        let folder =
+            self.output_dir.iter().filter(|_| !call.check_mode).map(|folder| call.local_path(folder));
         arguments.extend(folder.map(|folder| format!("--output-dir={}", folder.display())));
         arguments.push("--".to_owned());
         arguments.extend(self.release_name.into_iter().chain([chart.reference]));
-        let output = helm.run(&arguments, &values.input()).await?.checked().context("cannot render the chart")?;
+        let output =
+            helm.run(&arguments, &values.input()).await?.checked().context("cannot render the chart")?;
         helm::objects(&output.stdout).iter().flatten().for_each(|object| display::mask_secret(call, object));
         let outcome = outcome.with("command", output.command).with("rc", 0);
         Ok(outcome.with("stdout", output.stdout).with("stderr", output.stderr))

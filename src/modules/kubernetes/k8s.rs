@@ -16,8 +16,9 @@ use crate::modules::arguments::Nested;
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module = Module::action::<K8s>("kubernetes.core.k8s", "Create, change or delete Kubernetes objects.")
-    .aliases(&["community.kubernetes.k8s"]);
+pub const MODULE: Module =
+    Module::action::<K8s>("kubernetes.core.k8s", "Create, change or delete Kubernetes objects.")
+        .aliases(&["community.kubernetes.k8s"]);
 
 /// How many neighbouring objects of one kind are sent at once.
 const AT_ONCE: usize = 16;
@@ -108,7 +109,8 @@ impl Action for K8s {
         let cluster = self.connection.cluster(call).await?;
         let mut objects: Vec<_> = self.objects(call, &cluster).await?.into_iter().enumerate().collect();
         // Namespaces and CRDs are created first and deleted last.
-        objects.sort_by_key(|(_, object)| definitions::is_foundation(object) == (self.state == State::Absent));
+        objects
+            .sort_by_key(|(_, object)| definitions::is_foundation(object) == (self.state == State::Absent));
         let mut outcomes = Vec::new();
         for batch in batches(&objects) {
             let work = batch.iter().map(|(_, object)| self.converge(call, &cluster, object, &objects));
@@ -138,7 +140,8 @@ fn batches(mut objects: &[(usize, Json)]) -> Vec<&[(usize, Json)]> {
 
 impl K8s {
     fn check_combination(&self) -> Result<()> {
-        let (definition, src, template) = (self.resource_definition.is_some(), self.src.is_some(), self.template.is_some());
+        let (definition, src, template) =
+            (self.resource_definition.is_some(), self.src.is_some(), self.template.is_some());
         for (both, names) in [
             (definition && src, "resource_definition|src"),
             (definition && template, "template|resource_definition"),
@@ -160,7 +163,9 @@ impl K8s {
             }
             (_, Some(source), _) => definitions::from_source(call, source).await?,
             (.., Some(template)) => definitions::from_template(call, template)?,
-            _ if self.kind.is_none() => return Err(Error::failed("give a definition, src, template or kind")),
+            _ if self.kind.is_none() => {
+                return Err(Error::failed("give a definition, src, template or kind"));
+            }
             _ => vec![json!({"metadata": {}})],
         };
         let mut objects = Vec::new();
@@ -175,7 +180,9 @@ impl K8s {
                 definitions::append_hash(&mut object);
             }
             match self.state {
-                State::Absent if name(&object).is_empty() => objects.extend(self.select(cluster, &object).await?),
+                State::Absent if name(&object).is_empty() => {
+                    objects.extend(self.select(cluster, &object).await?)
+                }
                 _ => objects.push(object),
             }
         }
@@ -193,10 +200,18 @@ impl K8s {
         let resource = cluster.resource(text(pattern, "/apiVersion"), text(pattern, "/kind")).await?;
         resource.require_namespace(namespace(pattern))?;
         let namespace = namespace(pattern).map(str::to_owned);
-        cluster.list(&resource, &Query { namespace, labels: self.label_selectors.clone(), ..Query::default() }).await
+        cluster
+            .list(&resource, &Query { namespace, labels: self.label_selectors.clone(), ..Query::default() })
+            .await
     }
 
-    async fn converge(&self, call: &Call, cluster: &Cluster, object: &Json, all: &[(usize, Json)]) -> Outcome {
+    async fn converge(
+        &self,
+        call: &Call,
+        cluster: &Cluster,
+        object: &Json,
+        all: &[(usize, Json)],
+    ) -> Outcome {
         let mut outcome = Outcome::ok().with("result", Map::new());
         if let Err(error) = self.try_converge(call, cluster, object, all, &mut outcome).await {
             outcome.failed = true;
@@ -229,17 +244,26 @@ impl K8s {
             }
             None if call.check_mode && !absent => {
                 display::mask_secret(call, object);
-                self.report(call, Change::predicted(object, "the cluster does not have its kind yet"), "create", outcome);
+                self.report(
+                    call,
+                    Change::predicted(object, "the cluster does not have its kind yet"),
+                    "create",
+                    outcome,
+                );
                 return Ok(());
             }
-            None if self.waiting.wait && !absent => cluster.await_resource(api_version, kind, deadline).await?,
+            None if self.waiting.wait && !absent => {
+                cluster.await_resource(api_version, kind, deadline).await?
+            }
             None => cluster.resource(api_version, kind).await?,
         };
         let object = resource.place(object.clone(), namespace(object));
         display::mask_secret(call, &object);
         let writing = Writing { dry_run: call.check_mode, deadline };
         let Some((change, method)) = self.change(cluster, &resource, &object, writing).await? else {
-            outcome.warnings.push(format!("{} does not exist, and state=patched does not create it", title(&object)));
+            outcome
+                .warnings
+                .push(format!("{} does not exist, and state=patched does not create it", title(&object)));
             return Ok(());
         };
         let actual_name = name(change.after.as_ref().filter(|_| !absent).unwrap_or(&object)).to_owned();
@@ -249,7 +273,8 @@ impl K8s {
         }
         call.report_progress(format!("waiting for {}", title(&object)));
         let (started, goal) = (Instant::now(), if absent { Goal::Absent } else { self.waiting.goal() });
-        let mut waited = cluster.wait(&resource, &Query::named(namespace(&object), &actual_name), &goal, deadline).await?;
+        let mut waited =
+            cluster.wait(&resource, &Query::named(namespace(&object), &actual_name), &goal, deadline).await?;
         outcome.set("duration", started.elapsed().as_secs());
         if let Some(latest) = waited.objects.pop().filter(|_| !absent) {
             outcome.set("result", display::hide_fields(latest, &self.hidden_fields));
@@ -267,7 +292,10 @@ impl K8s {
     ) -> Result<Option<(Change, &'static str)>> {
         if self.state == State::Absent {
             let change = match cluster.current(resource, object).await? {
-                Some(live) if self.label_selectors.is_empty() || selector::matches(&self.label_selectors, &live)? => {
+                Some(live)
+                    if self.label_selectors.is_empty()
+                        || selector::matches(&self.label_selectors, &live)? =>
+                {
                     cluster.delete(resource, &live, &self.deletion(), writing).await?
                 }
                 _ => Change::default(),
@@ -316,7 +344,8 @@ impl K8s {
 
     fn report(&self, call: &Call, change: Change, method: &str, outcome: &mut Outcome) {
         change.after.iter().for_each(|object| display::mask_secret(call, object));
-        let shown = |object: Option<Json>| object.map(|object| display::hide_fields(object, &self.hidden_fields));
+        let shown =
+            |object: Option<Json>| object.map(|object| display::hide_fields(object, &self.hidden_fields));
         let (before, after) = (shown(change.before), shown(change.after));
         if change.changed && call.diff_mode {
             outcome.diffs.push(display::diff(before.as_ref(), after.as_ref().filter(|_| method != "delete")));

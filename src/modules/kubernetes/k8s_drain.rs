@@ -8,7 +8,8 @@ use crate::kube::node::{self, Drain};
 use crate::modules::arguments::Nested;
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
 
-pub const MODULE: Module = Module::action::<K8sDrain>("kubernetes.core.k8s_drain", "Drain, cordon or uncordon a node.");
+pub const MODULE: Module =
+    Module::action::<K8sDrain>("kubernetes.core.k8s_drain", "Drain, cordon or uncordon a node.");
 
 /// What `wait_timeout: 0`, which asks for no limit, comes to.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
@@ -67,7 +68,8 @@ impl Action for K8sDrain {
         if !drained.pods.is_empty() {
             result += &format!(" {} Pod(s) deleted from node.", drained.pods.len());
         }
-        let outcome = Outcome::changed_if(drained.cordoned || !drained.pods.is_empty()).with("result", result);
+        let outcome =
+            Outcome::changed_if(drained.cordoned || !drained.pods.is_empty()).with("result", result);
         Ok(Outcome { warnings: drained.warnings, ..outcome })
     }
 }

@@ -8,8 +8,9 @@ use crate::kube::{Cluster, Json, Query, Resource};
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 use crate::value::Value;
 
-pub const MODULE: Module = Module::action::<K8sInfo>("kubernetes.core.k8s_info", "Read Kubernetes objects, or wait for them.")
-    .aliases(&["community.kubernetes.k8s_info"]);
+pub const MODULE: Module =
+    Module::action::<K8sInfo>("kubernetes.core.k8s_info", "Read Kubernetes objects, or wait for them.")
+        .aliases(&["community.kubernetes.k8s_info"]);
 
 arguments! {
     struct K8sInfo {
@@ -46,7 +47,10 @@ impl Action for K8sInfo {
         };
         // A dry run has not created what the wait is for.
         let objects = if self.waiting.wait && !call.check_mode {
-            call.report_progress(format!("waiting for {kind} {}", query.name.as_deref().unwrap_or("objects")));
+            call.report_progress(format!(
+                "waiting for {kind} {}",
+                query.name.as_deref().unwrap_or("objects")
+            ));
             let deadline = self.waiting.deadline();
             let resource = cluster.await_resource(api_version, kind, deadline).await?;
             cluster.wait(&resource, &query, &self.waiting.goal(), deadline).await?.into_result()?
@@ -57,7 +61,8 @@ impl Action for K8sInfo {
             return Ok(outcome.with("msg", format!("the cluster has no kind {kind} in {api_version}")));
         };
         objects.iter().for_each(|object| display::mask_secret(call, object));
-        let shown: Value = objects.into_iter().map(|it| display::hide_fields(it, &self.hidden_fields)).collect();
+        let shown: Value =
+            objects.into_iter().map(|it| display::hide_fields(it, &self.hidden_fields)).collect();
         Ok(Outcome::ok().with("resources", shown).with("api_found", true))
     }
 }

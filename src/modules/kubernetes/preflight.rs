@@ -7,8 +7,10 @@ use crate::error::{Error, Result};
 use crate::kube::{Access, Cluster, Deadline};
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 
-pub const MODULE: Module =
-    Module::action::<Preflight>("rplay.k8s.preflight", "Find an address at which the Kubernetes API is healthy.");
+pub const MODULE: Module = Module::action::<Preflight>(
+    "rplay.k8s.preflight",
+    "Find an address at which the Kubernetes API is healthy.",
+);
 
 const ROUND_PAUSE: Duration = Duration::from_millis(500);
 
@@ -44,7 +46,8 @@ impl Action for Preflight {
                 call.report_progress(format!("asking {server}/healthz"));
                 match async { Cluster::connect(access).await?.check_health(limit).await }.await {
                     Ok(()) => {
-                        let outcome = Outcome::ok().with("server", server).with("fallback", !faults.is_empty());
+                        let outcome =
+                            Outcome::ok().with("server", server).with("fallback", !faults.is_empty());
                         let warnings = faults.first().map(|fault| format!("{fault}; using {server} instead"));
                         return Ok(Outcome { warnings: warnings.into_iter().collect(), ..outcome });
                     }
@@ -52,12 +55,15 @@ impl Action for Preflight {
                 }
             }
             // Waiting does not cure the wrong keys.
-            let hopeless = faults.iter().all(|it| it.message().contains("certificate") || it.message().contains("(401"));
+            let hopeless =
+                faults.iter().all(|it| it.message().contains("certificate") || it.message().contains("(401"));
             if hopeless || deadline.has_passed() {
                 let lines: Vec<&str> = faults.iter().map(Error::message).collect();
                 return Err(Error::failed(lines.join("\n")).with_hint(match hopeless {
                     true => "check that the kubeconfig belongs to this cluster",
-                    false => "check the network path to the cluster, or name a server that this machine can reach",
+                    false => {
+                        "check the network path to the cluster, or name a server that this machine can reach"
+                    }
                 }));
             }
             tokio::time::sleep(ROUND_PAUSE).await;

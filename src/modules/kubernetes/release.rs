@@ -100,7 +100,8 @@ impl ReleaseArguments {
     pub fn timeout(&self) -> Result<Duration> {
         let Some(text) = &self.timeout else { return Ok(DEFAULT_TIMEOUT) };
         let with_unit = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
-        let parsed = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())).or_else(with_unit);
+        let parsed =
+            text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())).or_else(with_unit);
         parsed.filter(|length| !length.is_zero() && length.as_secs() <= u32::MAX.into()).ok_or_else(|| {
             Error::failed(format!("'{text}' is not a timeout")).with_hint("write it like 90s, 10m or 1h30m")
         })
@@ -128,12 +129,14 @@ pub async fn converge(
     let mut has_drifted = false;
     if let Some(record) = plan.current.as_ref().filter(|_| plan.reason.is_none()) {
         let drifted = releases.drift(release, record, drift, false).await?;
-        let names: Vec<String> = drifted.iter().filter_map(|change| change.after.as_ref()).map(title).collect();
+        let names: Vec<String> =
+            drifted.iter().filter_map(|change| change.after.as_ref()).map(title).collect();
         has_drifted = !names.is_empty();
         plan.reason = has_drifted.then(|| format!("the cluster has drifted: {}", names.join(", ")));
         changes.extend(drifted.into_iter().map(|change| (change.before, change.after)));
     }
-    let mut converged = Converged { record: plan.current.clone(), output: Output::default(), failure: None, plan };
+    let mut converged =
+        Converged { record: plan.current.clone(), output: Output::default(), failure: None, plan };
     let Some(reason) = &converged.plan.reason else { return Ok(converged) };
     if call.check_mode {
         outcome.changed = true;
@@ -146,7 +149,8 @@ pub async fn converge(
         call.report_progress(format!("running helm for {}, because {reason}", release.name));
         let upgraded = releases.upgrade(release, converged.record.as_ref()).await?;
         let revision = |record: &Option<Record>| record.as_ref().map(Record::revision);
-        outcome.changed |= upgraded.failure.is_none() || revision(&upgraded.record) != revision(&converged.record);
+        outcome.changed |=
+            upgraded.failure.is_none() || revision(&upgraded.record) != revision(&converged.record);
         if let Some(record) = upgraded.record.as_ref().filter(|_| upgraded.failure.is_none()) {
             if has_drifted && drift == Drift::Edited {
                 releases.drift(release, record, drift, true).await?;
@@ -154,10 +158,13 @@ pub async fn converge(
                 changes = converged.plan.changes_to(Some(record))?;
             }
         }
-        (converged.record, converged.output, converged.failure) = (upgraded.record, upgraded.output, upgraded.failure);
+        (converged.record, converged.output, converged.failure) =
+            (upgraded.record, upgraded.output, upgraded.failure);
     }
     if call.diff_mode {
-        outcome.diffs.extend(changes.iter().map(|(before, after)| display::diff(before.as_ref(), after.as_ref())));
+        outcome
+            .diffs
+            .extend(changes.iter().map(|(before, after)| display::diff(before.as_ref(), after.as_ref())));
     }
     Ok(converged)
 }

@@ -88,7 +88,8 @@ impl Action for ReleaseList {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let names: Vec<_> = self.releases.iter().map(|it| (it.release.release_name.as_str(), &*it.needs)).collect();
+        let names: Vec<_> =
+            self.releases.iter().map(|it| (it.release.release_name.as_str(), &*it.needs)).collect();
         let mut schedule = Schedule::new(&names, self.ignore_unlisted_needs)?;
         let releases = self.connection.releases(call).await?;
         let mut total = Outcome::ok();
@@ -153,7 +154,12 @@ impl Entry {
             }
             before.insert(0, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
         }
-        let mut release = arguments.chart.chart_ref.as_ref().map(|_| arguments.release(call, true, warnings)).transpose()?;
+        let mut release = arguments
+            .chart
+            .chart_ref
+            .as_ref()
+            .map(|_| arguments.release(call, true, warnings))
+            .transpose()?;
         // The namespace is ours to make: Helm 4 would apply it anew, without the labels.
         release.iter_mut().for_each(|release| release.options.create_namespace = false);
         let manifests = read_manifests(call, &self.manifests).await?;
@@ -199,7 +205,13 @@ impl ReleaseList {
         outcome
     }
 
-    async fn install(&self, call: &Call, releases: &Releases, release: &Release, outcome: &mut Outcome) -> Result<()> {
+    async fn install(
+        &self,
+        call: &Call,
+        releases: &Releases,
+        release: &Release,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
         let drift = match self.drift {
             DriftChoice::Ignore => Drift::Ignore,
             DriftChoice::Missing => Drift::Missing,
@@ -231,7 +243,10 @@ impl ReleaseList {
                 // Releases share namespaces, and one's apply would take away another's labels.
                 let strategy = match kind {
                     "Namespace" => Strategy::patch(),
-                    _ => Strategy::ServerSideApply { field_manager: self.field_manager.clone(), force_conflicts: true },
+                    _ => Strategy::ServerSideApply {
+                        field_manager: self.field_manager.clone(),
+                        force_conflicts: true,
+                    },
                 };
                 cluster.ensure(&resource, &object, &strategy, writing).await?
             };
@@ -248,7 +263,11 @@ impl ReleaseList {
 impl Wait {
     async fn perform(&self, call: &Call, cluster: &Cluster, step: &Step<'_>) -> Result<(), Error> {
         let deadline = Deadline::after(step.timeout);
-        call.report_progress(format!("waiting for {} {}", self.kind, self.name.as_deref().unwrap_or("objects")));
+        call.report_progress(format!(
+            "waiting for {} {}",
+            self.kind,
+            self.name.as_deref().unwrap_or("objects")
+        ));
         let resource = cluster.await_resource(&self.api_version, &self.kind, deadline).await?;
         let home = self.namespace.as_ref().unwrap_or(&step.entry.release.release_namespace);
         let query = Query {

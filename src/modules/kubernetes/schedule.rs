@@ -45,7 +45,8 @@ impl Schedule {
     /// The first step whose needs are all done. It then counts as running.
     pub fn start_next(&mut self) -> Option<usize> {
         let is_free = |step: &usize| {
-            self.stages[*step] == Stage::Waiting && self.needs[*step].iter().all(|it| self.stages[*it] == Stage::Done)
+            self.stages[*step] == Stage::Waiting
+                && self.needs[*step].iter().all(|it| self.stages[*it] == Stage::Done)
         };
         let step = (0..self.stages.len()).find(is_free)?;
         self.stages[step] = Stage::Running;

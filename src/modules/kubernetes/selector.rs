@@ -29,9 +29,11 @@ fn meets(requirement: &str, labels: &Json) -> Option<bool> {
     if rest.is_empty() {
         return Some(label.is_some());
     }
-    let operator = ["!=", "==", "=", "notin", "in"].into_iter().find(|operator| rest.starts_with(operator))?;
+    let operator =
+        ["!=", "==", "=", "notin", "in"].into_iter().find(|operator| rest.starts_with(operator))?;
     let operand = rest[operator.len()..].trim();
-    let choices = if operator.ends_with("in") { operand.strip_prefix('(')?.strip_suffix(')')? } else { operand };
+    let choices =
+        if operator.ends_with("in") { operand.strip_prefix('(')?.strip_suffix(')')? } else { operand };
     let listed = choices.split(',').any(|choice| Some(choice.trim()) == label);
     Some(listed != matches!(operator, "!=" | "notin"))
 }

@@ -1,0 +1,4 @@
+# List your own Argo CD Applications here.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: []

@@ -1,0 +1,5 @@
+# There is no single sign-on until you configure one.
+dex:
+  enabled: false
+notifications:
+  enabled: false

@@ -1,0 +1,44 @@
+{{/* The repository adds this file to every stand-in chart. */}}
+
+{{/* A workload, from (dict "kind" .. "name" ..), with an optional "image" and pod "annotations". */}}
+{{- define "lab.workload" -}}
+apiVersion: apps/v1
+kind: {{ .kind }}
+metadata:
+  name: {{ .name }}
+spec:
+  selector:
+    matchLabels: {app: {{ .name }}}
+  template:
+    metadata:
+      labels: {app: {{ .name }}}
+      annotations: {{ .annotations | default dict | toJson }}
+    spec:
+      containers:
+        - name: main
+          image: {{ .image | default "stand-in" }}
+{{- end }}
+
+{{/* A CRD that takes any fields, from (list GROUP VERSION KIND PLURAL SCOPE). */}}
+{{- define "lab.crd" -}}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: {{ index . 3 }}.{{ index . 0 }}
+spec:
+  group: {{ index . 0 }}
+  scope: {{ index . 4 }}
+  names: {kind: {{ index . 2 }}, plural: {{ index . 3 }}}
+  versions:
+    - name: {{ index . 1 }}
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+{{- end }}
+
+{{/* The value of `lab.test/creates` that makes the pretend kubelet register a CRD after the pod starts. */}}
+{{- define "lab.lateCrd" -}}
+{{- $crd := include "lab.crd" . | fromYaml -}}
+{{- dict (print "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" $crd.metadata.name) $crd | toJson -}}
+{{- end }}
