@@ -8,5 +8,8 @@ mod kubernetes;
 mod lab;
 mod language;
 mod layers;
+mod kubernetes;
+mod lab;
+mod platform;
 mod support;
 mod talos;

@@ -11,9 +11,27 @@ use crate::support::{RPLAY, repository, run, tool};
 
 /// Fields that differ from run to run, or that hold each program's own wording.
 const UNSTABLE: &[&str] = &[
-    "ansible_facts", "command", "creationTimestamp", "deletionTimestamp", "deployment.kubernetes.io/revision",
-    "deprecations", "diff", "duration", "exception", "generation", "invocation", "managedFields", "msg", "reason",
-    "resourceVersion", "stderr", "stderr_lines", "stdout_lines", "uid", "updated", "warnings",
+    "ansible_facts",
+    "command",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deployment.kubernetes.io/revision",
+    "deprecations",
+    "diff",
+    "duration",
+    "exception",
+    "generation",
+    "invocation",
+    "managedFields",
+    "msg",
+    "reason",
+    "resourceVersion",
+    "stderr",
+    "stderr_lines",
+    "stdout_lines",
+    "uid",
+    "updated",
+    "warnings",
 ];
 
 fn normalise(value: Json, bench: &Bench) -> Json {
@@ -39,7 +57,8 @@ fn agrees_with_kubernetes_core(suite: &str) {
     let bench = Bench::new(&format!("differential-{suite}"), Helm::V3);
     bench.project.copy(&folder.join("project"), "");
     bench.copy_chart("demo-chart");
-    let mut tasks: Vec<Json> = serde_yaml::from_slice(&fs::read(folder.join(format!("{suite}.yml"))).unwrap()).unwrap();
+    let mut tasks: Vec<Json> =
+        serde_yaml::from_slice(&fs::read(folder.join(format!("{suite}.yml"))).unwrap()).unwrap();
     let names: Vec<String> = tasks.iter().map(|task| task["name"].as_str().unwrap().to_owned()).collect();
     for (index, task) in tasks.iter_mut().enumerate() {
         task["register"] = format!("r{index}").into();
@@ -71,7 +90,8 @@ fn agrees_with_kubernetes_core(suite: &str) {
 
     let recorded = folder.join(format!("{suite}.json"));
     if recording {
-        let lines: Vec<String> = answers.iter().map(|(name, answer)| format!("{}: {answer}", json!(name))).collect();
+        let lines: Vec<String> =
+            answers.iter().map(|(name, answer)| format!("{}: {answer}", json!(name))).collect();
         fs::write(&recorded, format!("{{\n{}\n}}\n", lines.join(",\n"))).unwrap();
     }
     let expected: Map<String, Json> = serde_json::from_slice(&fs::read(recorded).unwrap()).unwrap();
@@ -79,7 +99,9 @@ fn agrees_with_kubernetes_core(suite: &str) {
     let differences: Vec<String> = answers
         .iter()
         .filter(|(name, answer)| expected[*name] != **answer)
-        .map(|(name, answer)| format!("{name}\n  kubernetes.core: {}\n  rplay:           {answer}", expected[name]))
+        .map(|(name, answer)| {
+            format!("{name}\n  kubernetes.core: {}\n  rplay:           {answer}", expected[name])
+        })
         .collect();
     assert!(differences.is_empty(), "{output}\n{}", differences.join("\n"));
 }

@@ -25,7 +25,8 @@ fn a_drain_waits_for_a_disruption_budget_and_names_it_on_timeout() {
     until(|| bench.cluster.get(budget_path).unwrap()["status"]["currentHealthy"] == 1);
     let is_cordoned = || bench.cluster.get("/api/v1/nodes/drained").unwrap()["spec"]["unschedulable"] == true;
     let pods = || bench.get("pods?fieldSelector=spec.nodeName%3Ddrained")["items"].as_array().unwrap().len();
-    let task = |seconds: u32| format!("- k8s_drain: {{name: drained, delete_options: {{wait_timeout: {seconds}}}}}");
+    let task =
+        |seconds: u32| format!("- k8s_drain: {{name: drained, delete_options: {{wait_timeout: {seconds}}}}}");
 
     bench.play(&task(1), &["--check"]).succeeds().recap("localhost", "changed=1");
     assert!(!is_cordoned());

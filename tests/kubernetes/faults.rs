@@ -7,7 +7,8 @@ use super::{Bench, Helm, releases, start_cluster, until};
 #[test]
 fn a_run_survives_a_restart_of_the_api_server() {
     let cluster = start_cluster();
-    let benches = [("helm-3", Helm::V3), ("helm-4", Helm::V4)].map(|(name, helm)| Bench::on(cluster.clone(), name, helm));
+    let benches = [("helm-3", Helm::V3), ("helm-4", Helm::V4)]
+        .map(|(name, helm)| Bench::on(cluster.clone(), name, helm));
     let entries = json!([
         {"name": "waiting", "values": {"image": "web"}},
         {"name": "watching", "waits": [{"kind": "ConfigMap", "name": "signal"}]},
@@ -19,7 +20,9 @@ fn a_run_survives_a_restart_of_the_api_server() {
     std::thread::scope(|scope| {
         let runs = benches.each_ref().map(|bench| scope.spawn(|| bench.play(&tasks, &[])));
         for bench in &benches {
-            until(|| !bench.get("deployments/waiting").is_null() && bench.revisions("watching") == ["deployed"]);
+            until(|| {
+                !bench.get("deployments/waiting").is_null() && bench.revisions("watching") == ["deployed"]
+            });
         }
         cluster.restart_api_server();
         cluster.patch("/api/v1/nodes/node1", json!({"spec": {"unschedulable": false}}));

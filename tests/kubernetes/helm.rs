@@ -54,7 +54,10 @@ fn an_unchanged_release_runs_no_upgrade(helm: Helm, suffix: &str) {
 
     // Helm reads these two differently than Ansible's YAML does, and without a version it must look.
     bench.project.write("odd.yml", "greeting: 1:30\nflag: y\n");
-    let from_oci = task(&format!("chart_ref: '{}/demo', plain_http: true, values_files: [odd.yml]", bench.charts.oci_url()));
+    let from_oci = task(&format!(
+        "chart_ref: '{}/demo', plain_http: true, values_files: [odd.yml]",
+        bench.charts.oci_url()
+    ));
     bench.play(&from_oci, &[]).succeeds().recap("localhost", "changed=1");
     let data = &bench.get("configmaps/a")["data"];
     assert_eq!((&data["greeting"], &data["version"]), (&json!("1:30"), &json!("1.1.0")));
@@ -67,7 +70,10 @@ fn an_unchanged_release_runs_no_upgrade(helm: Helm, suffix: &str) {
     bench.cluster.patch(&bench.path("configmaps/a"), json!({"data": {"greeting": "edited"}}));
     bench.play(&pinned("values: {greeting: again}"), &[]).succeeds();
     assert_eq!(bench.get("configmaps/a")["data"]["greeting"], "again");
-    bench.play(&pinned("values: {greeting: again}, force: true"), &[]).succeeds().recap("localhost", "changed=1");
+    bench
+        .play(&pinned("values: {greeting: again}, force: true"), &[])
+        .succeeds()
+        .recap("localhost", "changed=1");
     bench.play(&task("state: absent, wait: true"), &[]).succeeds().recap("localhost", "changed=1");
     assert!(bench.get("configmaps/a").is_null());
 }
@@ -75,7 +81,9 @@ fn an_unchanged_release_runs_no_upgrade(helm: Helm, suffix: &str) {
 fn a_local_chart_is_judged_by_its_content(helm: Helm, suffix: &str) {
     let bench = Bench::new(&format!("local-{suffix}"), helm);
     bench.copy_chart("chart");
-    let map = |name: &str, data: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {data}\n");
+    let map = |name: &str, data: &str| {
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {data}\n")
+    };
     let inner = |fixed: &str| map("inner", &format!("\n  random: x{{{{ randAlpha 16 }}}}\n  fixed: {fixed}"));
     bench.project.write("chart/charts/inner/Chart.yaml", "{apiVersion: v2, name: inner, version: 1.0.0}");
     bench.project.write("chart/charts/inner/templates/map.yaml", inner("one"));
@@ -107,12 +115,17 @@ fn an_interrupted_release_is_explained(helm: Helm, suffix: &str) {
     bench.play(&pinned("values: {}"), &[]).succeeds();
     let mut stuck = bench.command(helm.program());
     stuck.args(["upgrade", "a", "demo", "--wait", "--set=image=missing", "--repo", &bench.charts.url()]);
-    let mut stuck = stuck.args(["-n", &bench.namespace]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut stuck =
+        stuck.args(["-n", &bench.namespace]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     until(|| !bench.get("deployments/a").is_null());
     stuck.kill().and_then(|()| stuck.wait()).unwrap();
 
     let way_out = format!("`helm rollback a --namespace {}`", bench.namespace);
-    bench.play(&pinned("values: {}"), &[]).exits(2).prints("revision 2 has been pending-upgrade").prints(&way_out);
+    bench
+        .play(&pinned("values: {}"), &[])
+        .exits(2)
+        .prints("revision 2 has been pending-upgrade")
+        .prints(&way_out);
     bench.helm(&["rollback", "a"]).succeeds();
     bench.play(&pinned("values: {}"), &[]).succeeds().recap("localhost", "changed=0");
 }
@@ -120,7 +133,11 @@ fn an_interrupted_release_is_explained(helm: Helm, suffix: &str) {
 fn check_mode_shows_the_manifest_diff(helm: Helm, suffix: &str) {
     let bench = Bench::new(&format!("diff-{suffix}"), helm);
     let first = pinned("values: {password: first-password}");
-    bench.play(&first, &["--check", "--diff"]).succeeds().prints("+  greeting: hello").never_prints("Zmlyc3Q");
+    bench
+        .play(&first, &["--check", "--diff"])
+        .succeeds()
+        .prints("+  greeting: hello")
+        .never_prints("Zmlyc3Q");
     assert!(bench.revisions("a").is_empty());
     bench.play(&first, &["--diff"]).succeeds().prints("+  greeting: hello").never_prints("Zmlyc3Q");
     bench
@@ -142,7 +159,8 @@ fn ctrl_c_leaves_its_release_repairable() {
     let stuck = pinned("wait: true, values: {image: missing}");
     let mut rplay = bench.playing(&stuck, &[]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     until(|| !bench.get("deployments/a").is_null());
-    rustix::process::kill_process(rustix::process::Pid::from_child(&rplay), rustix::process::Signal::INT).unwrap();
+    rustix::process::kill_process(rustix::process::Pid::from_child(&rplay), rustix::process::Signal::INT)
+        .unwrap();
     assert!(!rplay.wait().unwrap().success());
     until(|| bench.revisions("a") == ["failed"]);
     bench.play(&pinned("values: {}"), &[]).succeeds().recap("localhost", "changed=1");
@@ -157,12 +175,17 @@ fn inline_credentials_and_vault_values_stay_out_of_arguments_and_output() {
     bench.project.write("pass", "vault-password").write("values.yml", "password: from-the-vault\n");
     bench.project.rplay(&["vault", "encrypt", "--vault-password-file", "pass", "values.yml"]).succeeds();
     let by_token = format!("host: '{}', api_key: '{token}', validate_certs: false", bench.cluster.server());
-    let tasks = [pinned(&format!("kubeconfig: {kubeconfig}")), pinned(&format!("{by_token}, values_files: [values.yml]"))];
-    run(bench.playing(&tasks.join("\n"), &["-vvv", "--vault-password-file", "pass"]).env_remove("KUBECONFIG"))
-        .succeeds()
-        .recap("localhost", "changed=2")
-        .never_prints(token)
-        .never_prints("from-the-vault");
+    let tasks = [
+        pinned(&format!("kubeconfig: {kubeconfig}")),
+        pinned(&format!("{by_token}, values_files: [values.yml]")),
+    ];
+    run(bench
+        .playing(&tasks.join("\n"), &["-vvv", "--vault-password-file", "pass"])
+        .env_remove("KUBECONFIG"))
+    .succeeds()
+    .recap("localhost", "changed=2")
+    .never_prints(token)
+    .never_prints("from-the-vault");
     assert_eq!(bench.get("secrets/a")["data"]["password"], "ZnJvbS10aGUtdmF1bHQ=");
     assert!(!bench.take_helm_log().contains(token));
 }

@@ -61,7 +61,8 @@ impl Bench {
     fn on(cluster: Arc<Cluster>, namespace: &str, helm: Helm) -> Self {
         let project = Project::new();
         let (log, program) = (project.path("helm.log"), helm.program());
-        let wrapper = format!("#!/bin/sh\necho \"$*\" >>'{}'\nexec '{}' \"$@\"\n", log.display(), program.display());
+        let wrapper =
+            format!("#!/bin/sh\necho \"$*\" >>'{}'\nexec '{}' \"$@\"\n", log.display(), program.display());
         project.write("helm.log", "").write_executable("logging-helm", &wrapper);
         project.provide("helm", &project.path("logging-helm"));
         let object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});

@@ -24,7 +24,8 @@ pub fn crd(group: &str) -> Json {
 
 pub fn deployment(name: &str, image: &str) -> Json {
     let labels = json!({"app": name});
-    let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": image}]}});
+    let pod =
+        json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": image}]}});
     let spec = json!({"selector": {"matchLabels": labels}, "template": pod});
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
 }
@@ -33,11 +34,16 @@ pub fn deployment(name: &str, image: &str) -> Json {
 fn a_crd_its_namespace_and_its_object_work_in_one_task_in_any_order() {
     let bench = Bench::new("one-task", Helm::V4);
     let widget = json!({"apiVersion": "one-task.test/v1", "kind": "Widget", "metadata": {"name": "w", "namespace": "one-task-new"}});
-    let objects = json!([widget, crd("one-task.test"), {"kind": "Namespace", "metadata": {"name": "one-task-new"}}]);
+    let objects =
+        json!([widget, crd("one-task.test"), {"kind": "Namespace", "metadata": {"name": "one-task-new"}}]);
     let task = |state: &str| format!("- k8s: {{state: {state}, wait: true, definition: {objects}}}");
     let path = "/apis/one-task.test/v1/namespaces/one-task-new/widgets/w";
 
-    bench.play(&task("present"), &["--check"]).succeeds().recap("localhost", "changed=1").prints("was not checked");
+    bench
+        .play(&task("present"), &["--check"])
+        .succeeds()
+        .recap("localhost", "changed=1")
+        .prints("was not checked");
     assert_eq!(bench.cluster.get("/api/v1/namespaces/one-task-new"), None);
     bench.play(&task("present"), &[]).succeeds().recap("localhost", "changed=1");
     assert!(bench.cluster.get(path).is_some());
@@ -77,7 +83,9 @@ fn a_timeout_names_what_is_at_fault() {
     unschedulable["spec"]["template"]["spec"]["nodeSelector"] = json!({"disk": "tape"});
     let objects = json!([deployment("broken", "missing"), unschedulable]);
     bench.play(&format!("- k8s: {{namespace: '{{{{ ns }}}}', definition: {objects}}}"), &[]).succeeds();
-    until(|| ["ImagePullBackOff", "Unschedulable"].iter().all(|sign| bench.get("pods").to_string().contains(sign)));
+    until(|| {
+        ["ImagePullBackOff", "Unschedulable"].iter().all(|sign| bench.get("pods").to_string().contains(sign))
+    });
     let tasks = "
 - k8s_info: {api_version: apps/v1, kind: Deployment, namespace: '{{ ns }}', wait: true, wait_timeout: 1}
   ignore_errors: true
@@ -99,7 +107,11 @@ fn diffs_and_results_never_show_secret_data() {
         let definition = json!({"stringData": {"word": word, "pin": "917", "same": "never-changes"}});
         format!("- k8s: {{apply: true, kind: Secret, name: s, namespace: secrets, definition: {definition}}}")
     };
-    bench.play(&task("first-password"), &["--diff", "-vvv"]).succeeds().never_prints("first-password").never_prints("Zmlyc3QtcGFzc3dvcmQ");
+    bench
+        .play(&task("first-password"), &["--diff", "-vvv"])
+        .succeeds()
+        .never_prints("first-password")
+        .never_prints("Zmlyc3QtcGFzc3dvcmQ");
     let before = bench.get("secrets/s");
     bench
         .play(&task("second-password"), &["--check", "--diff"])
@@ -119,7 +131,10 @@ fn sops_manifests_are_opened_in_memory_and_never_applied_encrypted() {
     let bench = Bench::new("sops", Helm::V4);
     run(bench.command(tool("age-keygen")).args(["-o", "key.txt"])).succeeds();
     let recipient = run(bench.command(tool("age-keygen")).args(["-y", "key.txt"])).succeeds().stdout;
-    bench.project.write("secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {word: sops-password}\n");
+    bench.project.write(
+        "secret.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {word: sops-password}\n",
+    );
     let flags = ["-e", "-i", "--encrypted-regex", "^stringData$", "--age", recipient.trim(), "secret.yaml"];
     run(bench.command(tool("sops")).args(flags)).succeeds();
 

@@ -26,7 +26,10 @@ fn version(object: &Json) -> u64 {
 fn releases_follow_their_needs_and_wait_for_a_late_crd(helm: Helm, suffix: &str) {
     let bench = Bench::new(&format!("order-{suffix}"), helm);
     let (group, own) = (format!("order-{suffix}.test"), format!("order-{suffix}-own"));
-    bench.project.write("files/widget.yml", format!("{{apiVersion: {group}/v1, kind: Widget, metadata: {{name: w}}}}"));
+    bench.project.write(
+        "files/widget.yml",
+        format!("{{apiVersion: {group}/v1, kind: Widget, metadata: {{name: w}}}}"),
+    );
     let token = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "token"}, "stringData": {"a": "planted-token"}});
     let entries = json!([
         {"name": "last", "needs": ["operator", "peer"]},
@@ -42,11 +45,17 @@ fn releases_follow_their_needs_and_wait_for_a_late_crd(helm: Helm, suffix: &str)
     ]);
     let task = task(entries, "");
 
-    bench.play(&task, &["--check", "--diff"]).succeeds().prints("+kind: Widget").never_prints("planted-token");
+    bench
+        .play(&task, &["--check", "--diff"])
+        .succeeds()
+        .prints("+kind: Widget")
+        .never_prints("planted-token");
     assert!(bench.get("secrets/token").is_null() && bench.revisions("operator").is_empty());
     bench.play(&task, &["-vvv"]).succeeds().recap("localhost", "changed=1").never_prints("planted-token");
-    let widget = bench.cluster.get(&format!("/apis/{group}/v1/namespaces/{}/widgets/w", bench.namespace)).unwrap();
-    let order = [bench.get("secrets/token"), bench.get("configmaps/operator"), widget, bench.get("configmaps/last")];
+    let widget =
+        bench.cluster.get(&format!("/apis/{group}/v1/namespaces/{}/widgets/w", bench.namespace)).unwrap();
+    let order =
+        [bench.get("secrets/token"), bench.get("configmaps/operator"), widget, bench.get("configmaps/last")];
     assert!(order.iter().map(version).is_sorted());
     let namespace = bench.cluster.get(&format!("/api/v1/namespaces/{own}")).unwrap();
     assert_eq!(namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], "privileged");
@@ -61,7 +70,10 @@ fn drift_is_planned_and_repaired(helm: Helm, suffix: &str) {
     let extra = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "extra"}, "data": {"k": "wanted"}});
     let entries = json!([{"name": "a", "wait": false, "values": {"image": "web", "password": "p"}, "manifests": extra}]);
     let play = |drift: &str, arguments: &[&str], counter: &str| {
-        bench.play(&task(entries.clone(), &format!("drift: {drift}")), arguments).succeeds().recap("localhost", counter)
+        bench
+            .play(&task(entries.clone(), &format!("drift: {drift}")), arguments)
+            .succeeds()
+            .recap("localhost", counter)
     };
     play("edited", &[], "changed=1");
     play("edited", &[], "changed=0");
@@ -97,20 +109,29 @@ fn a_failure_holds_back_only_its_dependants() {
         .prints("the release broken failed")
         .prints("9.9.9")
         .prints("grandchild was held back, because it needs child");
-    assert_eq!(["broken", "child", "grandchild", "free"].map(|name| bench.revisions(name).len()), [0, 0, 0, 1]);
+    assert_eq!(
+        ["broken", "child", "grandchild", "free"].map(|name| bench.revisions(name).len()),
+        [0, 0, 0, 1]
+    );
 }
 
 #[test]
 fn a_faulty_list_is_refused_before_anything_starts() {
     let bench = Bench::new("refused", Helm::V4);
     for (faulty, message) in [
-        (json!([{"name": "a", "needs": ["b"]}, {"name": "b", "needs": ["c"]}, {"name": "c", "needs": ["b"]}]), "in a cycle: b -> c -> b"),
+        (
+            json!([{"name": "a", "needs": ["b"]}, {"name": "b", "needs": ["c"]}, {"name": "c", "needs": ["b"]}]),
+            "in a cycle: b -> c -> b",
+        ),
         (json!([{"name": "a", "needs": ["a"]}]), "in a cycle: a -> a"),
         (json!([{"name": "a", "needs": ["fre"]}]), "a needs fre, which is not in the list"),
         (json!([{"name": "free"}]), "the release free is listed twice"),
         (json!([{"name": "a", "values_files": ["nowhere.yml"]}]), "nowhere.yml"),
         (json!([{"name": "a", "timeout": "soon"}]), "'soon' is not a timeout"),
-        (json!([{"name": "a", "manifests": [{"metadata": {"name": "bare"}}]}]), "the object 'bare' has no apiVersion"),
+        (
+            json!([{"name": "a", "manifests": [{"metadata": {"name": "bare"}}]}]),
+            "the object 'bare' has no apiVersion",
+        ),
         (json!([{"name": "a", "need": ["free"]}]), "Unsupported parameters"),
     ] {
         let entries = [vec![json!({"name": "free"})], faulty.as_array().unwrap().clone()].concat();

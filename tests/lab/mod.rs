@@ -2,9 +2,6 @@
 
 pub mod apt;
 pub mod charts;
-pub mod kubernetes;
-//! Servers and simulators that stand in for real machines.
-
 pub mod hosts;
 pub mod hosts;
 pub mod hosts;
@@ -13,3 +10,4 @@ pub mod kubernetes;
 pub mod kubernetes;
 pub mod talos;
 pub mod web;
+pub mod kubernetes;
