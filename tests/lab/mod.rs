@@ -3,11 +3,6 @@
 pub mod apt;
 pub mod charts;
 pub mod hosts;
-pub mod hosts;
-pub mod hosts;
-pub mod kubernetes;
-pub mod kubernetes;
 pub mod kubernetes;
 pub mod talos;
 pub mod web;
-pub mod kubernetes;
