@@ -15,7 +15,7 @@ cniConfig:
 
 # ipAddress is where rplay reaches a node, and networkInterfaces is what the node sets up.
 nodes:
-  - hostname: noble-cp-1
+  - hostname: cp-1
     ipAddress: 192.0.2.11
     controlPlane: true
     installDisk: /dev/sda
@@ -29,7 +29,7 @@ nodes:
         vip: &vip
           ip: 192.0.2.10
 
-  - hostname: noble-cp-2
+  - hostname: cp-2
     ipAddress: 192.0.2.12
     controlPlane: true
     installDisk: /dev/sda
@@ -39,7 +39,7 @@ nodes:
         routes: *routes
         vip: *vip
 
-  - hostname: noble-cp-3
+  - hostname: cp-3
     ipAddress: 192.0.2.13
     controlPlane: true
     installDisk: /dev/sda
@@ -49,7 +49,7 @@ nodes:
         routes: *routes
         vip: *vip
 
-  - hostname: noble-worker-1
+  - hostname: worker-1
     ipAddress: 192.0.2.21
     installDisk: /dev/sda
     networkInterfaces:

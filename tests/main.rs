@@ -13,3 +13,4 @@ mod lab;
 mod platform;
 mod support;
 mod talos;
+mod talos_config;

@@ -6,3 +6,4 @@ pub mod hosts;
 pub mod kubernetes;
 pub mod talos;
 pub mod web;
+pub mod image_factory;

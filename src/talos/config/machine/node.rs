@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use super::{Document, MAIN_RECORD, MachineConfig, base, document, network};
-use crate::error::{Context, Error, Position, Result, Source};
+use crate::error::{Context, Position, Result, Source};
 use crate::talos::config::bundle::Bundle;
 use crate::talos::config::dialect::{self, Fields, Raw};
 use crate::talos::config::schema::{Decoder, Shape, Unknown, template_view};
@@ -161,9 +161,10 @@ impl Renderer<'_> {
             documents.iter_mut().try_for_each(|document| environment.substitute_yaml(document))?;
             return Ok(documents);
         }
-        if !text.trim().is_empty() && !text.contains([':', '[', '{', '#']) {
-            return Err(Error::parse("a patch must be YAML, or @ and a file's name")
-                .with_hint(format!("write \"@{}\"", text.trim())));
+        // talhelper hands a bare name to Talos, which reads the file without templates or variables.
+        if !text.is_empty() && !text.contains([' ', '\n']) && !text.starts_with(['[', '{']) {
+            let file = environment.read(&self.path(text))?;
+            return dialect::parse(&file.text, &file.source);
         }
         let rendered = template::render(text, data, environment)?;
         let (start, source) = (patch.position(), Source::secret(&self.cluster.path));

@@ -170,7 +170,8 @@ fn check_wireguard(wireguard: &Value) -> Result<()> {
 fn check_role(main: &Value) -> Result<()> {
     match main.text("machine.type") {
         "controlplane" | "init" => {
-            require(main.flag("machine.ca.key"), &Value::Null, "a control plane needs machine.ca.key")
+            require(main.flag("machine.ca.key"), &Value::Null, "a control plane needs machine.ca.key")?;
+            main.at("cluster.network").get("cni").map_or(Ok(()), check_cni)
         }
         "worker" => {
             for field in [
@@ -258,20 +259,17 @@ fn check_interface(device: &Value) -> Result<()> {
     device.get("wireguard").map_or(Ok(()), check_wireguard)
 }
 
+fn check_cni(cni: &Value) -> Result<()> {
+    let name = cni.text("name");
+    require(
+        ["flannel", "custom", "none"].contains(&name),
+        cni,
+        "the CNI's name must be flannel, custom or none",
+    )?;
+    require(cni.flag("urls") == (name == "custom"), cni, "a custom CNI needs urls, and no other takes them")
+}
+
 fn check_cluster(cluster: &Value) -> Result<()> {
-    if let Some(cni) = cluster.at("network").get("cni") {
-        let name = cni.text("name");
-        require(
-            ["flannel", "custom", "none"].contains(&name),
-            cni,
-            "the CNI's name must be flannel, custom or none",
-        )?;
-        require(
-            cni.flag("urls") == (name == "custom"),
-            cni,
-            "a custom CNI needs urls, and no other takes them",
-        )?;
-    }
     let manifests = cluster.items("inlineManifests");
     for (place, manifest) in manifests.iter().enumerate() {
         let is_new = manifests[..place].iter().all(|earlier| earlier.at("name") != manifest.at("name"));
