@@ -10,8 +10,11 @@ use std::sync::Arc;
 use clap::{Args, Parser, Subcommand};
 use similar::TextDiff;
 
+use crate::config::Config;
+use crate::engine::Event;
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::report::Plain;
 use crate::secrets::Loader;
 use crate::talos::config::{self, Bundle, Cluster, Environment, Output, Registration};
 
@@ -98,14 +101,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         }
     };
     let mask = |text: &str| loader.masker().mask(text).into_owned();
-    for warning in loader.take_warnings() {
-        let place = warning.position().map(|position| format!("{position}: ")).unwrap_or_default();
-        let hint = warning.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
-        let _ = writeln!(io::stderr(), "{}", mask(&format!("[WARNING]: {place}{warning}{hint}")));
-    }
-    let report = report.map_err(|error| {
+    let masked = |error: Error| {
         Error::new(error.kind(), mask(error.message())).at(error.position()).with_hint(error.hint().map(mask))
-    })?;
+    };
+    let reporter = Plain::new(&Config::default());
+    loader
+        .take_warnings()
+        .into_iter()
+        .for_each(|warning| reporter.report(&Event::Warning(masked(warning).into())));
+    let report = report.map_err(masked)?;
     match io::stdout().write_all(mask(&report).as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),

@@ -20,8 +20,11 @@ pub struct ImageFactory {
 impl ImageFactory {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let factory =
-            Self { address: listener.local_addr().unwrap(), schematics: Arc::default(), stopping: Arc::default() };
+        let factory = Self {
+            address: listener.local_addr().unwrap(),
+            schematics: Arc::default(),
+            stopping: Arc::default(),
+        };
         let (schematics, stopping) = (factory.schematics.clone(), factory.stopping.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !stopping.load(Ordering::SeqCst)) {
@@ -52,8 +55,10 @@ impl Drop for ImageFactory {
 
 fn answer(mut stream: &TcpStream, schematics: &Mutex<Vec<String>>) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let head: Vec<_> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length =
+        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = String::new();
     reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
     let (status, reply) = if !head.first().is_some_and(|line| line.starts_with("POST /schematics ")) {

@@ -26,7 +26,10 @@ fn writes_private_files_and_leaves_them_alone() {
     genconfig(&project, &[]).succeeds().prints("clusterconfig is up to date");
 
     std::fs::set_permissions(project.path(WORKER), std::fs::Permissions::from_mode(0o644)).unwrap();
-    project.write("talconfig.yaml", talconfig(12, "  - {hostname: new, ipAddress: 127.201.0.22, installDisk: /dev/sda}"));
+    project.write(
+        "talconfig.yaml",
+        talconfig(12, "  - {hostname: new, ipAddress: 127.201.0.22, installDisk: /dev/sda}"),
+    );
     genconfig(&project, &[]).succeeds().never_prints("lab-cp.yaml");
     assert_eq!(mode(&project, WORKER), 0o600);
     assert_eq!(client(&project)["nodes"], yaml("[127.201.0.11, 127.201.0.21, 127.201.0.22]"));
@@ -43,17 +46,24 @@ fn renews_a_client_certificate_that_would_not_serve() {
     }
     let talosctl = |command: &str| talosctl(&project, &command.split(' ').collect::<Vec<_>>()).succeeds();
     talosctl("gen key --name user");
-    for (role, hours, is_kept) in [("os:admin", 2000, true), ("os:admin", 24, false), ("os:reader", 2000, false)] {
+    for (role, hours, is_kept) in
+        [("os:admin", 2000, true), ("os:admin", 24, false), ("os:reader", 2000, false)]
+    {
         talosctl(&format!("gen csr --force --key user.key --ip 127.0.0.1 --roles {role}"));
         talosctl(&format!("gen crt --force --ca ca --csr user.csr --name user --hours {hours}"));
         let mut file = yaml(&project.read(TALOSCONFIG));
         for part in ["crt", "key"] {
-            file["contexts"]["lab"][part] = BASE64_STANDARD.encode(project.read(&format!("user.{part}"))).into();
+            file["contexts"]["lab"][part] =
+                BASE64_STANDARD.encode(project.read(&format!("user.{part}"))).into();
         }
         file["contexts"]["other"] = yaml("{endpoints: [a], ca: a, crt: b, key: c, cluster: d}");
         project.write(TALOSCONFIG, serde_yaml::to_string(&file).unwrap());
         genconfig(&project, &[]).succeeds();
-        assert_eq!(client(&project)["crt"] == file["contexts"]["lab"]["crt"], is_kept, "{role} for {hours} hours");
+        assert_eq!(
+            client(&project)["crt"] == file["contexts"]["lab"]["crt"],
+            is_kept,
+            "{role} for {hours} hours"
+        );
         assert_eq!(yaml(&project.read(TALOSCONFIG))["contexts"]["other"], file["contexts"]["other"]);
     }
 }
@@ -61,18 +71,24 @@ fn renews_a_client_certificate_that_would_not_serve() {
 #[test]
 fn a_dry_run_shows_changes_without_secrets() {
     let patch = |word: &str| {
-        let patch = format!("machine: {{env: {{TOKEN: {word}}}, registries: {{config: {{a: {{auth: {{password: {word}}}}}}}}}}}");
+        let patch = format!(
+            "machine: {{env: {{TOKEN: {word}}}, registries: {{config: {{a: {{auth: {{password: {word}}}}}}}}}}}"
+        );
         talconfig(12, &format!("    patches: ['{patch}']\n    nodeLabels: {{rack: r{}}}", word.len()))
     };
     let project = cluster(&patch("hunter2"));
-    let first = genconfig(&project, &["--dry-run"]).succeeds().prints("+  type: controlplane").never_prints("hunter2");
+    let first = genconfig(&project, &["--dry-run"])
+        .succeeds()
+        .prints("+  type: controlplane")
+        .never_prints("hunter2");
     key_material().fold(first, Run::never_prints);
     assert!(!project.path("clusterconfig").exists());
 
     genconfig(&project, &[]).succeeds();
     let before = project.read(WORKER);
     let second = genconfig(project.write("talconfig.yaml", patch("swordfish")), &["-n"]).succeeds();
-    let second = second.prints("no changes in clusterconfig/lab-cp.yaml").prints("-    rack: r7\n+    rack: r9");
+    let second =
+        second.prints("no changes in clusterconfig/lab-cp.yaml").prints("-    rack: r7\n+    rack: r9");
     second.prints("+    TOKEN: (hidden").never_prints("hunter2").never_prints("swordfish");
     assert_eq!(project.read(WORKER), before);
 }
@@ -82,13 +98,18 @@ fn never_invents_secrets_or_overwrites_another_clusters_files() {
     let project = Project::new();
     project.write("talconfig.yaml", talconfig(12, ""));
     genconfig(&project, &[]).exits(1).prints("rplay talos gensecret > talsecret.yaml");
-    genconfig(project.write("talsecret.yaml", ""), &[]).exits(4).prints("talsecret.yaml is not a usable secrets bundle");
+    genconfig(project.write("talsecret.yaml", ""), &[])
+        .exits(4)
+        .prints("talsecret.yaml is not a usable secrets bundle");
     assert!(!project.path("clusterconfig").exists());
 
     genconfig(project.write("talsecret.yaml", &*SECRETS), &[]).succeeds();
     let before = project.read(CONTROL_PLANE);
     std::fs::remove_file(project.path("talsecret.yaml")).unwrap();
-    genconfig(&project, &[]).exits(1).prints("shows that the cluster has secrets").prints("--from-configfile");
+    genconfig(&project, &[])
+        .exits(1)
+        .prints("shows that the cluster has secrets")
+        .prints("--from-configfile");
     project.write("other.yaml", SECRETS.replace("    id: ", "    id: other"));
     genconfig(&project, &["-s", "other.yaml"]).exits(1).prints("lab-cp.yaml was made from other secrets");
     assert_eq!(project.read(CONTROL_PLANE), before);
@@ -128,14 +149,20 @@ fn opens_files_that_sops_encrypted() {
     run(project.command(tool("age-keygen")).args(["-o", "key.txt"])).succeeds();
     let recipient = run(project.command(tool("age-keygen")).args(["-y", "key.txt"])).succeeds().stdout;
     for file in ["talsecret.sops.yaml", "talenv.sops.yaml", "patch.yaml", "service.env"] {
-        run(project.command(tool("sops")).args(["--encrypt", "--in-place", "--age", recipient.trim(), file])).succeeds();
+        run(project.command(tool("sops")).args(["--encrypt", "--in-place", "--age", recipient.trim(), file]))
+            .succeeds();
     }
     genconfig(&project, &[]).exits(1).prints("cannot decrypt talenv.sops.yaml");
 
     let with_key = |mode: &str| {
-        run(project.command(RPLAY).env("SOPS_AGE_KEY_FILE", "key.txt").args(["talos", "genconfig", mode])).succeeds()
+        run(project.command(RPLAY).env("SOPS_AGE_KEY_FILE", "key.txt").args(["talos", "genconfig", mode]))
+            .succeeds()
     };
-    with_key("--dry-run").prints("note: ").never_prints("from-talenv").never_prints("from-patch").never_prints("from-dotenv");
+    with_key("--dry-run")
+        .prints("note: ")
+        .never_prints("from-talenv")
+        .never_prints("from-patch")
+        .never_prints("from-dotenv");
     with_key("--offline-mode");
     let machine = &main_document(&project, WORKER)["machine"];
     assert_eq!(machine["token"], yaml(&SECRETS)["trustdinfo"]["token"]);

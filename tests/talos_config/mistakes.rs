@@ -3,7 +3,12 @@
 use super::*;
 
 fn validate(talconfig: &str) -> Run {
-    Project::new().write("talconfig.yaml", talconfig).rplay(&["talos", "validate", "talconfig", "talconfig.yaml"])
+    Project::new().write("talconfig.yaml", talconfig).rplay(&[
+        "talos",
+        "validate",
+        "talconfig",
+        "talconfig.yaml",
+    ])
 }
 
 #[test]
@@ -35,10 +40,19 @@ fn a_wrong_addition_is_named_with_its_line() {
         ("    talosImageURL: a/b:v1", "takes no tag"),
         ("    nameservers: [dns.lab]", "must be an IP address"),
         ("    nodeLabels: {a: '{{ now }}'}", "'now' is not supported"),
-        ("    networkInterfaces: [{dhcp: true, addresses: [10.0.0.1/24]}]", "needs interface or deviceSelector"),
+        (
+            "    networkInterfaces: [{dhcp: true, addresses: [10.0.0.1/24]}]",
+            "needs interface or deviceSelector",
+        ),
         ("    networkInterfaces: [{interface: a, addresses: [10.0.0.1/33]}]", "with a prefix length"),
-        ("    networkInterfaces: [{interface: a, bond: {interfaces: [b], mode: 802.3da}}]", "did you mean '802.3ad'"),
-        ("    schematic: {customization: {systemExtensions: {officialExtensions: [zfs]}}}", "write siderolabs/zfs"),
+        (
+            "    networkInterfaces: [{interface: a, bond: {interfaces: [b], mode: 802.3da}}]",
+            "did you mean '802.3ad'",
+        ),
+        (
+            "    schematic: {customization: {systemExtensions: {officialExtensions: [zfs]}}}",
+            "write siderolabs/zfs",
+        ),
         ("cniConfig: {name: cilium}", "flannel, custom or none"),
         ("    patches: ['machine: {time: {$patch: delete}}']", "write $$patch: delete"),
         ("    patches: ['{apiVersion: v1alpha1, kind: VRFConfig}']", "VRFConfig needs Talos 1.13"),
@@ -63,19 +77,32 @@ fn refuses_the_configs_that_talosctl_refuses() {
         ("machine: {install: {extraKernelArgs: [a]}}".to_owned(), "cannot be used with grubUseUKICmdline"),
         ("machine: {nodeLabels: {a: b c}}".to_owned(), "the label a is not valid"),
         ("machine: {nodeTaints: {a: b}}".to_owned(), "the taint a must end in"),
-        ("machine: {network: {interfaces: [{interface: a, vip: {ip: 10.0.0.1}}]}}".to_owned(), "a vip is only allowed"),
-        ("cluster: {etcd: {advertisedSubnets: [10.0.0.0/8]}}".to_owned(), "move the patch under controlPlane"),
+        (
+            "machine: {network: {interfaces: [{interface: a, vip: {ip: 10.0.0.1}}]}}".to_owned(),
+            "a vip is only allowed",
+        ),
+        (
+            "cluster: {etcd: {advertisedSubnets: [10.0.0.0/8]}}".to_owned(),
+            "move the patch under controlPlane",
+        ),
         ("cluster: {inlineManifests: [{name: a}, {name: a}]}".to_owned(), "a name of its own"),
         (document("HostnameConfig, auto: stable"), "either hostname or auto"),
         (document("BondConfig, name: a, links: [b]"), "bondMode is required"),
         (document("VLANConfig, name: a, parent: b, vlanID: 5000"), "from 1 to 4094"),
         (document("WireguardConfig, name: a, privateKey: YWJj"), "32 bytes"),
         (document("VolumeConfig, name: DATA"), "STATE, EPHEMERAL"),
-        (document("UserVolumeConfig, name: a, provisioning: {minSize: 1GB}"), "diskSelector.match is required"),
+        (
+            document("UserVolumeConfig, name: a, provisioning: {minSize: 1GB}"),
+            "diskSelector.match is required",
+        ),
         (document("ExtensionServiceConfig, name: a"), "configFiles or environment"),
     ] {
-        validate(&talconfig(12, &format!("    patches: ['{patch}']"))).exits(4).prints(fault).prints("node worker");
-        talosctl(&project, &["machineconfig", "patch", WORKER, "-p", &patch, "-o", "patched.yaml"]).succeeds();
+        validate(&talconfig(12, &format!("    patches: ['{patch}']")))
+            .exits(4)
+            .prints(fault)
+            .prints("node worker");
+        talosctl(&project, &["machineconfig", "patch", WORKER, "-p", &patch, "-o", "patched.yaml"])
+            .succeeds();
         talosctl(&project, &["validate", "-m", "metal", "--strict", "-c", "patched.yaml"]).exits(1);
         project.rplay(&["talos", "validate", "nodeconfig", "patched.yaml"]).exits(4).prints(fault);
     }
@@ -83,7 +110,10 @@ fn refuses_the_configs_that_talosctl_refuses() {
 
 #[test]
 fn a_newer_talos_has_two_ways_forward() {
-    validate(&talconfig(14, "")).exits(4).prints("configContract: v1.13").prints("noble_talos_genconfig=false");
+    validate(&talconfig(14, ""))
+        .exits(4)
+        .prints("configContract: v1.13")
+        .prints("noble_talos_genconfig=false");
     let project = cluster(&talconfig(14, "configContract: v1.13"));
     genconfig(&project, &[]).succeeds();
     assert!(project.read(WORKER).contains(":v1.14.2\n"));
@@ -92,6 +122,9 @@ fn a_newer_talos_has_two_ways_forward() {
 #[test]
 fn what_has_no_effect_is_a_warning() {
     let rest = "    nodelabels: {}\n    networkInterfaces: [{interface: eth0, ignore: true}]";
-    let warned = validate(&talconfig(12, rest)).succeeds().prints("talconfig.yaml:13:5: unknown key nodes[1].nodelabels");
+    let warned = validate(&talconfig(12, rest))
+        .succeeds()
+        .prints("unknown key nodes[1].nodelabels")
+        .prints("talconfig.yaml:13:5");
     warned.prints("did you mean 'nodeLabels'").prints("ignore has no effect on eth0");
 }

@@ -23,7 +23,8 @@ fn a_new_cluster_gets_its_files_once() {
     play(&project, GENERATE, &[]).succeeds().recap("localhost", "changed=2");
     assert_eq!(mode(&project, "talsecret.yaml"), 0o600);
     assert_valid(&project, CONTROL_PLANE);
-    let files = || ["talsecret.yaml", CONTROL_PLANE, "clusterconfig/talosconfig"].map(|file| project.read(file));
+    let files =
+        || ["talsecret.yaml", CONTROL_PLANE, "clusterconfig/talosconfig"].map(|file| project.read(file));
     let first = files();
     play(&project, GENERATE, &[]).succeeds().recap("localhost", "ok=2 changed=0");
     assert_eq!(files(), first);
@@ -54,7 +55,8 @@ imageFactory: {{registryURL: '{address}', protocol: http}}"
     let out = project.path("out").display().to_string();
     let id = "9cba8e32753f91a16c1837ab8abf356af021706ef284aef07380780177d9a06c";
     let result = yaml(&project.read("result.json"));
-    let summary = ["cluster_name", "endpoint", "talos_version", "kubernetes_version", "talosconfig", "secrets_file"];
+    let summary =
+        ["cluster_name", "endpoint", "talos_version", "kubernetes_version", "talosconfig", "secrets_file"];
     assert_eq!(
         summary.iter().map(|field| result[field].clone()).collect::<Value>(),
         yaml(&format!("[lab, 'https://127.201.0.10:6443', v1.14.2, v1.32.4, {out}/talosconfig, null]"))
@@ -72,7 +74,10 @@ imageFactory: {{registryURL: '{address}', protocol: http}}"
 #[test]
 fn registers_schematics_that_an_offline_run_left_out() {
     let factory = ImageFactory::start();
-    let project = cluster(&talconfig(12, &format!("imageFactory: {{registryURL: '{}', protocol: http}}", factory.address())));
+    let project = cluster(&talconfig(
+        12,
+        &format!("imageFactory: {{registryURL: '{}', protocol: http}}", factory.address()),
+    ));
     let online = GENERATE.replace(", offline: true", "");
     play(&project, GENERATE, &[]).succeeds();
     play(&project, &online, &["--check"]).succeeds();
@@ -86,7 +91,10 @@ fn a_dry_run_shows_the_change_and_no_key() {
     let project = cluster(&talconfig(12, ""));
     play(&project, GENERATE, &[]).succeeds();
     let before = project.read(CONTROL_PLANE);
-    project.write("talconfig.yaml", talconfig(12, "controlPlane: {patches: ['machine: {install: {image: patched}}']}"));
+    project.write(
+        "talconfig.yaml",
+        talconfig(12, "controlPlane: {patches: ['machine: {install: {image: patched}}']}"),
+    );
     let tasks = format!(
         "{GENERATE}    - assert:
         that:
@@ -96,14 +104,18 @@ fn a_dry_run_shows_the_change_and_no_key() {
     - debug: {{msg: \"{{{{ lookup('file', 'talsecret.yaml') }}}}\"}}
 "
     );
-    let shown = play(&project, &tasks, &["--check", "--diff", "-vvv"]).succeeds().prints("+    image: patched");
+    let shown =
+        play(&project, &tasks, &["--check", "--diff", "-vvv"]).succeeds().prints("+    image: patched");
     key_material().fold(shown.prints("bootstraptoken: ********"), Run::never_prints);
     assert_eq!(project.read(CONTROL_PLANE), before);
 }
 
 #[test]
 fn the_unedited_example_stops_before_anything_is_made() {
-    for task in ["secrets: {talconfig: talos/talconfig.yaml}", "config: {talconfig: talos/talconfig.yaml, offline: true}"] {
+    for task in [
+        "secrets: {talconfig: talos/talconfig.yaml}",
+        "config: {talconfig: talos/talconfig.yaml, offline: true}",
+    ] {
         let project = Project::new();
         project.copy(&repository().join("talos/talconfig.yaml"), "talos/talconfig.yaml");
         // With the file in place no module would dial a node, even if the stop failed.

@@ -36,7 +36,11 @@ fn each_contract_equals_gen_config() {
         let options = "domain: lab.internal\nadditionalMachineCertSans: [api.lab]\nadditionalApiServerCertSans: [api.lab]";
         let project = cluster(&unnamed_nodes(minor, options));
         genconfig(&project, &[]).succeeds();
-        assert_equal_to_talosctl(&project, minor, &["--dns-domain", "lab.internal", "--additional-sans", "api.lab"]);
+        assert_equal_to_talosctl(
+            &project,
+            minor,
+            &["--dns-domain", "lab.internal", "--additional-sans", "api.lab"],
+        );
     }
 }
 
@@ -56,14 +60,17 @@ fn contract_1_13_only_drops_the_empty_network() {
 #[test]
 fn talosctl_accepts_our_bundle_and_each_recovers_the_others() {
     let project = cluster(&unnamed_nodes(12, ""));
-    run(project.command("sh").args(["-c", "umask 022; \"$0\" talos gensecret > talsecret.yaml", RPLAY])).succeeds();
+    run(project.command("sh").args(["-c", "umask 022; \"$0\" talos gensecret > talsecret.yaml", RPLAY]))
+        .succeeds();
     assert_eq!(mode(&project, "talsecret.yaml"), 0o600);
     genconfig(&project, &[]).succeeds();
     assert_equal_to_talosctl(&project, 12, &[]);
-    talosctl(&project, &["gen", "secrets", "--from-controlplane-config", CONTROL_PLANE, "-o", "again.yaml"]).succeeds();
+    talosctl(&project, &["gen", "secrets", "--from-controlplane-config", CONTROL_PLANE, "-o", "again.yaml"])
+        .succeeds();
     assert_eq!(project.read("again.yaml"), project.read("talsecret.yaml"));
     assert_eq!(shapes(&project.read("talsecret.yaml")), shapes(&SECRETS));
-    let info = talosctl(&project, &["config", "info", "--talosconfig", "clusterconfig/talosconfig"]).succeeds();
+    let info =
+        talosctl(&project, &["config", "info", "--talosconfig", "clusterconfig/talosconfig"]).succeeds();
     info.prints("os:admin").prints("127.201.0.11, 127.201.0.21");
 
     let project = cluster(&talconfig(12, ""));
@@ -79,13 +86,22 @@ fn shapes(bundle: &str) -> Vec<String> {
             return format!("{name} of {} characters", value.len());
         };
         let Ok((_, certificate)) = x509_parser::parse_x509_certificate(block.contents()) else {
-            let fixed_start = if block.tag().starts_with("RSA") { &block.contents()[..3] } else { &block.contents()[..7] };
+            let fixed_start =
+                if block.tag().starts_with("RSA") { &block.contents()[..3] } else { &block.contents()[..7] };
             return format!("{} starting {fixed_start:?}", block.tag());
         };
-        let mut extensions: Vec<_> = certificate.extensions().iter().map(|extension| {
-            let is_key_id = extension.oid.to_id_string() == "2.5.29.14";
-            format!("{} {:?}", extension.oid, (!is_key_id).then_some((extension.critical, extension.value)))
-        }).collect();
+        let mut extensions: Vec<_> = certificate
+            .extensions()
+            .iter()
+            .map(|extension| {
+                let is_key_id = extension.oid.to_id_string() == "2.5.29.14";
+                format!(
+                    "{} {:?}",
+                    extension.oid,
+                    (!is_key_id).then_some((extension.critical, extension.value))
+                )
+            })
+            .collect();
         extensions.sort();
         format!("{} {} {extensions:?}", certificate.subject(), certificate.signature_algorithm.algorithm)
     };
@@ -103,7 +119,8 @@ struct PatchCase {
 }
 
 fn compare_patches(file: &str) -> usize {
-    let cases: Vec<PatchCase> = serde_yaml::from_str(&std::fs::read_to_string(fixture(file)).unwrap()).unwrap();
+    let cases: Vec<PatchCase> =
+        serde_yaml::from_str(&std::fs::read_to_string(fixture(file)).unwrap()).unwrap();
     let mut faults = Vec::new();
     for case in &cases {
         let minor = case.minor.unwrap_or(12);
@@ -113,13 +130,16 @@ fn compare_patches(file: &str) -> usize {
         theirs.args(["machineconfig", "patch", "base/lab-cp.yaml"]);
         let mut listed = "controlPlane:\n  patches:\n".to_owned();
         for (number, patch) in case.patches.iter().enumerate() {
-            project.write(&format!("theirs{number}"), patch).write(&format!("ours{number}"), patch.replace('$', "$$"));
+            project
+                .write(&format!("theirs{number}"), patch)
+                .write(&format!("ours{number}"), patch.replace('$', "$$"));
             theirs.arg(format!("--patch=@theirs{number}"));
             listed += &format!("    - '@ours{number}'\n");
         }
         // talosctl prints the result of operations untyped. A merge that changes nothing makes it load that.
         theirs.arg("--patch=persist: true");
-        let (theirs, ours) = (run(&mut theirs), genconfig(project.write("talconfig.yaml", talconfig(minor, &listed)), &[]));
+        let (theirs, ours) =
+            (run(&mut theirs), genconfig(project.write("talconfig.yaml", talconfig(minor, &listed)), &[]));
         let agrees = match (&case.refused, theirs.code, ours.code) {
             (None, Some(0), Some(0)) => documents(&theirs.stdout) == documents(&project.read(CONTROL_PLANE)),
             (Some(reason), Some(1), Some(4)) => ours.stderr.contains(reason),
@@ -127,10 +147,14 @@ fn compare_patches(file: &str) -> usize {
         };
         if !agrees {
             let written = std::fs::read_to_string(project.path(CONTROL_PLANE)).unwrap_or_default();
-            let [expected, actual] = [&theirs.stdout, &written].map(|text| serde_yaml::to_string(&documents(text)).unwrap());
+            let [expected, actual] =
+                [&theirs.stdout, &written].map(|text| serde_yaml::to_string(&documents(text)).unwrap());
             let difference = similar::TextDiff::from_lines(&expected, &actual).unified_diff().to_string();
             let difference = if theirs.code == ours.code { difference.as_str() } else { "" };
-            faults.push(format!("{}:\ntalosctl: {}\nrplay: {}\n{difference}", case.name, theirs.stderr, ours.stderr));
+            faults.push(format!(
+                "{}:\ntalosctl: {}\nrplay: {}\n{difference}",
+                case.name, theirs.stderr, ours.stderr
+            ));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -12,7 +12,8 @@ fn generate_fixture(name: &str, minor: u32) -> Project {
     genconfig(&project, &[]).succeeds().never_prints("WARNING");
     for file in [CONTROL_PLANE, WORKER] {
         assert_valid(&project, file);
-        let rewritten = talosctl(&project, &["machineconfig", "patch", file, "-p", "debug: false"]).succeeds();
+        let rewritten =
+            talosctl(&project, &["machineconfig", "patch", file, "-p", "debug: false"]).succeeds();
         assert_eq!(documents(&project.read(file)), documents(&rewritten.stdout), "{name} for 1.{minor}");
         project.rplay(&["talos", "validate", "nodeconfig", file]).succeeds();
     }
@@ -22,11 +23,15 @@ fn generate_fixture(name: &str, minor: u32) -> Project {
 #[test]
 fn interfaces_stay_in_the_main_document_until_1_11() {
     for minor in 9..=11 {
-        let network = &main_document(&generate_fixture("network.yaml", minor), CONTROL_PLANE)["machine"]["network"];
+        let network =
+            &main_document(&generate_fixture("network.yaml", minor), CONTROL_PLANE)["machine"]["network"];
         assert_eq!(network["hostname"], "cp");
         assert_eq!(network["nameservers"], yaml("[10.0.0.1, '2001:db8::1']"));
         assert_eq!(network["disableSearchDomain"], true);
-        assert_eq!(network["interfaces"][0]["bond"]["deviceSelectors"][0]["hardwareAddr"], "10:30:53:12:31:28");
+        assert_eq!(
+            network["interfaces"][0]["bond"]["deviceSelectors"][0]["hardwareAddr"],
+            "10:30:53:12:31:28"
+        );
         assert_eq!(network["interfaces"][0]["vlans"][0]["vip"]["ip"], "10.20.0.10");
     }
 }
@@ -36,7 +41,8 @@ fn interfaces_become_documents_from_1_12() {
     let expected = yaml(&std::fs::read_to_string(fixture("network.expected.yaml")).unwrap());
     for minor in 12..=13 {
         let project = generate_fixture("network.yaml", minor);
-        let mut further = [CONTROL_PLANE, WORKER].map(|file| documents(&project.read(file)).split_off(1)).concat();
+        let mut further =
+            [CONTROL_PLANE, WORKER].map(|file| documents(&project.read(file)).split_off(1)).concat();
         further.iter_mut().for_each(|document| drop(document.as_mapping_mut().unwrap().remove("apiVersion")));
         assert_eq!(Value::from(further), expected);
     }
@@ -60,11 +66,17 @@ fn volumes_firewall_and_extensions_reach_the_config() {
         assert_eq!(cluster["inlineManifests"][0]["name"], "namespace");
 
         let install = &main_document(&project, WORKER)["machine"]["install"];
-        assert_eq!(install["image"], format!("factory.talos.dev/metal-installer/{NOAPIC_SCHEMATIC}:v1.{minor}.2"));
+        assert_eq!(
+            install["image"],
+            format!("factory.talos.dev/metal-installer/{NOAPIC_SCHEMATIC}:v1.{minor}.2")
+        );
         assert_eq!(install["extraKernelArgs"], yaml(if minor < 12 { "[noapic, nolapic]" } else { "null" }));
 
         let both = project.read(CONTROL_PLANE) + &project.read(WORKER);
-        let kinds = both.lines().filter_map(|line| line.strip_prefix("kind: ")).filter(|kind| *kind != "HostnameConfig");
+        let kinds = both
+            .lines()
+            .filter_map(|line| line.strip_prefix("kind: "))
+            .filter(|kind| *kind != "HostnameConfig");
         assert_eq!(
             kinds.collect::<Vec<_>>().join(" "),
             "NetworkDefaultActionConfig NetworkRuleConfig VolumeConfig ExtensionServiceConfig UserVolumeConfig"
@@ -106,24 +118,34 @@ fn a_node_replaces_its_roles_values_but_joins_three_lists() {
 additionalMachineCertSans: [global]
 patches: ['machine: {udev: {rules: [global]}}']
 ";
-    let overrides = "    overridePatches: true\n    overrideExtraManifests: true\n    overrideMachineCertSANs: true\n";
+    let overrides =
+        "    overridePatches: true\n    overrideExtraManifests: true\n    overrideMachineCertSANs: true\n";
     for (switches, rules, names, manifests) in [
         ("", "[role, node, global]", "[global, node, role]", "[node-worker, role-worker]"),
         (overrides, "[node, global]", "[global, node]", "[node-worker]"),
     ] {
         let project = cluster(&talconfig(11, &format!("{switches}{node}{shared}")));
         for name in ["node", "role"] {
-            let body = format!("name: {name}-{{{{ .MachineConfig.MachineNetwork.NetworkHostname }}}}\nurl: tcp://10.0.0.1:514");
-            project.write(&format!("{name}.yaml"), format!("apiVersion: v1alpha1\nkind: KmsgLogConfig\n{body}"));
+            let body = format!(
+                "name: {name}-{{{{ .MachineConfig.MachineNetwork.NetworkHostname }}}}\nurl: tcp://10.0.0.1:514"
+            );
+            project
+                .write(&format!("{name}.yaml"), format!("apiVersion: v1alpha1\nkind: KmsgLogConfig\n{body}"));
         }
         genconfig(&project, &[]).succeeds();
         let all = documents(&project.read("clusterconfig/worker_worker_127.201.0.21.yml"));
         let machine = &all[0]["machine"];
-        assert_eq!((&machine["nodeLabels"], &machine["nodeAnnotations"]), (&yaml("own: x"), &yaml("role: x")));
+        assert_eq!(
+            (&machine["nodeLabels"], &machine["nodeAnnotations"]),
+            (&yaml("own: x"), &yaml("role: x"))
+        );
         assert_eq!((&machine["udev"]["rules"], &machine["certSANs"]), (&yaml(rules), &yaml(names)));
         assert_eq!(machine["install"]["image"], "registry.lab:5000/installer:v1.11.2");
         assert_eq!(machine["disks"][0]["device"], "/dev/sdb");
-        assert_eq!(all[1..].iter().map(|document| document["name"].clone()).collect::<Value>(), yaml(manifests));
+        assert_eq!(
+            all[1..].iter().map(|document| document["name"].clone()).collect::<Value>(),
+            yaml(manifests)
+        );
     }
 }
 
@@ -141,12 +163,18 @@ inlineManifests: [{name: a, contents: '@./script'}]
     let token = key_material().find(|secret| secret.contains('.')).unwrap();
     project
         .write("site/talconfig.yaml", talconfig(12, rest))
-        .write("site/patches/env.yaml", "# $NOR_THIS\nmachine:\n  env:\n    ${ORDER}: {{ .MachineConfig.MachineType }}")
+        .write(
+            "site/patches/env.yaml",
+            "# $NOR_THIS\nmachine:\n  env:\n    ${ORDER}: {{ .MachineConfig.MachineType }}",
+        )
         .write("site/patches/blank.yaml", " \n")
         .write("site/patches/bare.yaml", "machine: {sysfs: {a: $ORDER}}")
         .write("site/script", "# $COMMENT\necho $ORDER\n")
         .write("talsecret.yaml", SECRETS.replace(token, "${TOKEN}"))
-        .write("talenv.yaml", "---\nORDER: first\nNAMES: '[a, b]'\nTRICKY: 'a: b # c'\nPORT: 080\nURL: http://a:${PORT}/")
+        .write(
+            "talenv.yaml",
+            "---\nORDER: first\nNAMES: '[a, b]'\nTRICKY: 'a: b # c'\nPORT: 080\nURL: http://a:${PORT}/",
+        )
         .write("talenv.yml", format!("ORDER=last\nTOKEN={token}"));
     let mut command = project.command(crate::support::RPLAY);
     command.args(["talos", "genconfig", "--offline-mode", "-c", "site/talconfig.yaml"]);
