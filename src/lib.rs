@@ -3,7 +3,7 @@
 mod cli;
 mod config;
 mod engine;
-mod error;
+pub mod error;
 mod files;
 mod inventory;
 mod kube;
@@ -13,7 +13,8 @@ mod proxmox;
 mod report;
 mod secrets;
 mod talos;
-mod target;
+// Public so that the integration tests can hold every kind of target to one contract.
+pub mod target;
 mod template;
 mod tls;
 mod value;

@@ -1,11 +1,10 @@
 //! The view of a host that may change it.
 
-use std::fs::File;
 use std::ops::Deref;
 
-use super::request::{Capture, Input, Reply, Request, random_name, unexpected_reply};
+use super::request::{Capture, Input, Reply, Request, random_name, staging_name, unexpected_reply};
 use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 
 /// A host, as one user and with one task's environment. It connects on first use.
 #[derive(Clone)]
@@ -64,12 +63,24 @@ impl Target {
 
     /// Makes `path` a link to `to`, replacing in one step any file or link that is there.
     pub async fn symlink(&self, path: &str, to: &str) -> Result<()> {
-        self.change(Request::Link { path: path.into(), to: to.into(), hard: false }).await
+        self.change(Request::Link {
+            path: path.into(),
+            staging: staging_name(path, false),
+            to: to.into(),
+            hard: false,
+        })
+        .await
     }
 
     /// Makes `path` another name of the file `to`, replacing in one step any file or link that is there.
     pub async fn hard_link(&self, path: &str, to: &str) -> Result<()> {
-        self.change(Request::Link { path: path.into(), to: to.into(), hard: true }).await
+        self.change(Request::Link {
+            path: path.into(),
+            staging: staging_name(path, false),
+            to: to.into(),
+            hard: true,
+        })
+        .await
     }
 
     /// Follows links.
@@ -101,7 +112,11 @@ impl Target {
 
     /// Removes a file, a link, or a folder with all it holds. A missing path is fine.
     pub async fn remove(&self, path: &str) -> Result<()> {
-        self.change(Request::Remove { path: path.into() }).await
+        // With a final slash, a link to a folder would be taken for the folder.
+        match path.trim_end_matches('/') {
+            "" => Err(Error::failed(format!("rplay refuses to remove '{path}'"))),
+            path => self.change(Request::Remove { path: path.into() }).await,
+        }
     }
 
     /// Creates a private file or folder, by default in the host's temporary folder. The caller removes it.
@@ -159,11 +174,12 @@ impl Target {
             Content::Bytes(bytes) => (Input::Bytes(bytes), None),
             Content::HostFile(source) => (Input::None, Some(source)),
             Content::LocalFile(local) => {
-                let file = File::open(&local).with_context(|| format!("cannot read {}", local.display()))?;
-                (Input::File(file), None)
+                (Input::open(&local).with_context(|| format!("cannot read {}", local.display()))?, None)
             }
         };
-        let request = Request::Write { path: path.into(), source, options: options.clone(), validate };
+        let staging = staging_name(path, validate.is_some());
+        let request =
+            Request::Write { path: path.into(), staging, source, options: options.clone(), validate };
         self.exchange(request, input, Capture::default()).await
     }
 }

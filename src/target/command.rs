@@ -23,10 +23,14 @@ pub struct Command {
     pub(super) env: Vec<(String, String)>,
     #[serde(skip)]
     pub(super) stdin: Vec<u8>,
-    #[serde(skip)]
+    #[serde(serialize_with = "in_seconds")]
     pub(super) deadline: Option<Duration>,
     #[serde(skip)]
     pub(super) sink: Option<Sink>,
+}
+
+fn in_seconds<S: serde::Serializer>(limit: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+    limit.map(|limit| limit.as_secs_f64()).serialize(serializer)
 }
 
 impl Command {

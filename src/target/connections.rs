@@ -1,75 +1,176 @@
-//! The connections of one run.
+//! The connections of one run, and the agents on them.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::request::{Capture, Input, Reply, Request, os_error};
-use super::{Address, Become, Command, Login, Observer, Output, Stream, Target, local};
-use crate::error::{Error, Result};
+use futures_util::future::join_all;
+
+use super::link::Link;
+use super::remote::Worker;
+use super::request::{Capture, Input, Reply, Request, unexpected_reply};
+use super::ssh::Dialer;
+use super::{Address, Become, Command, Guard, Login, Observer, Output, Stream, Target, Transport, local};
+use crate::error::{ErrorKind, Result};
 
 #[derive(Default)]
-pub struct Connections {}
+pub struct Connections {
+    hosts: Mutex<HashMap<Address, Arc<Host>>>,
+    dialer: Arc<Dialer>,
+    routes_made: AtomicU64,
+}
+
+struct Host {
+    link: Arc<Link>,
+    agents: Mutex<Vec<Agent>>,
+}
+
+/// While it has requests to answer, an agent serves one route alone. That keeps the route's requests
+/// in order, and keeps a long command from holding up tasks that were delegated to the same host.
+struct Agent {
+    r#become: Option<Become>,
+    route: u64,
+    worker: Worker,
+}
 
 impl Connections {
+    /// Make one for each task: its requests are carried out one after another.
     pub fn target(
         self: &Arc<Self>,
         address: Address,
         r#become: Option<Become>,
         environment: Vec<(String, String)>,
     ) -> Target {
-        let route = Route { address, r#become, turn: tokio::sync::Mutex::new(()) };
+        let r#become = r#become.filter(|to| match &address.transport {
+            Transport::Local { .. } => !local::is_user(&to.user),
+            Transport::Ssh(ssh) => ssh.user.as_ref() != Some(&to.user),
+        });
+        let new_host = |address: &Address| {
+            let link = Arc::new(Link::new(address.clone(), self.dialer.clone()));
+            Arc::new(Host { link, agents: Mutex::default() })
+        };
+        let host = lock(&self.hosts).entry(address).or_insert_with_key(new_host).clone();
+        let id = self.routes_made.fetch_add(1, Ordering::Relaxed);
+        let route = Route { host, r#become, id, local_turn: tokio::sync::Mutex::new(()) };
         Target(Observer { route: Arc::new(route), environment: environment.into() })
     }
 
     /// Drops a host's connections, so that the next request logs in afresh.
-    pub async fn reset(&self, _address: &Address) {}
+    pub async fn reset(&self, address: &Address) {
+        let host = lock(&self.hosts).get(address).cloned();
+        if let Some(host) = host {
+            host.reset().await;
+        }
+    }
 
-    pub async fn close(&self) {}
+    pub async fn close(&self) {
+        let hosts = std::mem::take(&mut *lock(&self.hosts));
+        join_all(hosts.values().map(|host| host.reset())).await;
+    }
+}
+
+impl Host {
+    async fn reset(&self) {
+        lock(&self.agents).clear();
+        self.link.disconnect().await;
+    }
 }
 
 /// The way from one [`Target`] to its host.
 pub struct Route {
-    address: Address,
+    host: Arc<Host>,
     r#become: Option<Become>,
-    turn: tokio::sync::Mutex<()>,
+    id: u64,
+    local_turn: tokio::sync::Mutex<()>,
 }
 
 impl Route {
     pub fn address(&self) -> &Address {
-        &self.address
+        self.host.link.address()
     }
 
+    /// The request takes its place in line when this future is first polled.
     pub async fn exchange(
         &self,
         request: Request,
         input: Input,
         capture: Capture,
     ) -> Result<(Reply, Capture)> {
-        if !self.address.is_local() || self.r#become.as_ref().is_some_and(|to| !local::is_user(&to.user)) {
-            return Err(Error::unreachable("only local connections are supported"));
+        if let Some(folder) = self.in_process() {
+            let _turn = self.local_turn.lock().await;
+            return local::perform(request, input, capture, folder).await;
         }
-        let _turn = self.turn.lock().await;
-        let folder = match &self.address.transport {
-            super::Transport::Local { folder } => folder.as_deref(),
-            super::Transport::Ssh(_) => None,
-        };
-        local::perform(request, input, capture, folder).await
+        let spare = (request.only_reads() && capture.file.is_none()).then(|| request.clone());
+        let (was_ready, pending) =
+            self.with_worker(|worker| (worker.is_ready(), worker.submit(request, input, capture)));
+        match (pending.answer().await, spare) {
+            // The connection may have died unnoticed since the last task, and looking again does no harm.
+            (Err(error), Some(request)) if was_ready && error.kind() == ErrorKind::Unreachable => {
+                self.with_worker(|worker| worker.submit(request, Input::None, Capture::default()))
+                    .answer()
+                    .await
+            }
+            (answer, _) => answer,
+        }
     }
 
     pub async fn login(&self) -> Result<Arc<Login>> {
-        Ok(local::login())
-    }
-
-    pub async fn connect(&self, host: &str, port: u16) -> Result<Stream> {
-        Ok(Box::new(tokio::net::TcpStream::connect((host, port)).await.map_err(os_error)?))
-    }
-
-    pub async fn raw(&self, line: &str) -> Result<Output> {
-        let request = Request::Run { command: Command::script(line), guard: Default::default() };
-        match self.exchange(request, Input::None, Capture::default()).await? {
-            (Reply::Exited(rc), capture) => Ok(capture.into_output(rc)),
-            _ => Err(super::request::unexpected_reply()),
+        match self.in_process() {
+            Some(None) => Ok(local::login()),
+            Some(Some(folder)) => Ok(Arc::new(Login {
+                cwd: folder.to_string_lossy().into_owned(),
+                ..(*local::login()).clone()
+            })),
+            None => self.with_worker(Worker::login).await,
         }
     }
 
-    pub async fn reset(&self) {}
+    pub async fn connect(&self, host: &str, port: u16) -> Result<Stream> {
+        self.host.link.connect(host, port).await
+    }
+
+    pub async fn raw(&self, line: &str) -> Result<Output> {
+        if self.r#become.is_none() && !self.address().is_local() {
+            return self.host.link.raw(line).await;
+        }
+        let request = Request::Run { command: Command::script(line), guard: Guard::default() };
+        match self.exchange(request, Input::None, Capture::default()).await? {
+            (Reply::Exited(rc), capture) => Ok(capture.into_output(rc)),
+            _ => Err(unexpected_reply()),
+        }
+    }
+
+    pub async fn reset(&self) {
+        self.host.reset().await;
+    }
+
+    /// The working folder, if this route needs no agent.
+    fn in_process(&self) -> Option<Option<&Path>> {
+        match (&self.address().transport, &self.r#become) {
+            (Transport::Local { folder }, None) => Some(folder.as_deref()),
+            _ => None,
+        }
+    }
+
+    /// Uses the agent that is serving this route, or else an idle one, or else a new one.
+    fn with_worker<T>(&self, action: impl FnOnce(&Worker) -> T) -> T {
+        let mut agents = lock(&self.host.agents);
+        agents.retain(|agent| !agent.worker.has_ended());
+        let serving = agents.iter().position(|agent| agent.route == self.id && !agent.worker.is_idle());
+        let idle =
+            || agents.iter().position(|agent| agent.r#become == self.r#become && agent.worker.is_idle());
+        let index = serving.or_else(idle).unwrap_or_else(|| {
+            let worker = Worker::start(self.host.link.clone(), self.r#become.clone());
+            agents.push(Agent { r#become: self.r#become.clone(), route: self.id, worker });
+            agents.len() - 1
+        });
+        agents[index].route = self.id;
+        action(&agents[index].worker)
+    }
+}
+
+/// None of the data under these locks can be left half-changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -14,10 +14,14 @@ mod connections;
 mod expand;
 mod file;
 mod jobs;
+mod link;
 mod local;
 mod observer;
 mod quote;
+mod remote;
 mod request;
+mod session;
+mod ssh;
 pub mod wildcard;
 
 pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::Permissions;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::connections::Route;
-use super::request::{Capture, Input, Reply, Request, timed_out, unexpected_reply};
+use super::request::{Capture, Input, MAX_CAPTURED_BYTES, Reply, Request, timed_out, unexpected_reply};
 use super::{Address, Algorithm, Command, Entry, Filesystem, Guard, Guarded, Links, Output, Stat, expand};
 use crate::error::{Context, Error, ErrorKind, Result};
 
@@ -45,6 +46,19 @@ pub struct User {
     pub uid: u32,
     pub gid: u32,
     pub home: String,
+}
+
+impl User {
+    /// Reads a line of /etc/passwd, or its longer form on macOS.
+    pub(super) fn from_entry(entry: &str) -> Option<Self> {
+        let [name, _, uid, gid, .., home, _] = entry.split(':').collect::<Vec<_>>()[..] else { return None };
+        Some(Self {
+            name: name.to_owned(),
+            uid: uid.parse().ok()?,
+            gid: gid.parse().ok()?,
+            home: home.to_owned(),
+        })
+    }
 }
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -127,6 +141,9 @@ impl Observer {
 
     /// Streams a file to the controller, where it appears whole or not at all. False if it is missing.
     pub async fn download(&self, path: &str, destination: &Path) -> Result<bool> {
+        let Some(stat) = self.stat(path, Links::Follow).await? else { return Ok(false) };
+        // A log may grow meanwhile, but an endless stream must not fill the controller's disk.
+        let limit = stat.size.saturating_add(MAX_CAPTURED_BYTES as u64);
         let attempt = || format!("cannot write {}", destination.display());
         let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty());
         let old = std::fs::metadata(destination).map(|old| old.permissions());
@@ -136,7 +153,10 @@ impl Observer {
             .tempfile_in(folder.unwrap_or(Path::new(".")))
             .with_context(attempt)?
             .into_parts();
-        let found = self.read_into(path, Capture { file: Some(file), ..Capture::default() }).await?.is_some();
+        let found = self
+            .read_into(path, Capture { file: Some(file.take(limit)), ..Capture::default() })
+            .await?
+            .is_some();
         if found {
             staged.persist(destination).with_context(attempt)?;
         }

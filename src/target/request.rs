@@ -1,7 +1,7 @@
 //! The primitives as data, which each kind of target carries out in its own way.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,7 @@ pub enum Request {
     /// The content is that of `source`, or else the request's input.
     Write {
         path: String,
+        staging: String,
         source: Option<String>,
         options: WriteOptions,
         validate: Option<Command>,
@@ -74,6 +75,7 @@ pub enum Request {
     },
     Link {
         path: String,
+        staging: String,
         to: String,
         hard: bool,
     },
@@ -121,6 +123,7 @@ pub enum Reply {
     User(User),
     Id(u32),
     Exited(i32),
+    TimedOut,
     AlreadyCreated,
     AlreadyRemoved,
 }
@@ -159,6 +162,33 @@ impl Request {
         }
     }
 
+    /// Whether doing this twice can do no harm.
+    pub fn only_reads(&self) -> bool {
+        matches!(
+            self,
+            Self::Login
+                | Self::Stat { .. }
+                | Self::Realpath { .. }
+                | Self::Read { .. }
+                | Self::Hash { .. }
+                | Self::List { .. }
+                | Self::Glob { .. }
+                | Self::ReadGlob { .. }
+                | Self::Filesystem { .. }
+                | Self::FindProgram { .. }
+                | Self::User { .. }
+                | Self::Group { .. }
+        )
+    }
+
+    pub fn command(&self) -> Option<&Command> {
+        match self {
+            Self::Run { command, .. } => Some(command),
+            Self::Write { validate, .. } => validate.as_ref(),
+            _ => None,
+        }
+    }
+
     /// Makes relative paths start in `folder`. Patterns are left to whoever matches them.
     pub fn anchor(&mut self, folder: &std::path::Path) {
         let anchor = |path: &mut String| {
@@ -176,7 +206,7 @@ impl Request {
             | Self::Group { .. }
             | Self::Glob { .. }
             | Self::ReadGlob { .. } => {}
-            Self::Rename { path, to } | Self::Link { path, to, hard: true } => {
+            Self::Rename { path, to } | Self::Link { path, to, hard: true, .. } => {
                 [path, to].into_iter().for_each(anchor)
             }
             Self::Stat { path, .. }
@@ -211,20 +241,37 @@ pub enum Input {
     File(File),
 }
 
+impl Input {
+    /// Only a large file is streamed. The size of a small one may be untrue, as under /proc.
+    pub fn open(path: &std::path::Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        if file.metadata()?.len() > 128 << 10 {
+            return Ok(Self::File(file));
+        }
+        let mut bytes = Vec::new();
+        match file.take(MAX_CAPTURED_BYTES as u64).read_to_end(&mut bytes)? {
+            MAX_CAPTURED_BYTES => Err(io::ErrorKind::FileTooLarge.into()),
+            _ => Ok(Self::Bytes(bytes)),
+        }
+    }
+}
+
 /// Gathers the bytes that a request brings back.
 #[derive(Default)]
 pub struct Capture {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// Receives standard output instead of memory.
-    pub file: Option<File>,
+    /// Receives standard output instead of memory, up to its limit.
+    pub file: Option<io::Take<File>>,
     pub sink: Option<Sink>,
 }
 
 impl Capture {
     pub fn accept(&mut self, stream: OutputStream, bytes: &[u8]) -> Result<()> {
         if let (OutputStream::Stdout, Some(file)) = (stream, &mut self.file) {
-            return file.write_all(bytes).context("cannot store the data on the controller");
+            let room = file.limit().checked_sub(bytes.len() as u64);
+            file.set_limit(room.ok_or_else(|| Error::failed("the host sent far more than the file's size"))?);
+            return file.get_mut().write_all(bytes).context("cannot store the data on the controller");
         }
         if self.stdout.len() + self.stderr.len() + bytes.len() > MAX_CAPTURED_BYTES {
             return Err(Error::failed(format!("the host sent more than {} MiB", MAX_CAPTURED_BYTES >> 20)));

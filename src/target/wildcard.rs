@@ -29,6 +29,19 @@ pub fn matches(pattern: &str, text: &str, syntax: Syntax) -> bool {
     pattern[at..].iter().all(|&character| character == '*')
 }
 
+/// Whether one of OpenSSH's patterns matches, and none of those that start with `!`.
+pub fn matches_list<'a>(patterns: impl IntoIterator<Item = &'a str>, text: &str) -> bool {
+    let mut found = false;
+    for pattern in patterns {
+        match pattern.strip_prefix('!') {
+            Some(negated) if matches(negated, text, Syntax::Ssh) => return false,
+            Some(_) => {}
+            None => found |= matches(pattern, text, Syntax::Ssh),
+        }
+    }
+    found
+}
+
 /// The length of the pattern's first element, if that accepts `character`.
 fn match_one(pattern: &[char], character: char, syntax: Syntax) -> Option<usize> {
     let first = *pattern.first()?;

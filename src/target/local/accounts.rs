@@ -45,20 +45,34 @@ fn umask() -> u32 {
     })
 }
 
+/// The user that rplay runs as. Like OpenSSH, this prefers the account's home to `$HOME`.
+pub fn own_account() -> &'static User {
+    static OWN: LazyLock<User> = LazyLock::new(|| {
+        let Login { uid, gid, environment, .. } = &*login();
+        let variable = |name: &str| environment.get(name).cloned().unwrap_or_default();
+        user(&uid.to_string()).unwrap_or(User {
+            name: variable("USER"),
+            uid: *uid,
+            gid: *gid,
+            home: variable("HOME"),
+        })
+    });
+    &OWN
+}
+
 /// Whether rplay already runs as this user.
 pub fn is_user(name: &str) -> bool {
-    user(name).is_some_and(|user| user.uid == geteuid().as_raw())
+    own_account().name == name
 }
 
 pub fn user(key: &str) -> Option<User> {
-    let fields = entry("passwd", key)?;
-    let [name, _, uid, gid, .., home, _] = fields.as_slice() else { return None };
-    Some(User { name: name.clone(), uid: uid.parse().ok()?, gid: gid.parse().ok()?, home: home.clone() })
+    User::from_entry(&entry("passwd", key)?)
 }
 
 pub fn group(key: &str) -> Option<(String, u32)> {
-    let fields = entry("group", key)?;
-    Some((fields.first()?.clone(), fields.get(2)?.parse().ok()?))
+    let entry = entry("group", key)?;
+    let mut fields = entry.split(':');
+    Some((fields.next()?.to_owned(), fields.nth(1)?.parse().ok()?))
 }
 
 /// Resolves the arguments of a change of owner. Numbers need no account.
@@ -90,13 +104,13 @@ impl Names {
     }
 }
 
-/// The fields of the entry with this name or number, from the file or else the directory service.
-fn entry(database: &str, key: &str) -> Option<Vec<String>> {
+/// The entry with this name or number, from the file or else the directory service.
+fn entry(database: &str, key: &str) -> Option<String> {
     let column = if key.parse::<u32>().is_ok() { 2 } else { 0 };
     let find = |table: &[u8]| {
         let table = String::from_utf8_lossy(table);
         let line = table.lines().find(|line| line.split(':').nth(column) == Some(key))?;
-        Some(line.split(':').map(str::to_owned).collect())
+        Some(line.to_owned())
     };
     find(&fs::read(format!("/etc/{database}")).unwrap_or_default()).or_else(|| {
         let argv: &[&str] = match (cfg!(target_os = "macos"), database) {

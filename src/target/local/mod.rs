@@ -12,9 +12,10 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
-pub use accounts::{is_user, login};
+pub use accounts::{is_user, login, own_account};
+pub use inspect::glob;
 
-use super::request::{Capture, Input, Reply, Request, os_error, staging_name, unexpected_reply};
+use super::request::{Capture, Input, Reply, Request, os_error, unexpected_reply};
 use super::{Links, TempKind};
 use crate::error::{Context, Result};
 
@@ -36,9 +37,8 @@ pub async fn perform(
             };
             Ok((reply, capture))
         }
-        Request::Write { path, source, options, validate } => {
-            let name = staging_name(&path, validate.is_some());
-            let staged = blocking(move || write::stage(&path, &name, source, input, &options)).await?;
+        Request::Write { path, staging, source, options, validate } => {
+            let staged = blocking(move || write::stage(&path, &staging, source, input, &options)).await?;
             let mut reply = Reply::Done;
             if let Some(mut command) = validate {
                 for word in &mut command.argv {
@@ -81,7 +81,7 @@ fn perform_on_files(request: Request, base: &Path, capture: &mut Capture) -> io:
         Request::Temp { folder, name, kind } => return temp(folder.as_deref(), &name, kind).map(Reply::Text),
         Request::Rename { path, to } => fs::rename(path, to)?,
         Request::Mkdir { path, parents } => DirBuilder::new().recursive(parents).create(path)?,
-        Request::Link { path, to, hard } => link(&path, &to, hard)?,
+        Request::Link { path, staging, to, hard } => link(&path, &staging, &to, hard)?,
         Request::Chmod { path, mode } => fs::set_permissions(path, Permissions::from_mode(mode))?,
         Request::Chown { path, owner, group, links } => {
             let (uid, gid) = accounts::ids(owner.as_deref(), group.as_deref())?;
@@ -127,8 +127,8 @@ fn temp(folder: Option<&str>, name: &str, kind: TempKind) -> io::Result<String> 
     Ok(lossy(&path))
 }
 
-fn link(path: &str, to: &str, hard: bool) -> io::Result<()> {
-    let staged = Path::new(path).with_file_name(staging_name(path, false));
+fn link(path: &str, staging: &str, to: &str, hard: bool) -> io::Result<()> {
+    let staged = Path::new(path).with_file_name(staging);
     if hard { fs::hard_link(to, &staged) } else { std::os::unix::fs::symlink(to, &staged) }?;
     let renamed = fs::rename(&staged, path);
     // Renaming a hard link over another name of the same file succeeds and leaves both.
@@ -137,8 +137,6 @@ fn link(path: &str, to: &str, hard: bool) -> io::Result<()> {
 }
 
 fn remove(path: &str) -> io::Result<()> {
-    // With a final slash, a link to a folder would be taken for the folder.
-    let path = path.trim_end_matches('/');
     match if_present(fs::symlink_metadata(path))? {
         Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         Some(_) => fs::remove_file(path),

@@ -7,12 +7,13 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::process::Child;
 
 use super::inspect;
 use crate::error::Result;
 use crate::target::request::{Capture, Input, Reply, os_error, timed_out};
+use crate::target::session::read;
 use crate::target::{Command, Guard, OutputStream};
 
 /// A daemon that a command leaves behind may keep its output open. Like Ansible, stop listening
@@ -81,21 +82,11 @@ async fn attend(child: &mut Child, input: &[u8], capture: &mut Capture) -> Resul
             return Ok(status);
         }
         tokio::select! {
-            bytes = next(&mut stdout) => capture.accept(OutputStream::Stdout, &bytes?)?,
-            bytes = next(&mut stderr) => capture.accept(OutputStream::Stderr, &bytes?)?,
+            bytes = read(&mut stdout) => capture.accept(OutputStream::Stdout, &bytes)?,
+            bytes = read(&mut stderr) => capture.accept(OutputStream::Stderr, &bytes)?,
             ended = child.wait(), if status.is_none() => status = Some(ended.map_err(os_error)?),
             () = tokio::time::sleep(LINGER), if status.is_some() => (stdout, stderr) = (None, None),
             () = &mut feed => {}
         }
     }
-}
-
-/// The next bytes from a pipe, which is closed at its end and then stays silent.
-async fn next(pipe: &mut Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
-    let Some(reader) = pipe else { return std::future::pending().await };
-    let mut bytes = Vec::with_capacity(32 << 10);
-    if reader.read_buf(&mut bytes).await.map_err(os_error)? == 0 {
-        *pipe = None;
-    }
-    Ok(bytes)
 }

@@ -1,0 +1,175 @@
+//! The way to run a command line on one host: our own SSH, the `ssh` program, or a local shell.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::io::AsyncWriteExt;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::request::{Capture, os_error};
+use super::session::{Event, Session};
+use super::ssh::{Connection, DialFailure, Dialer, Plan, SystemSsh};
+use super::{Address, Output, OutputStream, SshAddress, Stream, Transport, remote};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A default sshd allows ten sessions on a connection, and is slow to forget closed ones.
+const SESSIONS_PER_CONNECTION: usize = 8;
+/// What a busy host may add to the connection timeout, for steps that start programs on it.
+const SLACK: Duration = Duration::from_secs(50);
+
+pub struct Link {
+    address: Address,
+    dialer: Arc<Dialer>,
+    plan: OnceCell<Plan>,
+    open: Mutex<Open>,
+}
+
+#[derive(Default)]
+struct Open {
+    connections: Vec<Arc<Connection>>,
+    /// Once the `ssh` program has proved necessary, it stays in use.
+    system: Option<Arc<SystemSsh>>,
+    last_failure: Option<(Instant, Error)>,
+}
+
+enum Carrier {
+    Native(Arc<Connection>),
+    System(Arc<SystemSsh>),
+}
+
+impl Link {
+    pub fn new(address: Address, dialer: Arc<Dialer>) -> Self {
+        Self { address, dialer, plan: OnceCell::new(), open: Mutex::default() }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// How long to wait for a program to start on the host.
+    pub fn patience(&self) -> Duration {
+        match &self.address.transport {
+            Transport::Ssh(ssh) => ssh.timeout.saturating_add(SLACK),
+            Transport::Local { .. } => SLACK,
+        }
+    }
+
+    pub async fn login_user(&self) -> Result<Option<String>> {
+        match &self.address.transport {
+            Transport::Ssh(ssh) => Ok(self.plan(ssh).await?.user().map(str::to_owned)),
+            Transport::Local { .. } => Ok(None),
+        }
+    }
+
+    /// Gives `line` to the login shell, connecting first if need be.
+    pub async fn open(&self, line: &str, terminal: bool) -> Result<Session> {
+        let ssh = match &self.address.transport {
+            Transport::Ssh(ssh) => ssh,
+            Transport::Local { .. } if terminal => {
+                return Err(Error::failed(
+                    "this become method needs a terminal, which a local connection lacks",
+                )
+                .with_hint("use sudo, or connect to this machine by SSH"));
+            }
+            Transport::Local { folder } => {
+                let mut shell = tokio::process::Command::new("/bin/sh");
+                shell.args(["-c", line]).current_dir(folder.as_deref().unwrap_or(".".as_ref()));
+                return Session::spawn(&mut shell, false);
+            }
+        };
+        loop {
+            let (connection, is_new) = match self.carrier(ssh, SESSIONS_PER_CONNECTION).await? {
+                (Carrier::System(system), _) => return system.open(line, terminal),
+                (Carrier::Native(connection), is_new) => (connection, is_new),
+            };
+            match connection.open(line, terminal, self.patience()).await {
+                // An older connection may have died unnoticed, or reached the server's limit.
+                Err(_) if !is_new => {
+                    self.open.lock().await.connections.retain(|kept| !Arc::ptr_eq(kept, &connection))
+                }
+                opened => return opened,
+            }
+        }
+    }
+
+    /// Runs a command line with no agent.
+    pub async fn raw(&self, line: &str) -> Result<Output> {
+        let Session { mut input, mut events } = self.open(line, false).await?;
+        // The command may have ended already.
+        let _ = input.shutdown().await;
+        drop(input);
+        let mut capture = Capture::default();
+        let unknown = |error| Error::unreachable(format!("{error}; the outcome of the command is unknown"));
+        loop {
+            match events.next().await.map_err(unknown)? {
+                Event::Stdout(bytes) => capture.accept(OutputStream::Stdout, &bytes)?,
+                Event::Stderr(bytes) => capture.accept(OutputStream::Stderr, &bytes)?,
+                Event::Exited(rc) => return Ok(capture.into_output(rc)),
+            }
+        }
+    }
+
+    pub async fn connect(&self, host: &str, port: u16) -> Result<Stream> {
+        let Transport::Ssh(ssh) = &self.address.transport else {
+            return Ok(Box::new(tokio::net::TcpStream::connect((host, port)).await.map_err(os_error)?));
+        };
+        if let (Carrier::Native(connection), _) = self.carrier(ssh, usize::MAX).await?
+            && let Some(stream) = connection.forward(host, port).await?
+        {
+            return Ok(stream);
+        }
+        remote::relay(self, host, port).await
+    }
+
+    pub async fn disconnect(&self) {
+        let mut open = self.open.lock().await;
+        for connection in std::mem::take(&mut open.connections) {
+            connection.disconnect().await;
+        }
+        if let Some(system) = &open.system {
+            system.disconnect().await;
+        }
+    }
+
+    async fn plan(&self, ssh: &SshAddress) -> Result<&Plan> {
+        let plan = self.plan.get_or_try_init(|| self.dialer.plan(ssh)).await;
+        plan.map_err(|error| error.with_kind(ErrorKind::Unreachable))
+    }
+
+    /// A way in that has fewer than `limit` sessions, and whether it was made just now.
+    async fn carrier(&self, ssh: &SshAddress, limit: usize) -> Result<(Carrier, bool)> {
+        let (plan, asked) = (self.plan(ssh).await?, Instant::now());
+        let mut open = self.open.lock().await;
+        if let Some(system) = &open.system {
+            return Ok((Carrier::System(system.clone()), false));
+        }
+        open.connections.retain(|connection| !connection.is_closed());
+        // Apart from this list, each holder of a connection is a session on it.
+        if let Some(connection) =
+            open.connections.iter().find(|connection| Arc::strong_count(connection) <= limit)
+        {
+            return Ok((Carrier::Native(connection.clone()), false));
+        }
+        // Those who waited behind a failed attempt share its fate, rather than each waiting as long again.
+        if let Some((_, error)) = open.last_failure.as_ref().filter(|(when, _)| *when > asked) {
+            return Err(error.clone());
+        }
+        match self.dialer.dial(plan).await {
+            Ok(connection) => {
+                let connection = Arc::new(connection);
+                open.connections.push(connection.clone());
+                Ok((Carrier::Native(connection), true))
+            }
+            Err(DialFailure::NeedsSystemSsh(reason)) => {
+                tracing::debug!(host = self.address.name, reason, "using the ssh program");
+                let system = Arc::new(SystemSsh::new(ssh, plan, reason)?);
+                Ok((Carrier::System(open.system.insert(system).clone()), true))
+            }
+            Err(DialFailure::Failed(error)) => {
+                let error = error.with_kind(ErrorKind::Unreachable);
+                open.last_failure = Some((Instant::now(), error.clone()));
+                Err(error)
+            }
+        }
+    }
+}

@@ -1,0 +1,444 @@
+"""Carries out rplay's primitives on a host, one at a time, until standard input closes.
+
+A request is a line of JSON, followed by as many bytes as its "size" says. An answer is a series of
+frames, each a letter, a 32-bit length and that many bytes: "o" and "e" carry output, and the last
+is "r" with a JSON reply or "x" with the reason for a failure.
+"""
+
+from __future__ import annotations
+
+import errno
+import grp
+import json
+import os
+import pwd
+import select
+import signal
+import stat
+import sys
+import time
+
+# Every import delays each connection, so the larger modules are imported where they are needed.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+CHUNK = 1 << 17
+# A daemon that a command leaves behind may keep its output open. Stop after this much silence.
+LINGER = 1.0
+ABSENT = (FileNotFoundError, NotADirectoryError)
+REFUSALS = (errno.EPERM, errno.EACCES, errno.ENOSYS, errno.EOPNOTSUPP)
+UMASK = os.umask(0o077)
+os.umask(UMASK)
+
+
+def send(kind: bytes, payload: bytes) -> None:
+    rest = memoryview(kind + len(payload).to_bytes(4, "big") + payload)
+    try:
+        while rest:
+            rest = rest[os.write(1, rest) :]
+    except OSError:
+        sys.exit(1)
+
+
+class Input:
+    """The bytes that follow the current request."""
+
+    left = 0
+
+    @classmethod
+    def chunks(cls) -> Iterator[bytes]:
+        while cls.left:
+            chunk = sys.stdin.buffer.read(min(cls.left, CHUNK))
+            if not chunk:
+                sys.exit(1)
+            cls.left -= len(chunk)
+            yield chunk
+
+
+def file_chunks(path: str) -> Iterator[bytes]:
+    # Opening a FIFO would otherwise block for ever.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        yield from iter(lambda: os.read(descriptor, CHUNK), b"")
+    finally:
+        os.close(descriptor)
+
+
+def account(by_name: Callable[[str], Any], by_id: Callable[[int], Any], key: str) -> Any:
+    try:
+        return by_id(int(key)) if key.isdigit() else by_name(key)
+    except (KeyError, OverflowError):
+        return None
+
+
+def ids(owner: str | None, group: str | None) -> tuple[int, int]:
+    def resolve(noun: str, name: str | None, lookup: Callable[[str], Any]) -> int:
+        try:
+            return -1 if name is None else int(name if name.isdigit() else lookup(name)[2])
+        except KeyError:
+            raise ValueError(f"failed to look up {noun} {name}") from None
+
+    return resolve("user", owner, pwd.getpwnam), resolve("group", group, grp.getgrnam)
+
+
+def describe(path: str, found: os.stat_result) -> dict[str, Any]:
+    owner = account(pwd.getpwnam, pwd.getpwuid, str(found.st_uid))
+    group = account(grp.getgrnam, grp.getgrgid, str(found.st_gid))
+    same = ("uid", "gid", "size", "rdev", "nlink", "blocks", "atime", "mtime", "ctime")
+    return {
+        **{name: getattr(found, "st_" + name) for name in same},
+        "raw_mode": found.st_mode,
+        "owner": owner and owner[0],
+        "group": group and group[0],
+        "inode": found.st_ino,
+        "device": found.st_dev,
+        "block_size": found.st_blksize,
+        "link_target": os.readlink(path) if stat.S_ISLNK(found.st_mode) else None,
+        "readable": os.access(path, os.R_OK),
+        "writable": os.access(path, os.W_OK),
+        "executable": os.access(path, os.X_OK),
+    }
+
+
+def matches(pattern: str) -> list[str]:
+    if not any(character in pattern for character in "*?["):
+        return [pattern] if os.path.lexists(pattern) else []
+    import glob
+
+    return glob.glob(pattern)
+
+
+def op_login() -> Any:
+    identity = {"uid": os.geteuid(), "gid": os.getegid(), "umask": UMASK, "cwd": os.getcwd()}
+    uname = dict(zip(("system", "node", "release", "version", "machine"), os.uname()))
+    return {"login": {**identity, "environment": dict(os.environ), "uname": uname}}
+
+
+def op_stat(path: str, links: str) -> Any:
+    try:
+        return {"stat": describe(path, os.stat(path, follow_symlinks=links == "follow"))}
+    except ABSENT:
+        return "missing"
+
+
+def op_realpath(path: str) -> Any:
+    return {"text": os.path.realpath(path)}
+
+
+def op_read(path: str) -> Any:
+    try:
+        for chunk in file_chunks(path):
+            send(b"o", chunk)
+    except ABSENT:
+        return "missing"
+    return "done"
+
+
+def op_hash(path: str, algorithm: str) -> Any:
+    import hashlib
+
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return "missing"
+    digest = hashlib.new(algorithm)
+    for chunk in file_chunks(path):
+        digest.update(chunk)
+    return {"text": digest.hexdigest()}
+
+
+def op_list(path: str, depth: int, links: str) -> Any:
+    try:
+        top = os.stat(path + "/")
+    except ABSENT:
+        return "missing"
+    entries = []
+    # Each folder comes with the identities of those above it, so that a link cannot lead in a circle.
+    folders = [("", [(top.st_dev, top.st_ino)])]
+    while folders:
+        folder, above = folders.pop()
+        try:
+            names = os.listdir(os.path.join(path, folder))
+        except OSError:
+            if folder:
+                continue
+            raise
+        for name in names:
+            child = os.path.join(path, folder + name)
+            try:
+                found = os.lstat(child)
+                entries.append({"path": folder + name, "stat": describe(child, found)})
+                found = os.stat(child) if links == "follow" else found
+            except OSError:
+                continue
+            identity = (found.st_dev, found.st_ino)
+            if stat.S_ISDIR(found.st_mode) and len(above) < depth and identity not in above:
+                folders.append((folder + name + "/", [*above, identity]))
+    return {"entries": entries}
+
+
+def op_glob(pattern: str) -> Any:
+    return {"texts": matches(pattern)}
+
+
+def op_read_glob(pattern: str) -> Any:
+    files = []
+    for path in filter(os.path.isfile, matches(pattern)):
+        try:
+            files.append((path, os.fsdecode(b"".join(file_chunks(path)))))
+        except OSError:
+            continue
+    return {"files": files}
+
+
+def op_filesystem(path: str) -> Any:
+    found = os.statvfs(path)
+    sizes = {"block_size": found.f_bsize, "fragment_size": found.f_frsize}
+    blocks = {"blocks": found.f_blocks, "blocks_available": found.f_bavail}
+    return {"filesystem": {**sizes, **blocks, "inodes": found.f_files, "inodes_available": found.f_favail}}
+
+
+def op_find_program(candidates: list[str]) -> Any:
+    programs = (path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK))
+    return next(({"text": path} for path in programs), "missing")
+
+
+def op_user(name: str) -> Any:
+    user = account(pwd.getpwnam, pwd.getpwuid, name)
+    return {"user": {"name": user[0], "uid": user[2], "gid": user[3], "home": user[5]}} if user else "missing"
+
+
+def op_group(name: str) -> Any:
+    group = account(grp.getgrnam, grp.getgrgid, name)
+    return {"id": group[2]} if group else "missing"
+
+
+def allowing_refusal(change: Callable[..., None], *arguments: Any) -> None:
+    try:
+        change(*arguments)
+    except OSError as error:
+        if error.errno not in REFUSALS:
+            raise
+
+
+def set_given(descriptor: int, options: dict[str, Any]) -> None:
+    """Asks only for what differs, because filesystems such as /etc/pve refuse every such request."""
+    uid, gid = ids(options["owner"], options["group"])
+    now = os.fstat(descriptor)
+    if uid not in (-1, now.st_uid) or gid not in (-1, now.st_gid):
+        os.fchown(descriptor, uid, gid)
+    if options["mode"] not in (None, stat.S_IMODE(os.fstat(descriptor).st_mode)):
+        os.fchmod(descriptor, options["mode"])
+
+
+def set_attributes(descriptor: int, path: str, options: dict[str, Any]) -> None:
+    """Takes what was not given from the old file, as far as the filesystem and the user's rights allow."""
+    mode = 0o666 & ~UMASK
+    if os.path.exists(path):
+        old = os.stat(path)
+        mode = stat.S_IMODE(old.st_mode)
+        allowing_refusal(os.fchown, descriptor, old.st_uid if options["owner"] is None else -1, -1)
+        allowing_refusal(os.fchown, descriptor, -1, old.st_gid if options["group"] is None else -1)
+        try:
+            os.setxattr(descriptor, "security.selinux", os.getxattr(path, "security.selinux"))
+        except (OSError, AttributeError):
+            pass  # Most hosts have no SELinux.
+    set_given(descriptor, options)
+    if options["mode"] is None:
+        allowing_refusal(os.fchmod, descriptor, mode)
+
+
+def discard(path: str) -> None:
+    if os.path.lexists(path):
+        os.unlink(path)
+
+
+def op_write(
+    path: str, staging: str, source: str | None, options: dict[str, Any], validate: dict[str, Any] | None
+) -> Any:
+    path = os.path.realpath(path) if options["links"] == "follow" else os.path.join(os.getcwd(), path)
+    folder = os.path.dirname(path)
+    if options["unsafe_writes"] and not os.access(folder, os.W_OK):
+        folder = "/tmp"
+    staged = os.path.join(folder, staging)
+    try:
+        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.writelines(Input.chunks() if source is None else file_chunks(source))
+            file.flush()
+            set_attributes(file.fileno(), path, options)
+            os.fsync(file.fileno())
+        reply: Any = "done"
+        if validate:
+            reply = run({**validate, "argv": [word.replace("%s", staged) for word in validate["argv"]]}, b"")
+            if reply != {"exited": 0}:
+                return reply
+        try:
+            os.rename(staged, path)
+        except OSError:
+            if not options["unsafe_writes"]:
+                raise
+            with open(path, "wb") as file:
+                set_given(file.fileno(), options)
+                file.writelines(file_chunks(staged))
+        return reply
+    finally:
+        discard(staged)
+
+
+def op_rename(path: str, to: str) -> None:
+    os.rename(path, to)
+
+
+def op_mkdir(path: str, parents: bool) -> None:
+    if parents:
+        os.makedirs(path, exist_ok=True)
+    else:
+        os.mkdir(path)
+
+
+def op_link(path: str, staging: str, to: str, hard: bool) -> None:
+    staged = os.path.join(os.path.dirname(path), staging)
+    try:
+        if hard:
+            os.link(to, staged)
+        else:
+            os.symlink(to, staged)
+        os.rename(staged, path)
+    finally:
+        discard(staged)
+
+
+def op_chmod(path: str, mode: int) -> None:
+    os.chmod(path, mode)
+
+
+def op_chown(path: str, owner: str | None, group: str | None, links: str) -> None:
+    os.chown(path, *ids(owner, group), follow_symlinks=links == "follow")
+
+
+def op_set_times(path: str, atime: float, mtime: float) -> None:
+    os.utime(path, (atime, mtime))
+
+
+def op_remove(path: str) -> None:
+    try:
+        found = os.lstat(path)
+    except ABSENT:
+        return
+    if stat.S_ISDIR(found.st_mode):
+        import shutil
+
+        shutil.rmtree(path)
+    else:
+        os.unlink(path)
+
+
+def op_temp(folder: str | None, name: str, kind: str) -> Any:
+    path = os.path.join(os.getcwd(), folder or "/tmp", name)
+    if kind == "directory":
+        os.mkdir(path, 0o700)
+    else:
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    return {"text": path}
+
+
+def op_run(command: dict[str, Any], guard: dict[str, str | None]) -> Any:
+    folder = command["cwd"] or "."
+    os.stat(folder)
+    literal = "".join(f"[{character}]" if character in "*?[" else character for character in folder)
+    if guard["creates"] is not None and matches(os.path.join(literal, guard["creates"])):
+        return "already_created"
+    if guard["removes"] is not None and not matches(os.path.join(literal, guard["removes"])):
+        return "already_removed"
+    return run(command, b"".join(Input.chunks()))
+
+
+def run(command: dict[str, Any], stdin: bytes) -> Any:
+    import subprocess
+
+    child = subprocess.Popen(
+        command["argv"],
+        cwd=command["cwd"],
+        env={**os.environ, **dict(command["env"])} if command["env"] else None,
+        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    with child:
+        try:
+            return attend(child, memoryview(stdin), command["deadline"])
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | None) -> Any:
+    end = time.monotonic() + (float("inf") if deadline is None else deadline)
+    outputs = {pipe.fileno(): kind for pipe, kind in ((child.stdout, b"o"), (child.stderr, b"e")) if pipe}
+    watch = select.poll()
+    # With no events asked for, these report only that the controller has gone.
+    watch.register(0, getattr(select, "POLLRDHUP", 0))
+    watch.register(1, 0)
+    for descriptor in (*outputs, CHILD_ENDED):
+        watch.register(descriptor, select.POLLIN)
+    if child.stdin:
+        os.set_blocking(child.stdin.fileno(), False)
+        watch.register(child.stdin, select.POLLOUT)
+    while child.poll() is None or outputs:
+        left = end - time.monotonic()
+        if left <= 0:
+            return "timed_out"
+        events = watch.poll(1000 * min(left, LINGER))
+        if not events and child.returncode is not None:
+            break
+        for descriptor, _ in events:
+            if descriptor in (0, 1):
+                sys.exit(1)
+            elif descriptor == CHILD_ENDED:
+                os.read(descriptor, CHUNK)
+            elif descriptor in outputs:
+                chunk = os.read(descriptor, CHUNK)
+                if chunk:
+                    send(outputs[descriptor], chunk)
+                else:
+                    watch.unregister(descriptor)
+                    del outputs[descriptor]
+            elif child.stdin:
+                try:
+                    stdin = stdin[os.write(descriptor, stdin[:CHUNK]) :]
+                except BrokenPipeError:
+                    stdin = stdin[:0]
+                if not stdin:
+                    watch.unregister(descriptor)
+                    child.stdin.close()
+    return {"exited": child.returncode}
+
+
+def answer(request: dict[str, Any]) -> None:
+    Input.left = request.pop("size", 0)
+    try:
+        reply = globals()["op_" + request.pop("op")](**request)
+        kind, text = b"r", json.dumps(reply or "done", ensure_ascii=False)
+    except (OSError, ValueError, OverflowError, RecursionError) as error:
+        kind, text = b"x", getattr(error, "strerror", None) or str(error)
+    for _ in Input.chunks():
+        pass
+    send(kind, os.fsencode(text))
+
+
+# A signal writes a byte to this pipe, which lets one poll wait for output and for a child's end.
+CHILD_ENDED, WAKER = os.pipe()
+os.set_blocking(WAKER, False)
+signal.set_wakeup_fd(WAKER, warn_on_full_buffer=False)
+signal.signal(signal.SIGCHLD, lambda *_: None)
+# Leaving by an exception removes a staged file and kills a running command.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+    signal.signal(number, lambda *_: sys.exit(1))
+# Some builds lack poll. Failing before the greeting makes rplay use sh instead.
+select.poll()
+os.write(1, b"rplay python\n")
+answer({"op": "login"})
+for line in sys.stdin.buffer:
+    answer(json.loads(line))

@@ -1,0 +1,328 @@
+#!/bin/sh
+# The primitives for a host without Python. rplay sends this, then calls `rp FUNCTION ...` line by line.
+#
+# An answer is raw output, divided by marks: $rp_mark, which nothing on the host knows, and a letter.
+#   f  a field of the reply follows       e  one line of standard error in base64 follows
+#   x  the reason for a failure follows   g  go ahead and send the file's content
+#   z  the answer is complete             b  a heartbeat, which means nothing
+#
+# Descriptor 3 is the way back to rplay and 4 the way from it. rplay also sets the next four names.
+: "${rp_mark:?}"
+rp_input='' rp_staged=''
+rp_environment() { :; }
+rp_validate() { :; }
+
+exec 3>&1 4<&0 2>/dev/null
+rp_locale=${LC_ALL-} rp_has_locale=${LC_ALL+yes} rp_setsid=$(command -v setsid)
+# What rp_run returns for a command that ran and failed, which is no failure of the request.
+rp_unsuccessful=99
+
+rp() {
+  # rplay recognises the tools' complaints in English.
+  rp_reason=$(export LC_ALL=C; { "$@" </dev/null >&3; } 2>&1)
+  case $? in
+    0 | "$rp_unsuccessful") ;;
+    *) printf %sx%s "$rp_mark" "$rp_reason" ;;
+  esac
+  printf %sz "$rp_mark"
+  rp_input=''
+}
+
+rp_field() { printf %sf%s "$rp_mark" "${1-}"; }
+rp_fail() { printf %s "$1" >&2; exit 1; }
+rp_present() { [ -e "$1" ] || [ -h "$1" ]; }
+rp_restore_locale() { if [ "$rp_has_locale" ]; then LC_ALL=$rp_locale; else unset LC_ALL; fi; }
+
+rp_login() {
+  for tool in cat stat readlink head base64 setsid sleep; do
+    command -v $tool >/dev/null || rp_fail "the host has neither Python 3.7 nor the program $tool"
+  done
+  rp_field; id -u
+  rp_field; id -g
+  rp_field; umask
+  rp_field "$PWD"
+  rp_field; uname -snrm
+  rp_field; uname -v
+  rp_field; rp_restore_locale; cat /proc/self/environ || env -0
+}
+
+# rp_stat PATH [-L]
+rp_stat() {
+  rp_field; stat ${2:+"$2"} -c '%f %u %g %s %i %d %t %T %h %b %o %X %Y %Z|%x|%y|%z|%U|%G' "$1" || return
+  rp_field; [ "${2-}" ] || [ ! -h "$1" ] || readlink "$1"
+  rp_field
+  [ ! -r "$1" ] || printf r
+  [ ! -w "$1" ] || printf w
+  [ ! -x "$1" ] || printf x
+}
+
+# Sets $resolved. Older realpath programs refuse a path that does not exist.
+rp_resolve() {
+  case $1 in /*) rest=$1/ ;; *) rest=$PWD/$1/ ;; esac
+  resolved='' links=0
+  while [ "$rest" ]; do
+    part=${rest%%/*} rest=${rest#*/}
+    case $part in
+      '' | .) ;;
+      ..) resolved=${resolved%/*} ;;
+      *)
+        if [ -h "$resolved/$part" ] && [ $((links += 1)) -le 40 ]; then
+          target=$(readlink "$resolved/$part" && echo .) || return
+          case $target in /*) resolved='' ;; esac
+          rest=${target%?.}/$rest
+        else
+          resolved=$resolved/$part
+        fi
+        ;;
+    esac
+  done
+  resolved=${resolved:-/}
+}
+
+rp_realpath() { rp_resolve "$1" && rp_field "$resolved"; }
+rp_read() { [ -p "$1" ] || cat "$1"; }
+rp_hash() { [ ! -f "$1" ] || [ ! -r "$1" ] || { rp_field; "$2sum" <"$1"; }; }
+rp_filesystem() { rp_field; stat -f -c '%s %S %b %a %c %d' "$1"; }
+
+# rp_list PATH DEPTH [follow]
+rp_list() {
+  stat "$1/" >/dev/null || return
+  [ -r "$1" ] || rp_fail 'Permission denied'
+  root=$1 depth=$2 follow=${3-}
+  rp_list_in "$1"
+}
+
+# The arguments are a folder and those above it, so that a link cannot lead in a circle.
+rp_list_in() {
+  for child in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+    rp_present "$child" || continue
+    rp_field "${child#"$root"/}"
+    rp_stat "$child" || { rp_field; rp_field; }
+    if [ $# -ge "$depth" ] || [ ! -d "$child" ] || { [ -h "$child" ] && [ ! "$follow" ]; }; then continue; fi
+    for above; do
+      # shellcheck disable=SC3013 # dash, ash and ksh all have -ef.
+      [ ! "$child" -ef "$above" ] || continue 2
+    done
+    rp_list_in "$child" "$@"
+  done
+  return 0
+}
+
+# rp_each_match PATTERN FUNCTION: fails if nothing matches.
+rp_each_match() {
+  case $1 in *[*?[]*) ;; *) rp_present "$1" && { "$2" "$1"; return 0; }; return ;; esac
+  rp_matched=false IFS=''
+  for rp_match in $1; do
+    case /$rp_match in */. | */..) continue ;; esac
+    if rp_present "$rp_match"; then rp_matched=true; "$2" "$rp_match"; fi
+  done
+  unset IFS
+  "$rp_matched"
+}
+
+rp_glob() { rp_each_match "$1" rp_field || true; }
+rp_read_glob() { rp_each_match "$1" rp_read_match || true; }
+
+rp_read_match() {
+  [ -f "$1" ] || return
+  rp_field "$1"
+  rp_field
+  if cat <"$1"; then rp_field read; else rp_field; fi
+}
+
+rp_find_program() {
+  for candidate; do
+    if [ -f "$candidate" ] && [ -x "$candidate" ]; then rp_field "$candidate"; return; fi
+  done
+}
+
+# rp_account passwd|group KEY: prints the entry with this name or number.
+rp_account() {
+  while IFS=: read -r name password id rest; do
+    case $2 in *[!0-9]*) found=$name ;; *) found=$id ;; esac
+    if [ "$found" = "$2" ]; then printf '%s\n' "$name:$password:$id:$rest"; return; fi
+  done <"/etc/$1"
+  getent "$1" -- "$2" 2>/dev/null
+}
+
+rp_look_up() { entry=$(rp_account "$@") || return 0; rp_field "$entry"; }
+
+# rp_id passwd|group KEY NOUN: prints a number, or nothing for an empty key.
+rp_id() {
+  case $2 in *[!0-9]*) ;; *) echo "$2"; return ;; esac
+  entry=$(rp_account "$1" "$2") || rp_fail "failed to look up $3 $2"
+  entry=${entry#*:*:}
+  echo "${entry%%:*}"
+}
+
+# Sets $uid and $gid.
+rp_ids() { uid=$(rp_id passwd "$1" user) && gid=$(rp_id group "$2" group); }
+
+# rp_chown PATH OWNER GROUP [-h]
+rp_chown() { rp_ids "$2" "$3" && { [ ! "$uid$gid" ] || chown ${4:+"$4"} "$uid${gid:+:$gid}" "$1"; }; }
+
+# The leading zeros make GNU chmod clear a folder's setgid bit too.
+rp_chmod() { chmod "0000$2" "$1"; }
+
+# rp_set_times PATH ATIME MTIME. busybox takes whole seconds only.
+rp_set_times() {
+  stat -L "$1" >/dev/null || return
+  { touch -a -d "@$2" "$1" || touch -a -d "@${2%.*}" "$1"; } && { touch -m -d "@$3" "$1" || touch -m -d "@${3%.*}" "$1"; }
+}
+
+rp_rename() { if [ -d "$2" ]; then mv -fT "$1" "$2"; else mv -f "$1" "$2"; fi; }
+
+# rp_link PATH STAGING TO [-s]
+rp_link() {
+  # shellcheck disable=SC3013
+  if [ ! "${4-}" ] && [ ! -h "$1" ] && [ "$1" -ef "$3" ]; then return; fi
+  ln ${4:+"$4"} -- "$3" "${1%/*}/$2" || return
+  rp_rename "${1%/*}/$2" "$1" || { rm -f "${1%/*}/$2"; false; }
+}
+
+# rp_temp PATH file|directory
+rp_temp() {
+  umask 077
+  if [ "$2" = directory ]; then mkdir "$1"; else set -C; true >"$1"; fi || return
+  case $1 in /*) rp_field "$1" ;; *) rp_field "$PWD/${1#./}" ;; esac
+}
+
+# rp_set_given FILE. Asks only for what differs, because filesystems such as /etc/pve refuse every such request.
+rp_set_given() {
+  [ "$uid$gid$mode" ] || return 0
+  now=$(stat -L -c '%u:%g %a' "$1") || return
+  ids=${now% *}
+  if [ "$ids" != "${uid:-${ids%:*}}:${gid:-${ids#*:}}" ]; then
+    chown "$uid${gid:+:$gid}" "$1" || return
+    now=$(stat -L -c '%u:%g %a' "$1")
+  fi
+  [ "${mode:-${now#* }}" = "${now#* }" ] || rp_chmod "$1" "$mode"
+}
+
+# Takes what was not given from the old file, as far as the filesystem and the user's rights allow.
+rp_set_attributes() {
+  if old=$(stat -L -c '%u:%g %a' "$destination" 2>/dev/null); then
+    ids=${old% *} usual=${old#* }
+    [ "$uid" ] || chown "${ids%:*}" "$rp_staged" 2>/dev/null
+    [ "$gid" ] || chgrp "${ids#*:}" "$rp_staged" 2>/dev/null
+  else
+    usual=$(printf %o $((0666 & ~$(umask))))
+  fi
+  rp_set_given "$rp_staged" || return
+  [ "$mode" ] || rp_chmod "$rp_staged" "$usual" 2>/dev/null || true
+}
+
+rp_from_input() {
+  # shellcheck disable=SC2059 # rplay has escaped the content as a format.
+  printf "$rp_input" | cat >"$rp_staged"
+}
+
+rp_from_file() { rp_read "$1" >"$rp_staged"; }
+
+# Whatever happens, every byte is taken off the line, or the shell would run the rest as commands.
+rp_from_line() {
+  printf %sg "$rp_mark"
+  { head -c "$1" <&4 || kill -KILL $$; } | { cat >"$rp_staged" || { cat >/dev/null; false; }; } || return
+  [ "$(stat -c %s "$rp_staged")" = "$1" ] || rp_fail 'the content was cut short'
+}
+
+# rp_write PATH STAGING MODE OWNER GROUP FOLLOW UNSAFE FUNCTION [ARGUMENT]
+rp_write() {
+  mode=$3
+  rp_ids "$4" "$5" || return
+  case $1 in /*) destination=$1 ;; *) destination=$PWD/$1 ;; esac
+  [ ! "$6" ] || { rp_resolve "$1" && destination=$resolved; } || return
+  rp_staged=${destination%/*}/$2
+  [ ! "$7" ] || [ -w "${destination%/*}/" ] || rp_staged=/tmp/$2
+  trap '! rp_present "$rp_staged" || rm -f "$rp_staged"' EXIT
+  trap 'exit 1' HUP INT TERM PIPE
+  (umask 077; set -C; true >"$rp_staged") && "$8" "${9-}" && rp_set_attributes || exit
+  sync "$rp_staged" 2>/dev/null
+  (rp_validate) || exit
+  rp_rename "$rp_staged" "$destination" ||
+    { [ "$7" ] && true >>"$destination" && rp_set_given "$destination" && cat "$rp_staged" >"$destination"; }
+}
+
+# rp_run FOLDER CREATES REMOVES SECONDS PROGRAM [ARGUMENT...]
+# It uses pipes alone, so it works on a full or read-only disk. Each part reports to the monitor.
+rp_run() {
+  [ ! "$1" ] || cd -P "$1" 2>/dev/null || { stat "$1/" >/dev/null && rp_fail 'Permission denied'; } || return
+  if [ "$2" ] && rp_each_match "$2" true; then rp_field already_created; return; fi
+  if [ "$3" ] && ! rp_each_match "$3" true; then rp_field already_removed; return; fi
+  rp_seconds=$4
+  shift 4
+  {
+    (trap '' HUP; while sleep 1 >/dev/null; do echo tick; done) 2>/dev/null 3>&- 4<&- &
+    echo "ticker $!"
+    { { rp_launch "$@" | rp_copy >&3; } 5>&1 | rp_copy | base64 | rp_send_errors; } 6>&1 2>/dev/null
+    echo finished
+  } | rp_monitor
+}
+
+rp_launch() {
+  # shellcheck disable=SC2059,SC2016
+  printf "$rp_input" | (
+    rp_restore_locale
+    rp_environment && rp_check_program "$1" &&
+      exec "$rp_setsid" /bin/sh -c 'echo "leader $$" >&6; exec "$@" 6>&-' sh "$@" 2>&5 3>&- 4<&- 5>&-
+  )
+  echo "exited $?" >&6
+}
+
+rp_check_program() {
+  case $1 in */*) rp_folders=: ;; *) rp_folders=$PATH: ;; esac
+  rp_reason='No such file or directory'
+  while [ "$rp_folders" ]; do
+    rp_folder=${rp_folders%%:*} rp_folders=${rp_folders#*:}
+    rp_program=${rp_folder:+$rp_folder/}$1
+    if [ -f "$rp_program" ] && [ -x "$rp_program" ]; then return; fi
+    [ ! -e "$rp_program" ] || rp_reason='Permission denied'
+  done
+  echo "refused $rp_reason" >&6
+  false
+}
+
+# A daemon may hold the pipe open for ever, so the monitor must be able to end the copy.
+rp_copy() {
+  exec 7<&0
+  cat <&7 5>&- &
+  echo "copier $!" >&6
+  wait
+}
+
+rp_send_errors() { while read -r rp_line; do printf '%se%s\n' "$rp_mark" "$rp_line"; done >&3; }
+
+rp_monitor() {
+  trap '' HUP PIPE
+  rp_ticks=0 rp_lingered=0 rp_leader='' rp_copiers='' rp_code='' rp_late='' rp_reason=''
+  while read -r rp_event rp_value; do
+    case $rp_event in
+      ticker) rp_ticker=$rp_value ;;
+      leader) rp_leader=$rp_value ;;
+      copier) rp_copiers="$rp_copiers $rp_value" ;;
+      exited) rp_code=$rp_value rp_leader='' ;;
+      refused) rp_reason=$rp_value ;;
+      finished) break ;;
+      tick) rp_tick 2>/dev/null ;;
+    esac
+  done
+  [ ! "$rp_leader" ] || kill -KILL "-$rp_leader"
+  kill "$rp_ticker" 2>/dev/null
+  [ ! "$rp_reason" ] || rp_fail "$rp_reason"
+  rp_field "${rp_late:-$rp_code}"
+  [ "$rp_late$rp_code" = 0 ] || return "$rp_unsuccessful"
+}
+
+rp_tick() {
+  rp_ticks=$((rp_ticks + 1))
+  if [ "$rp_leader" ] && [ "$rp_seconds" ] && [ $rp_ticks -ge "$rp_seconds" ]; then rp_late=timed_out; fi
+  # The heartbeat fails once rplay has gone.
+  if ! printf %sb "$rp_mark" || [ "$rp_late" ]; then
+    [ ! "$rp_leader" ] || kill -KILL "-$rp_leader"
+  fi
+  # shellcheck disable=SC2086
+  if [ "$rp_code" ] && [ $((rp_lingered += 1)) = 3 ]; then kill $rp_copiers; fi
+}
+
+echo 'rplay sh'
+rp rp_login

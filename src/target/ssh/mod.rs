@@ -1,0 +1,18 @@
+//! SSH: the user's configuration, host keys and logging in, with the `ssh` program as the last resort.
+
+mod algorithms;
+mod config_file;
+mod connection;
+mod dialer;
+mod host_key;
+mod identities;
+mod known_hosts;
+mod login;
+mod options;
+mod settings;
+mod system;
+mod terminal;
+
+pub use connection::Connection;
+pub use dialer::{DialFailure, Dialer, Plan};
+pub use system::SystemSsh;
