@@ -6,6 +6,7 @@ mod faults;
 mod host_keys;
 mod lab;
 mod login;
+mod playbooks;
 mod quoting;
 mod routes;
 
