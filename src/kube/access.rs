@@ -35,6 +35,14 @@ pub struct Access {
 }
 
 impl Access {
+    /// The kubeconfig's path, if no such file exists.
+    pub fn missing_kubeconfig(&self) -> Option<&PathBuf> {
+        match &self.kubeconfig {
+            Some(Kubeconfig::Paths(paths)) if !paths.iter().any(|path| path.exists()) => paths.first(),
+            _ => None,
+        }
+    }
+
     /// The content of the kubeconfig files, which a play may rewrite while it runs.
     pub(super) fn file_contents(&self) -> Vec<Option<Vec<u8>>> {
         match &self.kubeconfig {

@@ -24,7 +24,7 @@ fn the_platform_installs_by_tag_and_then_stays_unchanged() {
     };
 
     noble(&[]).exits(2).prints("There is no kubeconfig");
-    noble(&["--check"]).succeeds().prints("changes are unknown");
+    noble(&["--check", "-v"]).succeeds().prints("there is no kubeconfig at");
     noble(&["-t", "talos"]).succeeds().never_prints("healthy Kubernetes API");
     site.copy(cluster.kubeconfig(), "talos/kubeconfig");
     noble(&["--check", "--diff"]).succeeds().prints("+kind: DaemonSet");

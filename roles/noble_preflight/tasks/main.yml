@@ -1,18 +1,8 @@
 ---
 # Later tasks pass `kubeconfig: noble_kubeconfig` and `host: noble_api.server`.
-- name: Stop a dry run if there is no cluster yet
-  when: ansible_check_mode and not noble_preflight_has_kubeconfig
-  block:
-    - name: Say that the platform cannot be planned yet
-      ansible.builtin.debug:
-        msg: There is no kubeconfig at {{ noble_kubeconfig }} yet, so the platform's changes are unknown.
-
-    - name: End the play
-      ansible.builtin.meta: end_play
-
 - name: Require a kubeconfig
   ansible.builtin.assert:
-    that: noble_preflight_has_kubeconfig
+    that: noble_preflight_has_kubeconfig or ansible_check_mode
     fail_msg: There is no kubeconfig at {{ noble_kubeconfig }}. Run playbooks/talos_phase_a.yml first, or set KUBECONFIG.
     quiet: true
 
@@ -29,3 +19,7 @@
     fallback_servers: "{{ noble_preflight_fallbacks }}"
     timeout: "{{ noble_k8s_api_timeout }}"
   register: noble_api
+
+- name: End a dry run if there is no cluster to compare with yet
+  ansible.builtin.meta: end_play
+  when: noble_api.unknown | default(false)

@@ -1,12 +1,10 @@
 //! The arguments that say which cluster a task is about, and their `K8S_AUTH_*` variables.
 
-use std::sync::Arc;
-
 use super::definitions::to_json;
 use crate::error::{Error, Result};
-use crate::kube::helm::{Helm, Releases};
-use crate::kube::{Access, Cluster, Kubeconfig};
-use crate::modules::{Context, arguments};
+use crate::kube::helm::Helm;
+use crate::kube::{Access, Kubeconfig};
+use crate::modules::{Context, Outcome, arguments};
 use crate::value::Value;
 
 arguments! {
@@ -142,10 +140,6 @@ impl ApiConnection {
         };
         self.common.access(call, login)
     }
-
-    pub async fn cluster(&self, call: &Context) -> Result<Arc<Cluster>> {
-        Cluster::connect(&self.access(call)?).await
-    }
 }
 
 impl HelmConnection {
@@ -153,9 +147,15 @@ impl HelmConnection {
         locate_helm(call, self.binary_path.as_deref())
     }
 
-    pub async fn releases(&self, call: &Context) -> Result<Releases> {
-        Releases::connect(self.helm(call)?, self.common.access(call, Access::default())?).await
+    pub fn access(&self, call: &Context) -> Result<Access> {
+        self.common.access(call, Access::default())
     }
+}
+
+/// The answer of a dry run whose earlier tasks would have made the cluster and its kubeconfig.
+pub fn not_yet(call: &Context, access: &Access) -> Option<Outcome> {
+    let path = access.missing_kubeconfig().filter(|_| call.check_mode)?;
+    Some(Outcome::unknown(format!("there is no kubeconfig at {} yet", path.display())))
 }
 
 pub fn locate_helm(call: &Context, binary_path: Option<&str>) -> Result<Helm> {

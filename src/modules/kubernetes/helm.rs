@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::connection::HelmConnection;
+use super::connection::{HelmConnection, not_yet};
 use super::display;
 use super::release::{self, Converged, ReleaseArguments};
 use crate::error::{Context, Result};
@@ -30,7 +30,11 @@ impl Action for Helm {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let releases = self.connection.releases(call).await?;
+        let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown);
+        }
+        let releases = Releases::connect(self.connection.helm(call)?, access).await?;
         let subject = format!("the release {}/{}", self.release.release_namespace, self.release.release_name);
         let mut outcome = Outcome::ok();
         let converged = match self.release_state {

@@ -1,9 +1,10 @@
 //! `kubernetes.core.helm_info`
 
-use super::connection::HelmConnection;
+use super::connection::{HelmConnection, not_yet};
 use super::{display, release};
 use crate::error::{Context, Result};
-use crate::kube::{Json, helm};
+use crate::kube::Json;
+use crate::kube::helm::{self, Releases};
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
 
 pub const MODULE: Module = Module::action::<HelmInfo>("kubernetes.core.helm_info", "Read a Helm release.")
@@ -40,7 +41,11 @@ impl Action for HelmInfo {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let releases = self.connection.releases(call).await?;
+        let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown);
+        }
+        let releases = Releases::connect(self.connection.helm(call)?, access).await?;
         let states = match self.release_state.as_slice() {
             [] => &[State::Deployed, State::Failed],
             states => states,

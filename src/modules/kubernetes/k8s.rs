@@ -5,7 +5,7 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::connection::ApiConnection;
+use super::connection::{ApiConnection, not_yet};
 use super::waiting::Waiting;
 use super::{definitions, display, selector};
 use crate::error::{Error, Result};
@@ -106,7 +106,11 @@ impl Action for K8s {
 
     async fn run(self, call: &Call) -> Result<Outcome> {
         self.check_combination()?;
-        let cluster = self.connection.cluster(call).await?;
+        let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown);
+        }
+        let cluster = Cluster::connect(&access).await?;
         let mut objects: Vec<_> = self.objects(call, &cluster).await?.into_iter().enumerate().collect();
         // Namespaces and CRDs are created first and deleted last.
         objects

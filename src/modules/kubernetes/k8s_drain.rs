@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::connection::ApiConnection;
+use super::connection::{ApiConnection, not_yet};
 use crate::error::Result;
+use crate::kube::Cluster;
 use crate::kube::node::{self, Drain};
 use crate::modules::arguments::Nested;
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
@@ -53,7 +54,11 @@ impl Action for K8sDrain {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let cluster = self.connection.cluster(call).await?;
+        let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown);
+        }
+        let cluster = Cluster::connect(&access).await?;
         if self.state != State::Drain {
             let schedulable = self.state == State::Uncordon;
             let changed = match call.check_mode {

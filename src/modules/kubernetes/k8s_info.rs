@@ -1,6 +1,6 @@
 //! `kubernetes.core.k8s_info`
 
-use super::connection::ApiConnection;
+use super::connection::{ApiConnection, not_yet};
 use super::display;
 use super::waiting::Waiting;
 use crate::error::Result;
@@ -37,7 +37,11 @@ impl Action for K8sInfo {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let cluster = self.connection.cluster(call).await?;
+        let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown.with("resources", Vec::<Value>::new()));
+        }
+        let cluster = Cluster::connect(&access).await?;
         let (api_version, kind) = (&self.api_version, &self.kind);
         let query = Query {
             namespace: self.namespace.clone().filter(|namespace| !namespace.is_empty()),

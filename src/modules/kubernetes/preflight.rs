@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::connection::ApiConnection;
+use super::connection::{ApiConnection, not_yet};
 use crate::error::{Error, Result};
 use crate::kube::{Access, Cluster, Deadline};
 use crate::modules::{Action, Call, Module, Outcome, arguments};
@@ -31,6 +31,9 @@ impl Action for Preflight {
 
     async fn run(self, call: &Call) -> Result<Outcome> {
         let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown);
+        }
         let usual = Cluster::connect(&access).await?.server().to_owned();
         let mut candidates = vec![(usual.clone(), access.clone())];
         for server in self.fallback_servers.iter().map(|server| with_port_of(&usual, server)) {

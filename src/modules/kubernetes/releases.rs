@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::json;
 
-use super::connection::HelmConnection;
+use super::connection::{HelmConnection, not_yet};
 use super::release::{self, ReleaseArguments};
 use super::schedule::Schedule;
 use super::waiting::{self, Condition};
@@ -91,7 +91,11 @@ impl Action for ReleaseList {
         let names: Vec<_> =
             self.releases.iter().map(|it| (it.release.release_name.as_str(), &*it.needs)).collect();
         let mut schedule = Schedule::new(&names, self.ignore_unlisted_needs)?;
-        let releases = self.connection.releases(call).await?;
+        let access = self.connection.access(call)?;
+        if let Some(unknown) = not_yet(call, &access) {
+            return Ok(unknown);
+        }
+        let releases = Releases::connect(self.connection.helm(call)?, access).await?;
         let mut total = Outcome::ok();
         // Every file is read, and every secret opened, before anything changes.
         let mut steps = Vec::new();
@@ -105,7 +109,9 @@ impl Action for ReleaseList {
             while running.len() < self.concurrency.max(1)
                 && let Some(index) = schedule.start_next()
             {
-                let work = self.carry_out(call, &releases, &steps[index]);
+                let follows_changes =
+                    !names[index].1.is_empty() && outcomes.iter().flatten().any(|it| it.changed);
+                let work = self.carry_out(call, &releases, &steps[index], follows_changes);
                 running.push(async move { (index, work.await) });
             }
             let Some((index, outcome)) = running.next().await else { break };
@@ -184,13 +190,32 @@ async fn read_manifests(call: &Call, given: &Option<Value>) -> Result<Vec<Json>>
 }
 
 impl ReleaseList {
-    async fn carry_out(&self, call: &Call, releases: &Releases, step: &Step<'_>) -> Outcome {
+    async fn carry_out(
+        &self,
+        call: &Call,
+        releases: &Releases,
+        step: &Step<'_>,
+        follows_changes: bool,
+    ) -> Outcome {
         let mut outcome = Outcome::ok();
         let work = async {
             self.apply(call, &releases.cluster, step, &step.before, &mut outcome).await?;
             if let Some(release) = &step.release {
                 step.entry.release.chart.prepare(call, &releases.helm, &release.chart).await?;
-                self.install(call, releases, release, &mut outcome).await?;
+                let mut own = Outcome::ok();
+                let installed = self.install(call, releases, release, &mut own).await;
+                outcome.changed |= own.changed;
+                outcome.diffs.extend(own.diffs);
+                outcome.fields.extend(own.fields);
+                match installed {
+                    // A chart may refuse to render until what it needs is really there.
+                    Err(error) if call.check_mode && follows_changes && own.changed => {
+                        outcome
+                            .warnings
+                            .push(format!("the changes of {} are not known yet: {error}", release.name));
+                    }
+                    other => other?,
+                }
             }
             // A dry run has not installed what the waits are for.
             for wait in step.entry.waits.iter().filter(|_| !call.check_mode) {
