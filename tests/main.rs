@@ -5,8 +5,6 @@ mod connections;
 mod differential;
 mod files;
 mod kubernetes;
-mod kubernetes;
-mod lab;
 mod lab;
 mod language;
 mod layers;
