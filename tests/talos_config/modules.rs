@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::lab::image_factory::ImageFactory;
+use crate::lab::talos::{Options, TalosLab};
 
 fn play(project: &Project, tasks: &str, arguments: &[&str]) -> Run {
     project.play(&format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n{tasks}"), arguments)
@@ -124,4 +125,15 @@ fn the_unedited_example_stops_before_anything_is_made() {
         refusal.prints("talos/talconfig.yaml still has the example address 192.0.2.10");
         assert_eq!(std::fs::read_dir(project.path("talos")).unwrap().count(), 2);
     }
+}
+
+#[test]
+fn no_secrets_are_made_for_a_node_that_is_in_a_cluster() {
+    let lab = TalosLab::start(Options { control_planes: 1, ..Options::default() });
+    lab.move_to_another_cluster("worker1");
+    let project = Project::new();
+    project.write("talconfig.yaml", lab.talconfig(&lab.names()));
+    let refusal = play(&project, GENERATE, &[]).exits(2);
+    refusal.prints(&format!("the node at {} already belongs to a cluster", lab.address("worker1")));
+    assert!(!project.path("talsecret.yaml").exists());
 }

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use futures_util::future::join_all;
+
 use super::config::{Files, Site};
 use crate::error::{Context as _, Error, Result};
 use crate::files;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
 use crate::secrets::sops;
+use crate::talos::api;
 use crate::talos::config::{self, Bundle};
 
 pub const MODULE: Module = Module::resource::<Secrets>(
@@ -72,5 +75,14 @@ async fn ensure_cluster_is_new(Site { cluster, secrets_file, output_dir }: &Site
     if config::sign_of_cluster(cluster, output_dir).is_some() {
         return Err(config::missing_secrets(cluster, output_dir, secrets_file));
     }
-    config::validate_cluster(cluster)
+    config::validate_cluster(cluster)?;
+    let addresses: Vec<_> = cluster.nodes.iter().flat_map(|node| &node.addresses).collect();
+    let answers = join_all(addresses.iter().map(|address| api::is_configured(address))).await;
+    match addresses.iter().zip(answers).find(|(_, is_configured)| *is_configured) {
+        Some((address, _)) => Err(config::secrets_are_lost(&format!(
+            "{} is missing, but the node at {address} already belongs to a cluster",
+            secrets_file.display()
+        ))),
+        None => Ok(()),
+    }
 }

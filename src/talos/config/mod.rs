@@ -17,7 +17,7 @@ mod version;
 use std::path::Path;
 
 pub use bundle::Bundle;
-pub use client::{ClientContext, Credentials, Talosconfig};
+pub use client::{ClientContext, Talosconfig};
 pub use environment::Environment;
 pub use image::Registration;
 pub use machine::{mask_secrets, normalize, redacted_texts};
