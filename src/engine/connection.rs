@@ -59,6 +59,15 @@ impl Sources<'_> {
                 words::split(line.as_ref().unwrap_or(setting)).map_err(|error| error.context(variable))?,
             );
         }
+        if let Some(provider) =
+            text(&["ansible_ssh_pkcs11_provider"])?.filter(|provider| !provider.is_empty())
+        {
+            arguments.extend(["-I".to_owned(), provider]);
+        }
+        if self.password(&["ansible_ssh_private_key", "ansible_private_key"])?.is_some() {
+            return Err(Error::failed("rplay does not take a key from ansible_private_key")
+                .with_hint("add the key to an agent, or name its file in ansible_ssh_private_key_file"));
+        }
         let key_file = text(&["ansible_ssh_private_key_file", "ansible_private_key_file"])?;
         let checking = variables.variable(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])?;
         Ok(SshAddress {

@@ -10,7 +10,7 @@ use super::request::{Capture, os_error};
 use super::session::{Event, Session};
 use super::ssh::{Connection, DialFailure, Dialer, Plan, SystemSsh};
 use super::{Address, Output, OutputStream, SshAddress, Stream, Transport, remote};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 
 /// A default sshd allows ten sessions on a connection, and is slow to forget closed ones.
 const SESSIONS_PER_CONNECTION: usize = 8;
@@ -133,7 +133,7 @@ impl Link {
 
     async fn plan(&self, ssh: &SshAddress) -> Result<&Plan> {
         let plan = self.plan.get_or_try_init(|| self.dialer.plan(ssh)).await;
-        plan.map_err(|error| error.with_kind(ErrorKind::Unreachable))
+        plan.map_err(unreachable)
     }
 
     /// A way in that has fewer than `limit` sessions, and whether it was made just now.
@@ -166,10 +166,15 @@ impl Link {
                 Ok((Carrier::System(open.system.insert(system).clone()), true))
             }
             Err(DialFailure::Failed(error)) => {
-                let error = error.with_kind(ErrorKind::Unreachable);
+                let error = unreachable(error);
                 open.last_failure = Some((Instant::now(), error.clone()));
                 Err(error)
             }
         }
     }
+}
+
+/// Leaves out the `os_kind`, which a module would take for the answer to its own request.
+fn unreachable(error: Error) -> Error {
+    Error::unreachable(error.message()).with_hint(error.hint())
 }

@@ -45,12 +45,12 @@ async fn the_python_target_keeps_the_contract() {
 
 #[tokio::test]
 async fn the_sh_target_keeps_the_contract() {
-    over_ssh(Host::builder("dash").without_python().sshd_config("DisableForwarding yes"), "/bin/sh +i").await;
+    over_ssh(Host::builder("dash").without_python().sshd_config("DisableForwarding yes"), "/bin/sh -s").await;
 }
 
 #[tokio::test]
 async fn the_sh_target_keeps_the_contract_with_bash_as_sh() {
-    over_ssh(Host::builder("bash").without_python().setup("ln -sf bash /bin/sh"), "/bin/sh +i").await;
+    over_ssh(Host::builder("bash").without_python().setup("ln -sf bash /bin/sh"), "/bin/sh -s").await;
 }
 
 #[tokio::test]
@@ -59,7 +59,7 @@ async fn the_sh_target_keeps_the_contract_on_busybox() {
         .busybox()
         .sshd_config("AllowTcpForwarding no")
         .setup("mv /bin/bash /bin/bash.off");
-    over_ssh(host, "/bin/sh +i").await;
+    over_ssh(host, "/bin/sh -s").await;
 }
 
 async fn over_ssh(host: HostBuilder, agent: &str) {

@@ -119,7 +119,7 @@ async fn a_command_that_loses_its_connection_is_stopped_and_not_repeated() {
         assert_eq!(error.kind(), ErrorKind::Unreachable);
         assert_says(&error, "the outcome of the attempt to run /bin/sh is unknown");
         eventually("nothing is left", async || {
-            host.run("pgrep -f 'sleep 60[1]|pytho[n]|sh [+]i'").code == Some(1)
+            host.run("pgrep -f 'sleep 60[1]|pytho[n]|sh -[s]'").code == Some(1)
         })
         .await;
 

@@ -163,3 +163,14 @@ async fn a_file_that_cannot_be_replaced_needs_unsafe_writes() {
         assert_eq!(host.run("cat /source; ls -A /srv").stdout, "newbound\n");
     }
 }
+
+#[tokio::test]
+async fn many_hosts_may_share_a_server_that_limits_logins() {
+    let host = Host::builder("shared").without_python().sshd_config("MaxStartups 10").start();
+    let connections = Arc::new(Connections::default());
+    let named = |index| Address { name: format!("host{index}"), ..address(ssh(&host, &[])) };
+    let logins =
+        (0..30).map(async |index| connections.target(named(index), None, Vec::new()).raw("true").await);
+    assert!(join_all(logins).await.into_iter().all(|output| output.unwrap().succeeded()));
+    assert_eq!(host.read("/var/log/sshd.log").matches("Accepted publickey").count(), 30);
+}

@@ -150,7 +150,7 @@ def op_hash(path: str, algorithm: str) -> Any:
 
 def op_list(path: str, depth: int, links: str) -> Any:
     try:
-        top = os.stat(path + "/")
+        top = os.stat(os.path.join(path, ""))
     except ABSENT:
         return "missing"
     entries = []

@@ -29,8 +29,12 @@ pub async fn relay(link: &Link, host: &str, port: u16) -> Result<Stream> {
     let Greeted { session: Session { mut input, mut events }, rest, .. } =
         match launch(link, None, false, &script, &["rplay connected\n"]).await? {
             Launch::Greeted(greeted) => *greeted,
-            Launch::Ended(complaint) => return Err(refusal(complaint.as_bytes())),
-            Launch::NeedsTerminal => return Err(Error::failed(NOTHING)),
+            Launch::Ended(complaint) if !complaint.ends_with(NOTHING) => {
+                let error = refusal(complaint.as_bytes());
+                let kind = error.os_kind().unwrap_or(std::io::ErrorKind::HostUnreachable);
+                return Err(error.with_os_kind(kind));
+            }
+            Launch::Ended(_) | Launch::NeedsTerminal => return Err(Error::failed(NOTHING)),
         };
     let (near, far) = tokio::io::duplex(64 << 10);
     tokio::spawn(async move {

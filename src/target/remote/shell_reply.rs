@@ -59,9 +59,13 @@ pub async fn read_answer(
     if failed {
         let error = refusal(&fields.pop().unwrap_or_default());
         let absent = matches!(error.os_kind(), Some(ErrorKind::NotFound | ErrorKind::NotADirectory));
-        let may_be_absent =
-            matches!(request, Request::Stat { .. } | Request::Read { .. } | Request::List { .. });
-        return Ok(if absent && may_be_absent { Ok(Reply::Missing) } else { Err(error) });
+        return Ok(match request {
+            Request::Stat { .. } | Request::Read { .. } | Request::List { .. } if absent => {
+                Ok(Reply::Missing)
+            }
+            Request::Remove { .. } if error.os_kind() == Some(ErrorKind::NotADirectory) => Ok(Reply::Done),
+            _ => Err(error),
+        });
     }
     let fields: Vec<String> =
         fields.iter().map(|field| String::from_utf8_lossy(field).into_owned()).collect();

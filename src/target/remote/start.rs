@@ -58,7 +58,7 @@ pub async fn start(link: &Link, to: Option<&Become>) -> Result<Agent> {
     let mut pythons = link.address().python.as_deref().map_or(PYTHONS.to_vec(), |python| vec![python]);
     let mark = format!("\x1e{}", random_name());
     let Greeted { session, greeting, rest } = loop {
-        let script = bootstrap(&pythons, &mark);
+        let script = bootstrap(&pythons, &mark, terminal);
         match launch(link, to, terminal, &script, &["rplay python\n", "rplay sh\n"]).await? {
             Launch::Greeted(greeted) => break *greeted,
             Launch::NeedsTerminal => terminal = true,
@@ -83,7 +83,7 @@ pub async fn start(link: &Link, to: Option<&Become>) -> Result<Agent> {
 
 /// A line that picks the interpreter, followed by both agents. To `sh` the Python agent is a
 /// comment, and Python reads past the `sh` agent.
-fn bootstrap(pythons: &[&str], mark: &str) -> String {
+fn bootstrap(pythons: &[&str], mark: &str, terminal: bool) -> String {
     static PYTHON_AGENT: LazyLock<String> =
         LazyLock::new(|| BASE64_STANDARD.encode(include_str!("agent.py")));
     let shell_agent = format!("rp_mark={}\n{}", quote(mark), include_str!("agent.sh"));
@@ -99,7 +99,9 @@ fn bootstrap(pythons: &[&str], mark: &str) -> String {
             python.split_whitespace().chain(["-I", "-S", "-X", "utf8", "-c", &loader]).collect();
         line += &format!("[ -x \"$(command -v {})\" ] && exec {}; ", quote(words[0]), quote_all(&words));
     }
-    format!("{line}exec /bin/sh +i\n#{}\n{shell_agent}", *PYTHON_AGENT)
+    // A shell that reads a terminal would be interactive.
+    let shell = if terminal { "cat | { /bin/sh -s; kill 0; }" } else { "exec /bin/sh -s" };
+    format!("{line}{shell}\n#{}\n{shell_agent}", *PYTHON_AGENT)
 }
 
 /// Starts a shell, perhaps as another user, and has it run the first line of `script`. The other
