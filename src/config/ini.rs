@@ -15,7 +15,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Entries> {
     let mut section = None;
     // The indentation of the entry that a deeper line would continue.
     let mut open_entry = None;
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         let content = without_comment(line).trim();
         if content.is_empty() || content.starts_with(['#', ';']) {
             continue;
@@ -28,13 +28,13 @@ pub fn parse(text: &str, path: &Path) -> Result<Entries> {
         {
             *value = format!("{value}\n{content}").trim_start().to_owned();
         } else if let Some((name, _)) = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
-            section = Some(name);
+            section = Some(name.to_owned());
             open_entry = None;
         } else {
             let (key, value) =
                 content.split_once(['=', ':']).ok_or_else(|| refuse("expected `key = value`".to_owned()))?;
             let key = key.trim().to_lowercase();
-            let section = section.ok_or_else(|| {
+            let section = section.as_ref().ok_or_else(|| {
                 refuse(format!("{key} is not in any section"))
                     .with_hint("put a line such as [defaults] above it")
             })?;

@@ -54,7 +54,7 @@ fn refuses_what_it_would_misread() {
 
 #[test]
 fn warns_of_settings_without_effect() {
-    let file = "[defaults]\nbecome = true\nlog_path = x\nretry_files_enabled = False\npipelining = true\n";
+    let file = "[defaults]\nbecome = true\nlog_path = x\nretry_files_enabled = False\npipelining = true\nremote_user = me # mine\n";
     let config = read(file, &[]).unwrap();
     assert!(!config.r#become);
     assert_eq!(
@@ -62,6 +62,7 @@ fn warns_of_settings_without_effect() {
         [
             "rplay does not support the setting log_path: no log file is written",
             "become has no effect under [defaults]; it belongs under [privilege_escalation]",
+            "this value includes the # and what follows it",
         ]
     );
 }

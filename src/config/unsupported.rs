@@ -128,7 +128,7 @@ pub fn check(sources: &mut Sources) -> Result<()> {
         return Err(error);
     }
     let mut warnings: Vec<_> = WARNINGS.iter().filter_map(|setting| setting.complaint(sources)).collect();
-    warnings.extend(misplaced(sources));
+    warnings.extend(misplaced(sources).chain(with_comments(sources)));
     sources.warnings.extend(warnings);
     Ok(())
 }
@@ -145,6 +145,23 @@ impl Unsupported {
                 .at(written.position)
         })
     }
+}
+
+/// As in Ansible, a `#` after a value starts no comment.
+fn with_comments(sources: &Sources) -> impl Iterator<Item = Error> {
+    let is_suspect = |place: &str, text: &str| {
+        let before = text.split_once(" # ").map(|(before, _)| Value::from(before));
+        before.is_some_and(|before| before.to_flag().is_none())
+            && PLACES.contains(&place)
+            && !place.ends_with("ansible_managed")
+    };
+    sources.entries.iter().filter(move |(place, (text, _))| is_suspect(place, text)).map(
+        |(_, (_, position))| {
+            Error::usage("this value includes the # and what follows it")
+                .at(position)
+                .with_hint("start the comment with ;")
+        },
+    )
 }
 
 /// Ansible ignores a key in the wrong section, so rplay must too; but the user meant something by it.

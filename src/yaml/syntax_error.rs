@@ -15,17 +15,18 @@ pub fn explain(error: &SyntaxError, text: &str, source: &Arc<Source>) -> Error {
         _ => error.mark,
     };
     let position = |mark: Mark| Position::new(source, mark.line, mark.column);
-    let line = text.lines().nth(mark.line as usize - 1).unwrap_or_default();
+    let line = |number: u32| text.lines().nth((number as usize).checked_sub(1)?);
+    let [previous, line] = [mark.line - 1, mark.line].map(|number| line(number).unwrap_or_default());
     let explained = Error::parse(format!("invalid YAML: {}", error.problem))
         .at(&position(mark))
-        .with_hint(cause(error, line));
+        .with_hint(cause(error, previous, line));
     match &error.context {
         Some((context, start)) if start.line != mark.line => explained.with_note(context, &position(*start)),
         _ => explained,
     }
 }
 
-fn cause(error: &SyntaxError, line: &str) -> Option<&'static str> {
+fn cause(error: &SyntaxError, previous: &str, line: &str) -> Option<&'static str> {
     let problem = error.problem.as_str();
     let context = error.context.as_ref().map_or("", |(context, _)| context);
     let content = line.trim_start();
@@ -38,7 +39,13 @@ fn cause(error: &SyntaxError, line: &str) -> Option<&'static str> {
             "the file holds an unresolved merge conflict"
         }
         () if indentation.contains('\t') || problem.contains("tab") => "indent with spaces, not tabs",
-        () if line.contains('\u{a0}') => "the line holds a no-break space; retype its spaces",
+        () if line.contains('\u{a0}') || previous.contains('\u{a0}') => {
+            "this line or the one before it holds a no-break space; retype the spaces"
+        }
+        () if content.starts_with("```") => "remove the Markdown fence",
+        () if [previous, line].iter().any(|line| line.trim_start().starts_with("//")) => {
+            "a comment starts with #"
+        }
         () if problem.contains("control characters") => {
             "remove the invisible character, or save the file as UTF-8"
         }

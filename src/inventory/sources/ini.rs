@@ -59,6 +59,15 @@ impl Parser<'_, '_> {
                 let (name, value) =
                     line.split_once('=').ok_or_else(|| Error::parse("expected name=value"))?;
                 let value = self.value(value.trim(), position);
+                if value.as_str().is_some_and(|text| line.ends_with(text) && text.contains(" # ")) {
+                    let warning = Error::parse(format!(
+                        "the value of {} includes the # and what follows it",
+                        name.trim()
+                    ));
+                    self.reader.loader.warn(
+                        warning.at(position).with_hint("quote the value, or give the comment its own line"),
+                    );
+                }
                 self.reader.inventory.set_group_variable(self.group, &name.trim().into(), &value)
             }
             Section::Children => self.child(line, position),

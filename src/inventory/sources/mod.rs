@@ -105,7 +105,7 @@ impl Reader<'_> {
     /// A broken inventory is an error, since `all:!prod` would mean something else without it.
     /// A stray file that is not named like one is skipped whole.
     fn file_in_folder(&mut self, name: &str) -> Result<bool> {
-        let named_like_one = matches!(self.extension(), "ini" | "yml" | "yaml" | "json" | "toml")
+        let named_like_one = matches!(self.extension().as_str(), "ini" | "yml" | "yaml" | "json" | "toml")
             || matches!(name, "hosts" | "inventory");
         if named_like_one || script::is_script(self.path) {
             return self.file().map(|()| true);
@@ -126,8 +126,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn extension(&self) -> &str {
-        self.path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
+    fn extension(&self) -> String {
+        self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
     fn file(&mut self) -> Result<()> {
@@ -144,7 +144,7 @@ impl Reader<'_> {
             .with_hint("convert it with `ansible-inventory --list --yaml --export`"));
         }
         let opened = self.loader.open(self.path)?;
-        if !matches!(self.extension(), "" | "yml" | "yaml" | "json") {
+        if !matches!(self.extension().as_str(), "" | "yml" | "yaml" | "json") {
             return self.ini(&opened);
         }
         // As in Ansible, these names may hold either format.
