@@ -1,10 +1,13 @@
 //! The command line: which command is meant, and how its end becomes an exit code.
 
 mod doc;
+mod inventory;
 mod listing;
 mod playbook;
 mod playbook_flags;
+mod streams;
 mod talos;
+mod vault;
 mod vault_flags;
 
 use std::ffi::OsString;
@@ -39,6 +42,8 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<u8> {
     crate::tls::install();
     match take_command(&mut arguments).as_str() {
         "doc" => doc::run(&Parser::parse_from(arguments)).map(|()| 0),
+        "inventory" => inventory::run(Parser::parse_from(arguments)).map(|()| 0),
+        "vault" => vault::run(Parser::parse_from(arguments)).map(|()| 0),
         "talos" => block_on(talos::run(Parser::parse_from(arguments))).map(|()| 0),
         _ => playbook::run(Parser::parse_from(arguments)),
     }

@@ -31,10 +31,6 @@ impl VaultFlags {
         Ok(loader)
     }
 
-    pub fn keyring(&self, config: &Config) -> Result<Keyring> {
-        read_keyring(&self.sources(config), config, false).map(|(keyring, _)| keyring)
-    }
-
     /// Every `[ID@]SOURCE` in the settings and the flags, in Ansible's order.
     pub fn sources(&self, config: &Config) -> Vec<String> {
         let configured = config.vault_password_file.iter().map(|path| path.to_string_lossy().into_owned());

@@ -1,4 +1,4 @@
-//! Asks for a secret without showing it.
+//! Asks the user for a line of text, such as a password.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -16,6 +16,15 @@ pub fn hidden(prompt: &str) -> Result<String> {
         Ok(terminal) => from_terminal(&terminal, prompt),
         Err(_) => from_standard_input(prompt),
     };
+    as_text(answer, prompt)
+}
+
+/// Shows `prompt` and reads a line from standard input.
+pub fn visible(prompt: &str) -> Result<String> {
+    as_text(write!(io::stderr(), "{prompt}").and_then(|()| read_line(io::stdin())), prompt)
+}
+
+fn as_text(answer: io::Result<Vec<u8>>, prompt: &str) -> Result<String> {
     let question = prompt.trim_end_matches([':', ' ']);
     let line = answer.with_context(|| format!("cannot read the answer to '{question}'"))?;
     if line.is_empty() {
@@ -61,15 +70,4 @@ fn read_line(mut input: impl Read) -> io::Result<Vec<u8>> {
 pub async fn ask(prompt: String, echo: bool) -> Result<String> {
     let answer = tokio::task::spawn_blocking(move || if echo { visible(&prompt) } else { hidden(&prompt) });
     answer.await.context("cannot read the answer")?
-}
-
-fn visible(prompt: &str) -> Result<String> {
-    let mut output = io::stdout();
-    let line = output
-        .write_all(prompt.as_bytes())
-        .and_then(|()| output.flush())
-        .and_then(|()| read_line(io::stdin()));
-    Ok(String::from_utf8_lossy(&line.context("cannot read the answer")?)
-        .trim_end_matches(['\r', '\n'])
-        .to_owned())
 }

@@ -161,6 +161,13 @@ impl Run {
         self.exits(0)
     }
 
+    /// Ended with an error of its own: not by a panic, which exits 101, nor by a signal.
+    #[track_caller]
+    pub fn fails(self) -> Self {
+        assert!(matches!(self.code, Some(1..=100)), "exit code {:?}:\n{}", self.code, self.output());
+        self
+    }
+
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
         assert!(self.output().contains(text), "expected {text:?} in:\n{}", self.output());
