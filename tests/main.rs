@@ -4,6 +4,7 @@
 mod connections;
 mod differential;
 mod files;
+mod inputs;
 mod kubernetes;
 mod lab;
 mod language;
