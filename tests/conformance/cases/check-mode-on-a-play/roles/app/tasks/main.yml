@@ -1,0 +1,2 @@
+- name: Folder
+  file: {path: folder, state: directory}

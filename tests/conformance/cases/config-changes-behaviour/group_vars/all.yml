@@ -1,0 +1,1 @@
+merged: {group: 1}

@@ -1,0 +1,2 @@
+- name: Found through roles_path
+  debug:

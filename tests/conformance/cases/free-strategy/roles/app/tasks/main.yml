@@ -1,0 +1,2 @@
+- name: In the role
+  debug:

@@ -1,0 +1,4 @@
+- name: In the role
+  debug:
+  changed_when: true
+  notify: Handler

@@ -1,0 +1,3 @@
+- name: Not loaded
+  fail:
+  listen: app changed

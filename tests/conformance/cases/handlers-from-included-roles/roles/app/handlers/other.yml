@@ -1,0 +1,2 @@
+- name: Restart app
+  assert: {that: port == 80}

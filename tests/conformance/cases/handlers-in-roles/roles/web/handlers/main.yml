@@ -1,0 +1,5 @@
+- name: Restart
+  debug:
+- name: Reload
+  debug:
+  listen: anything changed

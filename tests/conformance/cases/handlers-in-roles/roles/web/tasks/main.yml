@@ -1,0 +1,4 @@
+- name: Configure
+  debug:
+  changed_when: true
+  notify: [Restart, anything changed]

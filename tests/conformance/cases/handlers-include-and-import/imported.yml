@@ -1,0 +1,4 @@
+- name: Imported one
+  debug:
+- name: Imported two
+  debug:

@@ -1,0 +1,1 @@
+beside: sub's variables

@@ -1,0 +1,2 @@
+- name: "At {{ letter }} {{ place }} {{ item }}"
+  debug:

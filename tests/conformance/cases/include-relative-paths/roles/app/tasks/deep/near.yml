@@ -1,0 +1,2 @@
+- name: "Near with {{ lookup('file', 'note.txt') }}"
+  debug:

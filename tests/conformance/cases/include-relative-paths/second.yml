@@ -1,0 +1,2 @@
+- name: Second at the top
+  debug:

@@ -1,0 +1,3 @@
+- name: Beside
+  include_tasks: second.yml
+- import_tasks: third.yml

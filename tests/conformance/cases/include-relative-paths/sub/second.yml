@@ -1,0 +1,2 @@
+- name: Second in sub
+  debug:

@@ -1,0 +1,2 @@
+- name: Third at the top
+  debug:

@@ -1,0 +1,1 @@
+word: from the new group

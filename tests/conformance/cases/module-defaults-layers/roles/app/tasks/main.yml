@@ -1,0 +1,2 @@
+- name: In the role
+  set_fact: {own: 1}

@@ -1,0 +1,2 @@
+- name: Repair
+  debug:

@@ -1,0 +1,4 @@
+- name: Break
+  fail:
+- name: Not reached
+  debug:

@@ -1,0 +1,2 @@
+- name: "Repeated with {{ word }}"
+  debug:

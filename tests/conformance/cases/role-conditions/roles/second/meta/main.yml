@@ -1,0 +1,4 @@
+dependencies:
+  - common
+  - {role: repeated, word: a}
+  - {role: repeated, word: a}

@@ -1,0 +1,2 @@
+- name: "Has {{ weak }} {{ strong }} {{ only_two }}"
+  debug:

@@ -1,0 +1,2 @@
+- name: "Has {{ weak }} {{ strong }}"
+  debug:

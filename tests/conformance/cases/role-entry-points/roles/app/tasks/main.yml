@@ -1,0 +1,2 @@
+- name: "Main has {{ strong }} {{ weak }}"
+  debug:

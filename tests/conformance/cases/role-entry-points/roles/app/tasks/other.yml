@@ -1,0 +1,2 @@
+- name: "Other has {{ strong }} {{ weak }}"
+  debug:

@@ -1,0 +1,2 @@
+weak: outer
+outer_only: visible

@@ -1,0 +1,2 @@
+level: default
+size: default

@@ -1,0 +1,2 @@
+- name: "Has {{ level }} {{ colour }}"
+  debug:

@@ -1,0 +1,2 @@
+- name: "On {{ ansible_play_batch }} of {{ ansible_play_hosts_all }}"
+  debug:

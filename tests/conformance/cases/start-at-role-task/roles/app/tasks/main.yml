@@ -1,0 +1,3 @@
+- name: Install
+  debug:
+- import_tasks: configure.yml

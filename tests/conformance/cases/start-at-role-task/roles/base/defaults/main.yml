@@ -1,0 +1,1 @@
+from_base: the defaults of a skipped role

@@ -1,0 +1,2 @@
+- name: Second in the include
+  debug:

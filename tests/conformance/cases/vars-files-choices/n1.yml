@@ -1,0 +1,1 @@
+own: n1 file

@@ -1,0 +1,1 @@
+own: n2 file

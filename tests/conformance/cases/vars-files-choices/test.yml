@@ -1,0 +1,2 @@
+word: file
+second: test
