@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
+#[expect(clippy::unsafe_removed_from_name, reason = "its functions still need unsafe blocks")]
 use unsafe_libyaml as sys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,11 +42,7 @@ pub fn has_vars_name(path: &Path) -> bool {
     [".sops.yaml", ".sops.yml", ".sops.json"].iter().any(|ending| name.ends_with(ending) && name != *ending)
 }
 
-/// The clear text of `path`. Unlike `Loader::sops`, this tells no masker.
-pub fn decrypt_file(path: &Path) -> Result<String> {
-    files::decode_text(decrypt(path, &Options::default())?.content, path)
-}
-
+/// Unlike `Loader::sops`, this tells no masker.
 pub fn decrypt(path: &Path, options: &Options) -> Result<Decrypted> {
     let text = files::read_text(path)?;
     let format = options.format.unwrap_or_else(|| Format::of(path));
