@@ -7,4 +7,3 @@ pub mod image_factory;
 pub mod kubernetes;
 pub mod talos;
 pub mod web;
-pub mod image_factory;
