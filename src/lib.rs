@@ -16,6 +16,7 @@ mod talos;
 // Public so that the integration tests can hold every kind of target to one contract.
 pub mod target;
 mod template;
+mod terminal;
 mod tls;
 mod value;
 mod vars;

@@ -17,7 +17,7 @@ const ROWS: &[&[&str]] = &[
     &["template"],
     &["config", "secrets"],
     &["yaml"],
-    &["value", "files", "tls"],
+    &["value", "files", "terminal", "tls"],
     &["error"],
 ];
 

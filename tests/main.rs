@@ -9,6 +9,7 @@ mod kubernetes;
 mod lab;
 mod language;
 mod layers;
+mod operating;
 mod platform;
 mod support;
 mod talos;

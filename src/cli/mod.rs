@@ -1,5 +1,6 @@
 //! The command line: which command is meant, and how its end becomes an exit code.
 
+mod completions;
 mod doc;
 mod inventory;
 mod listing;
@@ -7,6 +8,7 @@ mod playbook;
 mod playbook_flags;
 mod streams;
 mod talos;
+mod vars;
 mod vault;
 mod vault_flags;
 
@@ -15,7 +17,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::config::Config;
 use crate::engine::Event;
@@ -25,6 +27,32 @@ use crate::report::Plain;
 /// Templates and includes recurse. Their limits are set so that this is never reached.
 const STACK_BYTES: usize = 64 << 20;
 const EXIT_UNEXPECTED: u8 = 250;
+
+/// A command beside the main one.
+struct Subcommand {
+    name: &'static str,
+    flags: fn() -> clap::Command,
+    run: fn(Vec<OsString>) -> Result<()>,
+}
+
+macro_rules! subcommand {
+    ($name:ident, $run:expr) => {
+        Subcommand {
+            name: stringify!($name),
+            flags: $name::Arguments::command,
+            run: |words| $run($name::Arguments::parse_from(words)),
+        }
+    };
+}
+
+const COMMANDS: &[Subcommand] = &[
+    subcommand!(completions, |arguments| completions::run(&arguments)),
+    subcommand!(doc, |arguments| doc::run(&arguments)),
+    subcommand!(inventory, inventory::run),
+    subcommand!(talos, |arguments| block_on(talos::run(arguments))),
+    subcommand!(vars, |arguments| vars::run(&arguments)),
+    subcommand!(vault, vault::run),
+];
 
 /// Runs the `rplay` program with the process's arguments.
 pub fn main() -> ExitCode {
@@ -40,29 +68,33 @@ pub fn main() -> ExitCode {
 
 fn dispatch(mut arguments: Vec<OsString>) -> Result<u8> {
     crate::tls::install();
-    match take_command(&mut arguments).as_str() {
-        "doc" => doc::run(&Parser::parse_from(arguments)).map(|()| 0),
-        "inventory" => inventory::run(Parser::parse_from(arguments)).map(|()| 0),
-        "vault" => vault::run(Parser::parse_from(arguments)).map(|()| 0),
-        "talos" => block_on(talos::run(Parser::parse_from(arguments))).map(|()| 0),
-        _ => playbook::run(Parser::parse_from(arguments)),
+    match take_subcommand(&mut arguments) {
+        Some(command) => (command.run)(arguments).map(|()| 0),
+        None => playbook::run(playbook_flags::Arguments::try_parse_from(&arguments).unwrap_or_else(|_| {
+            // Describing the other commands costs time, so only a run that prints help does it.
+            playbook_flags::Arguments::command().after_help(other_commands()).get_matches_from(&arguments);
+            Parser::parse_from(arguments)
+        })),
     }
 }
 
 /// A link's name or a first word chooses the command. A first word that names a file is a playbook.
-fn take_command(arguments: &mut Vec<OsString>) -> String {
-    let program = arguments.first().and_then(|program| Path::new(program).file_name()?.to_str());
-    if let Some(command) = program.and_then(|program| program.strip_prefix("ansible-")) {
-        return command.to_owned();
+fn take_subcommand(arguments: &mut Vec<OsString>) -> Option<&'static Subcommand> {
+    let find = |name: &str| COMMANDS.iter().find(|command| command.name == name);
+    if let Some(name) = Path::new(arguments.first()?).file_name()?.to_str()?.strip_prefix("ansible-") {
+        return find(name);
     }
-    let is_command =
-        |word: &&str| ["doc", "inventory", "talos", "vault"].contains(word) && !Path::new(word).is_file();
-    let Some(command) = arguments.get(1).and_then(|word| word.to_str()).filter(is_command).map(str::to_owned)
-    else {
-        return "playbook".to_owned();
+    let command = find(arguments.get(1)?.to_str()?).filter(|command| !Path::new(command.name).is_file())?;
+    arguments.splice(..2, [format!("rplay {}", command.name).into()]);
+    Some(command)
+}
+
+/// The end of the main command's help.
+fn other_commands() -> String {
+    let line = |command: &Subcommand| {
+        format!("\n  rplay {:<12} {}", command.name, (command.flags)().get_about().unwrap_or_default())
     };
-    arguments.splice(..2, [format!("rplay {command}").into()]);
-    command
+    format!("Other commands:{}", COMMANDS.iter().map(line).collect::<String>())
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

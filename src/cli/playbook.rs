@@ -12,11 +12,14 @@ use crate::config::Config;
 use crate::engine::{Event, Events, Options, Runner, Verdict};
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::report::Plain;
+use crate::report::{self, Format};
 use crate::secrets::{Loader, program, prompt};
 use crate::target::Password;
+use crate::value::Value;
 use crate::vars::extra_vars;
+use std::io::IsTerminal;
 
+const EXIT_CHANGED: u8 = 10;
 const EXIT_INTERRUPTED: u8 = 99;
 /// How long an interrupted run has to end its commands.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
@@ -25,15 +28,18 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let mut config = Config::load()?;
     arguments.apply_to(&mut config);
     let loader = Arc::new(arguments.vault.loader(&config)?);
-    let plain = Plain::new(&config);
-    let events = Events::new(move |event| plain.report(event), loader.clone(), !arguments.show_secrets);
-    let code = run_playbooks(&arguments, config, loader, &events).unwrap_or_else(|error| {
-        let code = exit_code(&error);
-        events.emit(Event::Fatal(error.into()));
-        code
-    });
+    let reporter = report::reporter(arguments.output, &config, arguments.check);
+    let events = Events::new(reporter, loader.clone(), !arguments.show_secrets);
+    let code =
+        run_playbooks(&arguments, config, loader, &events).unwrap_or_else(|error| fatal(error, &events));
     events.flush_warnings();
     Ok(code)
+}
+
+fn fatal(error: Error, events: &Events) -> u8 {
+    let code = exit_code(&error);
+    events.emit(Event::Fatal(error.into()));
+    code
 }
 
 fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, events: &Events) -> Result<u8> {
@@ -46,16 +52,30 @@ fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, eve
         limit: arguments.limit.clone(),
         start_at_task: arguments.start_at_task.clone(),
         step: arguments.step,
+        journal_identity: (!arguments.check && !arguments.only_lists()).then(|| identity(arguments, &config)),
+        resume: arguments.resume,
+        in_flight: arguments.in_flight,
+        streams_output: arguments
+            .output
+            .map_or(std::io::stdout().is_terminal(), |format| !matches!(format, Format::Plain)),
         connection_password: connection_password.map(Password),
         become_password: become_password.map(Password),
     };
     let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
     let mut runner = Runner::new(config, loader, extra, options, events.clone())?;
+    let code = play(arguments, &mut runner, events).unwrap_or_else(|error| fatal(error, events));
+    if runner.close_journal([0, EXIT_CHANGED].contains(&code)) {
+        events.emit(Event::Notice(format!("To continue from here: {}", resume_command())));
+    }
+    Ok(code)
+}
+
+fn play(arguments: &Arguments, runner: &mut Runner, events: &Events) -> Result<u8> {
     let playbooks = arguments.playbooks.iter().map(|path| runner.load(path)).collect::<Result<Vec<_>>>()?;
     if arguments.only_lists() {
         return playbooks
             .iter()
-            .try_for_each(|playbook| listing::print(playbook, arguments, &mut runner))
+            .try_for_each(|playbook| listing::print(playbook, arguments, runner))
             .map(|()| 0);
     }
     block_on(async {
@@ -72,6 +92,7 @@ fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, eve
         };
         runner.disconnect().await;
         Ok(match verdict.transpose()? {
+            Some(Verdict::Succeeded) if arguments.fail_on_change && runner.has_changed() => EXIT_CHANGED,
             Some(Verdict::Succeeded) => 0,
             Some(Verdict::HostsFailed) => 2,
             Some(Verdict::HostsUnreachable) => 4,
@@ -81,6 +102,36 @@ fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, eve
             }
         })
     })
+}
+
+/// Variables are left out, so that the user may mend one before resuming.
+fn identity(arguments: &Arguments, config: &Config) -> String {
+    let playbooks: Value =
+        arguments.playbooks.iter().map(|path| Value::from(files::absolute(path).as_path())).collect();
+    let lists = [&config.inventory, &config.tags, &config.skip_tags].map(|list| Value::from(list.clone()));
+    [playbooks, arguments.limit.clone().into()].into_iter().chain(lists).collect::<Value>().repr()
+}
+
+/// This run's own command with `--resume`. Logs outlive a run, so variables that look secret are masked.
+fn resume_command() -> String {
+    let mut words = Vec::new();
+    let mut given = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    while let Some(word) = given.next() {
+        let lower = word.to_lowercase();
+        let names =
+            lower.rsplit_once(['=', ':']).map_or("", |(names, _)| names.trim_start_matches("--extra-vars"));
+        if word == "--in-flight" {
+            given.next();
+        } else if !names.starts_with("--")
+            && ["pass", "secret", "token", "key"].iter().any(|part| names.contains(part))
+        {
+            words.push(if word.starts_with('-') { "-e '********'" } else { "'********'" }.to_owned());
+        } else if word != "--resume" && !word.starts_with("--in-flight=") {
+            words.push(crate::target::quote(&word).into_owned());
+        }
+    }
+    words.insert(words.len().min(1), "--resume".to_owned());
+    words.join(" ")
 }
 
 /// Completes at the first Ctrl-C or termination. The second, or a run that does not stop, ends the process.

@@ -8,16 +8,9 @@ use super::vault_flags::VaultFlags;
 use crate::config::Config;
 use crate::files;
 
-const OTHER_COMMANDS: &str = "\
-Other commands:
-  rplay doc [MODULE]   List the modules, or describe one
-  rplay inventory      Show the inventory, as ansible-inventory does
-  rplay talos          Generate Talos secrets and machine configs
-  rplay vault          Encrypt and decrypt, as ansible-vault does";
-
 /// Runs Ansible playbooks.
 #[derive(Parser)]
-#[command(name = "rplay", version, infer_long_args = true, args_override_self = true, after_help = OTHER_COMMANDS)]
+#[command(name = "rplay", version, infer_long_args = true, args_override_self = true)]
 pub struct Arguments {
     #[arg(required = true, value_name = "PLAYBOOK")]
     pub playbooks: Vec<PathBuf>,
@@ -57,6 +50,18 @@ pub struct Arguments {
     /// Ask before each task
     #[arg(long)]
     pub step: bool,
+    /// Continue a run that failed or was interrupted, where each host stopped
+    #[arg(long, conflicts_with_all = ["check", "list_hosts", "list_tasks", "list_tags", "syntax_check"])]
+    pub resume: bool,
+    /// With --resume: what to do about a command that was cut off
+    #[arg(long, requires = "resume", value_name = "CHOICE")]
+    pub in_flight: Option<crate::engine::InFlight>,
+    /// Exit with 10 if anything changed or, with --check, would change
+    #[arg(long)]
+    pub fail_on_change: bool,
+    /// How to show the run [default: live on a terminal, otherwise plain]
+    #[arg(long, value_name = "FORMAT", env = "RPLAY_OUTPUT")]
+    pub output: Option<crate::report::Format>,
     /// Read conditions and list-like text as this older ansible-core did
     #[arg(long, value_name = "VERSION", value_parser = ["2.18", "2.19"], env = "RPLAY_COMPAT")]
     pub compat: Option<String>,
@@ -150,13 +155,7 @@ impl Arguments {
             flag.iter().for_each(|value| setting.clone_from(value));
         }
         let (connection, privileges) = (&self.connection, &self.privileges);
-        if !self.inventory.is_empty() {
-            let resolve = |source: &String| match source.contains(',') {
-                true => source.clone(),
-                false => files::absolute(&files::expand_home(source)).to_string_lossy().into_owned(),
-            };
-            config.inventory = self.inventory.iter().map(resolve).collect();
-        }
+        use_inventory(config, &self.inventory);
         config.tags.extend(self.tags.iter().map(|tag| tag.trim().to_owned()));
         if self.list_tags && config.tags.is_empty() {
             config.tags = vec!["all".to_owned(), "never".to_owned()];
@@ -199,4 +198,15 @@ impl Arguments {
 
 fn first_path(flag: &Option<PathBuf>, setting: &Option<PathBuf>) -> Option<PathBuf> {
     flag.as_deref().or(setting.as_deref()).map(Path::to_owned)
+}
+
+/// Puts the sources of `-i`, if any, in place of the configured ones.
+pub fn use_inventory(config: &mut Config, sources: &[String]) {
+    let resolve = |source: &String| match source.contains(',') {
+        true => source.clone(),
+        false => files::absolute(&files::expand_home(source)).to_string_lossy().into_owned(),
+    };
+    if !sources.is_empty() {
+        config.inventory = sources.iter().map(resolve).collect();
+    }
 }

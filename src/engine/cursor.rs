@@ -119,6 +119,10 @@ impl Cursor {
         self.frames.iter().any(|frame| frame.part == TASKS && rescues(frame))
     }
 
+    pub fn is_rescuing(&self) -> bool {
+        self.frames.iter().any(|frame| frame.part == RESCUE && matches!(frame.kind, Kind::Block { .. }))
+    }
+
     /// Unwinds to the nearest `rescue` or `always`, or to the end.
     pub fn fail(&mut self) {
         while let Some(frame) = self.frames.last_mut() {

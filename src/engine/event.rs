@@ -12,6 +12,8 @@ use crate::value::{Map, Value};
 pub enum Event {
     PlayStarted {
         name: String,
+        number: usize,
+        total: usize,
     },
     NoHostsMatched,
     NoHostsLeft,
@@ -33,6 +35,13 @@ pub enum Event {
         host: Arc<str>,
         message: String,
     },
+    /// A line that a running command has printed.
+    Output {
+        host: Arc<str>,
+        line: String,
+    },
+    /// Advice about the run itself, such as how to resume it.
+    Notice(String),
     Warning(Diagnostic),
     /// An error that ends the run.
     Fatal(Diagnostic),
@@ -45,6 +54,7 @@ pub struct TaskInfo {
     pub is_handler: bool,
     /// False under the free strategy, where hosts start the task one by one.
     pub in_step: bool,
+    pub hosts: usize,
     pub position: Position,
 }
 
@@ -70,6 +80,12 @@ pub struct Report {
     /// An include that succeeds is reported by what it brings in.
     pub is_include: bool,
     pub ignored: bool,
+    /// Whether this is what `debug` prints.
+    pub is_message: bool,
+    /// A dry run skipped it, but a real one would not.
+    pub would_run: bool,
+    /// A dry run cannot tell what it would do.
+    pub is_unknown: bool,
     pub fields: Map,
     pub always_shown: bool,
     pub diffs: Vec<Diff>,
@@ -145,7 +161,10 @@ struct Mask<'a>(&'a Masker);
 impl Mask<'_> {
     fn event(&self, event: &mut Event) {
         match event {
-            Event::PlayStarted { name: text } | Event::Progress { message: text, .. } => self.text(text),
+            Event::PlayStarted { name: text, .. }
+            | Event::Output { line: text, .. }
+            | Event::Notice(text)
+            | Event::Progress { message: text, .. } => self.text(text),
             Event::TaskStarted(task) | Event::Retrying { task, .. } => self.text(&mut task.title),
             Event::Included { task, what, item, .. } => {
                 self.text(&mut task.title);

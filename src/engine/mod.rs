@@ -7,8 +7,11 @@ mod batch;
 mod connection;
 mod cursor;
 mod event;
+mod inspection;
+mod journal;
 mod play;
 mod prompts;
+mod resume;
 mod stats;
 mod task;
 
@@ -17,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use event::{Diagnostic, Event, Events, Excerpt, Report, Status, TaskInfo};
+pub use resume::InFlight;
 pub use stats::{Counters, Stats};
 
 use crate::config::Config;
@@ -38,6 +42,12 @@ pub struct Options {
     pub limit: Option<String>,
     pub start_at_task: Option<String>,
     pub step: bool,
+    /// What makes two runs the same run. Without it, none is recorded.
+    pub journal_identity: Option<String>,
+    pub resume: bool,
+    pub in_flight: Option<InFlight>,
+    /// Whether a reporter shows the output of running commands.
+    pub streams_output: bool,
     pub connection_password: Option<Password>,
     pub become_password: Option<Password>,
 }
@@ -48,6 +58,7 @@ pub struct Shared {
     connections: Arc<Connections>,
     events: Events,
     options: Options,
+    journal: Option<journal::Journal>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +78,10 @@ pub struct Runner {
     /// The `--start-at-task` pattern, until a task matches it.
     seeking: Option<String>,
     stepping: bool,
+    /// What is left of the run that this one resumes.
+    history: Option<journal::History>,
+    plays_started: usize,
+    plays_total: usize,
     playbook_folder: Option<PathBuf>,
 }
 
@@ -97,27 +112,34 @@ impl Runner {
                 full_names: || registry::all().map(|module| module.name).collect(),
             },
         };
+        let (journal, history) = resume::open(&options, &loader)?;
         let services = Arc::new(Services::new(config, loader, templar));
         let runner = Self {
             seeking: options.start_at_task.clone(),
             stepping: options.step,
-            shared: Arc::new(Shared { services, connections: Arc::default(), events, options }),
+            shared: Arc::new(Shared { services, connections: Arc::default(), events, options, journal }),
             library: Arc::new(library),
             store: Arc::new(store),
             stats: Stats::default(),
             failed: HashSet::new(),
             unreachable: HashSet::new(),
             playbook_folder: None,
+            history,
+            plays_started: 0,
+            plays_total: 0,
         };
-        runner.check_limit().map(|()| runner)
+        Ok(runner)
     }
 
     pub fn load(&mut self, path: &Path) -> Result<Playbook> {
+        self.check_limit()?;
         self.enter_folder(crate::files::absolute(path).parent().unwrap_or(path))?;
         Playbook::load(path, &self.library, &self.store)
     }
 
     pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
+        self.plays_total = playbooks.iter().map(|playbook| playbook.plays.len()).sum();
+        self.begin_resuming().await?;
         for playbook in playbooks {
             for play in &playbook.plays {
                 if self.run_play(play).await?.is_break() {
@@ -145,6 +167,10 @@ impl Runner {
 
     pub async fn disconnect(&self) {
         self.shared.connections.close().await;
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.stats.values().any(|counters| counters.changed > 0)
     }
 
     fn verdict(&self) -> Verdict {

@@ -33,14 +33,16 @@ impl Runner {
     pub(super) async fn run_play(&mut self, play: &Play) -> Result<ControlFlow<()>> {
         let (mut running, name, sizes) =
             self.prepare(play).await.map_err(|error| error.at(&play.position))?;
+        self.plays_started += 1;
+        let (number, total) = (self.plays_started, self.plays_total);
         if running.hosts.is_empty() {
-            self.emit(Event::PlayStarted { name });
+            self.emit(Event::PlayStarted { name, number, total });
             self.emit(Event::NoHostsMatched);
             return Ok(ControlFlow::Continue(()));
         }
         let hosts = running.hosts.clone();
         for batch in batches(&hosts, &sizes) {
-            self.emit(Event::PlayStarted { name: name.clone() });
+            self.emit(Event::PlayStarted { name: name.clone(), number, total });
             let lost_before = self.failed.len() + self.unreachable.len();
             let ending = Batch::new(self, &mut running, batch).run().await?;
             let lost = (self.failed.len() + self.unreachable.len()).saturating_sub(lost_before);

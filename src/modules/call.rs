@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::config::Config;
 use crate::error::Result;
 use crate::secrets::{Loader, Masker};
-use crate::target::{Observer, Target};
+use crate::target::{Observer, OutputStream, Target};
 use crate::template::{self, Scope, Templar};
 use crate::value::Value;
 
@@ -37,6 +37,8 @@ impl Services {
 /// Tells the user what a long task is doing or waiting for.
 pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 
+pub type OutputSink = Arc<dyn Fn(OutputStream, &[u8]) + Send + Sync>;
+
 /// Everything a module may use without changing the host.
 #[derive(Clone)]
 pub struct Context {
@@ -56,6 +58,9 @@ pub struct Context {
     pub target_scope: Arc<dyn Scope>,
     pub progress: Progress,
     pub observer: Observer,
+    /// Takes a running command's output, if anybody is watching.
+    pub output: Option<OutputSink>,
+    pub found_files: Arc<Mutex<Vec<PathBuf>>>,
     /// The limit of the task's `async`, for a module that starts a job on the host.
     pub background: Option<std::time::Duration>,
 }
@@ -87,7 +92,22 @@ impl Context {
 
     /// Finds a file of the role or playbook, looking in `subfolder` (`files`, `templates`, `vars`) first.
     pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
-        template::find_file(&*self.scope, subfolder, name)
+        let path = template::find_file(&*self.scope, subfolder, name)?;
+        self.found_files.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        Ok(path)
+    }
+
+    /// What `find_file` has found, so that a resumed run can tell whether it was edited since.
+    pub fn files_found(&self) -> Vec<PathBuf> {
+        std::mem::take(&mut self.found_files.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Lets the user watch what `command` prints.
+    pub fn watched(&self, command: crate::target::Command) -> crate::target::Command {
+        match self.output.clone() {
+            Some(sink) => command.sink(move |stream, bytes| sink(stream, bytes)),
+            None => command,
+        }
     }
 
     /// A path on the controller. A relative one starts at the playbook's folder, where local tasks run.

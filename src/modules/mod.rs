@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::value::Map;
 pub use arguments::{Argument, Arguments};
 pub(crate) use arguments::{arguments, choices};
-pub use call::{Call, Context, Progress, Services};
+pub use call::{Call, Context, OutputSink, Progress, Services};
 pub use outcome::{Decision, Diff, Effect, Outcome};
 
 /// A module that manages state. Check mode and diffs follow from the three steps.
@@ -117,6 +117,20 @@ impl Module {
     /// Whether it works on the run itself, and needs no connection.
     pub fn is_control(&self) -> bool {
         control::MODULES.iter().any(|module| module.name == self.name)
+    }
+
+    /// Whether running it again can change nothing.
+    pub fn only_reads(&self) -> bool {
+        let name = self.short_name();
+        self.is_control()
+            || ["find", "getent", "setup", "slurp", "stat"].contains(&name)
+            || name.ends_with("facts")
+            || name.ends_with("_info")
+    }
+
+    /// Whether a run that was cut off may simply start again. Modules that manage state converge.
+    pub fn is_safe_to_repeat(&self) -> bool {
+        !["command", "raw", "reboot", "script", "shell", "uri"].contains(&self.short_name())
     }
 
     /// Whether `module_defaults` for `group/GROUP` apply.

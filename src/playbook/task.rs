@@ -49,6 +49,8 @@ pub struct Task {
     /// Includes the task's own keywords.
     pub inherited: Inherited,
     pub control: Control,
+    /// All of the task's own keywords, by which a resumed run knows it again.
+    pub written: Value,
     /// Added by the runner: fact gathering, and the flushes and markers that get no banner.
     pub implicit: bool,
 }
@@ -97,8 +99,13 @@ impl Task {
             position: position.clone(),
             inherited,
             control: Control::default(),
+            written: Value::Null,
             implicit: true,
         }
+    }
+
+    pub fn is_include(&self) -> bool {
+        matches!(self.action, Action::IncludeTasks { .. } | Action::IncludeRole { .. })
     }
 
     /// The task's title, given its templated `name`.

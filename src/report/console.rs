@@ -22,12 +22,22 @@ pub struct Console {
 }
 
 impl Console {
+    pub(super) const COLOURLESS: Self = Self { coloured: false, width: 80 };
+
+    /// The window's rows and columns, which may change during a run.
+    pub(super) fn size() -> (usize, usize) {
+        let size = rustix::termios::tcgetwinsize(io::stdout())
+            .ok()
+            .filter(|size| size.ws_row > 1 && size.ws_col > 1);
+        size.map_or((24, 80), |size| (size.ws_row.into(), size.ws_col.into()))
+    }
+
     pub fn new(config: &Config) -> Self {
         let refused = config.nocolor || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let columns = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_col);
+
         Self {
             coloured: config.force_color || (io::stdout().is_terminal() && !refused),
-            width: usize::from(columns).max(80),
+            width: Self::size().1,
         }
     }
 
@@ -53,10 +63,12 @@ impl Console {
 
     /// A closed pipe is no reason to leave hosts half configured, so failures to write are passed over.
     pub fn print(text: &str) {
+        let _terminal = crate::terminal::hold();
         let _ = io::stdout().lock().write_all(format!("{text}\n").as_bytes());
     }
 
     pub(super) fn print_aside(text: &str) {
+        let _terminal = crate::terminal::hold();
         let _ = io::stderr().lock().write_all(format!("{text}\n").as_bytes());
     }
 }

@@ -12,6 +12,8 @@ use crate::template::json;
 pub struct Plain {
     console: Console,
     config: Config,
+    /// Whether what `debug` prints outlasts `display_ok_hosts`.
+    keeps_messages: bool,
     state: Mutex<State>,
 }
 
@@ -26,16 +28,27 @@ struct State {
 
 impl Plain {
     pub fn new(config: &Config) -> Self {
-        Self { console: Console::new(config), config: config.clone(), state: Mutex::default() }
+        Self {
+            console: Console::new(config),
+            config: config.clone(),
+            keeps_messages: false,
+            state: Mutex::default(),
+        }
+    }
+
+    /// Leaves out the tasks that changed nothing and have nothing to say.
+    pub(super) fn folded(config: &Config) -> Self {
+        let config = Config { display_ok_hosts: false, display_skipped_hosts: false, ..config.clone() };
+        Self { keeps_messages: true, ..Self::new(&config) }
     }
 
     pub fn report(&self, event: &Event) {
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         match event {
-            Event::PlayStarted { name } if name.trim().is_empty() => {
+            Event::PlayStarted { name, .. } if name.trim().is_empty() => {
                 Console::print(&self.console.banner("PLAY"))
             }
-            Event::PlayStarted { name } => {
+            Event::PlayStarted { name, .. } => {
                 Console::print(&self.console.banner(&format!("PLAY [{}]", name.trim())))
             }
             Event::NoHostsMatched => self.line(Colour::Cyan, "skipping: no hosts matched"),
@@ -66,6 +79,8 @@ impl Plain {
                     Console::print_aside(&self.console.paint(Colour::Grey, &format!("[{host}] {message}")));
                 }
             }
+            Event::Output { .. } => {}
+            Event::Notice(message) => Console::print_aside(message),
             Event::Warning(warning) => {
                 let text = diagnostic::render("WARNING", warning);
                 if state.shown.insert(text.clone()) {
@@ -105,7 +120,7 @@ impl Plain {
         let is_shown = match report.status {
             Status::Skipped => self.config.display_skipped_hosts,
             Status::Ok | Status::Changed if report.ends_loop || report.is_include => false,
-            Status::Ok => self.config.display_ok_hosts,
+            Status::Ok => self.config.display_ok_hosts || (self.keeps_messages && report.is_message),
             Status::Changed | Status::Failed | Status::Unreachable => true,
         };
         if !is_shown {

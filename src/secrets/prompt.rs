@@ -12,6 +12,7 @@ const CONTROL_C: u8 = 3;
 
 /// Shows `prompt` and reads a line with echo off. Without a terminal, it reads standard input.
 pub fn hidden(prompt: &str) -> Result<String> {
+    let _terminal = crate::terminal::hold();
     let answer = match File::options().read(true).write(true).open("/dev/tty") {
         Ok(terminal) => from_terminal(&terminal, prompt),
         Err(_) => from_standard_input(prompt),
@@ -21,6 +22,7 @@ pub fn hidden(prompt: &str) -> Result<String> {
 
 /// Shows `prompt` and reads a line from standard input.
 pub fn visible(prompt: &str) -> Result<String> {
+    let _terminal = crate::terminal::hold();
     as_text(write!(io::stderr(), "{prompt}").and_then(|()| read_line(io::stdin())), prompt)
 }
 

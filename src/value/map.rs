@@ -1,5 +1,6 @@
 //! Maps that keep their order. Keys are values, because YAML allows `100: vm`.
 
+use indexmap::map::MutableKeys;
 use indexmap::{Equivalent, IndexMap};
 
 use super::Value;
@@ -56,9 +57,16 @@ impl Map {
         self.0.shift_remove(&Name(key))
     }
 
-    /// An existing key keeps its place.
+    /// An existing key keeps its place, and takes the new key's mark, which says where it was last set.
     pub fn insert(&mut self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
-        self.0.insert(key.into(), value.into())
+        let key = key.into();
+        match self.0.get_full_mut2(&key).filter(|_| key.as_text().is_some()) {
+            Some((_, existing, slot)) => {
+                *existing = key;
+                Some(std::mem::replace(slot, value.into()))
+            }
+            None => self.0.insert(key, value.into()),
+        }
     }
 
     pub fn iter(&self) -> indexmap::map::Iter<'_, Value, Value> {

@@ -11,7 +11,7 @@ pub use extra::extra_vars;
 pub use files::{VarsFiles, mapping_in};
 pub use key_value::parse_key_values;
 pub use layers::{PlayVars, TaskVars};
-pub use scope::Variables;
+pub use scope::{Definition, Variables};
 pub use store::Store;
 
 use crate::error::{Error, Result};

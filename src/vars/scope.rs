@@ -1,5 +1,6 @@
 //! Precedence. A name is looked up through the layers when a template asks for it; nothing is copied.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use indexmap::IndexSet;
 use super::store::{Layers, Learnt};
 use super::{PlayVars, Store, TaskVars};
 use crate::config::HashBehaviour;
-use crate::error::Result;
+use crate::error::{Position, Result};
 use crate::template::{Scope, Templar};
 use crate::value::{Map, Value};
 
@@ -23,6 +24,12 @@ pub struct Variables {
     play: Option<Arc<PlayVars>>,
     files: Vec<Arc<Map>>,
     task: Option<Arc<TaskVars>>,
+}
+
+/// One of the places that set a variable.
+pub struct Definition {
+    pub value: Value,
+    pub position: Option<Position>,
 }
 
 #[derive(Clone)]
@@ -68,6 +75,39 @@ impl Variables {
 
     pub fn into_scope(self) -> Arc<dyn Scope> {
         Arc::new(self)
+    }
+
+    /// The names that the user has set, sorted.
+    pub fn defined_names(&self) -> Vec<String> {
+        let is_magic = |name: &str| {
+            self.store.magic.contains(name) || self.play.iter().any(|play| play.magic.contains(name))
+        };
+        let names: BTreeSet<_> = self
+            .layers()
+            .flat_map(Map::keys)
+            .filter_map(Value::as_str)
+            .filter(|name| !is_magic(name))
+            .collect();
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Every definition of `name`, strongest first.
+    pub fn definitions(&self, name: &str) -> Vec<Definition> {
+        let entries =
+            self.layers().rev().filter_map(|layer| layer.entries().get_key_value(&Value::from(name)));
+        let position = |value: &Value| value.as_text()?.position().cloned();
+        let mut definitions: Vec<_> = entries
+            .map(|(key, value)| Definition {
+                value: value.clone(),
+                position: position(key).or_else(|| position(value)),
+            })
+            .collect();
+        // Files beside both the inventory and the playbook count twice.
+        let mut seen = BTreeSet::new();
+        definitions.retain(|definition| {
+            definition.position.as_ref().is_none_or(|position| seen.insert(position.to_string()))
+        });
+        definitions
     }
 
     /// Ansible's precedence, from lowest to highest.

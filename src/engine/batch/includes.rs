@@ -29,12 +29,14 @@ impl Batch<'_, '_> {
                         parts.entry(host).or_default().push_back((part, steps.clone()));
                     }
                     let hosts = askers.iter().map(|&host| self.hosts[host].name.clone()).collect();
-                    self.runner.emit(Event::Included {
-                        task: wave.info.clone(),
-                        what,
-                        hosts,
-                        item: inclusion.label,
-                    });
+                    if !wave.is_replay {
+                        self.runner.emit(Event::Included {
+                            task: wave.info.clone(),
+                            what,
+                            hosts,
+                            item: inclusion.label,
+                        });
+                    }
                 }
                 Err(error) if error.kind() == ErrorKind::Parse => return Err(error.at(&wave.task.position)),
                 Err(error) => {
@@ -50,7 +52,7 @@ impl Batch<'_, '_> {
         }
         for host in hosts {
             match lost.iter().find(|(lost, _)| *lost == host) {
-                Some((_, result)) => self.lose(host, &wave.task, result),
+                Some((_, result)) => self.lose(host, wave, result),
                 None => self.hosts[host].cursor.include(parts.remove(&host).unwrap_or_default()),
             }
         }

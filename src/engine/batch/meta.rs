@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::wave::Wave;
 use super::{Batch, Ending};
 use crate::engine::cursor::Cursor;
+use crate::engine::journal::Line;
 use crate::engine::task::{Run, Settings, TaskResult};
 use crate::engine::{Event, connection};
 use crate::error::{Error, Result};
@@ -62,6 +63,7 @@ impl Batch<'_, '_> {
             }
             Meta::ClearHostErrors => {
                 for host in &self.hosts {
+                    self.runner.note(&Line::Forgiven { lane: host.name.clone() });
                     self.runner.failed.remove(&host.name);
                     self.runner.unreachable.remove(&host.name);
                 }

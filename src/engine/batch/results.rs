@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::wave::Wave;
 use super::{Batch, Ending};
+use crate::engine::journal::{Line, Rewind};
 use crate::engine::task::{Run, TaskResult};
 use crate::engine::{Counters, Event, Status};
 use crate::error::Result;
-use crate::modules::Effect;
+use crate::modules::{Effect, registry};
 use crate::playbook::{Action, Task};
 use crate::value::{Map, Value, map};
 
@@ -27,7 +28,7 @@ impl Batch<'_, '_> {
             let counters = self.counters(host);
             match result.status {
                 Status::Failed | Status::Unreachable if !result.ignored => {
-                    self.lose(host, &wave.task, &result);
+                    self.lose(host, wave, &result);
                     lost.push((host, result));
                     continue;
                 }
@@ -104,7 +105,13 @@ impl Batch<'_, '_> {
     }
 
     /// Counts a failure that was not ignored, and moves the host on from it.
-    pub(super) fn lose(&mut self, host: usize, task: &Task, result: &TaskResult) {
+    pub(super) fn lose(&mut self, host: usize, wave: &Wave, result: &TaskResult) {
+        let (task, cursor) = (&wave.task, &self.hosts[host].cursor);
+        if result.status == Status::Unreachable || !cursor.is_guarded() {
+            let passes_on = cursor.is_rescuing() && registry::short_name(&task.action_name) == "fail";
+            let rewind = if passes_on { Rewind::EarlierFailure } else { Rewind::LastTask };
+            self.runner.note(&Line::Stopped { lane: self.lane(wave, host), rewind });
+        }
         if result.status == Status::Unreachable {
             self.counters(host).unreachable += 1;
             self.runner.unreachable.insert(self.hosts[host].name.clone());
@@ -122,6 +129,7 @@ impl Batch<'_, '_> {
             let failure = map! { "ansible_failed_task" => describe(task), "ansible_failed_result" => result };
             self.runner.store_mut().set_vars(&host.name, &failure);
         } else {
+            self.runner.note(&Line::Stopped { lane: host.name.clone(), rewind: Rewind::NextTask });
             self.runner.failed.insert(host.name.clone());
             self.play.unlisted.insert(host.name.clone());
         }

@@ -18,10 +18,11 @@ impl Batch<'_, '_> {
         while self.ending.is_none()
             && let Some((task, turns)) = self.earliest_task()
         {
-            let Some(wave) = self.begin(task, turns).await? else { continue };
+            let Some(mut wave) = self.begin(task, turns).await? else { continue };
             let limit = wave.throttle.min(self.runner.library.config.forks);
+            let hosts = wave.hosts.clone();
             let runs: Vec<_> =
-                wave.hosts.iter().map(|&host| self.assign(&wave, host, wave.hosts.len() > 1)).collect();
+                hosts.iter().map(|&host| self.assign(&mut wave, host, hosts.len() > 1)).collect();
             // Nothing is applied until all are back, so no snapshot forces a copy of the store.
             let mut results: Vec<_> = stream::iter(runs).buffer_unordered(limit).collect().await;
             results.sort_by_key(|(host, _)| *host);
@@ -58,8 +59,8 @@ impl Batch<'_, '_> {
                 let peers: Vec<_> = waves.iter().filter(|wave| Arc::ptr_eq(&wave.task, &task)).collect();
                 if peers.first().is_some_and(|wave| peers.len() >= wave.throttle) {
                     throttled.push(host);
-                } else if let Some(wave) = self.begin(task, vec![(host, cursor)]).await? {
-                    running.push(self.assign(&wave, host, true));
+                } else if let Some(mut wave) = self.begin(task, vec![(host, cursor)]).await? {
+                    running.push(self.assign(&mut wave, host, true));
                     waves.push(wave);
                 } else {
                     idle.push_back(host);

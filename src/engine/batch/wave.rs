@@ -1,5 +1,6 @@
 //! One task, about to run on the hosts that have reached it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -8,8 +9,9 @@ use tokio::task::JoinSet;
 use super::Batch;
 use crate::config::Gathering;
 use crate::engine::cursor::Cursor;
+use crate::engine::journal::{Mark, Recall};
 use crate::engine::prompts::{self, StepAnswer};
-use crate::engine::task::{Assignment, Settings, TaskResult};
+use crate::engine::task::{Assignment, Memory, Settings, TaskResult};
 use crate::engine::{Event, TaskInfo};
 use crate::error::{Error, Result};
 use crate::modules::registry;
@@ -24,6 +26,14 @@ pub struct Wave {
     pub run_once: bool,
     pub errors_are_fatal: bool,
     pub throttle: usize,
+    /// Set when the run is recorded.
+    pub mark: Option<Mark>,
+    /// The journal's lane, if one host acts for the batch.
+    pub shared_lane: Option<Arc<str>>,
+    /// What the resumed run had done of the task, by host.
+    pub recalled: HashMap<usize, Recall>,
+    /// Whether every host had finished it, so that nothing is shown.
+    pub is_replay: bool,
 }
 
 impl Batch<'_, '_> {
@@ -63,9 +73,37 @@ impl Batch<'_, '_> {
         let module = registry::find(&wave.task.action_name);
         if wave.run_once || module.is_some_and(|module| module.once_per_play) {
             wave.bystanders = wave.hosts.split_off(1);
+            wave.shared_lane = Some(format!("once:{}", self.hosts[0].name).into());
         }
-        self.runner.emit(Event::TaskStarted(wave.info.clone()));
+        self.recall(&mut wave)?;
+        wave.info.hosts = wave.hosts.len();
+        if !wave.is_replay {
+            self.runner.emit(Event::TaskStarted(wave.info.clone()));
+        }
         Ok(Some(wave))
+    }
+
+    fn recall(&mut self, wave: &mut Wave) -> Result<()> {
+        wave.mark =
+            self.runner.shared.journal.as_ref().map(|_| Mark::of(&wave.task, self.runner.plays_started));
+        let Some(mark) = wave.mark.as_ref().filter(|_| self.runner.history.is_some()) else { return Ok(()) };
+        for &host in &wave.hosts {
+            let lane = self.lane(wave, host);
+            let recall = self
+                .runner
+                .history
+                .as_mut()
+                .map(|history| history.recall(&lane, mark, &self.runner.library.loader));
+            let recall = recall.transpose().map_err(|error| wave.task.locate(error))?.flatten();
+            wave.recalled.extend(recall.map(|recall| (host, recall)));
+        }
+        wave.is_replay =
+            wave.hosts.iter().all(|host| matches!(wave.recalled.get(host), Some(Recall::Finished(_))));
+        Ok(())
+    }
+
+    pub(super) fn lane(&self, wave: &Wave, host: usize) -> Arc<str> {
+        wave.shared_lane.as_ref().unwrap_or(&self.hosts[host].name).clone()
     }
 
     fn describe(&self, task: Arc<Task>, first: usize, hosts: Vec<usize>) -> Result<Wave> {
@@ -87,6 +125,7 @@ impl Batch<'_, '_> {
                 title,
                 is_handler: task.inherited.in_handlers,
                 in_step: !self.play.is_free,
+                hosts: hosts.len(),
                 position: task.position.clone(),
             },
             errors_are_fatal: (fatal || run_once) && !self.play.is_free,
@@ -97,6 +136,10 @@ impl Batch<'_, '_> {
                 .filter(|limit| *limit > 0)
                 .unwrap_or(usize::MAX),
             bystanders: Vec::new(),
+            mark: None,
+            shared_lane: None,
+            recalled: HashMap::new(),
+            is_replay: false,
             hosts,
             run_once,
             task,
@@ -106,11 +149,22 @@ impl Batch<'_, '_> {
     /// The run of the wave's task on `host`. With `in_parallel`, work that waits on a host gets a thread's share.
     pub(super) fn assign(
         &self,
-        wave: &Wave,
+        wave: &mut Wave,
         host: usize,
         in_parallel: bool,
     ) -> BoxFuture<'static, (usize, TaskResult)> {
+        let (finished, finished_items) = match wave.recalled.remove(&host) {
+            Some(Recall::Finished(entry)) => (Some(entry), Vec::new()),
+            Some(Recall::Begun(items)) => (None, items),
+            None => (None, Vec::new()),
+        };
         let assignment = Assignment {
+            memory: wave.mark.clone().map(|task| Memory {
+                lane: self.lane(wave, host),
+                task,
+                finished_items: finished_items.into(),
+            }),
+            is_quiet: false,
             shared: self.runner.shared.clone(),
             store: self.runner.store.clone(),
             play: self.vars.clone(),
@@ -122,7 +176,9 @@ impl Batch<'_, '_> {
         let spawns =
             in_parallel && registry::find(&wave.task.action_name).is_some_and(|module| !module.is_control());
         Box::pin(async move {
-            if !spawns {
+            if let Some(entry) = finished {
+                return (host, Box::pin(assignment.replay(entry)).await);
+            } else if !spawns {
                 return (host, assignment.run().await);
             }
             // Unlike a bare handle, a set stops its task when an interrupt drops it.

@@ -42,6 +42,7 @@ impl Assignment {
         });
         let mut attempt = 1;
         let mut run = loop {
+            self.announce(&invocation, loop_vars).await?;
             let mut run = match invocation.run().await {
                 Ok(run) => run,
                 Err(run) => break *run,
@@ -83,7 +84,23 @@ impl Assignment {
         if !invocation.call.diff_mode {
             run.diffs.clear();
         }
-        Ok(Run { notifications, delegate: invocation.delegate, ..run })
+        let is_control = invocation.module.is_control();
+        let would_run = invocation.call.check_mode && run.is("skipped") && !is_control;
+        let sources = if is_control { Vec::new() } else { invocation.call.files_found() };
+        Ok(Run { notifications, delegate: invocation.delegate, would_run, sources, ..run })
+    }
+
+    /// Notes in the journal that the module starts. A command that never reached its host has not started.
+    async fn announce(&self, invocation: &Invocation, loop_vars: &Map) -> Result<()> {
+        if self.memory.is_none() || invocation.module.is_control() {
+            return Ok(());
+        }
+        let repeatable = invocation.module.is_safe_to_repeat();
+        if !repeatable && invocation.module.short_name() != "raw" {
+            invocation.call.target.login().await?;
+        }
+        self.note_start(loop_vars, repeatable);
+        Ok(())
     }
 
     fn invocation(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Invocation> {
@@ -134,6 +151,9 @@ impl Assignment {
             }),
             observer: target.observer().clone(),
             background: None,
+            found_files: Arc::default(),
+            output: (self.shared.options.streams_output && !is_hidden)
+                .then(|| super::output::by_line(self.shared.events.clone(), self.host.clone())),
         };
         let moves_facts = settings.get("delegate_facts")?.unwrap_or(false);
         let positive = |number: Option<f64>| number.filter(|number| *number > 0.0).map(seconds);

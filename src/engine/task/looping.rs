@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Assignment, Run, TaskResult};
+use super::{Assignment, Run};
 use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::modules::arguments::seconds;
@@ -19,8 +19,8 @@ struct LoopVariables {
 }
 
 impl Assignment {
-    /// An error means that no item has run.
-    pub(super) async fn run_loop(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<TaskResult> {
+    /// Returns the summary and each item's run. An error means that no item has run.
+    pub(super) async fn run_loop(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<(Run, Vec<Run>)> {
         let items = self.items(looping, scope)?;
         let settings = self.settings(scope);
         let names = LoopVariables {
@@ -48,12 +48,13 @@ impl Assignment {
             let loop_vars = names.at(&items, index);
             carried.extend(loop_vars.clone());
             let mut run = self.run_once(&with_variables(scope, carried.clone()), &loop_vars).await;
-            run.fields.extend(loop_vars);
+            run.fields.extend(loop_vars.clone());
             if run.status() != Status::Skipped || !looping.break_when.is_empty() {
                 carried.extend(run.visible_variables(self.task.control.register.as_deref()));
             }
             let stops =
                 self.finish_item(looping, &mut run, &items[index], || with_variables(scope, carried.clone()));
+            self.note_item(index, &loop_vars, &run);
             self.report(&mut run);
             let is_lost = run.status() == Status::Unreachable && !run.ignored;
             runs.push(run);
@@ -61,9 +62,7 @@ impl Assignment {
                 break;
             }
         }
-        let mut summary = summarise(&mut runs);
-        self.report(&mut summary);
-        Ok(TaskResult { runs, ..summary.into() })
+        Ok((summarise(&runs), runs))
     }
 
     fn items(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<Arc<Vec<Value>>> {
@@ -148,12 +147,11 @@ impl LoopVariables {
     }
 }
 
-/// The whole loop's result, which takes over the items' fields.
-fn summarise(runs: &mut [Run]) -> Run {
+/// The whole loop's result, apart from `results`.
+fn summarise(runs: &[Run]) -> Run {
     if runs.is_empty() {
-        let none = Vec::<Value>::new();
         return Run::with_fields(
-            map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => none },
+            map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list" },
         );
     }
     let any = |state| runs.iter().any(|run| run.is(state));
@@ -175,6 +173,6 @@ fn summarise(runs: &mut [Run]) -> Run {
     let ignored = troubled.peek().is_some() && troubled.all(|run| run.ignored);
     let excused = runs.iter().all(|run| run.status() != Status::Failed);
     let no_log = runs.iter().any(|run| run.no_log);
-    fields.insert("results", runs.iter_mut().map(|run| std::mem::take(&mut run.fields)).collect::<Value>());
+
     Run { fields, ignored, excused, no_log, ends_loop: true, ..Run::default() }
 }

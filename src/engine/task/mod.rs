@@ -3,11 +3,14 @@
 mod arguments;
 mod attempts;
 mod looping;
+mod memory;
+mod output;
 mod result;
 mod settings;
 
 use std::sync::Arc;
 
+pub use memory::Memory;
 pub use result::{Inclusion, Run, TaskResult};
 pub use settings::Settings;
 
@@ -25,15 +28,26 @@ pub struct Assignment {
     pub task: Arc<Task>,
     pub info: TaskInfo,
     pub host: Arc<str>,
+    pub memory: Option<Memory>,
+    /// Set while a finished task is read again for what the journal withheld.
+    pub is_quiet: bool,
 }
 
 impl Assignment {
     pub async fn run(self) -> TaskResult {
-        let mut run = match (self.scope_of(&self.host), &self.task.control.looping) {
+        let (mut summary, mut runs) = self.execute().await;
+        self.note_end(summary.as_ref(), &runs);
+        summary.as_mut().or(runs.first_mut()).into_iter().for_each(|run| self.report(run));
+        TaskResult::new(summary, runs)
+    }
+
+    /// A loop's summary and its items' runs, or else no summary and one run.
+    async fn execute(&self) -> (Option<Run>, Vec<Run>) {
+        let run = match (self.scope_of(&self.host), &self.task.control.looping) {
             (Err(error), _) => Run::from_error(error),
             (Ok(scope), None) => self.run_once(&scope, &Map::new()).await,
             (Ok(scope), Some(looping)) => match self.run_loop(looping, &scope).await {
-                Ok(result) => return result,
+                Ok((summary, runs)) => return (Some(summary), runs),
                 // `when: list is defined` may guard a loop over that very list.
                 Err(error) => self.with_keywords(
                     &scope,
@@ -44,12 +58,14 @@ impl Assignment {
                 ),
             },
         };
-        self.report(&mut run);
-        run.into()
+        (None, vec![run])
     }
 
     /// Runs the task, or one item of its loop.
     async fn run_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Run {
+        if let Some(run) = self.finished_earlier(loop_vars) {
+            return run;
+        }
         let run = self.try_once(scope, loop_vars).await.unwrap_or_else(Run::from_error);
         self.with_keywords(scope, run)
     }
@@ -104,6 +120,9 @@ impl Assignment {
     }
 
     fn report(&self, run: &mut Run) {
+        if self.is_quiet || run.is_replayed {
+            return;
+        }
         for warning in run.warnings.drain(..).filter(|_| !run.no_log) {
             self.shared.services.loader.warn(Error::failed(warning));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::{Event, Report, Status, TaskInfo};
 use crate::error::{Error, ErrorKind};
 use crate::modules::{Diff, Effect, Outcome, registry};
-use crate::playbook::{Action, Task};
+use crate::playbook::Task;
 use crate::value::{Map, Value, map};
 
 const CENSORED: &str =
@@ -44,6 +44,11 @@ pub struct Run {
     pub effects: Vec<Effect>,
     pub notifications: Vec<String>,
     pub inclusion: Option<Inclusion>,
+    /// The controller's files that the module read.
+    pub sources: Vec<std::path::PathBuf>,
+    pub would_run: bool,
+    /// Taken from the journal.
+    pub is_replayed: bool,
 }
 
 /// What a dynamic include asks for.
@@ -157,7 +162,10 @@ impl Run {
             status,
             item: self.shown_label(),
             ends_loop: self.ends_loop,
-            is_include: matches!(task.action, Action::IncludeTasks { .. } | Action::IncludeRole { .. }),
+            is_include: task.is_include(),
+            is_message: is_debug(task),
+            would_run: self.would_run,
+            is_unknown: self.is("unknown"),
             ignored: self.ignored && self.label.is_none(),
             fields: self.shown_fields(task),
             always_shown: self.always_shown && !self.no_log,
@@ -187,8 +195,7 @@ impl Run {
             return map! { "censored" => CENSORED, "changed" => self.is("changed") };
         }
         let mut fields = self.fields.clone();
-        let is_debug =
-            registry::find(&task.action_name).is_some_and(|module| module.name == "ansible.builtin.debug");
+        let is_debug = is_debug(task);
         match fields.get("msg") {
             Some(message) if is_debug => return map! { "msg" => message },
             _ if is_debug => drop(fields.remove("changed")),
@@ -202,6 +209,10 @@ impl Run {
         }
         fields
     }
+}
+
+fn is_debug(task: &Task) -> bool {
+    registry::find(&task.action_name).is_some_and(|module| module.name == "ansible.builtin.debug")
 }
 
 /// Python's `splitlines`, for which a lone carriage return ends a line too.

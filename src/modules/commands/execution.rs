@@ -60,7 +60,8 @@ impl Execution {
         }
 
         // A dry run puts the same guard in front of a command that does nothing.
-        let mut command = if call.check_mode { Command::script(":") } else { command.stdin(self.input()) };
+        let mut command =
+            if call.check_mode { Command::script(":") } else { call.watched(command.stdin(self.input())) };
         if let Some(folder) = &folder {
             command = command.cwd(folder);
         }

@@ -8,6 +8,7 @@ use crate::playbook::action::Invocation;
 use crate::playbook::fields::Fields;
 use crate::playbook::task::Control;
 use crate::playbook::{Action, Block, Inherited, Meta, Step, Task};
+use crate::value::Map;
 use crate::yaml::Node;
 
 const MAX_TASKS: usize = 200_000;
@@ -145,8 +146,19 @@ impl Reader<'_> {
         };
         let Invocation { name: action_name, arguments, .. } = invocation;
         let position = position.clone();
-        let task =
-            Task { name, action_name, action, arguments, position, inherited, control, implicit: false };
+        let written =
+            written.iter().map(|(name, _, value)| (*name, value.to_value())).collect::<Map>().into();
+        let task = Task {
+            name,
+            action_name,
+            action,
+            arguments,
+            position,
+            inherited,
+            control,
+            written,
+            implicit: false,
+        };
         Ok(self.select(task).into_iter().collect())
     }
 }

@@ -25,6 +25,7 @@ pub async fn turn() -> MutexGuard<'static, ()> {
 
 pub async fn ask(question: String) -> Result<String> {
     on_thread(move || {
+        let _terminal = crate::terminal::hold();
         let mut answer = String::new();
         let asked = open().and_then(|mut terminal| {
             terminal.write_all(question.as_bytes())?;

@@ -1,0 +1,6 @@
+//! What an operator sees and steers: output, plans, resuming and inspection.
+
+mod inspection;
+mod output;
+mod resume;
+mod terminal;
