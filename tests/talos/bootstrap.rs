@@ -105,3 +105,21 @@ fn a_bootstrap_that_has_not_taken_effect_bars_every_other_node() {
     site.phase_a(&[]).succeeds();
     site.assert_one_cluster();
 }
+
+#[test]
+fn a_control_plane_that_the_talconfig_has_lost_still_counts() {
+    const NO_DISCOVERY: &str = "patches:\n  - |-\n    cluster: {discovery: {enabled: false}}\n";
+    // First only rplay's record knows of cp1, and then only cp2's discovery does.
+    for (patch, keeps_record) in [(NO_DISCOVERY, true), ("", false)] {
+        let site = Site::new(nodes(2, 0));
+        site.project.write(TALCONFIG, site.lab.talconfig(&["cp1"]) + patch);
+        site.phase_a(&[]).succeeds();
+        site.lab.faults("cp1", |faults| faults.etcd_stuck = true);
+        if !keeps_record {
+            std::fs::remove_file(site.project.path("talos/out/known-nodes.json")).unwrap();
+        }
+        site.project.write(TALCONFIG, site.lab.talconfig(&["cp2"]) + patch);
+        site.phase_a(&["noble_talos_wait_healthy=false"]).succeeds();
+        assert_eq!(site.lab.events(&["Bootstrap"]), ["cp1 Bootstrap"]);
+    }
+}

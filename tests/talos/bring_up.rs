@@ -54,15 +54,31 @@ fn a_dry_run_of_a_new_cluster_writes_and_sends_nothing() {
     site.phase_a(&["--check", "--diff"]).succeeds().prints("worker1 (new node)");
     std::fs::remove_file(site.project.path("talos/talsecret.yaml")).unwrap();
     site.phase_a(&["--check", "--diff"]).succeeds().prints("unknown until the secrets exist");
+    site.lab.power_off("cp1");
+    site.phase_a(&["--check"]).succeeds().prints("cp1: unknown (the Talos API does not answer");
     site.assert_untouched();
     assert_eq!(std::fs::read_dir(site.project.path("talos")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_fresh_clone_with_the_secrets_takes_over_a_running_cluster() {
+    let site = Site::running(nodes(1, 1));
+    std::fs::remove_dir_all(site.project.path("talos/out")).unwrap();
+    site.phase_a(&["--check"]).succeeds().prints("cp1: unknown (there is no talosconfig yet)");
+    site.phase_a(&[]).succeeds().recap("localhost", "changed=1");
+    site.assert_untouched();
+
+    // It has now seen them configured, so a dead one is a failure in a dry run too.
+    site.lab.power_off("worker1");
+    site.phase_a(&["--check", "noble_talos_connect_timeout=0"]).exits(2).prints("Talos node worker1");
 }
 
 #[test]
 fn a_config_that_never_arrives_stops_no_other_node_and_is_sent_again() {
     let site = Site::new(nodes(2, 0));
     site.lab.arrange("cp1", "ApplyConfiguration", Mishap::LoseRequest);
-    site.phase_a(&["noble_talos_timeout=5"]).exits(2).prints("the config was sent and no reply came");
+    site.phase_a(&["noble_talos_timeout=3"]).exits(2).prints("the config was sent and no reply came");
+    site.lab.wait_for_boot("cp2");
     assert!(site.running_config("cp1").is_none() && site.running_config("cp2").is_some());
 
     site.phase_a(&[]).succeeds();

@@ -114,8 +114,15 @@ fn refuses_to_skip_a_kubernetes_minor_version() {
 }
 
 #[test]
-fn refuses_to_give_a_node_the_config_of_another_role() {
-    let site = Site::running(nodes(1, 1));
+fn refuses_to_give_a_node_the_config_of_another_node_or_role() {
+    let site = Site::running(nodes(1, 2));
+    let [first, second] = ["worker1", "worker2"].map(|name| site.lab.address(name));
+    for (old, new) in [(&*first, "swapped"), (&second, &first), ("swapped", &second)] {
+        site.replace_in_talconfig(old, new);
+    }
+    site.phase_a(&[]).exits(2).prints("the machine at this address is worker2");
+
+    site.add_to_talconfig("");
     site.replace_in_talconfig("controlPlane: false", "controlPlane: true");
     site.phase_a(&[]).exits(2).prints("it is a worker, and its config is for a control plane");
     site.assert_untouched();

@@ -1,6 +1,13 @@
 //! Wiping nodes.
 
+use std::fs::File;
+use std::io::Write;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+
 use super::*;
+use crate::support::{RPLAY, run};
 
 const RESET: &str = "playbooks/talos_reset.yml";
 const CONFIRMED: &str = "noble_talos_reset_confirm=noble";
@@ -36,6 +43,11 @@ fn returns_a_whole_cluster_to_maintenance_mode_for_a_new_bring_up() {
 #[test]
 fn takes_one_control_plane_out_of_etcd_so_that_it_can_join_again() {
     let site = Site::running(nodes(3, 0));
+    site.lab.faults("cp3", |faults| faults.etcd_stuck = true);
+    site.run(RESET, &[CONFIRMED, "noble_talos_nodes=cp1", "noble_talos_timeout=1"])
+        .exits(2)
+        .prints("etcd member cp3");
+    site.lab.faults("cp3", |faults| faults.etcd_stuck = false);
     site.run(RESET, &[CONFIRMED, "noble_talos_nodes=cp1"]).succeeds();
     assert_eq!(site.lab.events(&["Reset"]), ["cp1 Reset"]);
     assert_eq!(site.lab.etcd_clusters(), [["cp2", "cp3"]]);
@@ -52,4 +64,21 @@ fn follows_a_node_back_to_its_maintenance_address() {
     site.run(RESET, &[CONFIRMED, "noble_talos_timeout=3"]).exits(2).prints("give maintenance_addresses");
     site.run(RESET, &[CONFIRMED, &addresses]).succeeds();
     site.phase_a(&[&addresses]).succeeds();
+}
+
+#[test]
+fn takes_the_name_as_typed_at_a_terminal() {
+    let site = Site::running(nodes(1, 0));
+    let typing = |answer: &str| {
+        let mut keyboard = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
+        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
+        let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap();
+        writeln!(keyboard, "{answer}").unwrap();
+        run(site.project.command(RPLAY).arg(RESET).stdin(terminal))
+    };
+    typing("yes").exits(2).prints("EVERY node").prints("Nothing was reset");
+    site.assert_untouched();
+    typing("noble").succeeds();
+    assert!(site.running_config("cp1").is_none());
 }

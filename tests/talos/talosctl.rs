@@ -91,6 +91,7 @@ fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
     operator.on("cp1", "kubeconfig kubeconfig").succeeds();
     assert!(project.read("kubeconfig").contains(&lab.endpoint()));
     operator.on("cp1", "read /proc/sys/kernel/random/boot_id").succeeds().prints("00002");
+    operator.on("cp1", "get members -o yaml").succeeds().prints(&lab.address("cp2"));
     operator.on("worker1", "get machinetypes -o yaml").succeeds().prints("spec: worker");
     operator.on("worker1", "get nodenames nodename -o yaml").succeeds().prints("nodename: worker1");
     operator.on("cp1", "get extensionstatuses -o yaml").succeeds().prints(&"5".repeat(64));

@@ -42,10 +42,10 @@ impl Resource for Bootstrap {
         let node = self.choose(&cluster).await?;
         let holder = match context.check_mode {
             false => etcd::find(&cluster, seconds(self.timeout)).await?,
-            true => match etcd::survey(&cluster).await? {
-                Survey::Exists(holder) => Some(holder),
-                Survey::Absent => None,
-                Survey::Unknown(doubt) => return Ok(Observed::Unknown(doubt)),
+            true => match etcd::survey(&cluster).await {
+                Ok(Survey::Exists(holder)) => Some(holder),
+                Ok(Survey::Absent) => None,
+                Ok(Survey::Unknown(doubt)) | Err(doubt) => return Ok(Observed::Unknown(doubt)),
             },
         };
         if let Some(holder) = holder {
@@ -65,9 +65,9 @@ impl Resource for Bootstrap {
     fn decide(&self, observed: Observed) -> Result<Decision<Self::Plan>> {
         Ok(match observed {
             Observed::Exists(holder) => Decision::keep(already(&holder)),
-            Observed::Unknown(doubt) => Decision::keep(
-                Outcome::changed().with("msg", format!("unknown until the nodes are up: {doubt}")),
-            ),
+            Observed::Unknown(doubt) => {
+                Decision::keep(Outcome::unknown(format!("unknown until the nodes are up: {doubt}")))
+            }
             Observed::Absent(cluster, node) => {
                 let outcome =
                     Outcome::ok().with("node", node.name()).with("msg", format!("etcd starts on {node}"));

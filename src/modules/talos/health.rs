@@ -49,10 +49,10 @@ impl Action for WaitForHealth {
             match look(&cluster, &nodes, depth).await? {
                 Health::Good(names) if !names.is_empty() => names,
                 Health::Good(_) => {
-                    return Ok(Outcome::skipped("health is unknown: there is no talosconfig yet"));
+                    return Ok(Outcome::unknown("health is unknown: there is no talosconfig yet"));
                 }
                 Health::Wanting(problem) => {
-                    return Ok(Outcome::skipped(format!("health is unknown: {problem}")));
+                    return Ok(Outcome::unknown(format!("health is unknown: {problem}")));
                 }
             }
         } else {

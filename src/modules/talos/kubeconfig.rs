@@ -84,9 +84,10 @@ impl Resource for Kubeconfig {
         let outcome = Outcome::ok().with("path", path.as_path());
         let admin = match admin {
             Ok(admin) => admin,
+            Err(_) if file.is_null() => return Ok(Decision::keep(Outcome { changed: true, ..outcome })),
             Err(error) => {
-                let outcome = outcome.with("msg", format!("unknown until the cluster exists: {error}"));
-                return Ok(Decision::keep(Outcome { changed: true, ..outcome }));
+                let unknown = Outcome::unknown(format!("unknown until the cluster exists: {error}"));
+                return Ok(Decision::keep(unknown.with_fields(outcome.fields)));
             }
         };
         let outcome = outcome.with("context", &admin.context).with("server", &admin.server);

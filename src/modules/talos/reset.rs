@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 
+use super::health::{self, Depth};
 use super::nodes::{Selection, per_node};
 use super::rollout::unless_silent;
 use crate::error::{Error, Result};
@@ -134,6 +135,12 @@ impl Reset {
     async fn reset(&self, cluster: &Cluster, machine: &Machine, graceful: bool) -> Result<()> {
         let Machine { node, maintenance_address, member } = machine;
         let Some(member) = member else { return cluster.known.forget(node).await };
+        if graceful && member.control_plane {
+            // With another member down, the ones that remain could lose their quorum.
+            health::wait(cluster, std::slice::from_ref(node), Depth::Talos, seconds(self.timeout))
+                .await
+                .map_err(|error| error.context(format_args!("did not take {node} out of etcd")))?;
+        }
         (cluster.progress)(format!("resetting {node}"));
         unless_silent(cluster.reach(node).await?.reset(graceful).await).map_err(|error| node.blame(error))?;
 

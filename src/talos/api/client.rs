@@ -121,7 +121,10 @@ impl Client {
         let request = Name { name: "/var/lib/etcd".to_owned() };
         let listing =
             self.transport.stream::<FileInfo>("/machine.MachineService/List", request, CALL_DEADLINE);
-        let entries = listing.await?.all().await?;
+        let entries = match async { listing.await?.all().await }.await {
+            Err(failure) if failure.to_string().ends_with("no such file or directory") => return Ok(false),
+            other => other?,
+        };
         match entries.iter().find(|entry| !entry.error.is_empty()) {
             Some(entry) => Err(Failure::new(Cause::Refused(Code::Unknown), &entry.error)),
             None => Ok(entries.iter().any(|entry| entry.relative_name != ".")),

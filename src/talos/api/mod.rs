@@ -10,7 +10,7 @@ mod tls;
 mod transport;
 
 pub use address::Address;
-pub use client::{Applied, ApplyMode, Client};
+pub use client::{ApplyMode, Client};
 pub use failure::{Cause, Failure, Reply};
 pub use messages::{EtcdMember, Service};
 pub use probe::{Maintenance, NodeState, is_configured, probe};

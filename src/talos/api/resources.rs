@@ -105,6 +105,19 @@ impl Client {
         Ok(decode::<Nodename>(&spec)?.nodename)
     }
 
+    /// The addresses of each control plane that the node has discovered, itself included.
+    pub async fn discovered_control_planes(&self) -> Reply<Vec<Vec<String>>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Member {
+            addresses: Option<Vec<String>>,
+            machine_type: String,
+        }
+        let members: Vec<Member> = self.list("cluster", "Members.cluster.talos.dev").await?;
+        let control_planes = members.into_iter().filter(|member| member.machine_type != "worker");
+        Ok(control_planes.filter_map(|member| member.addresses).collect())
+    }
+
     pub async fn running_config(&self) -> Reply<String> {
         self.config("v1alpha1").await
     }

@@ -39,10 +39,36 @@ pub async fn survey(cluster: &Cluster) -> Result<Survey> {
         }
     }
     match join_errors(doubts) {
-        None => Ok(Survey::Absent),
+        None => survey_unlisted(cluster).await,
         Some(doubt) if may_pass => Ok(Survey::Unknown(doubt)),
         Some(doubt) => Err(doubt),
     }
+}
+
+/// The list of nodes may be incomplete, so this also asks those that rplay has on record and those that
+/// the listed ones have discovered. Any of them may be gone for good, so only a verified answer counts.
+async fn survey_unlisted(cluster: &Cluster) -> Result<Survey> {
+    let is_listed = |name: &String| cluster.nodes.iter().any(|node| node.is_called(name));
+    let mut discoveries = Vec::new();
+    for node in cluster.possible_control_planes() {
+        discoveries.push(async { cluster.connect(&node.address).await?.discovered_control_planes().await });
+    }
+    let discovered = join_all(discoveries).await.into_iter().flatten().flatten();
+    let mut names: BTreeSet<_> =
+        discovered.filter(|addresses| !addresses.iter().any(is_listed)).flatten().collect();
+    names.extend(cluster.known.addresses()?.into_iter().filter(|name| !is_listed(name)));
+    let nodes: Vec<_> = names.iter().filter_map(|name| Address::parse(name).ok().map(Node::at)).collect();
+    let answers =
+        nodes.iter().map(|node| async { Some(etcd_data(&cluster.connect(&node.address).await.ok()?).await) });
+    let mut survey = Survey::Absent;
+    for (node, answer) in nodes.iter().zip(join_all(answers).await) {
+        match answer {
+            Some(Ok(true)) => return Ok(Survey::Exists(node.clone())),
+            Some(Err(failure)) => survey = Survey::Unknown(node.blame(failure)),
+            Some(Ok(false)) | None => {}
+        }
+    }
+    Ok(survey)
 }
 
 /// A control plane that holds etcd data, or None once all have shown that they hold none.
@@ -57,15 +83,18 @@ pub async fn find(cluster: &Cluster, timeout: Duration) -> Result<Option<Node>> 
     }
 }
 
-/// Asking for members is not enough: an etcd that is starting, or has no quorum, lists none.
 async fn holds_data(cluster: &Cluster, node: &Node, was_configured: bool) -> Reply<bool> {
     let stranger = |what: &str| Err(Failure::new(Cause::UnknownIssuer, what));
-    let client = match api::probe(&node.address, cluster.identity.as_ref()).await? {
-        NodeState::Ours(client) => client,
-        NodeState::Maintenance(_) if !was_configured => return Ok(false),
-        NodeState::Maintenance(_) => return stranger("it was configured, and now claims maintenance mode"),
-        NodeState::Foreign => return stranger("it belongs to another cluster"),
-    };
+    match api::probe(&node.address, cluster.identity.as_ref()).await? {
+        NodeState::Ours(client) => etcd_data(&client).await,
+        NodeState::Maintenance(_) if !was_configured => Ok(false),
+        NodeState::Maintenance(_) => stranger("it was configured, and now claims maintenance mode"),
+        NodeState::Foreign => stranger("it belongs to another cluster"),
+    }
+}
+
+/// Asking for members is not enough: an etcd that is starting, or has no quorum, lists none.
+async fn etcd_data(client: &Client) -> Reply<bool> {
     let (_, control_plane, services) =
         tokio::try_join!(client.require_settled(), client.is_control_plane(), client.services())?;
     match services.iter().find(|service| service.id == "etcd") {

@@ -64,6 +64,11 @@ impl KnownNodes {
         }))
     }
 
+    /// Every node on record, whether or not the talconfig still has it.
+    pub fn addresses(&self) -> Result<Vec<String>> {
+        Ok(self.read()?.into_iter().map(|entry| entry.address).collect())
+    }
+
     /// Writes only if `change` changes something.
     pub async fn update(&self, node: &Node, change: impl FnOnce(&mut Record)) -> Result<()> {
         let _lock = lock_folder(&self.path).await?;

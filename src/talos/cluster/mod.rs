@@ -158,6 +158,9 @@ impl Cluster {
             match look.await {
                 Ok(Some(client)) => return Ok(client),
                 Ok(None) => wait.again(Error::failed("it has not gone down")).await?,
+                Err(failure) if failure.cause == Cause::UnknownIssuer => {
+                    wait.again(Error::failed("it does not show this cluster's certificate")).await?;
+                }
                 Err(failure) => wait.again(failure).await?,
             }
         }

@@ -31,7 +31,6 @@ use super::kubernetes::Cluster;
 use crate::support::Project;
 use config::Config;
 pub use machine::{Faults, Machine, Mishap, Stage, UpgradeFault};
-pub use pki::Pair;
 pub use wire::{Code, Status};
 use world::{Shared, World};
 

@@ -3,12 +3,14 @@
 use serde_json::{Value, json};
 
 use super::api::{Call, services};
-use super::machine::Stage;
+use super::config::Config;
+use super::machine::{Machine, Stage};
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::World;
 
 /// Each type with its namespace. Nodes know no aliases.
-const TYPES: [(&str, &str); 7] = [
+const TYPES: [(&str, &str); 8] = [
+    ("cluster", "Members.cluster.talos.dev"),
     ("meta", "ResourceDefinitions.meta.cosi.dev"),
     ("config", "MachineConfigs.config.talos.dev"),
     ("config", "MachineTypes.config.talos.dev"),
@@ -70,6 +72,7 @@ fn find(world: &World, call: &Call) -> Result<Vec<(String, Message)>, Status> {
             let role = machine.running.as_ref().map_or("unknown", |config| config.text_at("/machine/type"));
             vec![yaml("machine-type", json!(role))]
         }
+        "Members" => members(world, machine),
         "MachineStatuses" => vec![yaml("machine", status(world, call.index))],
         "Disks" => vec![yaml(
             "sda",
@@ -88,6 +91,18 @@ fn find(world: &World, call: &Call) -> Result<Vec<(String, Message)>, Status> {
             .map(|_| yaml("nodename", json!({"nodename": machine.hostname()})))
             .collect(),
     })
+}
+
+/// The nodes of the same cluster that run, unless its config switches discovery off.
+fn members(world: &World, machine: &Machine) -> Vec<(String, Message)> {
+    let discovers = |config: &&Config| config.main().unwrap()["cluster"]["discovery"]["enabled"] == true;
+    let Some(own) = machine.running.as_ref().filter(discovers) else { return Vec::new() };
+    let member = |other: &Machine| {
+        let role =
+            other.running.as_ref().filter(|config| config.is_in_cluster_of(own))?.text_at("/machine/type");
+        Some(yaml(other.hostname(), json!({"addresses": [other.address()], "machineType": role})))
+    };
+    world.machines.iter().filter_map(member).collect()
 }
 
 /// talosctl looks a type up here before it asks for it.

@@ -15,12 +15,16 @@ pub enum Found {
     New(Maintenance),
     /// Silent, or between two states.
     Absent(Error),
+    /// In a dry run, which has written no talosconfig to verify it with.
+    Unverifiable,
 }
 
 pub enum Arrival {
     /// Holds the node's warnings about its config.
     New(Vec<String>),
     Configured(Client),
+    /// A dry run cannot tell, for this reason.
+    Unknown(String),
 }
 
 /// One look. Fails for a node that must not be touched.
@@ -58,9 +62,9 @@ pub async fn look(cluster: &Cluster, job: &Job, context: &Context) -> Result<Fou
         Ok(NodeState::Maintenance(maintenance)) => {
             vouch(cluster, job, &maintenance, record.configured).map(|()| Found::New(maintenance))
         }
-        Ok(NodeState::Foreign) if cluster.identity.is_none() => {
-            Err(Error::failed("it is configured already, and there is no talosconfig for its cluster")
-                .with_hint("restore that cluster's secrets file, or reset the node"))
+        Ok(NodeState::Foreign) if cluster.identity.is_none() => Ok(Found::Unverifiable),
+        Err(failure) if failure.cause == Cause::UnknownIssuer && cluster.identity.is_none() => {
+            Ok(Found::Unverifiable)
         }
         Ok(NodeState::Foreign) => Err(Error::failed("it belongs to another cluster, so it was sent nothing")
             .with_hint("check its address and the secrets file; to take the machine over, reset it first")),
@@ -127,6 +131,11 @@ pub async fn see_in(
             Found::New(_) if context.check_mode => break Arrival::New(Vec::new()),
             Found::New(maintenance) => {
                 break Arrival::New(configure(cluster, job, &maintenance, timeout).await?);
+            }
+            Found::Unverifiable => return Ok(Arrival::Unknown("there is no talosconfig yet".to_owned())),
+            // The tasks that would create the machine have not run.
+            Found::Absent(reason) if context.check_mode && !record.configured => {
+                return Ok(Arrival::Unknown(reason.to_string()));
             }
             Found::Absent(reason) => wait.again(reason).await?,
         }

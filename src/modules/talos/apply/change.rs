@@ -18,7 +18,12 @@ pub struct Change {
 }
 
 /// Compares the node's config with the wanted one. The node has the last word on what differs.
-pub async fn plan(client: &Client, job: &Job, context: &Context) -> Result<Option<Change>> {
+pub async fn plan(
+    cluster: &Cluster,
+    client: &Client,
+    job: &Job,
+    context: &Context,
+) -> Result<Option<Change>> {
     let wanted = job.config()?;
     let (running, saved) = tokio::try_join!(client.running_config(), client.saved_config())?;
     let parse = |text| MachineConfig::parse(text, "the node's config", context.masker());
@@ -33,6 +38,12 @@ pub async fn plan(client: &Client, job: &Job, context: &Context) -> Result<Optio
         return persist(pending);
     }
     wanted.check_change_from(&running)?;
+    // A node may have no name yet, and that must not bar the change that gives it one.
+    let own_name = client.node_name().await.ok().filter(|name| !job.node.is_called(name));
+    if let Some(other) = cluster.nodes.iter().find(|other| own_name.is_some() && other.hostname == own_name) {
+        return Err(Error::failed(format!("the machine at this address is {}", other.name()))
+            .with_hint("check the nodes' addresses in the talconfig"));
+    }
     // Even a rehearsal would cancel the revert of a config that is being tried.
     if context.check_mode && pending.is_some() {
         return Ok(Some(Change { before: running, reboots: None }));

@@ -73,6 +73,8 @@ enum Step {
     FirstConfig,
     Change(Box<Change>),
     Nothing,
+    /// A dry run cannot tell, for this reason.
+    Unknown(String),
 }
 
 impl Action for Apply {
@@ -91,9 +93,11 @@ impl Action for Apply {
         let steps = jobs.iter().zip(found).map(|(job, found)| async move {
             match arrival::see_in(cluster, job, found, timeout, call).await? {
                 Arrival::New(warnings) => Ok((Step::FirstConfig, warnings)),
+                Arrival::Unknown(reason) => Ok((Step::Unknown(reason), Vec::new())),
                 Arrival::Configured(client) => {
-                    let change =
-                        change::plan(&client, job, call).await.map_err(|error| job.node.blame(error))?;
+                    let change = change::plan(cluster, &client, job, call)
+                        .await
+                        .map_err(|error| job.node.blame(error))?;
                     Ok((change.map_or(Step::Nothing, |change| Step::Change(change.into())), Vec::new()))
                 }
             }
@@ -174,43 +178,50 @@ fn read_config(context: &Context, cluster: &Cluster, node: &Node) -> Result<Opti
 }
 
 fn report(jobs: &[Job], steps: &[Step], warnings: Vec<Vec<String>>, with_diffs: bool) -> Outcome {
-    let (mut outcome, mut nodes, mut summary) = (Outcome::ok(), Vec::<Value>::new(), Vec::new());
+    let (mut nodes, mut summary, mut diffs, mut remarks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for ((job, step), warnings) in jobs.iter().zip(steps).zip(warnings) {
-        let (action, reboot, before, note) = match step {
-            Step::Nothing => ("none", Some(false), None, ""),
-            Step::FirstConfig => ("configure", Some(true), None, "new node"),
+        let (name, address) = (job.node.name(), job.node.address.to_string());
+        let (action, reboot, note) = match step {
+            Step::Nothing => ("none", Some(false), None),
+            Step::Unknown(reason) => ("unknown", None, Some(format!("unknown ({reason})"))),
+            Step::FirstConfig => ("configure", Some(true), Some("new node".to_owned())),
             Step::Change(change) => {
                 let note = match change.reboots {
                     Some(true) => "needs a reboot",
                     Some(false) => "needs no reboot",
                     None => "may need a reboot",
                 };
-                ("update", change.reboots, Some(&change.before), note)
+                ("update", change.reboots, Some(note.to_owned()))
             }
         };
-        let (name, address) = (job.node.name(), job.node.address.to_string());
-        nodes.push(
-            map! { "name" => &name, "address" => address, "action" => action, "reboot" => reboot }.into(),
-        );
-        outcome.warnings.extend(warnings.iter().map(|warning| format!("{name}: {warning}")));
-        if matches!(step, Step::Nothing) {
-            continue;
-        }
-        outcome.changed = true;
+        nodes.push(map! { "name" => &name, "address" => address, "action" => action, "reboot" => reboot });
+        remarks.extend(warnings.iter().map(|warning| format!("{name}: {warning}")));
+        let Some(note) = note else { continue };
         summary.push(format!("{name}: {note}"));
-        match &job.config {
-            _ if !with_diffs => {}
-            Some(config) => {
-                let [before, after] = MachineConfig::redacted(before, config).map(Value::from);
-                let after_header = format!("{name} ({note})");
-                outcome.diffs.push(Diff::Change { before_header: name, before, after_header, after });
-            }
-            None => outcome
-                .diffs
-                .push(Diff::Prepared(format!("{name} ({note}): unknown until the secrets exist\n"))),
+        match step {
+            Step::Unknown(_) => remarks.push(format!("{name}: {note}")),
+            Step::Change(change) if with_diffs => diffs.push(diff(job, Some(&change.before), &note)),
+            Step::FirstConfig if with_diffs => diffs.push(diff(job, None, &note)),
+            _ => {}
         }
     }
     let message =
         if summary.is_empty() { "every node has its config".to_owned() } else { summary.join(", ") };
-    outcome.with("nodes", nodes).with("msg", message)
+    let changes = steps.iter().any(|step| matches!(step, Step::FirstConfig | Step::Change(_)));
+    let outcome = if changes || summary.is_empty() {
+        Outcome::changed_if(changes).with("msg", message)
+    } else {
+        Outcome::unknown(message)
+    };
+    Outcome { diffs, warnings: remarks, ..outcome.with("nodes", nodes) }
+}
+
+fn diff(job: &Job, before: Option<&MachineConfig>, note: &str) -> Diff {
+    let name = job.node.name();
+    let after_header = format!("{name} ({note})");
+    let Some(config) = &job.config else {
+        return Diff::Prepared(format!("{after_header}: unknown until the secrets exist\n"));
+    };
+    let [before, after] = MachineConfig::redacted(before, config).map(Value::from);
+    Diff::Change { before_header: name, before, after_header, after }
 }
