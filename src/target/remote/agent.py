@@ -7,6 +7,7 @@ is "r" with a JSON reply or "x" with the reason for a failure.
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import grp
 import json
@@ -113,7 +114,8 @@ def matches(pattern: str) -> list[str]:
 
 def op_login() -> Any:
     identity = {"uid": os.geteuid(), "gid": os.getegid(), "umask": UMASK, "cwd": os.getcwd()}
-    uname = dict(zip(("system", "node", "release", "version", "machine"), os.uname()))
+    system, node, release, version, machine = os.uname()
+    uname = {"system": system, "node": node, "release": release, "version": version, "machine": machine}
     return {"login": {**identity, "environment": dict(os.environ), "uname": uname}}
 
 
@@ -240,10 +242,9 @@ def set_attributes(descriptor: int, path: str, options: dict[str, Any]) -> None:
         mode = stat.S_IMODE(old.st_mode)
         allowing_refusal(os.fchown, descriptor, old.st_uid if options["owner"] is None else -1, -1)
         allowing_refusal(os.fchown, descriptor, -1, old.st_gid if options["group"] is None else -1)
-        try:
+        # Most hosts have no SELinux.
+        with contextlib.suppress(OSError, AttributeError):
             os.setxattr(descriptor, "security.selinux", os.getxattr(path, "security.selinux"))
-        except (OSError, AttributeError):
-            pass  # Most hosts have no SELinux.
     set_given(descriptor, options)
     if options["mode"] is None:
         allowing_refusal(os.fchmod, descriptor, mode)
