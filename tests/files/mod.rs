@@ -2,5 +2,6 @@
 
 mod awkward;
 mod bench;
+mod costs;
 mod downloads;
 mod writes;

@@ -417,9 +417,7 @@ fn is_commit(text: &str) -> bool {
 }
 
 fn same_address(one: &str, other: &str) -> bool {
-    let [one, other] =
-        [one, other].map(|url| url.strip_prefix("file://").unwrap_or(url).trim_end_matches('/'));
-    one == other
+    one.trim_end_matches('/') == other.trim_end_matches('/')
 }
 
 fn resolve(version: &str, current_branch: Option<&str>, references: &str) -> Version {
