@@ -69,13 +69,18 @@ fn an_unchanged_task_takes_one_round_trip() {
     let (host, project) = (Host::start("node"), Project::new());
     let port = counting_relay(host.port(), project.path("tally"));
     project.write("files/tree/leaf", "leaf").write("files/tree/sub/inner", "inner");
-    project.write("hosts", format!("{} ansible_port={port} ansible_host_key_checking=false", host.inventory_line()));
+    project.write(
+        "hosts",
+        format!("{} ansible_port={port} ansible_host_key_checking=false", host.inventory_line()),
+    );
     let mark = "set_fact: {marks: \"{{ marks | default([]) + [lookup('file', 'tally') | length] }}\"}";
     let measured = UNCHANGED.iter().flat_map(|task| [[*task, mark]; REPEATS]).flatten();
     let store = "{copy: {content: '{{ marks }}', dest: ./marks}, delegate_to: localhost}";
     let tasks = UNCHANGED.into_iter().chain([mark]).chain(measured).chain([store]);
     let tasks: String = tasks.flat_map(|task| ["  - ", task, "\n"]).collect();
-    project.play(&format!("- hosts: node\n  gather_facts: false\n  tasks:\n{tasks}"), &["-i", "hosts"]).succeeds();
+    project
+        .play(&format!("- hosts: node\n  gather_facts: false\n  tasks:\n{tasks}"), &["-i", "hosts"])
+        .succeeds();
 
     let marks: Vec<usize> = serde_json::from_str(&project.read("marks")).unwrap();
     let trips: Vec<_> = marks.windows(2).map(|pair| pair[1] - pair[0]).collect();

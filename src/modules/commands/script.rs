@@ -4,9 +4,10 @@ use super::execution::exited;
 use super::words;
 use crate::error::{Error, Result};
 use crate::modules::files::paths::{self, HostPath};
+use crate::modules::files::scratch::in_scratch_folder;
 use crate::modules::files::source::Source;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
-use crate::target::{Command, TempKind, WriteOptions, quote};
+use crate::target::{Command, WriteOptions, quote};
 
 pub const MODULE: Module =
     Module::action::<Script>("ansible.builtin.script", "Copy a script to the host, run it, and remove it.")
@@ -59,21 +60,16 @@ impl Action for Script {
         }
 
         let chdir = HostPath::expand_optional(self.chdir.as_ref(), call).await?;
-        let folder = call.target.temp(TempKind::Directory, None, "rplay-", "").await?;
-        let ran = async {
+        let output = in_scratch_folder(call, async |folder| {
             let path = paths::join(&folder, paths::file_name(&name));
             call.target
                 .write(&path, source.content, &WriteOptions { mode: Some(0o700), ..WriteOptions::default() })
                 .await?;
             let command = Command::script(format!("{} {} {arguments}", self.executable, quote(&path)));
             call.target.run(chdir.into_iter().fold(command, Command::cwd)).await
-        };
-        let ran = ran.await;
-        let removed = call.target.remove(&folder).await;
-        let output = ran?;
-        let mut outcome =
-            Outcome::ok().with("stdout", output.stdout_text()).with("stderr", output.stderr_text());
-        outcome.warnings.extend(removed.err().map(|error| error.to_string()));
+        })
+        .await?;
+        let outcome = Outcome::ok().with("stdout", output.stdout_text()).with("stderr", output.stderr_text());
         Ok(exited(outcome, output.rc))
     }
 }

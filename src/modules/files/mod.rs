@@ -28,6 +28,7 @@ mod metadata;
 pub mod mode;
 pub mod paths;
 mod placement;
+pub mod scratch;
 pub mod source;
 mod times;
 mod tree;

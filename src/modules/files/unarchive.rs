@@ -6,12 +6,13 @@ use futures_util::{join, try_join};
 use super::attributes::{Attributes, describe};
 use super::encoding;
 use super::paths::{self, HostPath};
+use super::scratch::in_scratch_folder;
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::commands::http::{self, Client, Request};
 use crate::modules::{Action, Call, Module, Outcome, arguments};
-use crate::target::{Algorithm, Command, Content, Links, Output, Stat, TempKind, WriteOptions};
+use crate::target::{Algorithm, Command, Content, Links, Output, Stat, WriteOptions};
 use crate::value::map;
 
 pub const MODULE: Module = Module::action::<Unarchive>(
@@ -43,6 +44,8 @@ arguments! {
         extra_opts: Vec<String> = default(""),
         /// Check the server's certificate.
         validate_certs: bool = default("true"),
+        /// Has no effect: the host reads files in pieces of its own size.
+        _io_buffer_size: Option<u64> = named("io_buffer_size"),
         /// Take the clear text of a Vault file.
         decrypt: bool = default("true"),
         attributes: Attributes,
@@ -103,13 +106,6 @@ impl Action for Unarchive {
         })
         .await
     }
-}
-
-async fn in_scratch_folder<T>(call: &Call, work: impl AsyncFnOnce(String) -> Result<T>) -> Result<T> {
-    let folder = call.target.temp(TempKind::Directory, None, "rplay-", "").await?;
-    let result = work(folder.clone()).await;
-    let removed = call.target.remove(&folder).await;
-    result.and_then(|value| removed.map(|()| value))
 }
 
 impl Job<'_> {

@@ -25,3 +25,6 @@ git checkout -qb dev
 git submodule -q add /opt/library library
 commit three
 git checkout -qf main
+gpg --quiet --batch --passphrase '' --quick-generate-key 'Lab <lab@lab.test>' ed25519
+git init -qb main /opt/signed
+git -C /opt/signed commit --allow-empty -qSm signed

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-tree /srv/behind /srv/modified /srv/frozen /srv/dev /srv/shallow /srv/pinned
+tree /srv/behind /srv/modified /srv/frozen /srv/dev /srv/shallow /srv/pinned /opt/packed.tar
 for repository in /srv/*; do
   echo "$repository $(git -C "$repository" rev-parse --abbrev-ref HEAD) $(git -C "$repository" rev-list --count HEAD)"
 done

@@ -1,14 +1,18 @@
 //! `git`
 
+mod repository;
+mod version;
+
 use futures_util::future::OptionFuture;
 use futures_util::join;
 
-use super::http::without_login;
 use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::files::paths::{self, HostPath};
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
-use crate::target::{Command, Output, quote};
+use crate::target::{Command, quote};
+use repository::{Repository, finished};
+use version::{Version, is_commit, resolve};
 
 pub const MODULE: Module =
     Module::resource::<Git>("ansible.builtin.git", "Check out a version of a Git repository.");
@@ -47,6 +51,12 @@ arguments! {
         separate_git_dir: Option<HostPath>,
         /// Check out only a commit or tag with a signature that the host trusts.
         verify_commit: bool = default("false"),
+        /// The fingerprints of the only keys that `verify_commit` accepts.
+        gpg_allowlist: Vec<String> = default("").aliases(&["gpg_whitelist"]),
+        /// A `.zip`, `.tar`, `.tar.gz` or `.tgz` file on the host in which to pack the checked-out files.
+        archive: Option<HostPath>,
+        /// What to put before each path in the archive.
+        archive_prefix: Option<String>,
         /// Accept any SSH host key.
         accept_hostkey: bool = default("false"),
         /// Accept the SSH key of a new host, but not a changed key.
@@ -60,28 +70,6 @@ arguments! {
         /// The git program.
         executable: String = default("git"),
     }
-}
-
-/// What `version` turned out to name.
-#[derive(Debug, PartialEq)]
-enum Version {
-    Branch {
-        name: String,
-        commit: String,
-    },
-    Tag {
-        name: String,
-        commit: String,
-    },
-    /// A commit, or anything else that only a fetch can resolve.
-    Other(String),
-}
-
-/// How to run git for this task.
-struct Repository {
-    git: Command,
-    url: String,
-    dest: String,
 }
 
 struct Checkout {
@@ -100,9 +88,15 @@ struct Observed {
     references: Result<String>,
 }
 
+struct Plan {
+    repository: Repository,
+    /// The checkout, if there is one, and where to take it. `None` when only the archive is due.
+    update: Option<(Option<Checkout>, Version)>,
+}
+
 impl Resource for Git {
     type Observed = Observed;
-    type Plan = (Repository, Option<Checkout>, Version);
+    type Plan = Plan;
 
     async fn observe(&self, context: &Context) -> Result<Observed> {
         let host = &context.observer;
@@ -174,7 +168,8 @@ impl Resource for Git {
         let before = checkout.as_ref().and_then(|checkout| checkout.commit.clone());
         let mut outcome = Outcome::ok().with("before", before.as_ref());
         if checkout.is_some() && !self.update {
-            return Ok(Decision::keep(outcome.with("after", before)));
+            let plan = self.archive.is_some().then_some(Plan { repository, update: None });
+            return Ok(Decision { outcome: outcome.with("after", before), plan });
         }
         if checkout.as_ref().is_some_and(|checkout| checkout.modified) {
             outcome.set("msg", format!("Local modifications exist in the destination: {}", repository.dest));
@@ -203,53 +198,81 @@ impl Resource for Git {
         }
         let Some(old) = &checkout else {
             outcome.changed = true;
-            return Ok(Decision { outcome, plan: self.clone.then_some((repository, None, version)) });
+            return Ok(Decision {
+                outcome,
+                plan: self.clone.then_some(Plan { repository, update: Some((None, version)) }),
+            });
         };
-        let other_url = old.url.as_ref().is_none_or(|url| !same_address(url, &repository.url));
+        let other_url = !old.tracks(&repository.url);
         outcome.set("remote_url_changed", other_url);
         outcome.changed =
             moves || other_url || old.modified || old.submodules.lines().any(|line| !line.starts_with(' '));
         // These may do something too, which shows only once they are done.
         let worth_running =
             self.bare || self.track_submodules || self.verify_commit || branch != wanted_branch;
-        let plan = (outcome.changed || worth_running).then_some((repository, checkout, version));
+        let update = (outcome.changed || worth_running).then_some((checkout, version));
+        let plan = (update.is_some() || self.archive.is_some()).then_some(Plan { repository, update });
         Ok(Decision { outcome, plan })
     }
 
-    async fn apply(
+    async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        let Plan { repository, update } = plan;
+        if let Some((old, version)) = update {
+            self.download(call, &repository, old.as_ref(), &version).await?;
+            let submodules_changed = self.check_out(call, &repository, &version).await?;
+            let after = repository.run(call, &["rev-parse", "--verify", "HEAD"], "read the commit").await?;
+            outcome.changed = submodules_changed
+                || old.is_none_or(|old| {
+                    old.modified || old.commit.as_ref() != Some(&after) || !old.tracks(&repository.url)
+                });
+            outcome.set("after", after);
+            if submodules_changed {
+                outcome.set("submodules_changed", true);
+            }
+        }
+        if let Some(archive) = HostPath::expand_optional(self.archive.as_ref(), call).await? {
+            let revision = if self.bare { &self.version } else { "HEAD" };
+            outcome.changed |=
+                repository.archive(call, revision, &archive, self.archive_prefix.as_deref()).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Checkout {
+    fn tracks(&self, url: &str) -> bool {
+        self.url.as_ref().is_some_and(|own| own.trim_end_matches('/') == url.trim_end_matches('/'))
+    }
+}
+
+impl Git {
+    async fn download(
         &self,
-        (repository, old, version): Self::Plan,
         call: &Call,
-        outcome: &mut Outcome,
+        repository: &Repository,
+        old: Option<&Checkout>,
+        version: &Version,
     ) -> Result<()> {
-        let run = |words: &[&str], attempt: &str| {
-            let (command, attempt) = (repository.inside(words), attempt.to_owned());
-            async move {
-                Ok::<_, Error>(
-                    finished(call.target.run(command).await?, &attempt)?.stdout_text().trim_end().to_owned(),
-                )
-            }
-        };
-        match &old {
-            None => drop(finished(
-                call.target.run(self.cloning(call, &repository, &version).await?).await?,
-                "clone",
-            )?),
-            Some(Checkout { url: None, .. }) => {
-                drop(run(&["remote", "add", "--", &self.remote, &repository.url], "add the remote").await?)
-            }
-            Some(_) => drop(
-                run(&["remote", "set-url", "--", &self.remote, &repository.url], "set the remote's URL")
-                    .await?,
-            ),
+        if let Some(old) = old {
+            let action = if old.url.is_some() { "set-url" } else { "add" };
+            repository
+                .run(call, &["remote", action, "--", &self.remote, &repository.url], "set the remote's URL")
+                .await?;
+        } else {
+            finished(call.target.run(self.cloning(call, repository, version).await?).await?, "clone")?;
         }
         if old.is_some() || self.refspec.is_some() {
             finished(
-                call.target.run(self.fetching(&repository, &version)).await?,
+                call.target.run(self.fetching(repository, version)).await?,
                 "download remote objects and refs",
             )?;
         }
-        let (reference, signed) = match &version {
+        Ok(())
+    }
+
+    /// Tells whether any submodule moved.
+    async fn check_out(&self, call: &Call, repository: &Repository, version: &Version) -> Result<bool> {
+        let (reference, check) = match version {
             Version::Branch { name, .. } if !self.bare => {
                 (format!("refs/remotes/{}/{name}", self.remote), "verify-commit")
             }
@@ -257,48 +280,28 @@ impl Resource for Git {
             Version::Branch { name, .. } | Version::Other(name) => (name.clone(), "verify-commit"),
         };
         if self.verify_commit {
-            run(&[signed, &reference], &format!("verify the signature of {}", self.version)).await?;
+            repository.verify(call, check, &reference, &self.gpg_allowlist).await?;
         }
-        let mut submodules_changed = false;
-        if !self.bare {
-            let place: &[&str] =
-                if let Version::Branch { name, .. } = &version { &["-B", name] } else { &["--detach"] };
-            run(
-                &[&["checkout", "--force"], place, &[&reference, "--"]].concat(),
-                &format!("checkout {}", self.version),
-            )
-            .await?;
-            if self.recursive {
-                run(&["submodule", "sync", "--recursive"], "update submodules").await?;
-                let before = run(&["submodule", "status", "--recursive"], "list submodules").await?;
-                let options = [("--remote", self.track_submodules), ("--force", self.force)];
-                let options: Vec<_> =
-                    options.into_iter().filter_map(|(option, wanted)| wanted.then_some(option)).collect();
-                run(
-                    &[&["submodule", "update", "--init", "--recursive"], &options[..]].concat(),
-                    "update submodules",
-                )
-                .await?;
-                submodules_changed =
-                    run(&["submodule", "status", "--recursive"], "list submodules").await? != before;
-            }
+        if self.bare {
+            return Ok(false);
         }
-        let after = run(&["rev-parse", "--verify", "HEAD"], "read the commit").await?;
-        outcome.changed = submodules_changed
-            || old.is_none_or(|old| {
-                old.modified
-                    || old.commit.as_ref() != Some(&after)
-                    || old.url.is_none_or(|url| !same_address(&url, &repository.url))
-            });
-        outcome.set("after", after);
-        if submodules_changed {
-            outcome.set("submodules_changed", true);
+        let place: &[&str] =
+            if let Version::Branch { name, .. } = version { &["-B", name] } else { &["--detach"] };
+        let checkout = [&["checkout", "--force"], place, &[&reference, "--"]].concat();
+        repository.run(call, &checkout, &format!("checkout {}", self.version)).await?;
+        if !self.recursive || !call.target.exists(&paths::join(&repository.dest, ".gitmodules")).await? {
+            return Ok(false);
         }
-        Ok(())
+        let mut update = vec!["submodule", "update", "--init", "--recursive"];
+        update.extend(self.track_submodules.then_some("--remote"));
+        update.extend(self.force.then_some("--force"));
+        let status = ["submodule", "status", "--recursive"];
+        let before = repository.run(call, &status, "list submodules").await?;
+        repository.run(call, &["submodule", "sync", "--recursive"], "update submodules").await?;
+        repository.run(call, &update, "update submodules").await?;
+        Ok(repository.run(call, &status, "list submodules").await? != before)
     }
-}
 
-impl Git {
     async fn repository(&self, context: &Context) -> Result<Repository> {
         let host = &context.observer;
         at_most_one(&[("separate_git_dir", self.separate_git_dir.is_some()), ("bare", self.bare)])?;
@@ -306,6 +309,12 @@ impl Git {
             ("accept_hostkey", self.accept_hostkey),
             ("accept_newhostkey", self.accept_newhostkey),
         ])?;
+        if self.archive_prefix.is_some() && self.archive.is_none() {
+            return Err(Error::failed("archive_prefix needs archive"));
+        }
+        if !self.gpg_allowlist.is_empty() && !self.verify_commit {
+            return Err(Error::failed("gpg_allowlist checks nothing without verify_commit"));
+        }
         if self.version.is_empty() || self.version.starts_with('-') {
             return Err(Error::failed(format!("'{}' cannot name a version", self.version)));
         }
@@ -396,60 +405,5 @@ impl Git {
             _ => vec![format!("+refs/heads/*:{branches}/*"), "+refs/tags/*:refs/tags/*".to_owned()],
         };
         repository.inside(&["fetch"]).args(depth).args(["--", &self.remote]).args(wanted).args(&self.refspec)
-    }
-}
-
-impl Repository {
-    fn inside(&self, words: &[&str]) -> Command {
-        self.git.clone().args(["-C", &self.dest]).args(words.iter().copied())
-    }
-}
-
-fn finished(output: Output, attempt: &str) -> Result<Output> {
-    output.require_success("git").map_err(|error| {
-        let words: Vec<_> = error.message().split(' ').map(without_login).collect();
-        Error::failed(format!("Failed to {attempt}: {}", words.join(" ")))
-    })
-}
-
-fn is_commit(text: &str) -> bool {
-    text.len() >= 4 && text.chars().all(|digit| digit.is_ascii_hexdigit())
-}
-
-fn same_address(one: &str, other: &str) -> bool {
-    one.trim_end_matches('/') == other.trim_end_matches('/')
-}
-
-fn resolve(version: &str, current_branch: Option<&str>, references: &str) -> Version {
-    let entries = || references.lines().filter_map(|line| line.split_once('\t'));
-    let commit = |reference: String| Some(entries().find(|(_, name)| *name == reference)?.0.to_owned());
-    let branch = |name: &str| {
-        Some(Version::Branch { name: name.to_owned(), commit: commit(format!("refs/heads/{name}"))? })
-    };
-    let found = if version == "HEAD" {
-        let default = entries()
-            .find_map(|(value, name)| value.strip_prefix("ref: refs/heads/").filter(|_| name == "HEAD"));
-        current_branch.and_then(branch).or_else(|| branch(default?))
-    } else {
-        // An annotated tag is listed twice, and `^{}` marks its commit.
-        let tagged =
-            || commit(format!("refs/tags/{version}^{{}}")).or_else(|| commit(format!("refs/tags/{version}")));
-        branch(version).or_else(|| Some(Version::Tag { name: version.to_owned(), commit: tagged()? }))
-    };
-    found.unwrap_or_else(|| Version::Other(version.to_owned()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn resolves_versions() {
-        let listed = "ref: refs/heads/main\tHEAD\na1\tHEAD\na1\trefs/heads/main\nb2\trefs/heads/dev\nc3\trefs/tags/v1\nd4\trefs/tags/v1^{}\n";
-        let branch = |name: &str, commit: &str| Version::Branch { name: name.into(), commit: commit.into() };
-        assert_eq!(resolve("HEAD", None, listed), branch("main", "a1"));
-        assert_eq!(resolve("HEAD", Some("dev"), listed), branch("dev", "b2"));
-        assert_eq!(resolve("v1", None, listed), Version::Tag { name: "v1".into(), commit: "d4".into() });
-        assert_eq!(resolve("beef", None, listed), Version::Other("beef".into()));
     }
 }

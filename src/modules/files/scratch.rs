@@ -1,0 +1,13 @@
+//! A private folder on the host for the length of one piece of work.
+
+use crate::error::Result;
+use crate::modules::Call;
+use crate::target::TempKind;
+
+/// The folder is removed whether or not `work` succeeds.
+pub async fn in_scratch_folder<T>(call: &Call, work: impl AsyncFnOnce(String) -> Result<T>) -> Result<T> {
+    let folder = call.target.temp(TempKind::Directory, None, "rplay-", "").await?;
+    let result = work(folder.clone()).await;
+    let removed = call.target.remove(&folder).await;
+    result.and_then(|value| removed.map(|()| value))
+}
