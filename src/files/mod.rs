@@ -1,5 +1,7 @@
 //! The controller's own files: reading text as people save it, and writing without torn results.
 
+pub mod encoding;
+
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;

@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use jiff::Zoned;
 
 use crate::error::{Error, Result};
+use crate::files::encoding;
 use crate::modules::arguments::at_most_one;
-use crate::modules::files::encoding;
 use crate::modules::files::paths::HostPath;
 use crate::modules::{Call, Outcome, arguments, jobs};
 use crate::target::{Command, Guard, Guarded, Links, Output};

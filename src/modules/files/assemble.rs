@@ -3,10 +3,11 @@
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use super::paths;
 use super::placement::{Destination, Place, Placement};
 use super::source::Source;
-use super::{encoding, paths};
 use crate::error::{Context as _, Error, Result};
+use crate::files::encoding;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
 use crate::target::{Algorithm, Links};
 use crate::template::regex::{self, Flags};

@@ -2,13 +2,13 @@
 
 use futures_util::join;
 
-use super::encoding;
 use super::managed::FileOptions;
 use super::paths;
 use super::placement::{Destination, Place, Placement};
 use super::source::{Source, local_bits};
 use super::tree::{Tree, TreePlan};
 use crate::error::{Error, Result};
+use crate::files::encoding;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
 use crate::target::{Algorithm, Links};
 use crate::template::json;

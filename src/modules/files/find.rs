@@ -3,12 +3,12 @@
 use futures_util::future::{OptionFuture, join_all, try_join_all};
 use futures_util::join;
 
-use super::encoding::Encoding;
 use super::metadata::{self, Checksum};
 use super::mode::Mode;
 use super::paths::{self, HostPath};
 use super::times;
 use crate::error::{Error, ErrorKind, Result};
+use crate::files::encoding::Encoding;
 use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
 use crate::target::wildcard::{self, Syntax};
 use crate::target::{Entry, Links, Stat};

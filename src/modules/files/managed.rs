@@ -9,9 +9,10 @@
 use futures_util::{join, try_join};
 
 use super::attributes::{AttributeChange, Attributes, Wanted, describe};
+use super::paths;
 use super::source::Source;
-use super::{encoding, paths};
 use crate::error::{Error, Result};
+use crate::files::encoding;
 use crate::modules::commands::words;
 use crate::modules::{Call, Context, Decision, Diff, Outcome, arguments};
 use crate::target::{Algorithm, Command, Content, Links, Output, Stat, WriteOptions};

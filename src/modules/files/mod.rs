@@ -20,7 +20,6 @@ mod unarchive;
 // Shared parts.
 pub mod attributes;
 mod editing;
-pub mod encoding;
 pub mod folders;
 mod ini;
 pub mod managed;

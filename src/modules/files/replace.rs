@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::editing;
-use super::encoding::Encoding;
 use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::Result;
+use crate::files::encoding::Encoding;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
 use crate::template::regex::{self, Flags};
 

@@ -1,10 +1,10 @@
 //! `template`
 
-use super::encoding::Encoding;
 use super::paths;
 use super::placement::{Destination, Place, Placement};
 use super::source::{Source, local_bits};
 use crate::error::Result;
+use crate::files::encoding::Encoding;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
 use crate::template::{FileOptions, Syntax};
 

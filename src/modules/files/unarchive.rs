@@ -4,11 +4,11 @@ use futures_util::future::try_join_all;
 use futures_util::{join, try_join};
 
 use super::attributes::{Attributes, describe};
-use super::encoding;
 use super::paths::{self, HostPath};
 use super::scratch::in_scratch_folder;
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
+use crate::files::encoding;
 use crate::modules::arguments::at_most_one;
 use crate::modules::commands::http::{self, Client, Request};
 use crate::modules::{Action, Call, Module, Outcome, arguments};

@@ -3,8 +3,8 @@
 use super::steps::{Presence, Step, carry_out};
 use super::tools::{check_name, check_one_line, join_lines, query, read_editable, tool};
 use crate::error::{Error, Result};
+use crate::files::encoding;
 use crate::modules::arguments::at_most_one;
-use crate::modules::files::encoding;
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
 use crate::target::{Command, TempKind, WriteOptions};
 use crate::value::Value;

@@ -2,7 +2,7 @@
 
 use super::tools::{tool, with_system_path};
 use crate::error::Result;
-use crate::modules::files::encoding;
+use crate::files::encoding;
 use crate::modules::{Call, Decision, Outcome, choices};
 use crate::target::{Command, Links, Output, WriteOptions};
 

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::modules::files::encoding;
+use crate::files::encoding;
 use crate::target::{Command, Observer, Output};
 
 /// Stopping a service or moving a home folder can take long; nothing here should take longer.
