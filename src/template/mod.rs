@@ -14,6 +14,7 @@ mod limits;
 mod lookups;
 mod machine;
 mod methods;
+mod network;
 mod plugins;
 mod predicates;
 mod python;

@@ -42,9 +42,10 @@ impl Writer<'_> {
                 self.body(&with.body, "endwith")
             }
             Stmt::Set(set) => {
-                self.open(set.span(), "{% set ");
-                self.target(&set.target, " = ")?;
-                self.expression(&set.expr, " %}")
+                // In two steps, or a macro would not see the outer `x` in `set x = x + 1`.
+                self.open(set.span(), "{% set __value = ");
+                self.expression(&set.expr, " %}{% set ")?;
+                self.target(&set.target, " = __value %}")
             }
             Stmt::SetBlock(set) => {
                 self.open(set.span(), "{% set ");
@@ -88,9 +89,14 @@ impl Writer<'_> {
                 self.open(block.span(), "");
                 Err(Error::failed("rplay does not support autoescape").with_hint("use the 'escape' filter"))
             }
-            Stmt::Extends(_) | Stmt::Include(_) | Stmt::Import(_) | Stmt::FromImport(_) => {
-                self.other_template(statement)
+            Stmt::Include(_) => {
+                // What an included template sets stays its own.
+                self.write("{% with %}");
+                self.other_template(statement)?;
+                self.write("{% endwith %}");
+                Ok(())
             }
+            Stmt::Extends(_) | Stmt::Import(_) | Stmt::FromImport(_) => self.other_template(statement),
         }
     }
 
@@ -125,26 +131,29 @@ impl Writer<'_> {
     fn define_macro(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, name: &str) -> Result<()> {
         self.assigned_names.insert(name.to_owned());
         self.open(definition.span(), &format!("{{% macro {name}("));
-        let required = definition.args.len().saturating_sub(definition.defaults.len());
-        for (index, parameter) in definition.args.iter().enumerate() {
-            self.target(parameter, "=")?;
-            match (index.checked_sub(required).and_then(|index| definition.defaults.get(index)), parameter) {
-                (Some(default), _) => self.expression(default, ", ")?,
-                (None, Expr::Var(parameter)) => self.write(&format!("\"{}\"|missing, ", parameter.id)),
-                (None, _) => self.write("none, "),
-            }
-        }
+        definition.args.iter().try_for_each(|parameter| self.target(parameter, ", "))?;
         let (end_of_parameters, places) = (self.out.len(), self.places.len());
         let outer_names = std::mem::take(&mut self.read_names);
-        self.write(")");
-        self.body(&definition.body, "endmacro")?;
+        self.write(") %}");
+        // minijinja would work out defaults last to first, and Jinja lets one use an earlier parameter.
+        let required = definition.args.len().saturating_sub(definition.defaults.len());
+        for (index, parameter) in definition.args.iter().enumerate() {
+            let Expr::Var(parameter) = parameter else { continue };
+            self.write(&format!("{{% set {0} = {0} if {0}|given else ", parameter.id));
+            match index.checked_sub(required).and_then(|index| definition.defaults.get(index)) {
+                Some(default) => self.expression(default, " %}")?,
+                None => self.write(&format!("\"{}\"|missing %}}", parameter.id)),
+            }
+        }
+        self.statements(&definition.body)?;
+        self.write("{% endmacro %}");
         let names = std::mem::replace(&mut self.read_names, outer_names);
         let is_declared =
             |name| definition.args.iter().any(|arg| matches!(arg, Expr::Var(arg) if arg.id == name));
         for extra in
             ["kwargs", "varargs"].into_iter().filter(|name| names.contains(*name) && !is_declared(*name))
         {
-            let parameter = format!("{extra}=none, ");
+            let parameter = format!("{extra}, ");
             self.out.insert_str(end_of_parameters, &parameter);
             self.places.iter_mut().skip(places).for_each(|(offset, _)| *offset += parameter.len());
         }

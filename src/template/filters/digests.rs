@@ -3,6 +3,7 @@
 use sha2::Digest;
 
 use crate::error::{Error, Result};
+use crate::files::encoding;
 use crate::secrets::{Keyring, Password, vault};
 use crate::template::call::{Call, Function};
 use crate::template::python::Scheme;
@@ -27,8 +28,7 @@ pub const FILTERS: &[(&str, Function)] = &[
 ];
 
 fn digest(input: &Term, algorithm: &str) -> Result<String> {
-    let text = input.text()?;
-    let data = text.as_bytes();
+    let data = encoding::to_bytes(&input.text()?);
     Ok(match algorithm.to_lowercase().replace('-', "").as_str() {
         "md5" => hex::encode(md5::Md5::digest(data)),
         "sha1" => hex::encode(sha1::Sha1::digest(data)),

@@ -5,9 +5,7 @@ use crate::template::call::{Call, Function};
 use crate::template::limits;
 use crate::template::methods::strings;
 use crate::template::regex::{self, Flags};
-use crate::template::term::{Term, sort_by_key};
-
-const PRETTY_WIDTH: usize = 80;
+use crate::template::term::Term;
 
 pub const FILTERS: &[(&str, Function)] = &[
     ("center", |input, call| {
@@ -21,7 +19,8 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("truncate", truncate),
     ("wordwrap", wordwrap),
     ("comment", comment),
-    ("pprint", |input, call| call.bare(pretty(input, Some(0), 0)?)),
+    // Python does not know Ansible's lazy containers, so there too they stay on one line, unsorted.
+    ("pprint", |input, call| call.bare(input.repr()?)),
 ];
 
 fn truncate(input: &Term, call: &Call<'_>) -> Result<Term> {
@@ -117,39 +116,4 @@ fn comment(input: &Term, call: &Call<'_>) -> Result<Term> {
     lines.extend(std::iter::repeat_n(postfix, limits::check_items(postfix_count.size_or(1)?)?));
     lines.extend(Some(end.string_or(closing)?).filter(|line| !line.is_empty()));
     strings::join_parts(&lines, newline)
-}
-
-/// Python's `pprint`: sorted keys, and one entry a line where a container would not fit. `column`
-/// is where the term starts, or `None` to keep it on one line; `reserved` is what must follow it.
-fn pretty(term: &Term, column: Option<usize>, reserved: usize) -> Result<String> {
-    let _level = limits::descend()?;
-    let (brackets, entries) = match term {
-        Term::Dict(_) => {
-            let keys = sort_by_key(term.items()?, false, |key| Ok(key.clone()))?;
-            let entry =
-                |key: &Term| Ok((format!("{}: ", key.repr()?), term.element(key).unwrap_or_default()));
-            (["{", "}"], keys.iter().map(entry).collect::<Result<Vec<_>>>()?)
-        }
-        Term::List(list) if !list.is_tuple() => {
-            (["[", "]"], list.items().into_iter().map(|item| (String::new(), item)).collect())
-        }
-        _ => return term.repr(),
-    };
-    let layout = |column: Option<usize>| {
-        let entry = |(index, (label, value)): (usize, &(String, Term))| {
-            let reserved = if index + 1 == entries.len() { reserved + 1 } else { 1 };
-            Ok(format!(
-                "{label}{}",
-                pretty(value, column.map(|column| column + 1 + label.chars().count()), reserved)?
-            ))
-        };
-        let separator = column.map_or(", ".to_owned(), |column| format!(",\n{}", " ".repeat(column + 1)));
-        let parts = entries.iter().enumerate().map(entry).collect::<Result<Vec<_>>>()?;
-        Ok(format!("{}{}{}", brackets[0], parts.join(&separator), brackets[1]))
-    };
-    let one_line: String = layout(None)?;
-    match column {
-        Some(start) if start + one_line.chars().count() + reserved > PRETTY_WIDTH => layout(column),
-        _ => Ok(one_line),
-    }
 }

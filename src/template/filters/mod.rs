@@ -16,9 +16,9 @@ mod web;
 
 pub use lists::{flatten, identity, product};
 pub use patterns::compile as compile_pattern;
-pub use serial::Encoding;
 
 use super::call::Function;
+use super::network;
 use super::plugins::{BUILTIN, Collection};
 
 pub const COLLECTIONS: &[Collection<Function>] = &[
@@ -40,4 +40,5 @@ pub const COLLECTIONS: &[Collection<Function>] = &[
         ],
     },
     Collection { names: &["community.general", "ansible.builtin"], tables: &[json_query::FILTERS] },
+    Collection { names: network::COLLECTION, tables: &[network::FILTERS] },
 ];

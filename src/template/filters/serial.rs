@@ -5,6 +5,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use crate::error::{Error, Result};
+use crate::files::encoding::Encoding;
 use crate::template::call::{Call, Function};
 use crate::template::json::{self, Layout};
 use crate::template::term::Term;
@@ -23,11 +24,7 @@ pub const FILTERS: &[(&str, Function)] = &[
             |text: String, symbol: char| text.replace(symbol, &format!("\\u{:04x}", u32::from(symbol)));
         Ok(['<', '>', '&', '\''].into_iter().fold(text, escape).into())
     }),
-    ("from_json", |input, call| {
-        let value = serde_json::from_str(input.string()?)
-            .map_err(|cause| Error::failed(format!("the text is not JSON: {cause}")))?;
-        call.bare(Term::data(&value))
-    }),
+    ("from_json", |input, call| call.bare(Term::data(&json::loads(input.string()?)?))),
     ("to_yaml", |input, call| to_yaml(input, call, 2, None)),
     ("to_nice_yaml", |input, call| to_yaml(input, call, 4, Some(false))),
     ("from_yaml", |input, call| match input {
@@ -130,64 +127,5 @@ fn base64_decode(input: &Term, call: &Call<'_>) -> Result<Term> {
     text.truncate(text.trim_end_matches('=').len().next_multiple_of(4));
     let bytes =
         LENIENT.decode(text).map_err(|_| Error::failed("the text is not Base64, or lacks its padding"))?;
-    Encoding::named(encoding.string_or("utf-8")?)?.decode(bytes).map(Term::from)
-}
-
-#[derive(Clone, Copy)]
-pub enum Encoding {
-    Utf8,
-    Latin1,
-    Utf16 { big_endian: bool, has_mark: bool },
-}
-
-impl Encoding {
-    pub fn named(name: &str) -> Result<Self> {
-        Ok(match name.to_lowercase().replace(['-', '_'], "").as_str() {
-            "utf8" | "ascii" => Self::Utf8,
-            "latin1" | "iso88591" => Self::Latin1,
-            "utf16" => Self::Utf16 { big_endian: false, has_mark: true },
-            "utf16le" => Self::Utf16 { big_endian: false, has_mark: false },
-            "utf16be" => Self::Utf16 { big_endian: true, has_mark: false },
-            _ => {
-                return Err(Error::failed(format!("rplay lacks the encoding '{name}'"))
-                    .with_hint("use UTF-8, UTF-16 or Latin-1"));
-            }
-        })
-    }
-
-    fn encode(self, text: &str) -> Result<Vec<u8>> {
-        match self {
-            Self::Utf8 => Ok(text.into()),
-            Self::Latin1 => text
-                .chars()
-                .map(|symbol| u8::try_from(symbol).map_err(|_| Error::failed("the text is not all Latin-1")))
-                .collect(),
-            Self::Utf16 { big_endian, has_mark } => {
-                let units = has_mark.then_some(0xfeff).into_iter().chain(text.encode_utf16());
-                Ok(units.flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes }).collect())
-            }
-        }
-    }
-
-    pub fn decode(self, bytes: Vec<u8>) -> Result<String> {
-        let text = match self {
-            Self::Utf8 => String::from_utf8(bytes).ok(),
-            Self::Latin1 => Some(bytes.into_iter().map(char::from).collect()),
-            Self::Utf16 { big_endian, has_mark } => {
-                let big_endian = big_endian || (has_mark && bytes.starts_with(b"\xfe\xff"));
-                let (pairs, odd) = bytes.as_chunks();
-                let units: Vec<_> = pairs
-                    .iter()
-                    .copied()
-                    .map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes })
-                    .collect();
-                let units = units.strip_prefix(&[0xfeff]).filter(|_| has_mark).unwrap_or(&units);
-                String::from_utf16(units).ok().filter(|_| odd.is_empty())
-            }
-        };
-        text.ok_or_else(|| {
-            Error::failed("the data is not text in that encoding")
-                .with_hint("move binary files with fetch and copy")
-        })
-    }
+    Encoding::named(encoding.string_or("utf-8")?)?.decode(&bytes).map(Term::from)
 }

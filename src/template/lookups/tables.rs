@@ -6,8 +6,8 @@ use super::Lookup;
 use super::files::locate;
 use super::inline::with_inline_options;
 use crate::error::{Error, Result};
+use crate::files::encoding::Encoding;
 use crate::template::call::{Argument, Call};
-use crate::template::filters::Encoding;
 use crate::template::limits;
 use crate::template::regex::{self, Flags};
 use crate::template::term::Term;
@@ -32,7 +32,7 @@ fn each_key(call: &Call<'_>, find: fn(&str, &Call<'_>) -> Result<Vec<Term>>) -> 
 fn read(call: &Call<'_>, name: &str, encoding: &Argument) -> Result<String> {
     let bytes = call.context.loader().bytes(&locate(call.context, name)?)?;
     let text =
-        Encoding::named(encoding.string_or("utf-8")?)?.decode(bytes).map_err(|error| error.context(name))?;
+        Encoding::named(encoding.string_or("utf-8")?)?.decode(&bytes).map_err(|error| error.context(name))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 

@@ -44,7 +44,7 @@ pub fn fetch(call: &Call<'_>) -> Result<Vec<Term>> {
 }
 
 fn client(call: &mut Call<'_>) -> Result<Client> {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::tls::install();
     let seconds = call.take("timeout").or(10);
     let seconds = seconds.as_str().and_then(parse_float).map_or_else(|| seconds.float(), Ok)?;
     let patience = Duration::try_from_secs_f64(seconds.min(86_400.0)).context("'timeout' is not valid")?;

@@ -56,6 +56,7 @@ const HOOKS: &[(&str, Hook)] = &[
     ("missing", |_, operands| {
         Ok(Error::undefined(format!("the macro's argument '{}' is undefined", operands.name(0))).into())
     }),
+    ("given", |_, operands| Ok((!operands.0.iter().any(Value::is_undefined)).into())),
     ("hidden", hidden),
     ("embedded", |state, operands| Ok(Render::of(state)?.context.render(&operands.text(0)))),
     ("captured", |state, operands| Ok(Render::of(state)?.assemble(operands.name(0))?.value)),

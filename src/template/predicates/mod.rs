@@ -6,18 +6,22 @@ mod results;
 mod versions;
 
 use super::call::Call;
+use super::network;
 use super::plugins::{BUILTIN, Collection};
 use super::term::Term;
 use crate::error::Result;
 
 pub type Predicate = fn(&Term, &Call) -> Result<bool>;
 
-pub const COLLECTIONS: &[Collection<Predicate>] = &[Collection {
-    names: BUILTIN,
-    tables: &[general::TESTS, locations::TESTS, results::TESTS, versions::TESTS],
-}];
+pub const COLLECTIONS: &[Collection<Predicate>] = &[
+    Collection {
+        names: BUILTIN,
+        tables: &[general::TESTS, locations::TESTS, results::TESTS, versions::TESTS],
+    },
+    Collection { names: network::COLLECTION, tables: &[network::TESTS] },
+];
 
 /// `verdict`, for a test that takes no arguments.
-fn bare(call: &Call<'_>, verdict: bool) -> Result<bool> {
+pub fn bare(call: &Call<'_>, verdict: bool) -> Result<bool> {
     call.bind([]).map(|[]| verdict)
 }

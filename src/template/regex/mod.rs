@@ -133,6 +133,7 @@ impl Regex {
         for found in &matches {
             out.push_str(&text[copied..found.range().start]);
             replacement.write(found, &mut out);
+            super::limits::check_text(out.len())?;
             copied = found.range().end;
         }
         out.push_str(&text[copied..]);

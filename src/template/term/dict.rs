@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use indexmap::IndexMap;
 
 use super::Term;
+use super::release::release;
 use crate::error::Result;
 use crate::template::context::{Context, Origin};
 use crate::value::{Map, Value};
@@ -123,6 +124,14 @@ impl Dict {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        if let Self::Own(entries) = self {
+            release(std::mem::take(entries).into_values().collect());
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Term;
+use super::release::release;
 use crate::error::Result;
 use crate::template::context::Origin;
 use crate::template::limits;
@@ -92,6 +93,14 @@ impl List {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        if let Self::Own(items) = self {
+            release(std::mem::take(items));
+        }
     }
 }
 

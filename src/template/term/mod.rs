@@ -8,6 +8,7 @@ mod convert;
 mod dict;
 mod fault;
 mod list;
+mod release;
 mod time;
 
 use std::sync::Arc;

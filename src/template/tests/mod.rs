@@ -1,9 +1,14 @@
 //! A small world in which to evaluate templates.
 
+mod conditions;
+mod errors;
+mod limits;
 mod recorded;
+mod variables;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 
@@ -19,6 +24,7 @@ struct Variables {
     /// Each host's variables.
     hosts: Arc<Map>,
     folder: PathBuf,
+    hosts_visited: Arc<AtomicUsize>,
 }
 
 impl Scope for Variables {
@@ -31,12 +37,14 @@ impl Scope for Variables {
     }
 
     fn host(&self, name: &str) -> Option<Arc<dyn Scope>> {
+        self.hosts_visited.fetch_add(1, Ordering::Relaxed);
         let mut own = map! { "inventory_hostname" => name };
         own.extend(self.hosts.get(name)?.as_map()?.clone());
-        Some(Arc::new(Self { own, hosts: self.hosts.clone(), folder: self.folder.clone() }))
+        Some(Arc::new(Self { own, ..self.clone() }))
     }
 
     fn host_names(&self) -> Vec<String> {
+        self.hosts_visited.fetch_add(1, Ordering::Relaxed);
         self.hosts.keys().map(Value::to_string).collect()
     }
 
@@ -54,6 +62,8 @@ struct World {
     loader: Arc<Loader>,
     scope: Arc<dyn Scope>,
     folder: TempDir,
+    /// How often a host, or the list of them, has been asked for.
+    hosts_visited: Arc<AtomicUsize>,
 }
 
 impl World {
@@ -63,14 +73,34 @@ impl World {
     }
 
     fn with_options(variables: &str, options: Options) -> Self {
+        Self::build(variables, options, Loader::default())
+    }
+
+    fn with_loader(variables: &str, loader: Loader) -> Self {
+        Self::build(variables, Options::default(), loader)
+    }
+
+    fn build(variables: &str, options: Options, loader: Loader) -> Self {
         let document = yaml::parse(variables, &Source::new("vars.yml", variables), Trust::Trusted).unwrap();
         let mut own = document.root.to_value().as_map().cloned().unwrap_or_default();
         let hosts =
             Arc::new(own.remove("hosts").and_then(|hosts| hosts.as_map().cloned()).unwrap_or_default());
-        let (folder, loader) = (TempDir::new().unwrap(), Arc::<Loader>::default());
+        let (folder, loader) = (TempDir::new().unwrap(), Arc::new(loader));
+        let hosts_visited = Arc::<AtomicUsize>::default();
         own.insert("playbook_dir", folder.path());
-        let scope = Arc::new(Variables { own, hosts, folder: folder.path().to_owned() });
-        Self { templar: Templar::new(loader.clone(), Arc::default(), options), loader, scope, folder }
+        let scope = Arc::new(Variables {
+            own,
+            hosts,
+            folder: folder.path().to_owned(),
+            hosts_visited: hosts_visited.clone(),
+        });
+        Self {
+            templar: Templar::new(loader.clone(), Arc::default(), options),
+            loader,
+            scope,
+            folder,
+            hosts_visited,
+        }
     }
 
     fn write(&self, name: &str, content: &str) -> PathBuf {

@@ -9,8 +9,13 @@ fn awkward_templates_match_ansible() {
     compare(include_str!("../../../tests/conformance/templates.json"));
 }
 
+#[test]
+fn every_filter_test_method_and_lookup_matches_ansible() {
+    compare(include_str!("../../../tests/conformance/expressions.json"));
+}
+
 fn compare(recording: &str) {
-    let recording: Value = serde_json::from_str(recording).unwrap();
+    let recording = json::loads(recording).unwrap();
     let world = World::new(&json::dumps(recording.get("vars").unwrap(), None, false, false));
     for (name, content) in recording.get("includes").unwrap().as_map().unwrap() {
         world.write(name.as_str().unwrap(), content.as_str().unwrap());
@@ -30,12 +35,14 @@ fn compare(recording: &str) {
             // As JSON, 1 differs from 1.0 and from true. The given recording has some keys sorted.
             let is_ordered = recording.get("ordered").is_some();
             let spell = |value: &Value| json::dumps(value, None, !is_ordered, false);
-            let (ours, theirs) = (ours.as_ref().map(spell), case.get("value").map(spell));
+            // A case that `differs` gives the reason, and rplay's own answer beside Ansible's.
+            let expected = case.get(if case.get("differs").is_some() { "rplay" } else { "value" });
+            let (ours, theirs) = (ours.as_ref().map(spell), expected.map(spell));
             assert!(theirs.is_some() || case.get("fails").is_some(), "{template} has no recorded answer");
             if ours.as_ref().ok() != theirs.as_ref() {
                 let ours = ours.unwrap_or_else(|error| format!("fails: {error}"));
                 misses.push(format!(
-                    "{template}\n  ansible: {}\n  rplay:   {ours}",
+                    "{template}\n  expected: {}\n  rplay:    {ours}",
                     theirs.as_deref().unwrap_or("fails")
                 ));
             }

@@ -1,7 +1,10 @@
-//! JSON as Python's `json` module writes it.
+//! JSON as Python's `json` module reads and writes it.
 
-use std::cmp::Ordering;
+mod reader;
+
 use std::fmt::Write;
+
+pub(super) use reader::loads;
 
 use crate::value::{Value, float_repr};
 
@@ -39,7 +42,8 @@ impl Layout<'_> {
             Value::Map(map) => {
                 let mut entries: Vec<_> = map.iter().map(|(key, value)| (Some(key), value)).collect();
                 if self.sort_keys {
-                    entries.sort_by(|left, right| key_order(left.0, right.0));
+                    // Ansible makes keys text before it sorts them, so 10 comes before 2.
+                    entries.sort_by_cached_key(|(key, _)| key.map(Value::json_key));
                 }
                 self.write_entries(['{', '}'], entries.into_iter(), depth, out);
             }
@@ -98,16 +102,5 @@ impl Layout<'_> {
             }
         }
         out.push('"');
-    }
-}
-
-/// Numbers sort by size. Python refuses to sort them among strings; here they come first.
-fn key_order(left: Option<&Value>, right: Option<&Value>) -> Ordering {
-    match (left, right) {
-        (Some(Value::Str(left)), Some(Value::Str(right))) => left.as_str().cmp(right),
-        (Some(Value::Int(left)), Some(Value::Int(right))) => left.cmp(right),
-        (Some(Value::Int(_)), _) => Ordering::Less,
-        (_, Some(Value::Int(_))) => Ordering::Greater,
-        _ => left.map(Value::json_key).cmp(&right.map(Value::json_key)),
     }
 }
