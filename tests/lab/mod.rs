@@ -4,7 +4,6 @@ pub mod apt;
 pub mod charts;
 pub mod hosts;
 pub mod image_factory;
-pub mod image_factory;
 pub mod kubernetes;
 pub mod talos;
 pub mod web;

@@ -48,13 +48,15 @@ pub fn check_size(source: &str, config: &SyntaxConfig) -> Result<()> {
     Ok(())
 }
 
-/// Drops each unary `+` and puts brackets around each bare tuple. `None` if there are neither.
+/// Drops each unary `+` and the colon of `{% if a: %}`, and puts brackets around each bare tuple.
+/// `None` if there is nothing of the kind.
 pub fn repair(source: &str, config: &SyntaxConfig) -> Option<String> {
     let masked = mask_escapes(source);
     let mut edits: Vec<(usize, usize, &str)> = Vec::new();
     let (mut depth, mut expects_operand, mut in_for, mut starts_tag) = (0, true, false, false);
     // Where an expression that may be a bare tuple starts, and whether it has shown a comma.
     let mut candidate: Option<(usize, bool)> = None;
+    let mut colon = None;
     for (token, span) in tokenize(&masked, false, config.clone()).map_while(Result::ok) {
         let (start, end) = (span.start_offset as usize, span.end_offset as usize);
         let ends_iterable = in_for && depth == 0 && matches!(token, Token::Ident("if" | "recursive"));
@@ -73,6 +75,8 @@ pub fn repair(source: &str, config: &SyntaxConfig) -> Option<String> {
             Token::Comma if depth == 0 => candidate = candidate.map(|(opening, _)| (opening, true)),
             _ => {}
         }
+        edits.extend(colon.filter(|_| matches!(token, Token::BlockEnd)));
+        colon = matches!(token, Token::Colon).then_some((start, end, " "));
         starts_tag = matches!(token, Token::BlockStart);
         expects_operand = match token {
             Token::Ident(word) => matches!(word, "and" | "or" | "not" | "in" | "if" | "else" | "elif"),

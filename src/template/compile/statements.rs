@@ -32,15 +32,7 @@ impl Writer<'_> {
             }
             Stmt::IfCond(branch) => self.branches(branch),
             Stmt::ForLoop(each) => self.for_loop(each),
-            Stmt::WithBlock(with) => {
-                self.open(with.span(), "{% with ");
-                for (index, (target, value)) in with.assignments.iter().enumerate() {
-                    self.write(if index == 0 { "" } else { ", " });
-                    self.target(target, " = ")?;
-                    self.expression(value, "")?;
-                }
-                self.body(&with.body, "endwith")
-            }
+            Stmt::WithBlock(with) => self.with_block(with),
             Stmt::Set(set) => {
                 // In two steps, or a macro would not see the outer `x` in `set x = x + 1`.
                 self.open(set.span(), "{% set __value = ");
@@ -111,6 +103,22 @@ impl Writer<'_> {
         }
         self.write("{% else");
         self.body(&branch.false_body, "endif")
+    }
+
+    /// Every value is worked out before any name is assigned.
+    fn with_block(&mut self, with: &ast::Spanned<ast::WithBlock<'_>>) -> Result<()> {
+        self.open(with.span(), "{% with %}");
+        for (index, (_, value)) in with.assignments.iter().enumerate() {
+            self.write(&format!("{{% set __value{index} = "));
+            self.expression(value, " %}")?;
+        }
+        for (index, (target, _)) in with.assignments.iter().enumerate() {
+            self.write("{% set ");
+            self.target(target, &format!(" = __value{index} %}}"))?;
+        }
+        self.statements(&with.body)?;
+        self.write("{% endwith %}");
+        Ok(())
     }
 
     fn for_loop(&mut self, each: &ast::Spanned<ast::ForLoop<'_>>) -> Result<()> {

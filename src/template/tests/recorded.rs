@@ -35,7 +35,7 @@ fn compare(recording: &str) {
             // As JSON, 1 differs from 1.0 and from true. The given recording has some keys sorted.
             let is_ordered = recording.get("ordered").is_some();
             let spell = |value: &Value| json::dumps(value, None, !is_ordered, false);
-            // A case that `differs` gives the reason, and rplay's own answer beside Ansible's.
+            // A case that `differs` gives the reason, and rplay's own answer unless that is to fail.
             let expected = case.get(if case.get("differs").is_some() { "rplay" } else { "value" });
             let (ours, theirs) = (ours.as_ref().map(spell), expected.map(spell));
             assert!(theirs.is_some() || case.get("fails").is_some(), "{template} has no recorded answer");
