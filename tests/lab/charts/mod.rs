@@ -14,11 +14,15 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::repository;
+use crate::support::{Project, repository};
 
 /// The login for `/private`, which serves the same charts.
 pub const USER: &str = "reader";
 pub const PASSWORD: &str = "chart-repository-password";
+/// Every secret that `configure` writes starts with this, so that a test can look for leaks.
+pub const SECRET_PREFIX: &str = "lab-secret-";
+/// No Argo CD controller runs in the lab, so nothing dials this.
+pub const GIT_URL: &str = "https://git.lab.test/site.git";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 
 pub struct ChartRepository {
@@ -51,6 +55,36 @@ impl ChartRepository {
     /// The value for `noble_chart_mirror`, or for `chart_repo_url`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
+    }
+
+    /// Gives a copy of the site what its platform phase needs in the lab. The optional components
+    /// have their settings and secrets, and stay switched off.
+    pub fn configure(&self, project: &Project) {
+        let variables = json!({
+            "noble_chart_mirror": self.url(),
+            "noble_argocd_repo_url": GIT_URL,
+            "noble_metallb_addresses": ["127.88.0.100-127.88.0.120"],
+            "noble_kube_vip_address": "127.88.0.9",
+            "noble_acme_email": "operator@lab.test",
+            "noble_velero_s3_url": "https://s3.lab.test",
+            "noble_velero_s3_bucket": "backups",
+        });
+        project
+            .write("inventory/host_vars/localhost/platform.yml", serde_yaml::to_string(&variables).unwrap());
+        let secrets = [
+            "CLOUDFLARE_DNS_API_TOKEN",
+            "ARGOCD_REPO_PASSWORD",
+            "PANGOLIN_ENDPOINT",
+            "NEWT_ID",
+            "NEWT_SECRET",
+            "AUTHENTIK_SECRET_KEY",
+            "AUTHENTIK_POSTGRES_PASSWORD",
+            "AUTHENTIK_BOOTSTRAP_PASSWORD",
+            "VELERO_AWS_ACCESS_KEY_ID",
+            "VELERO_AWS_SECRET_ACCESS_KEY",
+        ];
+        let lines = secrets.map(|name| format!("{name}={SECRET_PREFIX}{}\n", name.to_lowercase()));
+        project.write(".env", lines.concat());
     }
 
     /// What goes before a chart's name. It needs `plain_http`.
