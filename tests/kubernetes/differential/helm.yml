@@ -1,43 +1,43 @@
 - name: add a repository
   kubernetes.core.helm_repository: &repository {name: lab, url: "{{ charts }}"}
 - name: add it again
-  helm_repository: *repository
+  kubernetes.core.helm_repository: *repository
 - name: the same name with another URL
-  helm_repository: {name: lab, url: "{{ charts }}/private"}
+  kubernetes.core.helm_repository: {name: lab, url: "{{ charts }}/private"}
 - name: a repository with a login
-  helm_repository: {name: private, url: "{{ charts }}/private", username: reader, password: chart-repository-password}
+  kubernetes.core.helm_repository: {name: private, url: "{{ charts }}/private", username: reader, password: chart-repository-password}
 - name: a repository with a wrong login
-  helm_repository: {name: refused, url: "{{ charts }}/private", username: reader, password: wrong-password}
+  kubernetes.core.helm_repository: {name: refused, url: "{{ charts }}/private", username: reader, password: wrong-password}
 - name: check mode install
-  helm: &first {name: one, namespace: "{{ ns }}", chart_ref: lab/demo, chart_version: 1.0.0, values: {greeting: hi, count: 2}}
+  kubernetes.core.helm: &first {name: one, namespace: "{{ ns }}", chart_ref: lab/demo, chart_version: 1.0.0, values: {greeting: hi, count: 2}}
   check_mode: true
 - name: info on a missing release
-  helm_info: {name: one, namespace: "{{ ns }}"}
+  kubernetes.core.helm_info: {name: one, namespace: "{{ ns }}"}
 - name: install
   kubernetes.core.helm: *first
 - name: install again
-  helm: *first
+  kubernetes.core.helm: *first
 - name: check mode upgrade
-  helm: &second {name: one, namespace: "{{ ns }}", chart_ref: demo, chart_repo_url: "{{ charts }}", values: {count: 3}}
+  kubernetes.core.helm: &second {name: one, namespace: "{{ ns }}", chart_ref: demo, chart_repo_url: "{{ charts }}", values: {count: 3}}
   check_mode: true
 - name: upgrade to the latest version
-  helm: *second
+  kubernetes.core.helm: *second
 - name: the latest version again
-  helm: *second
+  kubernetes.core.helm: *second
 - name: info
   kubernetes.core.helm_info: {name: one, namespace: "{{ ns }}"}
 - name: info with all values
-  helm_info: {name: one, namespace: "{{ ns }}", get_all_values: true}
+  kubernetes.core.helm_info: {name: one, namespace: "{{ ns }}", get_all_values: true}
 - name: info in another state
-  helm_info: {name: one, namespace: "{{ ns }}", release_state: [failed, pending]}
+  kubernetes.core.helm_info: {name: one, namespace: "{{ ns }}", release_state: [failed, pending]}
 - name: reuse values
-  helm: {name: one, namespace: "{{ ns }}", chart_ref: private/demo, reset_values: false, reuse_values: true, values: {more: true}}
+  kubernetes.core.helm: {name: one, namespace: "{{ ns }}", chart_ref: private/demo, reset_values: false, reuse_values: true, values: {more: true}}
 - name: a local chart with a values file
-  helm: &local {name: two, namespace: "{{ ns }}", chart_ref: ./demo-chart, values_files: [values.yml]}
+  kubernetes.core.helm: &local {name: two, namespace: "{{ ns }}", chart_ref: ./demo-chart, values_files: [values.yml]}
 - name: the local chart again
-  helm: *local
+  kubernetes.core.helm: *local
 - name: every source of values
-  helm:
+  kubernetes.core.helm:
     name: three
     namespace: "{{ ns }}"
     chart_ref: demo-chart
@@ -49,28 +49,28 @@
       - {value: 'object={"a":[1,"b,c"]},number=2.5,flag=false', value_type: json}
       - {value: "content=lines.txt", value_type: file}
 - name: a missing version
-  helm: {name: four, namespace: "{{ ns }}", chart_ref: lab/demo, chart_version: 9.9.9}
+  kubernetes.core.helm: {name: four, namespace: "{{ ns }}", chart_ref: lab/demo, chart_version: 9.9.9}
 - name: a missing namespace
-  helm: {name: four, namespace: differential-nowhere, chart_ref: lab/demo}
+  kubernetes.core.helm: {name: four, namespace: differential-nowhere, chart_ref: lab/demo}
 - name: create the namespace
-  helm: {name: four, namespace: "{{ ns }}-new", chart_ref: lab/demo, create_namespace: true, wait: true, wait_timeout: 2m}
+  kubernetes.core.helm: {name: four, namespace: "{{ ns }}-new", chart_ref: lab/demo, create_namespace: true, wait: true, wait_timeout: 2m}
 - name: no chart
-  helm: {name: four, namespace: "{{ ns }}"}
+  kubernetes.core.helm: {name: four, namespace: "{{ ns }}"}
 - name: render
   kubernetes.core.helm_template: {chart_ref: lab/demo, chart_version: 1.0.0, values: {greeting: hi}, show_only: [templates/demo.yaml]}
 - name: render with a name
-  helm_template: {chart_ref: ./demo-chart, name: named, release_namespace: other, values_files: [values.yml], include_crds: true}
+  kubernetes.core.helm_template: {chart_ref: ./demo-chart, name: named, release_namespace: other, values_files: [values.yml], include_crds: true}
 - name: uninstall and keep the history
-  helm: &removal {name: one, namespace: "{{ ns }}", state: absent, purge: false}
+  kubernetes.core.helm: &removal {name: one, namespace: "{{ ns }}", state: absent, purge: false}
 - name: uninstall it again
-  helm: *removal
+  kubernetes.core.helm: *removal
 - name: uninstall
-  helm: &purge {name: two, namespace: "{{ ns }}", state: absent, wait: true}
+  kubernetes.core.helm: &purge {name: two, namespace: "{{ ns }}", state: absent, wait: true}
 - name: uninstall again
-  helm: *purge
+  kubernetes.core.helm: *purge
 - name: install over the kept history
-  helm: *first
+  kubernetes.core.helm: *first
 - name: remove a repository
-  helm_repository: {name: lab, state: absent}
+  kubernetes.core.helm_repository: {name: lab, state: absent}
 - name: remove it again
-  helm_repository: {name: lab, state: absent}
+  kubernetes.core.helm_repository: {name: lab, state: absent}

@@ -3,69 +3,69 @@
     namespace: "{{ ns }}"
     definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: web}}, data: {one: "1", two: "2"}}
 - name: create again
-  k8s: *first
+  kubernetes.core.k8s: *first
 - name: patch keeps other keys and removes nulls
-  k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", definition: {data: {two: null, three: "3"}}}
+  kubernetes.core.k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", definition: {data: {two: null, three: "3"}}}
 - name: check mode patch
-  k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", definition: {data: {one: dry}}}
+  kubernetes.core.k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", definition: {data: {one: dry}}}
   check_mode: true
 - name: check mode create
-  k8s: {kind: ConfigMap, name: dry, namespace: "{{ ns }}"}
+  kubernetes.core.k8s: {kind: ConfigMap, name: dry, namespace: "{{ ns }}"}
   check_mode: true
 - name: check mode delete
-  k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", state: absent, delete_options: {gracePeriodSeconds: 0}}
+  kubernetes.core.k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", state: absent, delete_options: {gracePeriodSeconds: 0}}
   check_mode: true
 - name: check mode changed nothing
-  k8s_info: {kind: cm, namespace: "{{ ns }}", field_selectors: ["metadata.name!=kube-root-ca.crt"]}
+  kubernetes.core.k8s_info: {kind: cm, namespace: "{{ ns }}", field_selectors: ["metadata.name!=kube-root-ca.crt"]}
 - name: force replaces
-  k8s: &forced {kind: ConfigMap, name: a, namespace: "{{ ns }}", force: true, definition: {data: {only: x}}}
+  kubernetes.core.k8s: &forced {kind: ConfigMap, name: a, namespace: "{{ ns }}", force: true, definition: {data: {only: x}}}
 - name: force again
-  k8s: *forced
+  kubernetes.core.k8s: *forced
 - name: patched and missing
-  k8s: {kind: ConfigMap, name: nowhere, namespace: "{{ ns }}", state: patched}
+  kubernetes.core.k8s: {kind: ConfigMap, name: nowhere, namespace: "{{ ns }}", state: patched}
 - name: patched and present
-  k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", state: patched, definition: {metadata: {labels: {app: db}}}}
+  kubernetes.core.k8s: {kind: ConfigMap, name: a, namespace: "{{ ns }}", state: patched, definition: {metadata: {labels: {app: db}}}}
 - name: text with two documents
-  k8s:
+  kubernetes.core.k8s:
     namespace: "{{ ns }}"
     inline: "kind: ConfigMap\nmetadata: {name: b}\n---\nkind: ConfigMap\nmetadata: {name: c, labels: {app: db}}\n"
 - name: a list kind
-  k8s:
+  kubernetes.core.k8s:
     namespace: "{{ ns }}"
     definition: {apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: b}}, {metadata: {name: d}}]}
 - name: src
-  k8s: {src: pair.yml, namespace: "{{ ns }}"}
+  kubernetes.core.k8s: {src: pair.yml, namespace: "{{ ns }}"}
 - name: src filtered by labels
-  k8s: {src: pair.yml, namespace: "{{ ns }}", label_selectors: ["side in (left, middle)"]}
+  kubernetes.core.k8s: {src: pair.yml, namespace: "{{ ns }}", label_selectors: ["side in (left, middle)"]}
 - name: templates
-  k8s:
+  kubernetes.core.k8s:
     template: [map.j2, {path: brackets.j2, variable_start_string: "[[", variable_end_string: "]]"}]
 - name: a secret with string data
-  k8s: &secret {kind: Secret, name: s, namespace: "{{ ns }}", definition: {stringData: {word: swordfish}}}
+  kubernetes.core.k8s: &secret {kind: Secret, name: s, namespace: "{{ ns }}", definition: {stringData: {word: swordfish}}}
 - name: the secret again
-  k8s: *secret
+  kubernetes.core.k8s: *secret
 - name: append_hash
-  k8s: {kind: ConfigMap, name: hashed, namespace: "{{ ns }}", append_hash: true, definition: {data: {z: "é😀", a: b}}}
+  kubernetes.core.k8s: {kind: ConfigMap, name: hashed, namespace: "{{ ns }}", append_hash: true, definition: {data: {z: "é😀", a: b}}}
 - name: apply creates
-  k8s: {apply: true, kind: ConfigMap, name: applied, namespace: "{{ ns }}", definition: {data: {old: "1", kept: "1"}}}
+  kubernetes.core.k8s: {apply: true, kind: ConfigMap, name: applied, namespace: "{{ ns }}", definition: {data: {old: "1", kept: "1"}}}
 - name: somebody adds a key
-  k8s: {kind: ConfigMap, name: applied, namespace: "{{ ns }}", definition: {data: {theirs: "1"}}}
+  kubernetes.core.k8s: {kind: ConfigMap, name: applied, namespace: "{{ ns }}", definition: {data: {theirs: "1"}}}
 - name: apply removes only its own key
-  k8s: &applied {apply: true, kind: ConfigMap, name: applied, namespace: "{{ ns }}", definition: {data: {kept: "2"}}}
+  kubernetes.core.k8s: &applied {apply: true, kind: ConfigMap, name: applied, namespace: "{{ ns }}", definition: {data: {kept: "2"}}}
 - name: apply again
-  k8s: *applied
+  kubernetes.core.k8s: *applied
 - name: server-side apply
-  k8s: &served
+  kubernetes.core.k8s: &served
     {apply: true, server_side_apply: {field_manager: one}, kind: ConfigMap, name: served, namespace: "{{ ns }}", definition: {data: {k: "1"}}}
 - name: server-side apply again
-  k8s: *served
+  kubernetes.core.k8s: *served
 - name: server-side conflict
-  k8s: {apply: true, server_side_apply: {field_manager: two}, kind: ConfigMap, name: served, namespace: "{{ ns }}", definition: {data: {k: "2"}}}
+  kubernetes.core.k8s: {apply: true, server_side_apply: {field_manager: two}, kind: ConfigMap, name: served, namespace: "{{ ns }}", definition: {data: {k: "2"}}}
 - name: server-side conflict forced
-  k8s:
+  kubernetes.core.k8s:
     {apply: true, server_side_apply: {field_manager: two, force_conflicts: true}, kind: ConfigMap, name: served, namespace: "{{ ns }}", definition: {data: {k: "2"}}}
 - name: a deployment, waited for
-  k8s:
+  kubernetes.core.k8s:
     namespace: "{{ ns }}"
     wait: true
     wait_sleep: 1
@@ -80,23 +80,23 @@
           metadata: {labels: {app: web}}
           spec: {containers: [{name: one, image: "one:1"}, {name: two, image: "two:1"}]}
 - name: a strategic merge keeps the other container
-  k8s:
+  kubernetes.core.k8s:
     {api_version: apps/v1, kind: Deployment, name: web, namespace: "{{ ns }}", wait: true, wait_sleep: 1,
      definition: {spec: {template: {spec: {containers: [{name: two, image: "two:2"}]}}}}}
 - name: a merge patch replaces the list
-  k8s:
+  kubernetes.core.k8s:
     {api_version: apps/v1, kind: Deployment, name: web, namespace: "{{ ns }}", merge_type: merge,
      definition: {spec: {template: {spec: {containers: [{name: two, image: "two:3"}]}}}}}
 - name: info waits for a condition
-  k8s_info:
+  kubernetes.core.k8s_info:
     {api_version: apps/v1, kind: Deployment, name: web, namespace: "{{ ns }}", wait: true, wait_sleep: 1,
      wait_condition: {type: Available, status: true}, hidden_fields: [spec]}
 - name: a condition that never comes
-  k8s_info:
+  kubernetes.core.k8s_info:
     {api_version: apps/v1, kind: Deployment, name: web, namespace: "{{ ns }}", wait: true, wait_sleep: 1, wait_timeout: 1,
      wait_condition: {type: Available, reason: Never}}
 - name: a CRD
-  k8s:
+  kubernetes.core.k8s:
     wait: true
     wait_sleep: 1
     wait_condition: {type: Established}
@@ -111,63 +111,63 @@
         versions:
           - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 - name: a custom object
-  k8s: {api_version: differential.test/v1, kind: Gadget, name: g, namespace: "{{ ns }}", definition: {spec: {size: 1, parts: [a]}}}
+  kubernetes.core.k8s: {api_version: differential.test/v1, kind: Gadget, name: g, namespace: "{{ ns }}", definition: {spec: {size: 1, parts: [a]}}}
 - name: a custom object is patched
-  k8s: {api_version: differential.test/v1, kind: Gadget, name: g, namespace: "{{ ns }}", definition: {spec: {parts: [b]}}}
+  kubernetes.core.k8s: {api_version: differential.test/v1, kind: Gadget, name: g, namespace: "{{ ns }}", definition: {spec: {parts: [b]}}}
 - name: info by label
   kubernetes.core.k8s_info: {kind: ConfigMap, namespace: "{{ ns }}", label_selectors: ["app = db"]}
 - name: info on a missing object
-  k8s_info: {kind: ConfigMap, name: nowhere, namespace: "{{ ns }}"}
+  kubernetes.core.k8s_info: {kind: ConfigMap, name: nowhere, namespace: "{{ ns }}"}
 - name: info on an unknown kind
-  k8s_info: {kind: Nonsense}
+  kubernetes.core.k8s_info: {kind: Nonsense}
 - name: info on a cluster-wide kind
-  k8s_info: {kind: Namespace, name: "{{ ns }}"}
+  kubernetes.core.k8s_info: {kind: Namespace, name: "{{ ns }}"}
 - name: an unknown kind
-  k8s: {kind: Nonsense, name: a}
+  kubernetes.core.k8s: {kind: Nonsense, name: a}
 - name: an unknown context
-  k8s_info: {kind: Namespace, context: nowhere}
+  kubernetes.core.k8s_info: {kind: Namespace, context: nowhere}
 - name: a missing namespace
-  k8s: {kind: ConfigMap, name: a, namespace: differential-nowhere}
+  kubernetes.core.k8s: {kind: ConfigMap, name: a, namespace: differential-nowhere}
 - name: no namespace
-  k8s: {kind: ConfigMap, name: a}
+  kubernetes.core.k8s: {kind: ConfigMap, name: a}
 - name: an invalid object
-  k8s: {kind: ConfigMap, name: Not_Valid, namespace: "{{ ns }}"}
+  kubernetes.core.k8s: {kind: ConfigMap, name: Not_Valid, namespace: "{{ ns }}"}
 - name: src and definition together
-  k8s: {src: pair.yml, definition: {kind: ConfigMap}}
+  kubernetes.core.k8s: {src: pair.yml, definition: {kind: ConfigMap}}
 - name: continue_on_error
-  k8s:
+  kubernetes.core.k8s:
     {continue_on_error: true, kind: ConfigMap, namespace: "{{ ns }}", definition: [{metadata: {name: Not_Valid}}, {metadata: {name: e}}]}
 - name: a user without rights
-  k8s_info: {kind: Secret, namespace: "{{ ns }}", impersonate_user: nobody}
+  kubernetes.core.k8s_info: {kind: Secret, namespace: "{{ ns }}", impersonate_user: nobody}
 - name: delete
-  k8s: &deletion {kind: ConfigMap, name: b, namespace: "{{ ns }}", state: absent, wait: true, wait_sleep: 1}
+  kubernetes.core.k8s: &deletion {kind: ConfigMap, name: b, namespace: "{{ ns }}", state: absent, wait: true, wait_sleep: 1}
 - name: delete again
-  k8s: *deletion
+  kubernetes.core.k8s: *deletion
 - name: delete a file's objects
-  k8s: {src: pair.yml, namespace: "{{ ns }}", state: absent}
+  kubernetes.core.k8s: {src: pair.yml, namespace: "{{ ns }}", state: absent}
 - name: delete all with a label
-  k8s: {kind: ConfigMap, namespace: "{{ ns }}", state: absent, delete_all: true, label_selectors: [app=db]}
+  kubernetes.core.k8s: {kind: ConfigMap, namespace: "{{ ns }}", state: absent, delete_all: true, label_selectors: [app=db]}
 - name: what is left
-  k8s_info: {kind: configmaps, namespace: "{{ ns }}", hidden_fields: [data, metadata.annotations]}
+  kubernetes.core.k8s_info: {kind: configmaps, namespace: "{{ ns }}", hidden_fields: [data, metadata.annotations]}
 - name: a node
-  k8s: {kind: Node, name: differential, definition: {spec: {taints: [{key: reserved, effect: NoSchedule}]}}}
+  kubernetes.core.k8s: {kind: Node, name: differential, definition: {spec: {taints: [{key: reserved, effect: NoSchedule}]}}}
 - name: cordon
-  k8s_drain: {name: differential, state: cordon}
+  kubernetes.core.k8s_drain: {name: differential, state: cordon}
 - name: cordon again
-  k8s_drain: {name: differential, state: cordon}
+  kubernetes.core.k8s_drain: {name: differential, state: cordon}
 - name: uncordon
-  k8s_drain: {name: differential, state: uncordon}
+  kubernetes.core.k8s_drain: {name: differential, state: uncordon}
 - name: uncordon again
-  k8s_drain: {name: differential, state: uncordon}
+  kubernetes.core.k8s_drain: {name: differential, state: uncordon}
 - name: a pod on the node
-  k8s:
+  kubernetes.core.k8s:
     {kind: Pod, name: lone, namespace: "{{ ns }}", wait: true, wait_sleep: 1, hidden_fields: [spec],
      definition: {spec: {nodeName: differential, containers: [{name: main, image: lone}]}}}
 - name: drain refuses a pod without a controller
-  k8s_drain: {name: differential}
+  kubernetes.core.k8s_drain: {name: differential}
 - name: drain by force
   kubernetes.core.k8s_drain: {name: differential, delete_options: {force: true, wait_timeout: 60, wait_sleep: 1}}
 - name: drain again
-  k8s_drain: {name: differential}
+  kubernetes.core.k8s_drain: {name: differential}
 - name: drain a missing node
-  k8s_drain: {name: nowhere}
+  kubernetes.core.k8s_drain: {name: nowhere}
