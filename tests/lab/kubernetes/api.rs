@@ -56,7 +56,10 @@ impl Api {
         path: &str,
         react: &impl Fn(Api, Json) -> F,
     ) -> Option<()> {
-        let mut response = self.request(Method::GET, &format!("{path}?watch=true")).send().await.ok()?;
+        // Without a version, the server waits for its cache to catch up with etcd, which with etcd 3.4
+        // happens only when this collection next changes.
+        let path = format!("{path}?watch=true&resourceVersion=0");
+        let mut response = self.request(Method::GET, &path).send().await.ok()?;
         let mut pending = Vec::new();
         loop {
             pending.extend(response.chunk().await.ok()??);
