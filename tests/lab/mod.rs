@@ -5,5 +5,6 @@ pub mod charts;
 pub mod hosts;
 pub mod image_factory;
 pub mod kubernetes;
+pub mod proxmox;
 pub mod talos;
 pub mod web;
