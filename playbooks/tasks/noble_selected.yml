@@ -3,6 +3,11 @@
 - name: Check, install, register
   tags: [always]
   block:
+    - name: Check the secrets and settings
+      ansible.builtin.import_role:
+        name: noble_platform
+        tasks_from: check
+
     - name: Check the Kubernetes API
       ansible.builtin.import_role:
         name: noble_preflight

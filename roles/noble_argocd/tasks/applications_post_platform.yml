@@ -14,20 +14,51 @@
     - noble_argocd_apply_bootstrap_root_application | bool
     - noble_argocd_has_repository
   block:
-    - name: Apply the app-of-apps leaves
-      kubernetes.core.k8s:
-        kubeconfig: "{{ noble_kubeconfig }}"
-        host: "{{ noble_api.server }}"
-        definition: "{{ leaf | combine({'spec': {'sources': sources}}, recursive=true) }}"
-      loop: "{{ query('ansible.builtin.fileglob', noble_argocd_dir ~ '/app-of-apps/*.yaml') | sort }}"
-      loop_control:
-        label: "{{ item | basename }}"
-      vars:
-        leaf: "{{ lookup('ansible.builtin.file', item) | from_yaml }}"
-        sources: "{{ [leaf.spec.sources[0], leaf.spec.sources[1] | combine(noble_argocd_git)] }}"
+    - name: Read the Applications as they are now
+      ansible.builtin.import_role:
+        name: noble_platform
+        tasks_from: applications
 
-    - name: Apply the root Application
+    - name: Require Argo CD
+      ansible.builtin.assert:
+        that: noble_applications.api_found or ansible_check_mode
+        fail_msg: Argo CD is not installed. Run playbooks/noble.yml with -t argocd_install first.
+        quiet: true
+
+    - name: Apply the repository Secret
       kubernetes.core.k8s:
         kubeconfig: "{{ noble_kubeconfig }}"
         host: "{{ noble_api.server }}"
-        definition: "{{ noble_argocd_root | combine({'spec': {'source': noble_argocd_git}}, recursive=true) }}"
+        # This removes the password when a key takes its place.
+        apply: true
+        server_side_apply: {field_manager: rplay, force_conflicts: true}
+        definition:
+          apiVersion: v1
+          kind: Secret
+          metadata:
+            name: noble-repository
+            namespace: argocd
+            labels:
+              argocd.argoproj.io/secret-type: repository
+          data: "{{ dict(content.keys() | zip(content.values() | map('b64encode'))) }}"
+      when: key != '' or password != ''
+      vars:
+        key: "{{ noble_env.ARGOCD_REPO_SSH_PRIVATE_KEY | default('') | trim }}"
+        password: "{{ noble_env.ARGOCD_REPO_PASSWORD | default('') }}"
+        login:
+          username: "{{ noble_env.ARGOCD_REPO_USERNAME | default('') or 'git' }}"
+          password: "{{ password }}"
+        content: "{{ {'type': 'git', 'url': noble_argocd_repo_url} | combine({'sshPrivateKey': key ~ '\n'} if key else login) }}"
+
+    - name: Apply the app-of-apps leaves and the root Application
+      kubernetes.core.k8s:
+        kubeconfig: "{{ noble_kubeconfig }}"
+        host: "{{ noble_api.server }}"
+        definition: "{{ noble_argocd_applications }}"
+      when: noble_applications.api_found
+
+    - name: Say what a dry run cannot show yet
+      ansible.builtin.debug:
+        msg: "Once Argo CD is installed, these are created: {{ noble_argocd_applications | map(attribute='metadata.name') | join(', ') }}"
+      changed_when: true
+      when: not noble_applications.api_found

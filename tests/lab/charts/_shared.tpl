@@ -42,3 +42,11 @@ spec:
 {{- $crd := include "lab.crd" . | fromYaml -}}
 {{- dict (print "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" $crd.metadata.name) $crd | toJson -}}
 {{- end }}
+
+{{/* Fails without a Secret, as the real chart's pods would, from (list . NAME). A dry run has no namespace. */}}
+{{- define "lab.needsSecret" -}}
+{{- $namespace := (first .).Release.Namespace -}}
+{{- if and (lookup "v1" "Namespace" "" $namespace) (not (lookup "v1" "Secret" $namespace (last .))) -}}
+{{- fail (print "there is no Secret " (last .)) -}}
+{{- end -}}
+{{- end }}

@@ -12,7 +12,7 @@ spec:
   sources:
     - repoURL: https://helm.cilium.io
       chart: cilium
-      targetRevision: 1.20.1
+      targetRevision: 1.20.0
       helm:
         releaseName: cilium
         valueFiles:
@@ -21,6 +21,11 @@ spec:
     - repoURL: https://git.example.com/you/homelab.git
       targetRevision: main
       ref: values
+  # The chart makes new certificates each time that Argo CD renders it.
+  ignoreDifferences:
+    - {kind: Secret, name: cilium-ca, jsonPointers: [/data]}
+    - {kind: Secret, name: hubble-server-certs, jsonPointers: [/data]}
   syncPolicy:
     syncOptions:
       - ServerSideApply=true
+      - RespectIgnoreDifferences=true

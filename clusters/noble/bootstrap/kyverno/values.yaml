@@ -1,0 +1,3 @@
+# One stays up while a node is drained.
+admissionController:
+  replicas: 2

@@ -1,0 +1,37 @@
+---
+- name: Read the cluster
+  kubernetes.core.k8s_info:
+    kubeconfig: "{{ noble_kubeconfig }}"
+    host: "{{ noble_api.server }}"
+    api_version: "{{ item.api_version | default('v1') }}"
+    kind: "{{ item.kind }}"
+  loop:
+    - kind: Node
+    - kind: Pod
+    - kind: Service
+    - {kind: ClusterIssuer, api_version: cert-manager.io/v1}
+  loop_control:
+    label: "{{ item.kind }}"
+  register: noble_objects
+
+- name: Read the releases
+  kubernetes.core.helm_info:
+    kubeconfig: "{{ noble_kubeconfig }}"
+    host: "{{ noble_api.server }}"
+    name: "{{ item.key }}"
+    namespace: "{{ item.value.spec.destination.namespace }}"
+    release_state: [deployed, failed, pending]
+  loop: "{{ noble_enabled_leaves | dict2items }}"
+  loop_control:
+    label: "{{ item.key }}"
+  register: noble_helm_releases
+
+- name: Print the report
+  ansible.builtin.debug:
+    msg: "{{ lookup('ansible.builtin.template', item ~ '.txt.j2').splitlines() }}"
+  loop: [state, next_steps]
+  vars:
+    objects: "{{ dict(noble_objects.results | map(attribute='item.kind') | zip(noble_objects.results | map(attribute='resources'))) }}"
+    releases: >-
+      {{ dict(noble_helm_releases.results | map(attribute='item.key')
+              | zip(noble_helm_releases.results | map(attribute='status', default={}))) }}

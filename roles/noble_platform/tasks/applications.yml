@@ -1,0 +1,10 @@
+---
+# Before Argo CD is installed, the list is empty.
+- name: Read the Argo CD Applications
+  kubernetes.core.k8s_info:
+    kubeconfig: "{{ noble_kubeconfig }}"
+    host: "{{ noble_api.server }}"
+    api_version: argoproj.io/v1alpha1
+    kind: Application
+    namespace: argocd
+  register: noble_applications

@@ -1,0 +1,5 @@
+{{- include "lab.needsSecret" (list . .Values.postgresql.auth.existingSecret) }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: authentik

@@ -1,0 +1,5 @@
+{{- include "lab.needsSecret" (list . .Values.grafana.admin.existingSecret) }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: grafana

@@ -1,0 +1,1 @@
+{{ include "lab.workload" (dict "kind" "Deployment" "name" "kyverno-admission-controller") }}

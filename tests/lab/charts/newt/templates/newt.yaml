@@ -1,0 +1,5 @@
+{{- include "lab.needsSecret" (list . (first .Values.newtInstances).auth.existingSecretName) }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: newt

@@ -1,0 +1,5 @@
+{{- include "lab.needsSecret" (list . .Values.credentials.existingSecret) }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: velero
