@@ -12,5 +12,6 @@ mod layers;
 mod operating;
 mod platform;
 mod support;
+mod system;
 mod talos;
 mod talos_config;

@@ -3,5 +3,7 @@
 mod commands;
 mod files;
 mod harness;
+mod packages;
+mod system;
 
 use harness::Case;

@@ -19,7 +19,15 @@ use crate::value::map;
 pub const MODULE: Module =
     Module::action::<Apt>("ansible.builtin.apt", "Installs, upgrades and removes Debian packages");
 
-choices! { enum State { Present = "present", Latest = "latest", Absent = "absent", BuildDep = "build-dep", Fixed = "fixed" } }
+choices! {
+    enum State {
+        Present = "present",
+        Latest = "latest",
+        Absent = "absent",
+        BuildDep = "build-dep",
+        Fixed = "fixed",
+    }
+}
 choices! { enum Upgrade { No = "no", Safe = "safe" | "yes", Full = "full" | "dist" } }
 
 arguments! {
@@ -54,7 +62,8 @@ arguments! {
         /// Fails rather than remove any package.
         fail_on_autoremove: bool = default("false"),
         /// Allows a lower version than the installed one.
-        allow_downgrade: bool = default("false").aliases(&["allow-downgrade", "allow_downgrades", "allow-downgrades"]),
+        allow_downgrade: bool = default("false")
+            .aliases(&["allow-downgrade", "allow_downgrades", "allow-downgrades"]),
         /// Allows packages without a valid signature.
         allow_unauthenticated: bool = default("false").aliases(&["allow-unauthenticated"]),
         /// Allows changes to packages on hold.
@@ -133,6 +142,12 @@ fn report(verb: &str, output: &Output) -> Outcome {
     outcome.with("stdout", stdout).with("stderr", stderr)
 }
 
+/// For upgrades and cleaning, Ansible repeats the output in `msg`.
+fn with_message(outcome: Outcome) -> Outcome {
+    let message = outcome.fields.get("msg").or(outcome.fields.get("stdout")).cloned();
+    outcome.with("msg", message)
+}
+
 /// Reports `earlier` work together with `later`.
 fn combine(earlier: Outcome, mut later: Outcome) -> Outcome {
     later.changed |= earlier.changed;
@@ -143,10 +158,13 @@ fn combine(earlier: Outcome, mut later: Outcome) -> Outcome {
 
 impl Apt {
     fn options(&self, verb: &str) -> Vec<String> {
+        if verb.ends_with("clean") {
+            return Vec::new();
+        }
         let recommends = self.install_recommends.or(self.deb.as_ref().map(|_| false));
         let switches = [
             (self.purge && (verb != "install" || self.autoremove), "--purge"),
-            (self.autoremove && !verb.ends_with("clean"), "--auto-remove"),
+            (self.autoremove && verb != "build-dep", "--auto-remove"),
             (self.fail_on_autoremove && !verb.ends_with("remove"), "--no-remove"),
             (self.only_upgrade && verb == "install", "--only-upgrade"),
             (self.state == State::Fixed && verb == "install", "--fix-broken"),
@@ -397,17 +415,16 @@ impl Action for Apt {
         // Housekeeping counts as a change only when it is all that the task does.
         first.changed = !has_packages && (is_updated || self.clean);
         if self.clean {
-            first = combine(first, Outcome { changed: false, ..self.apt_get(call, "clean", &[]).await? });
+            first = combine(
+                first,
+                Outcome { changed: false, ..with_message(self.apt_get(call, "clean", &[]).await?) },
+            );
             if first.failed {
                 return Ok(first);
             }
         }
         let outcome = match (upgrade, &self.deb, self.state) {
-            (Some(verb), ..) => {
-                let outcome = self.apt_get(call, verb, &[]).await?;
-                let message = outcome.fields.get(if outcome.failed { "msg" } else { "stdout" }).cloned();
-                outcome.with("msg", message)
-            }
+            (Some(verb), ..) => with_message(self.apt_get(call, verb, &[]).await?),
             (_, Some(deb), _) => self.install_deb(call, deb, &known.database).await?,
             (.., state) if requests.is_empty() && state != State::Fixed => {
                 return Ok(combine(first, self.tidy(call).await?));
@@ -433,10 +450,7 @@ mod tests {
             ("0 upgraded, 0 newly installed, 0 to remove and 12 not upgraded.", false),
             ("10 upgraded, 0 newly installed, 0 to remove and 0 not upgraded.", true),
             ("0 upgraded, 0 newly installed, 1 downgraded, 0 to remove and 0 not upgraded.", true),
-            (
-                "0 upgraded, 0 newly installed, 0 to remove and 0 not upgraded.\n1 not fully installed or removed.",
-                true,
-            ),
+            ("0 upgraded, 0 newly installed, 0 to remove.\n1 not fully installed or removed.", true),
         ] {
             assert_eq!(super::reports_change(stdout), expected, "{stdout}");
         }

@@ -205,7 +205,8 @@ impl Resource for AptRepository {
         };
         let mut outcome = Outcome::ok().with_fields(map! {
             "repo" => &self.repo, "state" => self.state.as_str(),
-            "sources_added" => paths(|edit| edit.before.is_none()), "sources_removed" => paths(|edit| edit.after.is_none()),
+            "sources_added" => paths(|edit| edit.before.is_none()),
+            "sources_removed" => paths(|edit| edit.after.is_none()),
         });
         let text = |text: &Option<String>| text.clone().unwrap_or_default();
         outcome.diffs =

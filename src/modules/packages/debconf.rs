@@ -13,7 +13,8 @@ pub const MODULE: Module =
 
 choices! {
     enum Kind {
-        String = "string", Boolean = "boolean", Select = "select", Multiselect = "multiselect", Password = "password",
+        String = "string", Boolean = "boolean", Select = "select", Multiselect = "multiselect",
+        Password = "password",
         Note = "note", Text = "text", Title = "title", Error = "error", Seen = "seen",
     }
 }
@@ -113,8 +114,9 @@ impl Resource for Debconf {
         previous.insert(question, old.map_or("", |(_, answer, _)| answer));
         let mut after = previous.clone();
         after.insert(question, if kind == Kind::Password { "(new password omitted)" } else { &text });
+        let current = map! { question => after.get(question) };
         let outcome = Outcome::ok()
-            .with_fields(map! { "msg" => "", "current" => map! { question => after.get(question) }, "previous" => previous.clone() })
+            .with_fields(map! { "msg" => "", "current" => current, "previous" => previous.clone() })
             .with_diff(Diff::new("", previous, after));
         Ok(Decision::change(format!("{} {question} {} {text}\n", self.name, kind.as_str()), outcome))
     }

@@ -139,7 +139,9 @@ mod tests {
     #[test]
     fn only_a_foreign_architecture_is_part_of_a_name() {
         let database = Database::parse(
-            "dpkg\tamd64\t1\tinstall ok installed\tadmin\nlibc6\ti386\t2\thold ok installed\tlibs\nold\tall\t3\tdeinstall ok config-files\t\n",
+            "dpkg\tamd64\t1\tinstall ok installed\tadmin\n\
+             libc6\ti386\t2\thold ok installed\tlibs\n\
+             old\tall\t3\tdeinstall ok config-files\t\n",
         );
         assert_eq!(Vec::from_iter(database.packages.keys()), ["dpkg", "libc6:i386", "old"]);
         assert!(database.get("dpkg:amd64").is_some() && database.get("libc6").is_none());
@@ -148,8 +150,20 @@ mod tests {
 
     #[test]
     fn reads_apts_policy() {
-        let report = "a:\n  Installed: 1\n  Candidate: 2\n  Version table:\n     2 500\n        500 file:/new ./ Packages\n \
-            *** 1 500\n        500 file:/old ./ Packages\n        100 /var/lib/dpkg/status\nb:\n  Candidate: (none)\n  Version table:\n";
+        let report = "\
+a:
+  Installed: 1
+  Candidate: 2
+  Version table:
+     2 500
+        500 file:/new ./ Packages
+ *** 1 500
+        500 file:/old ./ Packages
+        100 /var/lib/dpkg/status
+b:
+  Candidate: (none)
+  Version table:
+";
         let policies = policies(report);
         assert_eq!(
             (policies["a"].candidate.as_deref(), policies["a"].versions.join(" ")),

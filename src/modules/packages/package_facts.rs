@@ -17,7 +17,13 @@ pub const MODULE: Module =
     Module::action::<PackageFacts>("ansible.builtin.package_facts", "Gathers the fact `packages`");
 
 choices! {
-    enum Manager { Auto = "auto", Apt = "apt", Rpm = "rpm" | "dnf" | "dnf5" | "yum" | "zypper", Apk = "apk", Pacman = "pacman" }
+    enum Manager {
+        Auto = "auto",
+        Apt = "apt",
+        Rpm = "rpm" | "dnf" | "dnf5" | "yum" | "zypper",
+        Apk = "apk",
+        Pacman = "pacman",
+    }
 }
 choices! { enum Strategy { First = "first", All = "all" } }
 

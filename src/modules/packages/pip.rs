@@ -15,7 +15,14 @@ use crate::value::map;
 pub const MODULE: Module =
     Module::action::<Pip>("ansible.builtin.pip", "Installs or removes Python packages");
 
-choices! { enum State { Present = "present", Latest = "latest", Reinstalled = "forcereinstall", Absent = "absent" } }
+choices! {
+    enum State {
+        Present = "present",
+        Latest = "latest",
+        Reinstalled = "forcereinstall",
+        Absent = "absent",
+    }
+}
 
 arguments! {
     struct Pip {
@@ -164,7 +171,8 @@ impl Pip {
         }
         let listing = self.listing(call, pip).await?;
         let is_right = |package: &String| is_met(package, &listing) == Some(self.state == State::Present);
-        let fields = map! { "cmd" => format!("{} list --format=freeze", pip.join(" ")), "stdout" => &listing, "stderr" => "" };
+        let command = format!("{} list --format=freeze", pip.join(" "));
+        let fields = map! { "cmd" => command, "stdout" => &listing, "stderr" => "" };
         Ok(Outcome::changed_if(!packages.iter().all(is_right)).with_fields(fields))
     }
 

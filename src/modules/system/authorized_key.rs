@@ -102,16 +102,21 @@ struct KeyFile {
     real_path: String,
     text: Option<String>,
     folder: Option<Stat>,
+    /// Whether the file or its folder is a link that someone other than root made.
+    has_users_link: bool,
 }
 
 impl KeyFile {
     async fn read(host: &Observer, path: String) -> Result<Self> {
-        let (text, real_path, folder) = try_join!(
+        let (text, real_path, file, folder) = try_join!(
             read_editable(host, &path),
             host.realpath(&path),
+            host.stat(&path, Links::Keep),
             host.stat(parent(&path), Links::Keep)
         )?;
-        Ok(Self { path, real_path, text, folder })
+        let has_users_link =
+            [&file, &folder].into_iter().flatten().any(|stat| stat.is_link() && stat.uid != 0);
+        Ok(Self { path, real_path, text, folder, has_users_link })
     }
 }
 
@@ -210,6 +215,19 @@ impl AuthorizedKey {
             .then(|| join_lines(kept) + &join_lines(added))
     }
 
+    /// Otherwise a user could have root copy any file to them, or put their key among root's own.
+    fn check_links(&self, Observed { owner, file, is_root, .. }: &Observed) -> Result<()> {
+        let is_at_home = |owner: &User| file.real_path.starts_with(&format!("{}/", owner.home));
+        if *is_root && file.has_users_link && !self.follow && !owner.as_ref().is_some_and(is_at_home) {
+            return Err(Error::failed(format!(
+                "a user's link leads from {} to {}",
+                file.path, file.real_path
+            ))
+            .with_hint("set 'follow' if that is where the keys belong"));
+        }
+        Ok(())
+    }
+
     fn writing(&self, observed: &Observed, text: &str) -> Vec<Step> {
         let Observed { owner, file, is_root, .. } = observed;
         // Replacing that link would cut the node off from the keys of its cluster.
@@ -254,7 +272,8 @@ impl Resource for AuthorizedKey {
 
     fn decide(&self, observed: Observed) -> Result<Decision<Vec<Step>>> {
         let outcome = Outcome::ok().with_fields(map! {
-            "user" => &self.user, "key" => &self.key, "state" => self.state.as_str(), "path" => self.path.as_ref().map(|_| &observed.file.path),
+            "user" => &self.user, "key" => &self.key, "state" => self.state.as_str(),
+            "path" => self.path.as_ref().map(|_| &observed.file.path),
             "keyfile" => &observed.file.path, "manage_dir" => self.manage_dir, "exclusive" => self.exclusive,
             "key_options" => self.key_options.as_ref(), "comment" => self.comment.as_ref(),
             "follow" => self.follow, "validate_certs" => self.validate_certs,
@@ -263,6 +282,7 @@ impl Resource for AuthorizedKey {
         let Some(after) = self.edit(before, &self.wanted(&observed.keys)?) else {
             return Ok(Decision::keep(outcome));
         };
+        self.check_links(&observed)?;
         let steps = self.writing(&observed, &after);
         Ok(Decision::change(steps, outcome.with_diff(Diff::new(&observed.file.path, before, after))))
     }

@@ -13,7 +13,12 @@ pub const MODULE: Module = Module::resource::<Hostname>("ansible.builtin.hostnam
 
 const FILE: &str = "/etc/hostname";
 
-choices! { enum Method { Systemd = "systemd" | "debian", File = "generic" | "alpine" | "redhat" | "sles" | "openrc" } }
+choices! {
+    enum Method {
+        Systemd = "systemd" | "debian",
+        File = "generic" | "alpine" | "redhat" | "sles" | "openrc",
+    }
+}
 
 arguments! {
     struct Hostname {

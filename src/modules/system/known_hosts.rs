@@ -134,7 +134,7 @@ impl Resource for KnownHosts {
 
     fn decide(&self, (path, before): Self::Observed) -> Result<Decision<Vec<Step>>> {
         let outcome = Outcome::ok().with_fields(map! {
-            "name" => &self.name, "key" => self.key.as_ref(), "path" => &path,
+            "name" => &self.name, "host" => &self.name, "key" => self.key.as_ref(), "path" => &path,
             "hash_host" => self.hash_host, "state" => self.state.as_str(),
         });
         let Some(after) = self.edit(&before)? else { return Ok(Decision::keep(outcome)) };

@@ -147,8 +147,16 @@ impl Resource for Modprobe {
         Ok(decision(steps, outcome))
     }
 
-    async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {
-        carry_out(steps, call).await.map(drop)
+    async fn apply(&self, steps: Vec<Step>, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        carry_out(steps, call).await?;
+        // An alias, or a module that an `install` rule replaces, never shows under this name.
+        if self.state == Presence::Present && !self.observe(call).await?.is_loaded {
+            outcome.changed = !outcome.diffs.is_empty();
+            outcome
+                .warnings
+                .push(format!("modprobe succeeded, but no module called {} is loaded", self.name));
+        }
+        Ok(())
     }
 }
 

@@ -121,7 +121,7 @@ impl Mount {
             Operation::Unmount => vec![unmount()],
             Operation::Remount => {
                 match carry_out(vec![Step::Run(self.command(observed, true))], call).await {
-                    // Not every filesystem can be remounted, but mounting afresh would lose this task's own options.
+                    // Not every filesystem can be remounted. Mounting afresh would lose the task's options.
                     Err(error)
                         if error.kind() == ErrorKind::Failed
                             && !(self.state == State::Remounted && self.opts.is_some()) =>
@@ -199,7 +199,10 @@ impl Resource for Mount {
             _ => None,
         };
         let mut outcome = Outcome::ok().with_fields(map! {
-            "name" => &observed.path, "opts" => self.options(), "dump" => &self.dump, "passno" => &self.passno,
+            "name" => &observed.path,
+            "opts" => self.options(),
+            "dump" => &self.dump,
+            "passno" => &self.passno,
             "fstab" => &self.fstab, "boot" => if self.boot { "yes" } else { "no" }, "backup_file" => "",
         });
         let given = map! { "src" => observed.source.as_ref(), "fstype" => self.fstype.as_ref() };

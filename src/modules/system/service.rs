@@ -160,13 +160,20 @@ impl Resource for Service {
             let detached =
                 r#"log=$(mktemp) && { "$@" >"$log" 2>&1; rc=$?; cat "$log"; rm "$log"; exit $rc; }"#;
             let runner = if script.is_openrc { "rc-service" } else { "service" };
-            let act = |verb| Step::Run(tool(["sh", "-c", detached, "sh", runner, name, verb]).args(&extra));
+            let act = |verb| {
+                Step::Run(
+                    tool(["sh", "-c", detached, "sh", runner, name, verb]).args(&extra).env("LC_ALL", ""),
+                )
+            };
             match (state.verb(script.is_running), self.sleep) {
                 (Some("restart"), Some(seconds)) => {
                     steps.extend([act("stop"), Step::run(["sleep", &seconds.to_string()]), act("start")]);
                 }
                 (verb, _) => steps.extend(verb.map(act)),
             }
+        }
+        if !steps.is_empty() {
+            outcome.set("msg", "service state changed");
         }
         Ok(decision(steps, outcome))
     }

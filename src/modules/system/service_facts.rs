@@ -60,7 +60,9 @@ async fn systemd_services(host: &Observer, loaded: &str, files: &str) -> Result<
     for (name, active) in aliases.into_iter().zip(states.lines()) {
         units.entry(name).and_modify(|(state, _)| *state = active);
     }
-    let describe = |name, state, status| map! { "name" => name, "state" => state, "status" => status, "source" => "systemd" };
+    let describe = |name, state, status| {
+        map! { "name" => name, "state" => state, "status" => status, "source" => "systemd" }
+    };
     Ok(units.into_iter().map(|(name, (state, status))| (name, describe(name, state, status))).collect())
 }
 

@@ -15,7 +15,14 @@ pub const MODULE: Module =
     Module::action::<SystemdService>("ansible.builtin.systemd_service", "Manages systemd units")
         .aliases(&["ansible.builtin.systemd"]);
 
-choices! { pub enum State { Started = "started", Stopped = "stopped", Restarted = "restarted", Reloaded = "reloaded" } }
+choices! {
+    pub enum State {
+        Started = "started",
+        Stopped = "stopped",
+        Restarted = "restarted",
+        Reloaded = "reloaded",
+    }
+}
 choices! { enum Scope { System = "system", User = "user", Global = "global" } }
 
 impl State {

@@ -91,7 +91,8 @@ impl Resource for Timezone {
                     true => Step::run(["timedatectl", "set-timezone", name]),
                     false => Step::Link { path: LINK.to_owned(), to: self.zone_file() },
                 });
-                steps.extend(host.has_name_file.then(|| Step::write(NAME_FILE, &format!("{name}\n"), None)));
+                let writes_name = host.has_name_file && !host.has_systemd;
+                steps.extend(writes_name.then(|| Step::write(NAME_FILE, &format!("{name}\n"), None)));
             }
         }
         if let Some(clock) = self.hwclock {

@@ -56,7 +56,10 @@ pub async fn read_editable(host: &Observer, path: &str) -> Result<Option<String>
 /// The path and editable text of each file that matches one of the shell `patterns`, in one round trip.
 pub async fn read_matching(host: &Observer, patterns: &'static str) -> Result<Vec<(String, String)>> {
     let script = format!(
-        r#"for file in {patterns}; do [ ! -f "$file" ] || {{ printf '%s\0' "$file" && tr -d '\000' <"$file" && printf '\0'; }} || exit; done"#
+        r#"for file in {patterns}; do
+            [ -f "$file" ] || continue
+            printf '%s\0' "$file" && tr -d '\000' <"$file" && printf '\0' || exit
+        done"#
     );
     let output = query(host, tool(["sh", "-c", &script])).await?.require_success("reading the settings")?;
     let parts: Vec<String> = output.stdout.split(|byte| *byte == 0).map(encoding::to_text).collect();

@@ -98,7 +98,8 @@ const CREATE_HOME: &str = r#"set -e
 [ ! -e "$1" ] || exit 0
 mkdir -p -- "$1"
 [ ! -d "$2" ] || cp -a -- "$2/." "$1"
-mask=$(awk '$1 == "UMASK" { print $2 }' /etc/login.defs) mode=$(awk '$1 == "HOME_MODE" { print $2 }' /etc/login.defs)
+mask=$(awk '$1 == "UMASK" { print $2 }' /etc/login.defs)
+mode=$(awk '$1 == "HOME_MODE" { print $2 }' /etc/login.defs)
 chmod -- "${mode:-$(printf %o $((0777 & ~0${mask:-22})))}" "$1"
 chown -hR -- "$3:" "$1""#;
 

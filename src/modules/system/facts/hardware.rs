@@ -111,7 +111,9 @@ fn memory(host: &Snapshot, facts: &mut Map) {
         "memory_mb" => map! {
             "real" => map! { "total" => total, "used" => total - free, "free" => free },
             "nocache" => map! { "free" => reclaimable, "used" => total - reclaimable },
-            "swap" => map! { "total" => swap, "free" => free_swap, "used" => swap - free_swap, "cached" => size("SwapCached") },
+            "swap" => map! {
+                "total" => swap, "free" => free_swap, "used" => swap - free_swap, "cached" => size("SwapCached"),
+            },
         },
     });
 }

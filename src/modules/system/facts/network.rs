@@ -218,10 +218,11 @@ fn network(host: &Snapshot, facts: &mut Map) {
         let addresses = all.iter().flat_map(addresses).map(address_of);
         addresses.filter(|address| !address.starts_with("127.") && *address != "::1").collect()
     };
+    let default = |route, addresses| default_route(host, route, &all, addresses).unwrap_or_default();
     facts.extend(map! {
         "interfaces" => all.iter().map(|interface| &interface.name).collect::<Value>(),
-        "default_ipv4" => default_route(host, output(ROUTE_4, BSD_ROUTE_4), &all, |it| &it.ipv4).unwrap_or_default(),
-        "default_ipv6" => default_route(host, output(ROUTE_6, BSD_ROUTE_6), &all, |it| &it.ipv6).unwrap_or_default(),
+        "default_ipv4" => default(output(ROUTE_4, BSD_ROUTE_4), |it| &it.ipv4),
+        "default_ipv6" => default(output(ROUTE_6, BSD_ROUTE_6), |it| &it.ipv6),
         "all_ipv4_addresses" => reachable(|it| &it.ipv4),
         "all_ipv6_addresses" => reachable(|it| &it.ipv6),
     });

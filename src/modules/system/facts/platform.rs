@@ -243,7 +243,10 @@ fn python(host: &Snapshot, facts: &mut Map) {
     let named: Map = ["major", "minor", "micro", "releaselevel", "serial"].into_iter().zip(&parts).collect();
     facts.insert(
         "python",
-        map! { "version" => named, "version_info" => parts, "executable" => host.program("python3"), "type" => "cpython" },
+        map! {
+            "version" => named, "version_info" => parts, "type" => "cpython",
+            "executable" => host.program("python3"),
+        },
     );
 }
 

@@ -127,10 +127,13 @@ fn mounts(host: &Snapshot, links: &Links) -> Value {
             sizes.get(folder.as_str()).map(Vec::as_slice)
         {
             mount.extend(map! {
-                "size_total" => block.saturating_mul(blocks), "size_available" => block.saturating_mul(free_blocks),
+                "size_total" => block.saturating_mul(blocks),
+                "size_available" => block.saturating_mul(free_blocks),
                 "block_size" => block, "block_total" => blocks,
                 "block_available" => free_blocks, "block_used" => blocks - free_blocks,
-                "inode_total" => inodes, "inode_available" => free_inodes, "inode_used" => inodes - free_inodes,
+                "inode_total" => inodes,
+                "inode_available" => free_inodes,
+                "inode_used" => inodes - free_inodes,
             });
         }
         Some(mount)
@@ -172,7 +175,9 @@ fn disk(host: &Snapshot, links: &Links, folder: &str, target: &str) -> Map {
         let folder = path.strip_suffix("/start")?;
         let mut partition = extent(folder);
         partition.extend(map! {
-            "start" => start.trim(), "sectorsize" => sector_size.parse::<u32>().ok(), "uuid" => links.uuid(folder),
+            "start" => start.trim(),
+            "sectorsize" => sector_size.parse::<u32>().ok(),
+            "uuid" => links.uuid(folder),
         });
         Some((file_name(folder), partition))
     });

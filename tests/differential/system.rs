@@ -1,0 +1,34 @@
+//! Facts, and the modules for services, accounts and system settings.
+
+use super::Case;
+use crate::lab::hosts::HostBuilder;
+
+#[test]
+fn setup_gather_facts_getent() {
+    Case::new("facts").also_without_python().compare();
+}
+
+#[test]
+fn systemd_service_service_facts_hostname_timezone() {
+    Case::new("systemd").host(HostBuilder::systemd).compare();
+}
+
+#[test]
+fn user_group() {
+    Case::new("accounts").also_without_python().compare();
+}
+
+#[test]
+fn authorized_key_known_hosts() {
+    Case::new("ssh-keys").also_without_python().compare();
+}
+
+#[test]
+fn cron_and_init_scripts() {
+    Case::new("cron").also_without_python().compare();
+}
+
+#[test]
+fn sysctl_modprobe_mount() {
+    Case::new("kernel").host(HostBuilder::systemd).compare();
+}
