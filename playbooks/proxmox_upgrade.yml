@@ -1,0 +1,9 @@
+---
+# Upgrades packages within the installed PVE release, and reboots the hosts that need it.
+- name: Proxmox - upgrade, one host at a time
+  hosts: proxmox_hosts
+  gather_facts: false
+  any_errors_fatal: true
+  serial: 1
+  roles:
+    - proxmox_upgrade
