@@ -16,3 +16,19 @@ proxmox_cluster_name: ""
 proxmox_cluster_master: ""
 # Empty means that the others join by SSH trust. Encrypt a password: rplay vault encrypt_string
 proxmox_cluster_master_root_password: ""
+
+# The VMs that playbooks/proxmox_vms.yml creates. Each name is a hostname in talos/talconfig.yaml.
+proxmox_vms: []
+#  - {name: cp-1, node: pve1}
+#  - {name: cp-2, node: pve2}
+#  - {name: cp-3, node: pve3}
+#  - {name: worker-1, node: pve1, memory: 16384, disks: [64, 200]}
+
+# Settings for every VM. `rplay doc rplay.proxmox.vm` lists them; iso_storage and iso_checksum are two more.
+proxmox_vm_defaults: {cores: 4, memory: 8192, disks: [64], storage: local-lvm, bridge: vmbr0, iso_storage: local}
+
+# How to log in to the API, which by default is on the first host. Encrypt the secret.
+proxmox_api: {}
+#  token_id: root@pam!rplay
+#  token_secret: ...
+#  ca_file: ~/pve-root-ca.pem

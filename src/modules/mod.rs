@@ -10,6 +10,7 @@ pub mod jobs;
 mod kubernetes;
 mod outcome;
 mod packages;
+mod proxmox;
 pub mod registry;
 mod system;
 mod talos;

@@ -16,6 +16,7 @@ const FOLDERS: &[&[&Module]] = &[
     super::system::MODULES,
     super::kubernetes::MODULES,
     super::talos::MODULES,
+    super::proxmox::MODULES,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Module> {

@@ -1,4 +1,13 @@
 ---
+- name: Find the addresses of nodes that are Proxmox VMs
+  ansible.builtin.include_role:
+    name: proxmox_vms
+    tasks_from: addresses
+  when:
+    - groups.proxmox_hosts | default([]) | length > 0
+    - hostvars[groups.proxmox_hosts[0]].proxmox_vms | default([], true) | length > 0
+    - noble_talos_apply_mode != 'secure'
+
 - name: Apply the machine configs
   rplay.talos.apply:
     talosconfig: "{{ talos_cluster.talosconfig }}"
@@ -6,7 +15,7 @@
     connect_timeout: "{{ noble_talos_connect_timeout }}"
     nodes: "{{ noble_talos_nodes }}"
     mode: "{{ noble_talos_apply_mode }}"
-    maintenance_addresses: "{{ noble_talos_maintenance_addresses }}"
+    maintenance_addresses: "{{ proxmox_vm_addresses.addresses | default({}) | combine(noble_talos_maintenance_addresses) }}"
     fingerprints: "{{ noble_talos_fingerprints }}"
     reinstalled: "{{ noble_talos_reinstalled }}"
     drain: "{{ noble_talos_drain }}"

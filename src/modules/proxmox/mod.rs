@@ -1,0 +1,10 @@
+//! `rplay.proxmox.*`: virtual machines for Talos, over the REST API. These run on the controller.
+
+mod addresses;
+mod api;
+mod iso;
+mod vm;
+
+use super::Module;
+
+pub const MODULES: &[&Module] = &[&addresses::MODULE, &iso::MODULE, &vm::MODULE];
