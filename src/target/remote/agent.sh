@@ -159,7 +159,13 @@ rp_id() {
 rp_ids() { uid=$(rp_id passwd "$1" user) && gid=$(rp_id group "$2" group); }
 
 # rp_chown PATH OWNER GROUP [-h]
-rp_chown() { rp_ids "$2" "$3" && { [ ! "$uid$gid" ] || chown ${4:+"$4"} "$uid${gid:+:$gid}" "$1"; }; }
+rp_chown() {
+  rp_ids "$2" "$3" || return
+  resolved=$1
+  # Through a link, busybox would give the file whichever of the link's own ids was left out.
+  [ "${4-}" ] || [ ! -h "$1" ] || rp_resolve "$1" || return
+  [ ! "$uid$gid" ] || chown ${4:+"$4"} "$uid${gid:+:$gid}" "$resolved"
+}
 
 # The leading zeros make GNU chmod clear a folder's setgid bit too.
 rp_chmod() { chmod "0000$2" "$1"; }
@@ -193,7 +199,7 @@ rp_set_given() {
   now=$(stat -L -c '%u:%g %a' "$1") || return
   ids=${now% *}
   if [ "$ids" != "${uid:-${ids%:*}}:${gid:-${ids#*:}}" ]; then
-    chown "$uid${gid:+:$gid}" "$1" || return
+    rp_chown "$1" "$uid" "$gid" || return
     now=$(stat -L -c '%u:%g %a' "$1")
   fi
   [ "${mode:-${now#* }}" = "${now#* }" ] || rp_chmod "$1" "$mode"

@@ -10,7 +10,9 @@ use crate::target::session::{Event, Session};
 use crate::target::{Stream, quote_all};
 
 /// Joins a socket on descriptors 0 and 1 to the session on 5 and 6, until either side closes.
-const COPY: &str = "echo rplay connected >&6; { cat <&5; kill $$; } 6>&- 2>/dev/null & exec cat >&6";
+/// busybox's `cat` would keep the session's pipe locked while it waits for the socket.
+const COPY: &str =
+    "exec 2>/dev/null; echo rplay connected >&6; { dd bs=65536 <&5; kill $$; } 6>&- & exec dd bs=65536 >&6";
 const WITH_BASH: &str = r#"exec <>"/dev/tcp/$1/$2" >&0 && exec /bin/sh -c "$3""#;
 const NOTHING: &str =
     "sshd does not forward this connection, and the host has neither bash nor busybox to make it";
