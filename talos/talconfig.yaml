@@ -7,6 +7,8 @@ talosVersion: v1.12.6
 kubernetesVersion: v1.35.2
 # The address that the control planes share (their vip, below). It must be free on your network.
 endpoint: https://192.0.2.10:6443
+# kube-vip's address: noble_kube_vip_address in inventory/group_vars/all.yml.
+additionalApiServerCertSans: [192.0.2.9]
 # Longhorn keeps three replicas, which takes more than the one worker.
 allowSchedulingOnControlPlanes: true
 # Cilium is installed later, by playbooks/noble.yml.

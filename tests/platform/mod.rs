@@ -1,53 +1,94 @@
-//! The shipped playbooks/noble.yml, against a real API server and the stand-in charts.
+//! The shipped platform playbooks, against a real API server and the stand-in charts.
 
-use serde_json::json;
+mod cutover;
+mod install;
+mod settings;
 
-use crate::lab::charts::ChartRepository;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value as Json;
+
+use crate::lab::charts::{ChartRepository, SECRET_PREFIX};
 use crate::lab::kubernetes::{Cluster, Node, Options};
-use crate::support::{Project, RPLAY, Run, run, tool};
+use crate::support::{Project, Run, tool};
 
 const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
 
+/// A control plane and fourteen releases are costly, so the steps share them.
 #[test]
-fn the_platform_installs_by_tag_and_then_stays_unchanged() {
-    let (cluster, charts, site) =
-        (Cluster::start(Options::default()), ChartRepository::start(), Project::site());
-    cluster.register_node(&Node::worker("node1"));
-    site.provide("helm", &tool("helm"));
-    let noble = |arguments: &[&str]| -> Run {
-        let variables = json!({"noble_chart_mirror": charts.url()}).to_string();
-        run(site.command(RPLAY).args(["playbooks/noble.yml", "-e", &variables]).args(arguments))
-    };
-    let releases = || {
-        let mut helm = site.command(tool("helm"));
-        run(helm.env("KUBECONFIG", cluster.kubeconfig()).args(["list", "-A", "-q"])).succeeds().stdout
-    };
+fn the_platform_installs_and_is_handed_to_argo_cd() {
+    let lab = Lab::start();
+    install::a_dry_run_changes_nothing(&lab);
+    install::a_failure_holds_back_its_dependants(&lab);
+    install::everything_installs_in_order(&lab);
+    install::a_second_run_changes_nothing(&lab);
+    install::each_tag_selects_its_own(&lab);
+    install::changes_reach_the_cluster(&lab);
+    cutover::refuses_what_argo_cd_has_not_compared(&lab);
+    cutover::hands_over_and_takes_back(&lab);
+    cutover::removes_stale_applications_on_request(&lab);
+}
 
-    noble(&[]).exits(2).prints("There is no kubeconfig");
-    noble(&["--check", "-v"]).succeeds().prints("there is no kubeconfig at");
-    noble(&["-t", "talos"]).succeeds().never_prints("healthy Kubernetes API");
-    site.copy(cluster.kubeconfig(), "talos/kubeconfig");
-    noble(&["--check", "--diff"]).succeeds().prints("+kind: DaemonSet");
-    assert_eq!(releases(), "");
+struct Lab {
+    cluster: Cluster,
+    site: Project,
+    _charts: ChartRepository,
+}
 
-    let values = site.read("clusters/noble/bootstrap/cilium/values.yaml");
-    site.write("clusters/noble/bootstrap/cilium/values.yaml", "standInImage: missing\n");
-    noble(&["-e", "noble_helm_timeout=3s"])
-        .exits(2)
-        .prints("the release cilium failed")
-        .prints("argocd was held back");
-    site.write("clusters/noble/bootstrap/cilium/values.yaml", values);
+impl Lab {
+    fn start() -> Self {
+        let (cluster, charts, site) =
+            (Cluster::start(Options::default()), ChartRepository::start(), Project::site());
+        cluster.register_node(&Node::worker("node1"));
+        charts.configure(&site);
+        site.copy(cluster.kubeconfig(), "talos/kubeconfig");
+        site.write(
+            "inventory/host_vars/localhost/optional.yml",
+            "noble_newt_install: true\nnoble_authentik_install: true\nnoble_velero_install: true\n",
+        );
+        let (helm, log) = (tool("helm"), site.path("helm.log"));
+        let (helm, log) = (helm.display(), log.display());
+        let recorder = format!(
+            "#!/bin/sh\necho \"start $*\" >>'{log}'\n'{helm}' \"$@\" || exit\necho \"end $*\" >>'{log}'\n"
+        );
+        site.write_executable("helm", &recorder).provide("helm", &site.path("helm"));
+        Self { cluster, site, _charts: charts }
+    }
 
-    noble(&["--skip-tags", "argocd_install"]).succeeds();
-    assert_eq!(releases(), "cilium\n");
-    noble(&[]).succeeds().prints("still the placeholder");
-    assert_eq!(releases(), "argocd\ncilium\n");
-    assert_eq!(cluster.get(APPLICATIONS).unwrap()["items"], json!([]));
+    fn play(&self, playbook: &str, arguments: &[&str]) -> Run {
+        self.site.write("helm.log", "");
+        self.site.rplay(&[&[playbook], arguments].concat()).never_prints(SECRET_PREFIX)
+    }
 
-    let repository = "noble_argocd_repo_url=https://git.lab.test/site.git";
-    noble(&["-t", "argocd", "-e", repository]).succeeds();
-    let applications = cluster.get(APPLICATIONS).unwrap();
-    assert_eq!(applications["items"].as_array().unwrap().len(), 3);
-    assert!(!applications.to_string().contains("example.com"));
-    noble(&["-e", repository]).succeeds().recap("localhost", "changed=0");
+    fn noble(&self, arguments: &[&str]) -> Run {
+        self.play("playbooks/noble.yml", arguments)
+    }
+
+    /// The last run's `helm upgrade --install` calls, as "start NAME" and "end NAME".
+    fn upgrades(&self) -> Vec<String> {
+        let log = self.site.read("helm.log");
+        assert!(!log.contains(SECRET_PREFIX), "{log}");
+        let event = |line: &str| {
+            let name =
+                line.split_once(" upgrade --install ")?.1.split(' ').find(|it| !it.starts_with('-'))?;
+            Some(format!("{} {name}", line.split(' ').next()?))
+        };
+        log.lines().filter_map(event).collect()
+    }
+
+    #[track_caller]
+    fn get(&self, path: &str) -> Json {
+        self.cluster.get(path).unwrap_or_else(|| panic!("there is no {path}"))
+    }
+
+    #[track_caller]
+    fn application(&self, name: &str) -> Json {
+        self.get(&format!("{APPLICATIONS}/{name}"))
+    }
+
+    #[track_caller]
+    fn secret(&self, namespace: &str, name: &str, key: &str) -> String {
+        let secret = self.get(&format!("/api/v1/namespaces/{namespace}/secrets/{name}"));
+        String::from_utf8(BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap()).unwrap()).unwrap()
+    }
 }

@@ -26,8 +26,10 @@
   vars:
     component:
       name: cilium
-      # The operator registers Cilium's CRDs only once it runs.
       waits:
+        # Helm's wait tolerates a node whose agent is not ready.
+        - {api_version: apps/v1, kind: DaemonSet, name: cilium}
+        # The operator registers Cilium's CRDs only once it runs.
         - api_version: apiextensions.k8s.io/v1
           kind: CustomResourceDefinition
           name: ciliumnodes.cilium.io
