@@ -24,7 +24,10 @@ static CLUSTERS: LazyLock<Mutex<HashMap<Key, Arc<Cluster>>>> = LazyLock::new(Mut
 pub struct Cluster {
     client: ::kube::Client,
     server: String,
-    has_answered: AtomicBool,
+    /// The name that the kubeconfig expects in the server's certificate, if not the URL's.
+    pub(super) tls_name: Option<String>,
+    /// Shared by all clients of this server.
+    has_answered: Arc<AtomicBool>,
     /// The kinds of each API version that was asked for.
     pub(super) discovered: Mutex<HashMap<String, Vec<Resource>>>,
 }
@@ -121,10 +124,13 @@ impl Cluster {
             return Ok(cluster.clone());
         }
         let config = access.client_config()?;
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let sibling = clusters.values().find(|other| other.server == server);
         let cluster = Arc::new(Self {
-            server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+            has_answered: sibling.map(|other| other.has_answered.clone()).unwrap_or_default(),
+            server,
+            tls_name: config.tls_server_name.clone(),
             client: ::kube::Client::try_from(config).context("cannot set up the Kubernetes client")?,
-            has_answered: AtomicBool::new(false),
             discovered: Mutex::default(),
         });
         clusters.insert(key, cluster.clone());

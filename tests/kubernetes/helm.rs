@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::{Bench, Helm, until};
-use crate::support::run;
+use crate::support::{run, tool};
 
 /// Declares one test for each Helm.
 macro_rules! with_both_helms {
@@ -173,7 +173,13 @@ fn inline_credentials_and_vault_values_stay_out_of_arguments_and_output() {
     let parsed: serde_json::Value = serde_json::from_str(&kubeconfig).unwrap();
     let token = parsed["users"][0]["user"]["token"].as_str().unwrap();
     bench.project.write("pass", "vault-password").write("values.yml", "password: from-the-vault\n");
-    bench.project.rplay(&["vault", "encrypt", "--vault-password-file", "pass", "values.yml"]).succeeds();
+    run(bench.command(tool("ansible-vault")).args([
+        "encrypt",
+        "--vault-password-file",
+        "pass",
+        "values.yml",
+    ]))
+    .succeeds();
     let by_token = format!("host: '{}', api_key: '{token}', validate_certs: false", bench.cluster.server());
     let tasks = [
         pinned(&format!("kubeconfig: {kubeconfig}")),

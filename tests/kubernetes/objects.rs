@@ -190,6 +190,18 @@ fn awkward_text_arrives_unchanged() {
 }
 
 #[test]
+fn a_dry_run_without_a_kubeconfig_is_unknown_and_a_real_run_fails() {
+    let bench = Bench::new("unknown", Helm::V4);
+    let tasks = "
+- k8s: {kubeconfig: later, kind: Namespace, name: a}
+- helm: {kubeconfig: later, name: a, namespace: a, chart_ref: ./chart}
+  register: release
+- assert: {that: release.unknown}";
+    bench.play(tasks, &["--check"]).succeeds().recap("localhost", "changed=0 skipped=2");
+    bench.play(tasks, &[]).exits(2).prints("cannot read the kubeconfig");
+}
+
+#[test]
 fn a_remote_host_is_refused_and_delegation_works() {
     let bench = Bench::new("remote", Helm::V4);
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();

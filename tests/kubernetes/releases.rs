@@ -95,6 +95,24 @@ fn drift_is_planned_and_repaired(helm: Helm, suffix: &str) {
 }
 
 #[test]
+fn a_dry_run_tolerates_a_chart_that_needs_an_earlier_release() {
+    let bench = Bench::new("provisional", Helm::V4);
+    bench.copy_chart("first");
+    bench.copy_chart("second");
+    let demand = r#"{{ if not (lookup "v1" "ConfigMap" "provisional" "first") }}{{ fail "first is missing" }}{{ end }}"#;
+    bench.project.write("second/templates/demand.yaml", demand);
+    let first = "{name: first, namespace: provisional, chart_ref: first}";
+    let second = "{name: second, namespace: provisional, chart_ref: second, needs: [first]}";
+    let task =
+        |list: &str| format!("- rplay.k8s.releases: {{releases: [{list}], ignore_unlisted_needs: true}}");
+    let both = task(&format!("{first}, {second}"));
+    bench.play(&task(second), &["--check"]).exits(2).prints("first is missing");
+    bench.play(&both, &["--check"]).succeeds().prints("the changes of second are not known yet");
+    bench.play(&both, &[]).succeeds();
+    assert_eq!(bench.revisions("second"), ["deployed"]);
+}
+
+#[test]
 fn a_failure_holds_back_only_its_dependants() {
     let bench = Bench::new("held-back", Helm::V4);
     let entries = json!([

@@ -66,7 +66,9 @@ impl Helm {
         Ok(Self { program: files::absolute(&found), ..helm })
     }
 
-    pub(super) fn for_cluster(self, access: Access) -> Self {
+    pub(super) fn for_cluster(mut self, access: Access, tls_name: Option<String>) -> Self {
+        // Helm forgets the kubeconfig's `tls-server-name` when it is given another server.
+        self.environment.extend(tls_name.map(|name| ("HELM_KUBETLS_SERVER_NAME".to_owned(), name)));
         Self { access: Some(access), ..self }
     }
 

@@ -57,7 +57,8 @@ pub struct Releases {
 
 impl Releases {
     pub async fn connect(helm: Helm, access: Access) -> Result<Self> {
-        Ok(Self { cluster: Cluster::connect(&access).await?, helm: helm.for_cluster(access) })
+        let cluster = Cluster::connect(&access).await?;
+        Ok(Self { helm: helm.for_cluster(access, cluster.tls_name.clone()), cluster })
     }
 
     pub async fn plan(&self, release: &Release) -> Result<Plan> {
