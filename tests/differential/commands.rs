@@ -9,6 +9,12 @@ fn command_shell_raw_script_ping() {
     Case::new("command").also_without_python().compare();
 }
 
+/// Without Python the code is the shell's, 128 and the signal's number.
+#[test]
+fn a_command_ended_by_a_signal() {
+    Case::new("signal").compare();
+}
+
 #[test]
 fn git() {
     Case::new("git").also_without_python().compare();

@@ -120,6 +120,10 @@ impl Action for Uri {
             outcome.set("path", path);
         }
         self.add_content(&mut outcome, sent.as_ref().ok(), &memory.0);
+        let refused = sent.is_ok_and(|response| !response.status.is_success() && !is_json(&response));
+        if refused && accepted && !self.return_content {
+            outcome.set("body", String::from_utf8_lossy(&memory.0).into_owned());
+        }
         if !accepted {
             let (wanted, reason) =
                 (Value::from(self.status_code), outcome.fields.remove("msg").unwrap_or_default());

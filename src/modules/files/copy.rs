@@ -36,7 +36,8 @@ arguments! {
 }
 
 enum Observed {
-    File(Box<(Place, Source)>),
+    /// With the MD5 of a source on the host, which Ansible always reports.
+    File(Box<(Place, Source)>, Option<String>),
     Tree(Box<Tree>),
 }
 
@@ -67,12 +68,12 @@ impl Resource for Copy {
                 (source, Some(paths::file_name(src)), Some(local_bits(&found)?))
             }
         };
-        Ok(Observed::File(Box::new(self.destination.observe_for(context, source, name, bits).await?)))
+        Ok(Observed::File(Box::new(self.destination.observe_for(context, source, name, bits).await?), None))
     }
 
     fn decide(&self, observed: Observed) -> Result<Decision<Plan>> {
         match observed {
-            Observed::File(file) => {
+            Observed::File(file, md5) => {
                 let (place, source) = *file;
                 if let Some(expected) =
                     self.checksum.as_ref().filter(|it| !it.is_empty() && **it != source.checksum)
@@ -82,7 +83,8 @@ impl Resource for Copy {
                         failure.with("checksum", source.checksum).with("expected_checksum", expected),
                     ));
                 }
-                let Decision { outcome, plan } = self.destination.decide(place, source)?;
+                let Decision { mut outcome, plan } = self.destination.decide(place, source)?;
+                outcome.fields.extend(md5.map(|md5| ("md5sum".into(), md5.into())));
                 Ok(Decision { outcome, plan: plan.map(|plan| Plan::File(Box::new(plan))) })
             }
             Observed::Tree(tree) => {
@@ -95,7 +97,7 @@ impl Resource for Copy {
     async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
         match plan {
             Plan::File(placement) => self.destination.apply(*placement, call, outcome).await,
-            Plan::Tree(tree) => tree.apply(call).await,
+            Plan::Tree(tree) => tree.apply(call, outcome).await,
         }
     }
 }
@@ -108,9 +110,10 @@ impl Copy {
             destination.observe(context, Some(paths::file_name(&src)), &options).await
         };
         // The source's bits are not known yet, so `mode: preserve` takes a second look below.
-        let (stat, checksum, first_look) = join!(
+        let (stat, checksum, md5, first_look) = join!(
             host.stat(&src, Links::Follow),
             host.hash(&src, Algorithm::Sha1),
+            host.hash(&src, Algorithm::Md5),
             place(destination.options_for(Some(0)))
         );
         let stat = stat?.ok_or_else(|| Error::failed(format!("Source {src} not found")))?;
@@ -126,7 +129,7 @@ impl Copy {
             false => first_look?,
         };
         place.file.preview(context, &source).await?;
-        Ok(Observed::File(Box::new((place, source))))
+        Ok(Observed::File(Box::new((place, source)), md5?))
     }
 }
 

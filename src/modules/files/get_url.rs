@@ -62,7 +62,7 @@ struct Observed {
 
 impl Resource for GetUrl {
     type Observed = Observed;
-    /// With the download, which must outlive the decision. A dry run has no plan to go with its change.
+    /// With the download, which must outlive the decision.
     type Plan = (FilePlan, Option<NamedTempFile>);
 
     async fn observe(&self, context: &Context) -> Result<Observed> {

@@ -53,6 +53,7 @@ pub struct ManagedFile {
     backup: bool,
     validator: Option<Command>,
     creates_parents: bool,
+    check_mode: bool,
     diff_mode: bool,
     preview: Option<Diff>,
 }
@@ -122,6 +123,7 @@ impl ManagedFile {
             backup: options.backup,
             validator,
             creates_parents: false,
+            check_mode: context.check_mode,
             diff_mode: context.diff_mode,
             preview: None,
         })
@@ -195,7 +197,8 @@ impl ManagedFile {
         if content.is_none() && !self.exists() {
             return Decision::keep(outcome);
         }
-        let change = self.wanted.change(&self.basis());
+        let never_made = self.check_mode && !self.exists();
+        let change = if never_made { AttributeChange::default() } else { self.wanted.change(&self.basis()) };
         outcome.diffs.extend(self.preview.take());
         if self.exists() && !change.is_empty() {
             let header = format!("{} (file attributes)", self.path);

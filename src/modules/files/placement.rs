@@ -40,6 +40,11 @@ pub struct Placement {
 }
 
 impl Destination {
+    pub async fn path(&self, context: &Context) -> Result<String> {
+        let dest = self.dest.expand(context).await?;
+        if dest.is_empty() { Err(Error::failed("dest is required")) } else { Ok(dest) }
+    }
+
     /// `name` is what the file is called inside a folder; bare content has none.
     pub async fn observe(
         &self,
@@ -47,10 +52,7 @@ impl Destination {
         name: Option<&str>,
         options: &FileOptions,
     ) -> Result<Place> {
-        let dest = self.dest.expand(context).await?;
-        if dest.is_empty() {
-            return Err(Error::failed("dest is required"));
-        }
+        let dest = self.path(context).await?;
         let look =
             async |path: &str| ManagedFile::hash(context, path, Links::follow_if(self.follow), options).await;
         let inner = || match name {

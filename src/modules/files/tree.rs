@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
-use super::attributes::{Attributes, Wanted, state_name};
+use super::attributes::{Attributes, Wanted, describe, state_name};
 use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::placement::Destination;
 use super::source::{Source, local_bits};
@@ -15,7 +15,7 @@ use super::{folders, paths};
 use crate::error::{Context as _, Error, Result};
 use crate::modules::{Call, Context, Decision, Diff, Outcome};
 use crate::target::{Algorithm, Entry, Links, Stat};
-use crate::value::map;
+use crate::value::{Value, map};
 
 /// One thing that should be at the destination.
 enum Item {
@@ -55,7 +55,10 @@ pub struct Tree {
     seen: Vec<Seen>,
 }
 
-pub struct TreePlan(Vec<Step>);
+pub struct TreePlan {
+    dest: String,
+    steps: Vec<Step>,
+}
 
 impl Tree {
     /// With `whole`, the folder itself goes into the destination, and otherwise what it holds.
@@ -67,7 +70,7 @@ impl Tree {
         decrypt: bool,
         destination: &Destination,
     ) -> Result<Self> {
-        let dest = paths::join(&destination.dest.expand(context).await?, "");
+        let dest = paths::join(&destination.path(context).await?, "");
         let subfolder =
             |enforced| Item::Folder { attributes: destination.folder_attributes(), bits: None, enforced };
         let mut items = vec![(dest.clone(), subfolder(false))];
@@ -96,7 +99,7 @@ impl Tree {
         Self::observe(context, folder.display().to_string(), dest, items).await
     }
 
-    /// As in Ansible, copies keep their source's mode, and `mode` is for the destination folder alone.
+    /// As in Ansible, copies keep their source's mode, and `mode` is for the top folder alone.
     pub async fn on_host(
         context: &Context,
         src: &str,
@@ -105,24 +108,17 @@ impl Tree {
         destination: &Destination,
     ) -> Result<Self> {
         let host = &context.observer;
-        let dest = destination.dest.expand(context).await?;
+        let dest = destination.path(context).await?;
         let top = paths::join(&dest, paths::file_name(src));
         let owners = link_attributes(destination);
         let outer = destination.options_for(Some(stat.mode())).attributes;
         let mut items = Vec::new();
-        if src.ends_with('/') {
-            items.push((
-                dest.clone(),
-                Item::Folder { attributes: outer, bits: Some(stat.mode()), enforced: true },
-            ));
-        } else {
-            let enforced = outer.mode.is_some();
-            items.push((dest.clone(), Item::Folder { attributes: outer, bits: None, enforced }));
-            items.push((
-                top.clone(),
-                Item::Folder { attributes: owners.clone(), bits: Some(stat.mode()), enforced: true },
-            ));
+        if !src.ends_with('/') {
+            let attributes = destination.folder_attributes();
+            items.push((dest.clone(), Item::Folder { attributes, bits: None, enforced: false }));
         }
+        items
+            .push((top.clone(), Item::Folder { attributes: outer, bits: Some(stat.mode()), enforced: true }));
         let entries = host.walk(src, None, Links::follow_if(follow)).await?.unwrap_or_default();
         let (top, owners) = (&top, &owners);
         let inner = entries.into_iter().map(|Entry { path: relative, stat }| async move {
@@ -145,7 +141,7 @@ impl Tree {
             Ok::<_, Error>((paths::join(top, &relative), item))
         });
         items.extend(try_join_all(inner).await?);
-        Self::observe(context, src.to_owned(), dest, items).await
+        Self::observe(context, src.to_owned(), top.clone(), items).await
     }
 
     async fn observe(
@@ -154,15 +150,14 @@ impl Tree {
         dest: String,
         items: Vec<(String, Item)>,
     ) -> Result<Self> {
-        if dest.is_empty() {
-            return Err(Error::failed("dest is required"));
-        }
         let seen = try_join_all(items.into_iter().map(|(path, item)| see(context, path, item))).await?;
         Ok(Self { src, dest, seen })
     }
 
     pub fn decide(self, force: bool) -> Result<Decision<TreePlan>> {
-        let mut outcome = Outcome::ok().with("dest", self.dest).with("src", self.src);
+        let mut outcome = Outcome::ok().with_fields(map! {
+            "dest" => &self.dest, "src" => self.src, "checksum" => Value::Null, "md5sum" => Value::Null,
+        });
         let (mut steps, mut adjustments) = (Vec::new(), Vec::new());
         let state = |path: &str, before: &str, after: &str| {
             Diff::new(
@@ -184,6 +179,9 @@ impl Tree {
                     )));
                 }
                 Seen::Folder { path, stat: Some(stat), wanted, enforced } => {
+                    if path == self.dest {
+                        outcome.fields.extend(describe(Some(&stat)));
+                    }
                     let change = wanted.change(&stat);
                     if enforced && !change.is_empty() {
                         outcome.diffs.push(Diff::new(
@@ -216,14 +214,14 @@ impl Tree {
         Ok(if steps.is_empty() {
             Decision::keep(outcome)
         } else {
-            Decision::change(TreePlan(steps), outcome)
+            Decision::change(TreePlan { dest: self.dest, steps }, outcome)
         })
     }
 }
 
 impl TreePlan {
-    pub async fn apply(self, call: &Call) -> Result<()> {
-        for step in self.0 {
+    pub async fn apply(self, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        for step in self.steps {
             match step {
                 Step::CreateFolder(path, wanted) => folders::create(call, &path, &wanted).await?,
                 Step::Write(file) => drop(file.apply(call).await?),
@@ -231,6 +229,7 @@ impl TreePlan {
                 Step::Adjust(path, wanted, links) => drop(wanted.enforce(call, &[path], links).await?),
             }
         }
+        outcome.fields.extend(describe(call.target.stat(&self.dest, Links::Follow).await?.as_ref()));
         Ok(())
     }
 }

@@ -131,19 +131,24 @@ impl Job<'_> {
         if !archive_exists {
             return Err(Error::failed(format!("Source '{}' does not exist", task.src)));
         }
+        let skipped = || Outcome::skipped("unarchive supports check mode only for zip archives");
         let (format, names, differs) = match listed.and_then(|output| output.require_success("tar")) {
-            Ok(_) if call.check_mode => {
-                return Ok(Outcome::skipped("unarchive does not support check mode for tar archives"));
-            }
+            Ok(_) if call.check_mode => return Ok(skipped()),
             Ok(listing) => {
                 (Format::Tar, tar_names(&listing), self.tar_differs(&compared?, host.login().await?.uid))
             }
             Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
             Err(complaint) => {
-                let (names, differs) =
-                    in_scratch_folder(call, async |scratch| self.compare_zip(&scratch, &complaint).await)
-                        .await?;
-                (Format::Zip, names, differs)
+                match in_scratch_folder(call, async |scratch| self.compare_zip(&scratch, &complaint).await)
+                    .await
+                {
+                    Ok((names, differs)) => (Format::Zip, names, differs),
+                    // An earlier task may have been about to install the program that reads it.
+                    Err(error) if call.check_mode && error.kind() != ErrorKind::Unreachable => {
+                        return Ok(skipped());
+                    }
+                    Err(error) => return Err(error),
+                }
             }
         };
         if names.is_empty() {

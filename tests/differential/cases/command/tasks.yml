@@ -25,8 +25,6 @@
       echo "${words[1]}"
     executable: /bin/bash
   environment: {WORDS: one two}
-- name: Ended by a signal
-  shell: kill -9 $$
 - name: Raw
   raw: printf raw; exit 3
   # ignore: stderr (Ansible's holds a notice from ssh)

@@ -34,9 +34,9 @@
 - name: Replace with a lookahead
   replace: {path: /srv/replace, regexp: '^(?!a)(?P<k>\w)=1', replace: '#\g<k>', mode: "0600"}
 - name: Change an option
-  community.general.ini_file: {path: /srv/ini, section: db, option: port, value: "1", ignore_spaces: true, mode: "0640"}
+  community.general.ini_file: {path: /srv/ini, section: db, option: port, value: "1", ignore_spaces: true}
 - name: Take over a comment
-  community.general.ini_file: {path: /srv/ini, section: db, option: user, value: ann, no_extra_spaces: true}
+  community.general.ini_file: {path: /srv/ini, section: db, option: user, value: ann, no_extra_spaces: true, mode: "0640"}
 - name: Several values
   community.general.ini_file: {path: /srv/ini, section: db, option: tag, values: [b, c, d]}
 - name: One of two sections

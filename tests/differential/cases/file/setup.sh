@@ -8,3 +8,4 @@ chmod 4755 plain
 ln -s ../outside deep/link
 ln -s real alias
 ln -s plain retargeted
+touch /dev/shm/flagged

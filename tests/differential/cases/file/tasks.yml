@@ -34,3 +34,5 @@
   file: {path: /srv/old, state: absent}
 - name: Remove a link and not its folder
   file: {path: /srv/alias, state: absent}
+- name: A flag
+  file: {path: /dev/shm/flagged, attributes: +d}

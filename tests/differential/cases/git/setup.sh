@@ -27,4 +27,4 @@ commit three
 git checkout -qf main
 gpg --quiet --batch --passphrase '' --quick-generate-key 'Lab <lab@lab.test>' ed25519
 git init -qb main /opt/signed
-git -C /opt/signed commit --allow-empty -qSm signed
+git -C /opt/signed commit --allow-empty -q -S -m signed

@@ -13,7 +13,6 @@
     follow_redirects: all
 - name: A file, whose redirect is not followed
   uri: {url: "http://127.0.0.1:{{ http_port }}/moved", method: POST, src: payload.txt, status_code: [200, 302]}
-  # ignore: body (undocumented, and there only when an accepted status is not a success)
 - name: A password on request
   uri: {url: "http://127.0.0.1:{{ http_port }}/private", user: ann, password: open-sesame}
 - name: A login from netrc, and a file

@@ -1,0 +1,3 @@
+# varies: start end delta
+- name: Ended by a signal
+  shell: kill -9 $$
