@@ -3,6 +3,7 @@
 mod cli;
 mod config;
 mod engine;
+#[doc(hidden)]
 pub mod error;
 mod files;
 mod inventory;
@@ -13,7 +14,8 @@ mod proxmox;
 mod report;
 mod secrets;
 mod talos;
-// Public so that the integration tests can hold every kind of target to one contract.
+// This and `error` are no API. They are visible so that the integration tests can hold every kind of target to one contract.
+#[doc(hidden)]
 pub mod target;
 mod template;
 mod terminal;

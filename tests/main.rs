@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod connections;
+mod deploy;
 mod differential;
 mod files;
 mod inputs;

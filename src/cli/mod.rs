@@ -2,6 +2,8 @@
 
 mod completions;
 mod doc;
+mod doctor;
+mod init;
 mod inventory;
 mod listing;
 mod playbook;
@@ -48,6 +50,8 @@ macro_rules! subcommand {
 const COMMANDS: &[Subcommand] = &[
     subcommand!(completions, |arguments| completions::run(&arguments)),
     subcommand!(doc, |arguments| doc::run(&arguments)),
+    subcommand!(doctor, |arguments| block_on(doctor::run(arguments))),
+    subcommand!(init, |arguments| init::run(&arguments)),
     subcommand!(inventory, inventory::run),
     subcommand!(talos, |arguments| block_on(talos::run(arguments))),
     subcommand!(vars, |arguments| vars::run(&arguments)),

@@ -1,5 +1,6 @@
 //! Turns events into output. Nothing else prints during a run.
 
+mod checklist;
 mod console;
 mod diagnostic;
 mod diff;
@@ -10,6 +11,7 @@ mod summary;
 
 use std::io::IsTerminal;
 
+pub use checklist::Checklist;
 pub use console::Console;
 pub use plain::Plain;
 

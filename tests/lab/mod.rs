@@ -6,5 +6,6 @@ pub mod hosts;
 pub mod image_factory;
 pub mod kubernetes;
 pub mod proxmox;
+pub mod site;
 pub mod talos;
 pub mod web;

@@ -3,4 +3,5 @@
 mod inspection;
 mod output;
 mod resume;
+mod site;
 mod terminal;

@@ -28,7 +28,9 @@ impl Assignment {
         let of_groups = defaults
             .iter()
             .filter(|(key, _)| key.strip_prefix("group/").is_some_and(|group| module.is_in_group(group)));
-        let own = defaults.iter().filter(|(key, _)| key == module.name);
+        let stands_for =
+            if module.short_name() == "gather_facts" { "ansible.builtin.setup" } else { module.name };
+        let own = defaults.iter().filter(|(key, _)| key == module.name || key == stands_for);
         for layer in of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback) {
             self.add_arguments(&mut arguments, layer, module, scope)?;
         }

@@ -85,6 +85,9 @@ impl Assignment {
             run.diffs.clear();
         }
         let is_control = invocation.module.is_control();
+        if !is_control && !loop_vars.is_empty() && control.register.is_some() {
+            run.fields.insert("invocation", map! { "module_args" => invocation.arguments });
+        }
         let would_run = invocation.call.check_mode && run.is("skipped") && !is_control;
         let sources = if is_control { Vec::new() } else { invocation.call.files_found() };
         Ok(Run { notifications, delegate: invocation.delegate, would_run, sources, ..run })

@@ -17,8 +17,8 @@ pub use settings::Settings;
 use super::{Shared, TaskInfo};
 use crate::error::{Error, Result};
 use crate::playbook::{Action, Task};
-use crate::template::{Scope, Templar};
-use crate::value::Map;
+use crate::template::{Scope, Templar, with_variables};
+use crate::value::{Map, Value};
 use crate::vars::{PlayVars, Store, Variables};
 
 pub struct Assignment {
@@ -71,9 +71,10 @@ impl Assignment {
     }
 
     async fn try_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
-        let settings = self.settings(scope);
         // As in Ansible, a delegate that cannot be named fails even a skipped task.
-        settings.get::<String>("delegate_to")?;
+        let delegate = self.settings(scope).get::<String>("delegate_to")?;
+        let scope = &self.with_connection_variables(scope, delegate);
+        let settings = self.settings(scope);
         if let Some(condition) = settings.first_false(&self.task.inherited.when)? {
             return Ok(Run::skipped(condition));
         }
@@ -104,6 +105,23 @@ impl Assignment {
                 settings.get(keyword).unwrap_or_else(|error| unreadable(error, false)).unwrap_or(false);
         }
         run
+    }
+
+    /// A running task sees these three even when the inventory does not set them.
+    fn with_connection_variables(&self, scope: &Arc<dyn Scope>, delegate: Option<String>) -> Arc<dyn Scope> {
+        let config = &self.shared.services.config;
+        let keyword = |name| self.task.inherited.setting(name).next().cloned();
+        let host = scope
+            .variable("ansible_ssh_host")
+            .or(delegate.map(Value::from))
+            .unwrap_or_else(|| Value::from(&*self.host));
+        let defaults = [
+            ("ansible_host", Some(host)),
+            ("ansible_connection", keyword("connection").or_else(|| Some(Value::from(&config.transport)))),
+            ("ansible_user", keyword("remote_user").or_else(|| config.remote_user.as_ref().map(Value::from))),
+        ];
+        let missing = defaults.into_iter().filter(|(name, _)| scope.variable(name).is_none());
+        with_variables(scope, missing.filter_map(|(name, value)| Some((name, value?))).collect())
     }
 
     fn scope_of(&self, host: &Arc<str>) -> Result<Arc<dyn Scope>> {

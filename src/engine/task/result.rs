@@ -201,7 +201,7 @@ impl Run {
             _ if is_debug => drop(fields.remove("changed")),
             _ => {}
         }
-        for implied in ["failed", "skipped", "warnings"] {
+        for implied in ["failed", "invocation", "skipped", "warnings"] {
             fields.remove(implied);
         }
         if self.ends_loop {

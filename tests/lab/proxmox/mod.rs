@@ -113,6 +113,8 @@ impl ProxmoxLab {
 
     /// What has happened since the last call, such as `pve2 pvecm add` and `pve1 reboot`.
     pub fn take_events(&self) -> Vec<String> {
-        self.state(|state| serde_json::from_value(std::mem::replace(&mut state["events"], json!([]))).unwrap())
+        self.state(|state| {
+            serde_json::from_value(std::mem::replace(&mut state["events"], json!([]))).unwrap()
+        })
     }
 }

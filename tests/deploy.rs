@@ -1,0 +1,117 @@
+//! The shipped playbooks/deploy.yml, through all four phases.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::lab::charts::SECRET_PREFIX;
+use crate::lab::site::Site;
+use crate::support::{Project, Run, run};
+
+fn events(run: &Run) -> Vec<Value> {
+    run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The host and name of each task that changed something.
+fn changes(run: &Run) -> Vec<String> {
+    let changed = events(run)
+        .into_iter()
+        .filter(|event| event["event"] == "task_finished" && event["status"] == "changed");
+    changed.map(|event| format!("{} {}", event["host"], event["task"]["name"])).collect()
+}
+
+#[test]
+fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
+    let site = Site::start(1);
+    let deploy = |flags: &[&str]| run(site.deploy().args(["--output", "json"]).args(flags)).succeeds();
+    let client = |program, line: &str| run(site.client(program).args(line.split(' '))).succeeds().stdout;
+    let tools = run(site
+        .project
+        .command("sh")
+        .args(["-c", "command -v ansible || command -v talosctl || command -v talhelper"]));
+    assert_eq!(tools.stdout, "");
+
+    deploy(&["--check", "--diff"]).prints("\"status\":\"unknown\"");
+    assert!(!site.project.path("talos/talsecret.yaml").exists());
+
+    assert!(changes(&deploy(&["-t", "proxmox"])).iter().any(|change| change.contains("proxmox_baseline")));
+    assert!(!site.project.path("talos/kubeconfig").exists());
+    deploy(&["-t", "talos"]);
+    assert_eq!(client("kubectl", "get nodes -o name").lines().count(), 4);
+    assert_eq!(client("helm", "list -A -q"), "");
+    deploy(&["-t", "noble"]);
+    let releases = client("helm", "list -A --deployed -q");
+    assert!(
+        ["cilium", "argocd"].iter().all(|name| releases.lines().any(|release| release == *name)),
+        "{releases}"
+    );
+    assert_eq!(client("kubectl", "get applications -n argocd -o name"), "");
+    deploy(&["-t", "argocd"]);
+    assert!(client("kubectl", "get applications -n argocd -o name").contains("noble-bootstrap-root"));
+    assert_eq!(changes(&deploy(&[])), [""; 0]);
+
+    client("kubectl", "delete application -n argocd noble-bootstrap-root");
+    let values = "clusters/noble/bootstrap/cilium/values.yaml";
+    site.project.write(values, site.project.read(values) + "drifted: true\n");
+    let plan = changes(&deploy(&["--check", "--diff"]));
+    assert_eq!(plan.len(), 2, "{plan:?}");
+    assert_eq!(changes(&deploy(&[])), plan);
+}
+
+fn content_of(folder: &Path) -> String {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .map(|path| {
+            if path.is_dir() {
+                content_of(&path)
+            } else {
+                String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
+            }
+        })
+        .collect()
+}
+
+#[test]
+fn a_verbose_deploy_shows_and_keeps_no_secret() {
+    let site = Site::start(0);
+    // The failure at the end keeps the journal.
+    site.project.write("fail.yml", "- {hosts: localhost, gather_facts: false, tasks: [fail: ]}\n");
+    site.project.write("all.yml", "- import_playbook: playbooks/deploy.yml\n- import_playbook: fail.yml\n");
+    let mut seen = String::new();
+    assert!(site.project.read(".env").contains(SECRET_PREFIX));
+    for format in ["plain", "live", "json"] {
+        seen += &site
+            .project
+            .rplay(&["all.yml", "-vvvv", "--diff", "--output", format])
+            .exits(2)
+            .prints("Failed as requested")
+            .output();
+        seen += &content_of(&site.project.home().join(".local/state/rplay"));
+        seen += &content_of(&site.project.home().join("../tmp"));
+    }
+    assert!(!seen.contains(SECRET_PREFIX), "a secret of .env leaked");
+    let files = ["talos/talsecret.yaml", "talos/out/talosconfig", "talos/kubeconfig"]
+        .map(|file| site.project.read(file))
+        .concat();
+    let is_secret =
+        |name: &str| ["key", "secret", "token", "key-data"].iter().any(|suffix| name.ends_with(suffix));
+    let secrets: Vec<_> =
+        files.lines().filter_map(|line| line.split_once(": ")).filter(|(name, _)| is_secret(name)).collect();
+    assert!(secrets.len() >= 10, "{} secrets", secrets.len());
+    for (name, secret) in secrets {
+        assert!(!seen.contains(secret.trim_matches('"')), "the {} leaked", name.trim());
+    }
+}
+
+#[test]
+fn the_unedited_site_names_the_file_to_fill_in() {
+    let project = Project::site();
+    // With no network at all, an attempt to dial would be a different error.
+    let mut offline = project.command("unshare");
+    run(offline.args(["--net", crate::support::RPLAY, "playbooks/deploy.yml"]))
+        .exits(2)
+        .prints("talos/talconfig.yaml")
+        .prints("192.0.2.");
+    assert!(!project.path("talos/talsecret.yaml").exists());
+}

@@ -1,0 +1,55 @@
+//! `rplay init` and `rplay doctor`.
+
+use crate::lab::talos::{Options, TalosLab};
+use crate::support::{Project, repository, tool};
+
+#[test]
+fn init_writes_the_site_and_never_overwrites() {
+    let project = Project::new();
+    project.write("talos/talconfig.yaml", "mine");
+    project.rplay(&["init", "."]).succeeds().prints("Kept your own ./talos/talconfig.yaml");
+    assert_eq!(project.read("talos/talconfig.yaml"), "mine");
+    assert_eq!(
+        project.read("playbooks/deploy.yml"),
+        std::fs::read_to_string(repository().join("playbooks/deploy.yml")).unwrap()
+    );
+    assert!(project.read(".gitignore").contains("/talos/talsecret.yaml"));
+    project.rplay(&["playbooks/deploy.yml", "--list-tags"]).succeeds().prints("argocd");
+    project.rplay(&["init", "."]).succeeds().prints("Wrote 0 files");
+}
+
+#[test]
+fn doctor_names_each_problem_with_its_remedy() {
+    Project::new().rplay(&["doctor"]).exits(1).prints("rplay init");
+    let project = Project::site();
+    let mut offline = project.command("unshare");
+    crate::support::run(offline.args([
+        "--net",
+        crate::support::RPLAY,
+        "doctor",
+        "-i",
+        "inventory/proxmox.example.yml",
+    ]))
+    .exits(1)
+    .prints("has an example address")
+    .prints("Install Helm")
+    .prints("talconfig.yaml");
+
+    let lab = TalosLab::start(Options::default());
+    lab.configure(&project);
+    lab.power_off("cp2");
+    lab.move_to_another_cluster("cp3");
+    project
+        .provide("helm", &tool("helm"))
+        .write("hosts", "[proxmox_hosts]\npve ansible_host=127.0.0.1 ansible_port=1\n");
+    project
+        .rplay(&["doctor", "-i", "hosts"])
+        .exits(1)
+        .prints("Connection refused")
+        .prints("ok      helm is installed")
+        .prints("ok      Talos node cp1 is in maintenance mode")
+        .prints(&format!("problem Talos node cp2 at {}", lab.address("cp2")))
+        .prints("belongs to another cluster")
+        .prints("no Kubernetes API to check yet");
+    assert!(!project.path("talos/talsecret.yaml").exists() && lab.events(&["ApplyConfiguration"]).is_empty());
+}
