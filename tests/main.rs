@@ -12,6 +12,7 @@ mod language;
 mod layers;
 mod operating;
 mod platform;
+mod proxmox;
 mod support;
 mod system;
 mod talos;

@@ -135,7 +135,9 @@ class Node:
     def join(self, address: str, options: dict[str, str], links: int) -> None:
         """As in the real one, failures here exit with 0."""
         if self.me["cluster"] or self.guests():
-            raise Exit(0, "* this host already contains virtual guests\nCheck if node may join a cluster failed!")
+            raise Exit(
+                0, "* this host already contains virtual guests\nCheck if node may join a cluster failed!"
+            )
         name = next((name for name, node in self.nodes.items() if node["ip"] == address), None)
         if name is None or self.has_fault("join_fails"):
             raise Exit(0, f"500 Can't connect to {address}:8006")
@@ -174,7 +176,9 @@ class Node:
         if not self.me["cluster"]:
             raise Exit(2, "Error: Corosync config '/etc/pve/corosync.conf' does not exist")
         members = self.members()
-        print(f"Name:             {self.me['cluster']}\nQuorate:          {'Yes' if self.is_quorate() else 'No'}")
+        print(
+            f"Name:             {self.me['cluster']}\nQuorate:          {'Yes' if self.is_quorate() else 'No'}"
+        )
         print(f"Expected votes:   {len(members)}\nTotal votes:      {self.votes()}")
         print(f"Quorum:           {len(members) // 2 + 1}  {'' if self.is_quorate() else 'Activity blocked'}")
         print("\n    Nodeid      Votes Name")
@@ -255,7 +259,9 @@ class Node:
             if self.nodes[guest["node"]]["maintenance"] and self.is_due(guest, "migrating"):
                 guest["node"] = next(name for name in self.members() if not self.nodes[name]["maintenance"])
             state = "migrate" if guest.get("migrating") else "started"
-            status.append({"type": "service", "sid": f"vm:{guest['vmid']}", "node": guest["node"], "state": state})
+            status.append(
+                {"type": "service", "sid": f"vm:{guest['vmid']}", "node": guest["node"], "state": state}
+            )
         return status
 
     def ha_manager(self, *arguments: str) -> None:
@@ -277,13 +283,18 @@ class Node:
         match arguments:
             case ("status", "--format", "json"):
                 is_clean = self.is_due(ceph, "recovering") and not ceph.get("degraded")
-                names = ["active+clean", "active+clean+scrubbing" if is_clean else "active+undersized+degraded"]
+                names = [
+                    "active+clean",
+                    "active+clean+scrubbing" if is_clean else "active+undersized+degraded",
+                ]
                 print(json.dumps({"pgmap": {"pgs_by_state": [{"state_name": name} for name in names]}}))
             case ("osd", "dump", "--format", "json"):
                 print(json.dumps({"flags": ",".join(["sortbitwise", *ceph["flags"]])}))
             case ("osd", "set" | "unset" as action, flag):
                 self.log(f"{action} {flag}")
-                ceph["flags"] = [other for other in ceph["flags"] if other != flag] + [flag] * (action == "set")
+                ceph["flags"] = [other for other in ceph["flags"] if other != flag] + [flag] * (
+                    action == "set"
+                )
             case _:
                 raise Exit(22, "invalid command")
 

@@ -3,14 +3,17 @@
 //! Real: OpenSSH, apt with a local repository and, if asked for, systemd and reboots. Simulated, by
 //! `commands.py`: pvecm, pvesh, ha-manager, ceph, /etc/pve and the running kernel's version.
 
+mod api;
+
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::apt;
 use super::hosts::{Host, generate_key};
 use crate::support::{Project, repository};
+pub use api::{ProxmoxApi, TOKEN_SECRET};
 
 /// Root's password, on hosts that have one.
 pub const PASSWORD: &str = "planted 'root' $ecret";
@@ -102,19 +105,25 @@ impl ProxmoxLab {
 
     /// Reads or alters the simulators' state.
     pub fn state<T>(&self, visit: impl FnOnce(&mut Value) -> T) -> T {
-        let path = self.folder.path().join("shared/state.json");
-        let lock = File::open(&path).unwrap();
-        lock.lock().unwrap();
-        let mut state = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-        let answer = visit(&mut state);
-        fs::write(path, state.to_string()).unwrap();
-        answer
+        visit_state(&self.folder.path().join("shared/state.json"), visit)
     }
 
     /// What has happened since the last call, such as `pve2 pvecm add` and `pve1 reboot`.
     pub fn take_events(&self) -> Vec<String> {
-        self.state(|state| {
-            serde_json::from_value(std::mem::replace(&mut state["events"], json!([]))).unwrap()
-        })
+        self.state(take_events)
     }
+}
+
+/// Takes the same lock as the simulators do.
+fn visit_state<T>(path: &Path, visit: impl FnOnce(&mut Value) -> T) -> T {
+    let lock = File::open(path).unwrap();
+    lock.lock().unwrap();
+    let mut state = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+    let answer = visit(&mut state);
+    fs::write(path, state.to_string()).unwrap();
+    answer
+}
+
+fn take_events(state: &mut Value) -> Vec<String> {
+    serde_json::from_value(std::mem::replace(&mut state["events"], json!([]))).unwrap()
 }
