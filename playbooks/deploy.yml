@@ -14,6 +14,10 @@
   ansible.builtin.import_playbook: proxmox_cluster.yml
   tags: [proxmox]
 
+- name: Talos VMs, if any are declared
+  ansible.builtin.import_playbook: proxmox_vms.yml
+  tags: [proxmox]
+
 - name: Talos
   ansible.builtin.import_playbook: talos_phase_a.yml
   tags: [talos]
