@@ -11,6 +11,7 @@ mod kube;
 mod modules;
 mod playbook;
 mod proxmox;
+mod rehearsal;
 mod report;
 mod secrets;
 mod talos;

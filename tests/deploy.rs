@@ -38,6 +38,7 @@ fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
     assert!(changes(&deploy(&["-t", "proxmox"])).iter().any(|change| change.contains("proxmox_baseline")));
     assert!(!site.project.path("talos/kubeconfig").exists());
     deploy(&["-t", "talos"]);
+    assert_eq!(site.talos.etcd_clusters().len(), 1);
     assert_eq!(client("kubectl", "get nodes -o name").lines().count(), 4);
     assert_eq!(client("helm", "list -A -q"), "");
     deploy(&["-t", "noble"]);

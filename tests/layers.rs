@@ -17,7 +17,7 @@ const ROWS: &[&[&str]] = &[
     &["template"],
     &["config", "secrets"],
     &["yaml"],
-    &["value", "files", "terminal", "tls"],
+    &["value", "files", "terminal", "tls", "rehearsal"],
     &["error"],
 ];
 

@@ -72,6 +72,9 @@ pub fn main() -> ExitCode {
 
 fn dispatch(mut arguments: Vec<OsString>) -> Result<u8> {
     crate::tls::install();
+    if std::env::var_os("RPLAY_DEBUG").is_some() {
+        crate::report::trace_to_stderr();
+    }
     match take_subcommand(&mut arguments) {
         Some(command) => (command.run)(arguments).map(|()| 0),
         None => playbook::run(playbook_flags::Arguments::try_parse_from(&arguments).unwrap_or_else(|_| {

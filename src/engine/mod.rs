@@ -205,10 +205,9 @@ impl Runner {
         let inventory = self.store.inventory();
         match &self.shared.options.limit {
             limit if inventory.host_names().next().is_none() => {
-                if self.library.config.localhost_warning
-                    && !limit.as_deref().is_some_and(|limit| inventory.has_host(limit))
-                {
-                    let warning = "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'";
+                let warning = "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'";
+                let is_intended = limit.as_deref().is_some_and(|limit| inventory.has_host(limit));
+                if self.library.config.localhost_warning && !is_intended {
                     self.library.loader.warn(Error::failed(warning));
                 }
             }

@@ -7,7 +7,6 @@ use http::Method;
 use serde_json::json;
 
 use super::cluster::Request;
-use super::readiness::Goal;
 use super::{Cluster, Deadline, Json, Query, Resource, items, name, namespace, text};
 use crate::error::{Context, Error, Result};
 
@@ -73,13 +72,6 @@ pub async fn patch(cluster: &Cluster, node: &str, patch: &Json) -> Result<Json> 
     let path = cluster.resource("v1", "Node").await?.object_path(None, node)?;
     let request = Request::new(Method::PATCH, path, &[]).with_body("application/merge-patch+json", patch);
     cluster.send(&request).await?.into_body().with_context(|| format!("cannot change the node {node}"))
-}
-
-/// Waits for the node to be registered and Ready.
-pub async fn wait_ready(cluster: &Cluster, node: &str, timeout: Duration) -> Result<()> {
-    let (nodes, query) = (cluster.resource("v1", "Node").await?, Query::named(None, node));
-    let waited = cluster.wait(&nodes, &query, &Goal::condition("Ready"), Deadline::after(timeout)).await?;
-    waited.into_result().map(drop)
 }
 
 /// Cordons the node and evicts its pods. If a pod may not be removed, the node is left as it was;

@@ -21,7 +21,7 @@ use crate::error::Result;
 use crate::value::Map;
 pub use arguments::{Argument, Arguments};
 pub(crate) use arguments::{arguments, choices};
-pub use call::{Call, Context, OutputSink, Progress, Services};
+pub use call::{Call, Context, OutputSink, Services};
 pub use outcome::{Decision, Diff, Effect, Outcome};
 
 /// A module that manages state. Check mode and diffs follow from the three steps.
@@ -129,6 +129,12 @@ impl Module {
             || name.ends_with("_info")
     }
 
+    /// Whether it touches nothing but the target's files, so that a rehearsal can tell if it has work to do.
+    pub fn can_be_rehearsed(&self) -> bool {
+        files::MODULES.iter().any(|module| module.name == self.name)
+            && !["fetch", "get_url", "tempfile", "unarchive"].contains(&self.short_name())
+    }
+
     /// Whether a run that was cut off may simply start again. Modules that manage state converge.
     pub fn is_safe_to_repeat(&self) -> bool {
         !["command", "raw", "reboot", "script", "shell", "uri"].contains(&self.short_name())
@@ -165,6 +171,7 @@ pub async fn converge<M: Resource>(resource: &M, call: &Call) -> Result<Outcome>
     let observed = resource.observe(call).await?;
     let Decision { mut outcome, plan } = resource.decide(observed)?;
     if let Some(plan) = plan.filter(|_| !call.check_mode) {
+        crate::rehearsal::forbid()?;
         resource.apply(plan, call, &mut outcome).await?;
     }
     Ok(outcome)

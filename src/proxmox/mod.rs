@@ -5,5 +5,5 @@ mod machine;
 mod trust;
 
 pub use client::{Client, Login, segment};
-pub use machine::{Listed, Machine, Settings};
+pub use machine::{Listed, Machine};
 pub use trust::Trust;

@@ -57,3 +57,13 @@ pub fn reporter(
         }
     }
 }
+
+/// Prints rplay's own diagnostics. Those of its libraries stay out, because they may hold secrets.
+pub fn trace_to_stderr() {
+    use tracing_subscriber::prelude::*;
+    let own = tracing_subscriber::filter::Targets::new().with_target("rplay", tracing::Level::DEBUG);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(own)
+        .init();
+}

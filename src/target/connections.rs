@@ -13,6 +13,7 @@ use super::request::{Capture, Input, Reply, Request, unexpected_reply};
 use super::ssh::Dialer;
 use super::{Address, Become, Command, Guard, Login, Observer, Output, Stream, Target, Transport, local};
 use crate::error::{ErrorKind, Result};
+use crate::rehearsal;
 
 #[derive(Default)]
 pub struct Connections {
@@ -30,8 +31,15 @@ struct Host {
 /// in order, and keeps a long command from holding up tasks that were delegated to the same host.
 struct Agent {
     r#become: Option<Become>,
-    route: u64,
+    route: RouteId,
     worker: Worker,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum RouteId {
+    Own(u64),
+    /// Rehearsals only read, so they can stand in one line.
+    Shared(rehearsal::Group),
 }
 
 impl Connections {
@@ -51,7 +59,8 @@ impl Connections {
             Arc::new(Host { link, agents: Mutex::default() })
         };
         let host = lock(&self.hosts).entry(address).or_insert_with_key(new_host).clone();
-        let id = self.routes_made.fetch_add(1, Ordering::Relaxed);
+        let own_id = || RouteId::Own(self.routes_made.fetch_add(1, Ordering::Relaxed));
+        let id = rehearsal::group().map_or_else(own_id, RouteId::Shared);
         let route = Route { host, r#become, id, local_turn: tokio::sync::Mutex::new(()) };
         Target(Observer { route: Arc::new(route), environment: environment.into() })
     }
@@ -81,7 +90,7 @@ impl Host {
 pub struct Route {
     host: Arc<Host>,
     r#become: Option<Become>,
-    id: u64,
+    id: RouteId,
     local_turn: tokio::sync::Mutex<()>,
 }
 
@@ -97,9 +106,16 @@ impl Route {
         input: Input,
         capture: Capture,
     ) -> Result<(Reply, Capture)> {
+        if !request.only_reads() {
+            rehearsal::forbid()?;
+        }
         if let Some(folder) = self.in_process() {
             let _turn = self.local_turn.lock().await;
             return local::perform(request, input, capture, folder).await;
+        }
+        if matches!(self.id, RouteId::Shared(_)) {
+            // The whole group gets this far first, so that its requests leave together.
+            tokio::task::yield_now().await;
         }
         let spare = (request.only_reads() && capture.file.is_none()).then(|| request.clone());
         let (was_ready, pending) =
@@ -157,7 +173,9 @@ impl Route {
     fn with_worker<T>(&self, action: impl FnOnce(&Worker) -> T) -> T {
         let mut agents = lock(&self.host.agents);
         agents.retain(|agent| !agent.worker.has_ended());
-        let serving = agents.iter().position(|agent| agent.route == self.id && !agent.worker.is_idle());
+        let serving = agents.iter().position(|agent| {
+            agent.route == self.id && agent.r#become == self.r#become && !agent.worker.is_idle()
+        });
         let idle =
             || agents.iter().position(|agent| agent.r#become == self.r#become && agent.worker.is_idle());
         let index = serving.or_else(idle).unwrap_or_else(|| {

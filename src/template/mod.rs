@@ -27,7 +27,7 @@ mod tests;
 
 pub use compile::Syntax;
 pub use file::FileOptions;
-pub use scope::{Scope, find_file, with_variables};
+pub use scope::{Scope, find_file, with_variables, withholding};
 pub use templar::{Options, Templar, compat_hint};
 
 /// Whether `text` would be templated, were it trusted.

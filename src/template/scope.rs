@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::files;
 use crate::value::{Map, Value};
+use crate::{files, rehearsal};
 
 pub trait Scope: Send + Sync {
     /// The variable as it was written. The templar resolves trusted strings inside it, when they are read.
@@ -21,7 +21,13 @@ pub trait Scope: Send + Sync {
 
 /// `scope` with `extra` on top of its variables.
 pub fn with_variables(scope: &Arc<dyn Scope>, extra: Map) -> Arc<dyn Scope> {
-    Arc::new(Extended { base: scope.clone(), extra, defaults: |_: &str| None })
+    Arc::new(Extended { base: scope.clone(), extra, withheld: None, defaults: |_: &str| None })
+}
+
+/// `scope` for a rehearsal, which reading the variable `name` spoils.
+pub fn withholding(scope: &Arc<dyn Scope>, name: &str) -> Arc<dyn Scope> {
+    let withheld = Some(name.to_owned());
+    Arc::new(Extended { base: scope.clone(), extra: Map::new(), withheld, defaults: |_: &str| None })
 }
 
 /// `scope` with variables below its own that are worked out only if they are read.
@@ -29,21 +35,28 @@ pub(super) fn with_defaults(
     scope: &Arc<dyn Scope>,
     defaults: impl Fn(&str) -> Option<Value> + Send + Sync + 'static,
 ) -> Arc<dyn Scope> {
-    Arc::new(Extended { base: scope.clone(), extra: Map::new(), defaults })
+    Arc::new(Extended { base: scope.clone(), extra: Map::new(), withheld: None, defaults })
 }
 
 struct Extended<F> {
     base: Arc<dyn Scope>,
     extra: Map,
+    withheld: Option<String>,
     defaults: F,
 }
 
 impl<F: Fn(&str) -> Option<Value> + Send + Sync> Scope for Extended<F> {
     fn variable(&self, name: &str) -> Option<Value> {
+        if self.withheld.as_deref() == Some(name) {
+            rehearsal::forbid().ok()?;
+        }
         self.extra.get(name).cloned().or_else(|| self.base.variable(name)).or_else(|| (self.defaults)(name))
     }
 
     fn names(&self) -> Vec<String> {
+        if self.withheld.is_some() {
+            rehearsal::forbid().ok();
+        }
         let mut names = self.base.names();
         names.retain(|name| !self.extra.contains(name));
         names.extend(self.extra.keys().map(Value::to_string));

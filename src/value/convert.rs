@@ -18,7 +18,8 @@ macro_rules! convert {
 }
 
 convert!(bool => |flag| Value::Bool(flag));
-convert!(i32, i64, i128, u8, u16, u32, u64 => |number| Value::Int(i128::from(number)));
+convert!(i128 => |number| Value::Int(number));
+convert!(i32, i64, u8, u16, u32, u64 => |number| Value::Int(i128::from(number)));
 convert!(usize => |number| Value::Int(number as i128));
 convert!(f64 => |number| Value::Float(number));
 convert!(Text => |text| Value::Str(text));

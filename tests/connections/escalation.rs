@@ -62,7 +62,6 @@ async fn every_method_works(host: Host) {
         ("free", to(Doas, "root", None)),
         ("asked", to(Doas, "app", Some(PASSWORD))),
     ] {
-        println!("{user} to {to:?}");
         let target = login(&host, user, to.clone());
         assert_works_as(&target, &to.user).await;
         host.run("cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ").never_prints("s3cret");

@@ -11,7 +11,7 @@ use std::{fs, thread};
 use crate::lab::hosts::Host;
 use crate::support::Project;
 
-const UNCHANGED: [&str; 14] = [
+const UNCHANGED: [&str; 16] = [
     "file: {path: /srv/folder, state: directory, owner: root, mode: '0755'}",
     "file: {path: /srv/folder, recurse: true, group: root}",
     "file: {path: /srv/link, src: folder, state: link}",
@@ -26,6 +26,8 @@ const UNCHANGED: [&str; 14] = [
     "fetch: {src: /srv/text, dest: fetched}",
     "command: touch /srv/made creates=/srv/made",
     "shell: echo $HOME",
+    "{file: {path: '/srv/{{ item }}', state: directory}, loop: '{{ range(20) | list }}'}",
+    "{stat: {path: '/srv/{{ item }}'}, loop: [text, lines, missing], register: found}",
 ];
 
 /// Passes one connection on to `port`, and adds a byte to `tally` whenever the client speaks after an answer.

@@ -4,4 +4,5 @@ mod awkward;
 mod bench;
 mod costs;
 mod downloads;
+mod loops;
 mod writes;

@@ -104,3 +104,10 @@ fn doc_describes_a_module_from_its_declaration() {
     project.rplay(&["doc", "assert"]).succeeds().prints("that (raw; required)").prints("Also `msg`.");
     project.rplay(&["doc", "asert"]).exits(1).prints("did you mean 'assert'?");
 }
+
+#[test]
+fn the_module_reference_is_current() {
+    let written = Project::new().rplay(&["doc", "--markdown"]).succeeds().stdout;
+    let committed = std::fs::read_to_string(crate::support::repository().join("docs/modules.md")).unwrap();
+    assert!(written == committed, "run: cargo run -- doc --markdown >docs/modules.md");
+}

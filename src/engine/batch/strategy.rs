@@ -13,6 +13,9 @@ use crate::engine::cursor::Cursor;
 use crate::error::Result;
 use crate::playbook::Task;
 
+/// Hosts, each with its cursor on the same task.
+type Turns = Vec<(usize, Cursor)>;
+
 impl Batch<'_, '_> {
     pub(super) async fn run_linear(&mut self) -> Result<()> {
         while self.ending.is_none()
@@ -32,8 +35,8 @@ impl Batch<'_, '_> {
     }
 
     /// The first task that any host has yet to run, and the hosts whose turn it is.
-    fn earliest_task(&self) -> Option<(Arc<Task>, Vec<(usize, Cursor)>)> {
-        let mut earliest: Option<(Arc<Task>, Vec<(usize, Cursor)>)> = None;
+    fn earliest_task(&self) -> Option<(Arc<Task>, Turns)> {
+        let mut earliest: Option<(Arc<Task>, Turns)> = None;
         for host in 0..self.hosts.len() {
             let Some((task, cursor)) = self.next_task(host) else { continue };
             match earliest.as_mut().map(|(_, turns)| (cursor.path().cmp(turns[0].1.path()), turns)) {

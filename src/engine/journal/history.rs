@@ -24,11 +24,13 @@ pub enum Recall {
     Begun(Vec<(String, StoredRun)>),
 }
 
+type Items = BTreeMap<usize, (String, StoredRun)>;
+
 #[derive(Default)]
 struct Lane {
     entries: VecDeque<Entry>,
     /// The task that was under way or had failed, and its items by position.
-    begun: Option<(Mark, BTreeMap<usize, (String, StoredRun)>)>,
+    begun: Option<(Mark, Items)>,
     /// A run that is not safe to repeat, with no result yet: its task and its item's digest.
     in_flight: Option<(Mark, String)>,
     /// How many entries count, and the state at that moment, once the lane has stopped.

@@ -95,7 +95,7 @@ impl Assignment {
 
     /// Notes in the journal that the module starts. A command that never reached its host has not started.
     async fn announce(&self, invocation: &Invocation, loop_vars: &Map) -> Result<()> {
-        if self.memory.is_none() || invocation.module.is_control() {
+        if self.memory.is_none() || invocation.module.is_control() || crate::rehearsal::group().is_some() {
             return Ok(());
         }
         let repeatable = invocation.module.is_safe_to_repeat();

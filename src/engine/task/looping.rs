@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lookahead::Lookahead;
 use super::{Assignment, Run};
 use crate::engine::Status;
 use crate::error::{Error, Result};
@@ -41,13 +42,16 @@ impl Assignment {
 
         let mut runs = Vec::with_capacity(items.len());
         let mut carried = Map::new();
+        let mut lookahead = Lookahead::new(self, !pause.is_zero());
         for index in 0..items.len() {
             if index > 0 && !pause.is_zero() {
                 tokio::time::sleep(pause).await;
             }
             let loop_vars = names.at(&items, index);
             carried.extend(loop_vars.clone());
-            let mut run = self.run_once(&with_variables(scope, carried.clone()), &loop_vars).await;
+            let coming = (index..items.len()).map(|index| names.at(&items, index));
+            let mut run =
+                lookahead.run(self, &with_variables(scope, carried.clone()), &loop_vars, coming).await;
             run.fields.extend(loop_vars.clone());
             if run.status() != Status::Skipped || !looping.break_when.is_empty() {
                 carried.extend(run.visible_variables(self.task.control.register.as_deref()));

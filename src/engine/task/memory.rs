@@ -43,6 +43,11 @@ impl Assignment {
         TaskResult::new(entry.items.is_some().then(|| entry.run.restore(&entry.task.title, None)), runs)
     }
 
+    pub(super) fn has_finished_items(&self) -> bool {
+        let items = self.memory.as_ref().map(|memory| memory.finished_items.lock());
+        items.is_some_and(|items| !items.unwrap_or_else(PoisonError::into_inner).is_empty())
+    }
+
     pub(super) fn finished_earlier(&self, loop_vars: &Map) -> Option<Run> {
         let memory = self.memory.as_ref()?;
         let mut items = memory.finished_items.lock().unwrap_or_else(PoisonError::into_inner);

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attempts;
+mod lookahead;
 mod looping;
 mod memory;
 mod output;

@@ -16,6 +16,6 @@ pub use drift::Drift;
 pub use manifest::objects;
 pub use program::{Helm, Output, switches};
 pub use record::Record;
-pub use release::{Options, Plan, Release, Releases, Reuse};
+pub use release::{OldValues, Options, Plan, Release, Releases};
 pub use upgrade::Removal;
 pub use values::Values;

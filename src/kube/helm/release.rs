@@ -18,7 +18,7 @@ pub struct Release {
 
 /// What becomes of the previous revision's values.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reuse {
+pub enum OldValues {
     Reset,
     Reuse,
     ResetThenReuse,
@@ -40,7 +40,7 @@ pub struct Options {
     pub take_ownership: bool,
     pub history_max: Option<u32>,
     pub post_renderer: Option<String>,
-    pub reuse: Reuse,
+    pub reuse: OldValues,
 }
 
 pub struct Plan {
@@ -92,7 +92,7 @@ impl Releases {
             }
         }
         // Only a real upgrade's dry run knows the old values, which a chart may require.
-        let previous = Some(record).filter(|_| release.options.reuse != Reuse::Reset);
+        let previous = Some(record).filter(|_| release.options.reuse != OldValues::Reset);
         let fresh = self.preview(release, previous).await?;
         if !release.keeps_values(record, &fresh.values()) {
             return Ok(Some("the values differ"));
@@ -157,7 +157,7 @@ impl Plan {
     }
 }
 
-impl Reuse {
+impl OldValues {
     pub(super) fn flag(self) -> Option<&'static str> {
         match self {
             Self::Reset => Some("--reset-values"),
@@ -185,9 +185,9 @@ impl Release {
     fn keeps_values(&self, record: &Record, given: &Json) -> bool {
         let stored = record.values();
         match self.options.reuse {
-            Reuse::IfNoneGiven if given.as_object().is_some_and(|map| map.is_empty()) => true,
-            Reuse::Reset | Reuse::IfNoneGiven => values::same(&stored, given),
-            Reuse::Reuse | Reuse::ResetThenReuse => {
+            OldValues::IfNoneGiven if given.as_object().is_some_and(|map| map.is_empty()) => true,
+            OldValues::Reset | OldValues::IfNoneGiven => values::same(&stored, given),
+            OldValues::Reuse | OldValues::ResetThenReuse => {
                 let mut result = stored.clone();
                 values::merge(&mut result, given);
                 values::same(&stored, &result)
@@ -197,14 +197,14 @@ impl Release {
 }
 
 /// What a chart consists of, without the file times that Helm 4 adds.
-fn chart_content(record: &Record, reuse: Reuse) -> Vec<&Json> {
+fn chart_content(record: &Record, reuse: OldValues) -> Vec<&Json> {
     let chart = &record.0["chart"];
     let mut files: Vec<&Json> = items(chart, "/templates").iter().chain(items(chart, "/files")).collect();
     files.sort_by_key(|file| file["name"].as_str());
     let identity = ["name", "version", "appVersion"].map(|field| &chart["metadata"][field]);
     // With --reuse-values, Helm puts the old values in place of the chart's own.
     let defaults = Some(&chart["values"])
-        .filter(|it| reuse != Reuse::Reuse && it.as_object().is_some_and(|it| !it.is_empty()));
+        .filter(|it| reuse != OldValues::Reuse && it.as_object().is_some_and(|it| !it.is_empty()));
     files
         .into_iter()
         .flat_map(|file| [&file["name"], &file["data"]])

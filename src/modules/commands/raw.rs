@@ -21,7 +21,7 @@ arguments! {
 impl Action for Raw {
     async fn run(self, call: &Call) -> Result<Outcome> {
         let line = match &self.executable {
-            Some(shell) => quote_all(&[shell.as_str(), "-c", &self.cmd]),
+            Some(shell) => quote_all([shell.as_str(), "-c", &self.cmd]),
             None => self.cmd,
         };
         let output = call.target.raw(&line).await?;

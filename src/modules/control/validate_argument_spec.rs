@@ -59,7 +59,8 @@ fn resolve(value: &Value, call: &Call) -> Result<Value> {
 /// `place` says which option holds these ones, if any.
 fn check(options: &Map, supplied: &Map, place: &str, call: &Call, problems: &mut Vec<String>) -> Result<()> {
     let names = |name: &Value, option: &Value| {
-        [&[name.clone()], option.get("aliases").and_then(Value::as_list).unwrap_or_default()].concat()
+        [std::slice::from_ref(name), option.get("aliases").and_then(Value::as_list).unwrap_or_default()]
+            .concat()
     };
     let given = |name, option| names(name, option).iter().find_map(|name| supplied.entries().get(name));
     let is_required = |option: &Value| option.get("required").and_then(Value::to_flag) == Some(true);

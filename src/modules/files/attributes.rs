@@ -99,8 +99,8 @@ impl Attributes {
         };
         let (login, owner, group, flags, ()) = try_join!(
             host.login(),
-            account(self.owner.as_deref(), self.owner.as_deref().map(|name| uid(name))),
-            account(self.group.as_deref(), self.group.as_deref().map(|name| gid(name))),
+            account(self.owner.as_deref(), self.owner.as_deref().map(uid)),
+            account(self.group.as_deref(), self.group.as_deref().map(gid)),
             flags,
             self.refuse_selinux(context),
         )?;

@@ -64,7 +64,7 @@ impl Destination {
         }
         // Asking about both readings of `dest` at once saves a round trip when it is a folder.
         let guess = inner().ok().filter(|_| name != Some(paths::file_name(&dest)));
-        let (file, guessed) = join!(look(&dest), OptionFuture::from(guess.as_deref().map(|path| look(path))));
+        let (file, guessed) = join!(look(&dest), OptionFuture::from(guess.as_deref().map(&look)));
         let mut file = file?;
         let is_folder = match &file.stat {
             Some(stat) if stat.is_link() => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::chart::ChartArguments;
 use super::display;
 use crate::error::{Error, Result};
-use crate::kube::helm::{Drift, Options, Output, Plan, Record, Release, Releases, Reuse};
+use crate::kube::helm::{Drift, OldValues, Options, Output, Plan, Record, Release, Releases};
 use crate::kube::{Json, title};
 use crate::modules::{Context, Outcome, arguments};
 
@@ -58,14 +58,14 @@ impl ReleaseArguments {
     /// Reads the values files. `eager` is the default of `wait` and `create_namespace`.
     pub fn release(&self, call: &Context, eager: bool, warnings: &mut Vec<String>) -> Result<Release> {
         let reuse = match (self.reset_values, self.reuse_values == Some(true), self.reset_then_reuse_values) {
-            (true, false, false) => Reuse::Reset,
+            (true, false, false) => OldValues::Reset,
             (true, ..) => {
                 warnings.push("earlier values are not reused unless reset_values is false".to_owned());
-                Reuse::Reset
+                OldValues::Reset
             }
-            (false, true, _) => Reuse::Reuse,
-            (false, false, true) => Reuse::ResetThenReuse,
-            (false, false, false) => Reuse::IfNoneGiven,
+            (false, true, _) => OldValues::Reuse,
+            (false, false, true) => OldValues::ResetThenReuse,
+            (false, false, false) => OldValues::IfNoneGiven,
         };
         let locate = |program: &String| match program.contains('/') {
             true => call.local_path(program).display().to_string(),

@@ -115,9 +115,8 @@ pub fn policies(report: &str) -> HashMap<String, Policy> {
                 ["Candidate:", version] if version != "(none)" => policy.candidate = Some(version.to_owned()),
                 // Versions start in the sixth column, and their indexes further right.
                 [_, ref index @ ..] if line.starts_with("      ") => {
-                    if std::mem::take(&mut is_installed_version) {
-                        policy.installed_from = Some(index.join(" "));
-                    }
+                    let source = std::mem::take(&mut is_installed_version).then(|| index.join(" "));
+                    policy.installed_from = source.or(policy.installed_from.take());
                 }
                 ["***", version, ..] | [version, ..]
                     if line.starts_with(" *** ") || line.starts_with("     ") =>

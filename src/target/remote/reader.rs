@@ -22,7 +22,10 @@ impl Reader {
     pub async fn fill(&mut self) -> Result<()> {
         loop {
             match self.events.next().await? {
-                Event::Stdout(bytes) => break Ok(self.buffer.extend_from_slice(&bytes)),
+                Event::Stdout(bytes) => {
+                    self.buffer.extend_from_slice(&bytes);
+                    return Ok(());
+                }
                 Event::Stderr(_) => {}
                 Event::Exited(code) => {
                     let complaint = self.events.complaint();

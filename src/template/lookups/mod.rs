@@ -46,6 +46,7 @@ pub const COLLECTIONS: &[Collection<Lookup>] = &[
 
 /// `lookup(name, terms...)`, or `query` if `want_list`.
 pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
+    crate::rehearsal::forbid()?;
     let name = call.positional.first().ok_or_else(|| Error::failed("the lookup's name is missing"))?;
     let lookup = plugins::lookup(name.string()?)?;
     let mut call = call.skip(1);

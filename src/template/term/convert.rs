@@ -17,7 +17,8 @@ macro_rules! convert {
 }
 
 convert!(bool => |flag| Term::Bool(flag));
-convert!(i8, i16, i32, i64, i128, u8, u32 => |number| Term::Int(i128::from(number)));
+convert!(i128 => |number| Term::Int(number));
+convert!(i8, i16, i32, i64, u8, u32 => |number| Term::Int(i128::from(number)));
 convert!(usize => |number| Term::Int(number as i128));
 convert!(f64 => |number| Term::Float(number));
 convert!(Text => |text| Term::Str(text));

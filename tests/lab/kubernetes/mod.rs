@@ -162,10 +162,6 @@ impl Cluster {
         self.patch(&format!("/api/v1/nodes/{name}/status"), json!({"status": {"conditions": [condition]}}));
     }
 
-    pub fn remove_node(&self, name: &str) {
-        self.delete(&format!("/api/v1/nodes/{name}"));
-    }
-
     /// The answer at an API path, or `None` if there is no such object.
     pub fn get(&self, path: &str) -> Option<Json> {
         let (api, owned) = (self.api.clone(), path.to_owned());

@@ -139,7 +139,7 @@ impl Resource for Git {
                 "status",
                 "--recursive"
             ]))),
-            OptionFuture::from(self.update.then(|| list())),
+            OptionFuture::from(self.update.then(&list)),
         );
         let mut checkout = None;
         if cloned? && self.dest.is_some() {

@@ -108,7 +108,7 @@ fn name_lookup(host: &Snapshot) -> Probe {
 }
 
 /// What the resolver would answer from `table`: the name's address, and then that address's fullest name.
-fn fqdn_in<'a>(table: &'a str, is_own: impl Fn(&str) -> bool) -> Option<&'a str> {
+fn fqdn_in(table: &str, is_own: impl Fn(&str) -> bool) -> Option<&str> {
     let rows = || table.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
     let address = rows().find(|row| row.clone().skip(1).any(&is_own))?.next()?;
     let mut names = rows().find(|row| row.clone().next() == Some(address))?.skip(1);
