@@ -50,7 +50,9 @@ fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
     assert_eq!(client("kubectl", "get applications -n argocd -o name"), "");
     deploy(&["-t", "argocd"]);
     assert!(client("kubectl", "get applications -n argocd -o name").contains("noble-bootstrap-root"));
+    let downloads = site.charts.requests();
     assert_eq!(changes(&deploy(&[])), [""; 0]);
+    assert_eq!(site.charts.requests(), downloads);
 
     client("kubectl", "delete application -n argocd noble-bootstrap-root");
     let values = "clusters/noble/bootstrap/cilium/values.yaml";

@@ -65,12 +65,13 @@ pub struct Module {
     pub once_per_play: bool,
     pub supports_check_mode: bool,
     pub arguments: fn() -> &'static [Argument],
+    is_resource: bool,
     runner: Runner,
 }
 
 impl Module {
     pub const fn resource<M: Resource>(name: &'static str, summary: &'static str) -> Self {
-        Self::new::<M>(name, summary, true, run_resource::<M>)
+        Self { is_resource: true, ..Self::new::<M>(name, summary, true, run_resource::<M>) }
     }
 
     pub const fn action<M: Action>(name: &'static str, summary: &'static str) -> Self {
@@ -92,6 +93,7 @@ impl Module {
             once_per_play: false,
             supports_check_mode,
             arguments,
+            is_resource: false,
             runner,
         }
     }
@@ -129,10 +131,11 @@ impl Module {
             || name.ends_with("_info")
     }
 
-    /// Whether it touches nothing but the target's files, so that a rehearsal can tell if it has work to do.
+    /// Whether it can find out that it has nothing to do by asking the target alone.
     pub fn can_be_rehearsed(&self) -> bool {
-        files::MODULES.iter().any(|module| module.name == self.name)
-            && !["fetch", "get_url", "tempfile", "unarchive"].contains(&self.short_name())
+        let name = self.short_name();
+        let is_listed = files::MODULES.iter().chain(system::MODULES).any(|module| module.name == self.name);
+        is_listed && name != "get_url" && (self.is_resource || ["find", "slurp", "stat"].contains(&name))
     }
 
     /// Whether a run that was cut off may simply start again. Modules that manage state converge.

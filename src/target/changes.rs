@@ -5,6 +5,7 @@ use std::ops::Deref;
 use super::request::{Capture, Input, Reply, Request, random_name, staging_name, unexpected_reply};
 use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
 use crate::error::{Context, Error, Result};
+use crate::rehearsal;
 
 /// A host, as one user and with one task's environment. It connects on first use.
 #[derive(Clone)]
@@ -138,16 +139,19 @@ impl Target {
     /// A non-zero exit code is not an error; a missing program or folder is, with `os_kind`
     /// `NotFound`. Dropping the future kills the command's process group.
     pub async fn run(&self, command: Command) -> Result<Output> {
+        rehearsal::forbid()?;
         self.query(command).await
     }
 
     /// Checks the guard and runs the command in one round trip.
     pub async fn run_guarded(&self, command: Command, guard: Guard) -> Result<Guarded> {
+        rehearsal::forbid()?;
         self.execute(command, guard).await
     }
 
     /// Gives a command line to the login shell, with nothing else needed on the host.
     pub async fn raw(&self, line: &str) -> Result<Output> {
+        rehearsal::forbid()?;
         self.route.raw(line).await
     }
 

@@ -106,7 +106,8 @@ impl Route {
         input: Input,
         capture: Capture,
     ) -> Result<(Reply, Capture)> {
-        if !request.only_reads() {
+        // Of commands, only `Target` knows which may change the host.
+        if !request.only_reads() && !matches!(request, Request::Run { .. }) {
             rehearsal::forbid()?;
         }
         if let Some(folder) = self.in_process() {

@@ -11,7 +11,7 @@ pub struct Site {
     pub project: Project,
     pub talos: TalosLab,
     pub proxmox: Option<ProxmoxLab>,
-    _charts: ChartRepository,
+    pub charts: ChartRepository,
 }
 
 impl Site {
@@ -26,7 +26,7 @@ impl Site {
         proxmox.iter().for_each(|lab| lab.configure(&project));
         charts.configure(&project);
         project.provide("helm", &tool("helm"));
-        Self { project, talos, proxmox, _charts: charts }
+        Self { project, talos, proxmox, charts }
     }
 
     pub fn deploy_arguments(&self) -> Vec<&'static str> {

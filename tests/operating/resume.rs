@@ -189,7 +189,7 @@ fn secrets_are_read_again_or_named() {
     - include_vars: secret.yml
     - set_fact: {header: 'Bearer {{ token }}', number: '{{ 1000000 | random }}'}
     - {name: Echo, command: 'echo {{ token }} {{ number }}', register: echoed}
-    - {name: Hidden, command: echo hotel{{ 'kilo' }}, register: hidden, no_log: true}
+    - {name: Hidden, command: \"echo hotel{{ 'kilo' }}\", register: hidden, no_log: true}
     - command: ./step gate
     - copy: {content: '{{ header }} {{ echoed.rc }} {{ hidden is changed }}', dest: ./out}
     - debug: {msg: \"{{ echoed.stdout | default('swallowed') }}\"}

@@ -110,13 +110,7 @@ fn deploy_goes_from_no_vms_to_a_cluster() {
     let site = Site::new(hosts(2));
     let project = &site.project;
     talos.configure(project);
-    project.provide("helm", &tool("helm")).write(
-        "inventory/host_vars/localhost/platform.yml",
-        format!(
-            "noble_chart_mirror: {}\nnoble_argocd_repo_url: https://git.lab.test/site.git\n",
-            charts.url()
-        ),
-    );
+    charts.configure(project.provide("helm", &tool("helm")));
     let vms = json!([{"name": "cp1", "node": "pve1"}, {"name": "worker1", "node": "pve2", "vmid": 300}]);
     site.lab.set_variables(project, "vms", &json!({"proxmox_api": api.access(), "proxmox_vms": vms}));
     let mut off = talos.names();

@@ -82,5 +82,5 @@ fn survives_a_kill_as_each_task_starts() {
         site.recover_and_start_afresh(&banner);
         tasks += 1;
     }
-    assert_eq!(tasks, 7);
+    assert_eq!(tasks, 8);
 }

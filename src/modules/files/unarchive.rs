@@ -219,8 +219,10 @@ impl Job<'_> {
             (": Mode differs", mode.is_some()),
         ];
         let is_expected = |line: &str| expected.iter().any(|(ending, may)| *may && line.ends_with(ending));
+        // `--strip-components` leaves the top folder with an empty name, which tar then fails to find.
+        let is_missing = |line: &str| line.contains("Cannot") && !line.starts_with("tar: : ");
         compared.rc > 1
-            || compared.stderr_text().contains("Cannot")
+            || compared.stderr_text().lines().any(is_missing)
             || !compared.stdout_text().lines().all(is_expected)
     }
 
