@@ -1,5 +1,6 @@
 //! rplay runs Ansible playbooks. `docs/architecture.md` describes the layers below.
 
+mod bridge;
 mod cli;
 mod config;
 mod engine;

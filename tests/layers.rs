@@ -15,6 +15,7 @@ const ROWS: &[&[&str]] = &[
     &["vars"],
     &["inventory"],
     &["template"],
+    &["bridge"],
     &["config", "secrets"],
     &["yaml"],
     &["value", "files", "terminal", "tls", "rehearsal"],

@@ -1,6 +1,7 @@
 //! The one integration test binary. Every test drives the real `rplay` program.
 #![allow(clippy::unwrap_used)]
 
+mod bridge;
 mod connections;
 mod deploy;
 mod differential;

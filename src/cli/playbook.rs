@@ -47,6 +47,7 @@ fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, eve
         if arguments.only_lists() { (None, None) } else { passwords(&config)? };
     connection_password.iter().chain(&become_password).for_each(|password| loader.masker().add(password));
     let options = Options {
+        playbooks: arguments.playbooks.clone(),
         check_mode: arguments.check,
         compat_2_18: arguments.compat.as_deref() == Some("2.18"),
         limit: arguments.limit.clone(),

@@ -65,6 +65,9 @@ pub struct Arguments {
     /// Read conditions and list-like text as this older ansible-core did
     #[arg(long, value_name = "VERSION", value_parser = ["2.18", "2.19"], env = "RPLAY_COMPAT")]
     pub compat: Option<String>,
+    /// Refuse whatever would have to run through Ansible
+    #[arg(long)]
+    no_bridge: bool,
     /// Do not mask known secrets in the output
     #[arg(long)]
     pub show_secrets: bool,
@@ -162,6 +165,7 @@ impl Arguments {
         }
         config.skip_tags.extend(self.skip_tags.iter().map(|tag| tag.trim().to_owned()));
         config.library.extend(self.module_path.iter().map(|folder| files::expand_home(folder)));
+        config.no_bridge |= self.no_bridge;
         config.diff_always |= self.diff;
         config.force_handlers |= self.force_handlers;
         config.verbosity = config.verbosity.saturating_add(self.verbose);

@@ -17,6 +17,8 @@ macro_rules! settings {
             /// What the user should hear about their settings.
             pub warnings: Vec<Error>,
             pub inventory: Vec<String>,
+            /// For a command that must reach nothing: such plugins ask a cloud or a hypervisor.
+            pub skips_inventory_plugins: bool,
             $($(#[$doc])* pub $field: $kind,)+
         }
 
@@ -26,6 +28,7 @@ macro_rules! settings {
             pub(super) fn read(sources: Sources) -> Result<Self> {
                 Ok(Self {
                     inventory: inventory(&sources),
+                    skips_inventory_plugins: false,
                     $($field: setting(&sources, &[$($place),+], $default)?,)+
                     path: sources.path,
                     warnings: sources.warnings,
@@ -56,6 +59,21 @@ settings! {
         ["ANSIBLE_COLLECTIONS_PATH", "defaults.collections_path"];
     library: Vec<PathBuf> = "{home}/plugins/modules:/usr/share/ansible/plugins/modules", "DEFAULT_MODULE_PATH",
         ["ANSIBLE_LIBRARY", "defaults.library"];
+    collections_scan_sys_path: bool = "yes", "COLLECTIONS_SCAN_SYS_PATH",
+        ["ANSIBLE_COLLECTIONS_SCAN_SYS_PATH", "defaults.collections_scan_sys_path"];
+    action_plugins: Vec<PathBuf> = "{home}/plugins/action:/usr/share/ansible/plugins/action", "DEFAULT_ACTION_PLUGIN_PATH",
+        ["ANSIBLE_ACTION_PLUGINS", "defaults.action_plugins"];
+    filter_plugins: Vec<PathBuf> = "{home}/plugins/filter:/usr/share/ansible/plugins/filter", "DEFAULT_FILTER_PLUGIN_PATH",
+        ["ANSIBLE_FILTER_PLUGINS", "defaults.filter_plugins"];
+    test_plugins: Vec<PathBuf> = "{home}/plugins/test:/usr/share/ansible/plugins/test", "DEFAULT_TEST_PLUGIN_PATH",
+        ["ANSIBLE_TEST_PLUGINS", "defaults.test_plugins"];
+    lookup_plugins: Vec<PathBuf> = "{home}/plugins/lookup:/usr/share/ansible/plugins/lookup", "DEFAULT_LOOKUP_PLUGIN_PATH",
+        ["ANSIBLE_LOOKUP_PLUGINS", "defaults.lookup_plugins"];
+    inventory_plugins: Vec<PathBuf> = "{home}/plugins/inventory:/usr/share/ansible/plugins/inventory",
+        "DEFAULT_INVENTORY_PLUGIN_PATH", ["ANSIBLE_INVENTORY_PLUGINS", "defaults.inventory_plugins"];
+    no_bridge: bool = "no", "RPLAY_NO_BRIDGE", ["RPLAY_NO_BRIDGE", "rplay.no_bridge"];
+    /// The Python that has Ansible, if it is not to be searched for.
+    ansible_python: Option<PathBuf> = "", "RPLAY_ANSIBLE_PYTHON", ["RPLAY_ANSIBLE_PYTHON", "rplay.ansible_python"];
     playbook_dir: Option<PathBuf> = "", "PLAYBOOK_DIR", ["ANSIBLE_PLAYBOOK_DIR", "defaults.playbook_dir"];
 
     forks: usize = "5", "DEFAULT_FORKS", ["ANSIBLE_FORKS", "defaults.forks"];

@@ -25,15 +25,10 @@ impl Sources<'_> {
         let config = &self.shared.services.config;
         let connection: Option<String> = self.either(&["ansible_connection"], "connection")?;
         let connection = connection.as_deref().unwrap_or(&config.transport);
-        let transport =
-            match connection.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
-                "local" => Transport::Local { folder: Some(playbook_folder.to_owned()) },
-                "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Transport::Ssh(Box::new(self.ssh(name)?)),
-                _ => {
-                    return Err(Error::failed(format!("rplay has no connection '{connection}'"))
-                        .with_hint("use ssh or local"));
-                }
-            };
+        let transport = match is_local(connection)? {
+            true => Transport::Local { folder: Some(playbook_folder.to_owned()) },
+            false => Transport::Ssh(Box::new(self.ssh(name)?)),
+        };
         let python = self
             .variables
             .variable(&["ansible_python_interpreter"])?
@@ -128,6 +123,18 @@ impl Sources<'_> {
     fn password(&self, names: &[&str]) -> Result<Option<Password>> {
         let password = self.variables.variable::<String>(names)?.filter(|password| !password.is_empty());
         Ok(password.inspect(|password| self.shared.services.loader.masker().add(password)).map(Password))
+    }
+}
+
+/// Whether a connection is `local` or else SSH. Any other is an error.
+pub fn is_local(connection: &str) -> Result<bool> {
+    match connection.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+        "local" => Ok(true),
+        "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Ok(false),
+        _ => {
+            Err(Error::failed(format!("rplay has no connection '{connection}'"))
+                .with_hint("use ssh or local"))
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! `task` runs one task for one host on a snapshot, returning a result for the coordinator to apply.
 
 mod batch;
+mod checkup;
 mod connection;
 mod cursor;
 mod event;
@@ -13,6 +14,7 @@ mod play;
 mod prompts;
 mod resume;
 mod stats;
+mod survey;
 mod task;
 
 use std::collections::HashSet;
@@ -22,7 +24,9 @@ use std::sync::Arc;
 pub use event::{Diagnostic, Event, Events, Excerpt, Report, Status, TaskInfo};
 pub use resume::InFlight;
 pub use stats::{Counters, Stats};
+pub use survey::{Finding, Standing};
 
+use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::inventory::{Inventory, Selection};
@@ -37,6 +41,8 @@ use crate::vars::Store;
 /// What the command line asks for, beyond the settings that it overrides in [`Config`].
 #[derive(Default)]
 pub struct Options {
+    /// An inventory may need the plugins and collections beside them.
+    pub playbooks: Vec<PathBuf>,
     pub check_mode: bool,
     pub compat_2_18: bool,
     pub limit: Option<String>,
@@ -80,6 +86,8 @@ pub struct Runner {
     stepping: bool,
     /// What is left of the run that this one resumes.
     history: Option<journal::History>,
+    /// The bridged tasks that have been named, by position.
+    announced: HashSet<String>,
     plays_started: usize,
     plays_total: usize,
     playbook_folder: Option<PathBuf>,
@@ -94,21 +102,28 @@ impl Runner {
         events: Events,
     ) -> Result<Self> {
         let config = Arc::new(config);
-        let inventory = Inventory::load(&config.inventory, &loader, &config)?;
+        let bridge = Bridge::new(config.clone(), &loader, extra_vars.clone());
+        for playbook in options.playbooks.iter().filter(|path| path.exists()) {
+            crate::files::absolute(playbook)
+                .parent()
+                .iter()
+                .for_each(|folder| bridge.add_playbook_folder(folder, &loader));
+        }
+        let inventory = Inventory::load(&config.inventory, &loader, &bridge)?;
         let store =
             Store::new(inventory, extra_vars, run_variables(&config, &options), loader.clone(), &config);
         let templating = template::Options {
             compat_2_18: options.compat_2_18,
             allow_broken_conditionals: config.allow_broken_conditionals,
         };
-        let templar = Templar::new(loader.clone(), config.clone(), templating);
+        let templar = Templar::new(loader.clone(), bridge, templating);
         let library = Library {
             loader: loader.clone(),
             templar: templar.clone(),
             config: config.clone(),
             tags: TagFilter { only: config.tags.clone(), skip: config.skip_tags.clone() },
             catalog: Catalog {
-                full_name: |name| registry::find(name).map(|module| module.name),
+                full_name: registry::full_name,
                 full_names: || registry::all().map(|module| module.name).collect(),
             },
         };
@@ -125,6 +140,7 @@ impl Runner {
             unreachable: HashSet::new(),
             playbook_folder: None,
             history,
+            announced: HashSet::new(),
             plays_started: 0,
             plays_total: 0,
         };
@@ -133,12 +149,17 @@ impl Runner {
 
     pub fn load(&mut self, path: &Path) -> Result<Playbook> {
         self.check_limit()?;
+        let bridge = self.library.templar.bridge();
+        let in_collection =
+            path.to_str().filter(|_| !path.exists()).and_then(|name| bridge.collection_playbook(name));
+        let path = in_collection.as_deref().unwrap_or(path);
         self.enter_folder(crate::files::absolute(path).parent().unwrap_or(path))?;
         Playbook::load(path, &self.library, &self.store)
     }
 
     pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
         self.plays_total = playbooks.iter().map(|playbook| playbook.plays.len()).sum();
+        self.announce_bridged(playbooks)?;
         self.begin_resuming().await?;
         for playbook in playbooks {
             for play in &playbook.plays {

@@ -73,14 +73,7 @@ impl Runner {
         let strategy = settings
             .own::<String>("strategy", &play.strategy)?
             .unwrap_or_else(|| self.library.config.strategy.clone());
-        let is_free = match strategy.trim_start_matches("ansible.builtin.").trim_start_matches("mitogen_") {
-            "linear" => false,
-            "free" | "host_pinned" => true,
-            _ => {
-                return Err(Error::failed(format!("rplay has no strategy '{strategy}'"))
-                    .with_hint("use linear or free"));
-            }
-        };
+        let is_free = is_free(&strategy)?;
         let serial = flattened(settings.own("serial", &Some(play.serial.clone().into()))?);
         let sizes = serial.iter().map(|size| batch_size(size, hosts.len())).collect::<Result<_>>()?;
         let max_fail_percentage = settings.own::<String>("max_fail_percentage", &play.max_fail_percentage)?;
@@ -130,6 +123,17 @@ impl Runner {
             .resolve(&play.hosts.clone().into(), scope)
             .map_err(|error| error.context("'hosts'"))?;
         Ok(flattened(resolved).iter().map(Value::to_string).collect())
+    }
+}
+
+/// Whether a strategy is `free` or else linear. Any other is an error.
+pub(super) fn is_free(strategy: &str) -> Result<bool> {
+    match strategy.trim_start_matches("ansible.builtin.").trim_start_matches("mitogen_") {
+        "linear" => Ok(false),
+        "free" | "host_pinned" => Ok(true),
+        _ => {
+            Err(Error::failed(format!("rplay has no strategy '{strategy}'")).with_hint("use linear or free"))
+        }
     }
 }
 

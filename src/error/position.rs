@@ -40,6 +40,12 @@ impl Position {
         &self.source.path
     }
 
+    /// The file, from the working folder if it is within it, and the line.
+    pub fn brief(&self) -> String {
+        let within = std::env::current_dir().ok().and_then(|folder| self.path().strip_prefix(folder).ok());
+        format!("{}:{}", within.unwrap_or(self.path()).display(), self.line)
+    }
+
     pub fn source_line(&self) -> Option<&str> {
         self.source.text.as_deref()?.lines().nth((self.line as usize).checked_sub(1)?)
     }

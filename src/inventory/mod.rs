@@ -13,8 +13,9 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::bridge::Bridge;
 use crate::config::{Config, GroupNames};
-use crate::error::{Error, Result};
+use crate::error::{Error, Position, Result};
 use crate::secrets::Loader;
 use crate::value::{Map, Value, map};
 
@@ -33,6 +34,10 @@ const UNGROUPED: GroupId = 1;
 #[derive(Clone)]
 pub struct Inventory {
     config: Arc<Config>,
+    bridge: Arc<Bridge>,
+    /// Each source that is a plugin's configuration: the plugin's name, and where it is named.
+    pub plugins: Vec<(String, Position)>,
+    is_refreshed: bool,
     sources: Vec<String>,
     hosts: IndexMap<Arc<str>, Host>,
     groups: IndexMap<Arc<str>, Group>,
@@ -70,9 +75,16 @@ enum Addition {
 
 impl Inventory {
     /// `sources` are files, folders, scripts and comma-separated host lists.
-    pub fn load(sources: &[String], loader: &Loader, config: &Config) -> Result<Self> {
+    pub fn load(sources: &[String], loader: &Loader, bridge: &Arc<Bridge>) -> Result<Self> {
+        Self::read(sources, loader, bridge, false)
+    }
+
+    fn read(sources: &[String], loader: &Loader, bridge: &Arc<Bridge>, is_refreshed: bool) -> Result<Self> {
         let mut inventory = Self {
-            config: Arc::new(config.clone()),
+            config: bridge.config().clone(),
+            bridge: bridge.clone(),
+            plugins: Vec::new(),
+            is_refreshed,
             sources: sources.to_vec(),
             hosts: IndexMap::new(),
             groups: IndexMap::new(),
@@ -97,7 +109,7 @@ impl Inventory {
 
     /// Reads the sources again, and keeps what tasks have added.
     pub fn refresh(&mut self, loader: &Loader) -> Result<()> {
-        let mut fresh = Self::load(&self.sources, loader, &self.config)?;
+        let mut fresh = Self::read(&self.sources, loader, &self.bridge, true)?;
         if let Some(folder) = &self.playbook_folder {
             fresh.add_vars_folder(folder.path(), loader)?;
         }

@@ -9,7 +9,8 @@ fn load(name: &str, content: &str) -> Result<Inventory> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), content).unwrap();
     let source = folder.path().join(name).to_string_lossy().into_owned();
-    Inventory::load(&[source], &Loader::default(), &Config::default())
+    let (loader, config) = (Loader::default(), Config { no_bridge: true, ..Config::default() });
+    Inventory::load(&[source], &loader, &Bridge::new(config.into(), &loader, Map::new()))
 }
 
 fn select(inventory: &Inventory, pattern: &str) -> String {

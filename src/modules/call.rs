@@ -60,6 +60,7 @@ pub struct Context {
     pub observer: Observer,
     /// Takes a running command's output, if anybody is watching.
     pub output: Option<OutputSink>,
+    pub task: super::bridged::TaskDetails,
     pub found_files: Arc<Mutex<Vec<PathBuf>>>,
     /// The limit of the task's `async`, for a module that starts a job on the host.
     pub background: Option<std::time::Duration>,

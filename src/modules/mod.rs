@@ -2,6 +2,7 @@
 //! [`Resource`] (observe, decide, apply) or [`Action`] (just run). `registry.rs` lists them all.
 
 pub mod arguments;
+pub mod bridged;
 mod call;
 pub mod commands;
 mod control;
@@ -140,10 +141,10 @@ impl Module {
 
     /// Whether a run that was cut off may simply start again. Modules that manage state converge.
     pub fn is_safe_to_repeat(&self) -> bool {
-        !["command", "raw", "reboot", "script", "shell", "uri"].contains(&self.short_name())
+        !["bridge", "command", "raw", "reboot", "script", "shell", "uri"].contains(&self.short_name())
     }
 
-    /// Whether `module_defaults` for `group/GROUP` apply.
+    /// Whether `module_defaults` for `group/GROUP` apply, also where no collection is installed.
     pub fn is_in_group(&self, group: &str) -> bool {
         let group = registry::short_name(group);
         ["k8s", "helm"].contains(&group)
@@ -152,12 +153,32 @@ impl Module {
 
     /// Runs with templated `arguments`. One module may hand over to another this way.
     pub fn run<'a>(&'static self, arguments: Map, call: &'a Call) -> BoxFuture<'a, Result<Outcome>> {
-        (self.runner)(self, arguments, call)
+        let (bridge, loader) = (call.services.templar.bridge(), &call.services.loader);
+        let Some(lacking) = self.lacks(&arguments) else { return (self.runner)(self, arguments, call) };
+        Box::pin(async move {
+            self.mask_secrets(&arguments, call);
+            match bridge.check_parameter(self.name, &lacking, loader) {
+                Ok(()) => bridged::run(self.name, arguments, call).await,
+                Err(obstacle) => (self.runner)(self, arguments, call).await.map_err(|refusal| {
+                    refusal.with_hint(
+                        obstacle
+                            .hint()
+                            .map(|hint| format!("Ansible's module may take it, but {obstacle}; {hint}")),
+                    )
+                }),
+            }
+        })
     }
 
     fn parse<M: Arguments>(&self, supplied: Map, call: &Call) -> Result<M> {
-        arguments::for_each_secret(M::declared(), &supplied, &mut |secret| call.masker().add_value(secret));
+        self.mask_secrets(&supplied, call);
         M::parse(supplied, self.short_name())
+    }
+
+    fn mask_secrets(&self, supplied: &Map, call: &Call) {
+        arguments::for_each_secret((self.arguments)(), supplied, &mut |secret| {
+            call.masker().add_value(secret)
+        });
     }
 }
 

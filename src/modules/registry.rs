@@ -27,6 +27,10 @@ pub fn short_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
+pub fn full_name(name: &str) -> Option<&'static str> {
+    find(name).map(|module| module.name)
+}
+
 /// Finds a module by its full name or, unless it is one of rplay's own, by its short name.
 pub fn find(name: &str) -> Option<&'static Module> {
     static BY_NAME: LazyLock<HashMap<&str, &Module>> = LazyLock::new(|| {

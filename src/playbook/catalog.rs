@@ -1,7 +1,5 @@
 //! Tells a misspelt module, which stops the run before it starts, from one that rplay merely lacks.
 
-use std::path::PathBuf;
-
 use crate::error::did_you_mean;
 
 /// The short names that Ansible 12 resolves without a `collections` keyword.
@@ -16,17 +14,15 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Whether `name` could be a real module. `libraries` are the folders that may hold the user's own.
-    pub(super) fn may_exist(&self, name: &str, searches_collections: bool, libraries: &[PathBuf]) -> bool {
+    /// Whether `name` could be a real module, on a machine with the right collections.
+    pub(super) fn may_exist(&self, name: &str, searches_collections: bool) -> bool {
         let short = name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy."));
         if short.is_none() && name.contains('.') {
             return !name.starts_with("rplay.") && name.split('.').count() >= 3;
         }
         let short = short.unwrap_or(name);
-        let mut files = libraries.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         (searches_collections && short == name)
             || ANSIBLE_MODULES.split_whitespace().any(|known| known == short)
-            || files.any(|file| file.path().file_stem().is_some_and(|stem| stem == short))
     }
 
     pub(super) fn suggest(&self, name: &str) -> Option<String> {

@@ -45,8 +45,10 @@ pub struct Inherited {
     pub environment: Vec<Value>,
     /// By a module's full name, or `group/NAME`.
     pub module_defaults: Vec<(String, Value)>,
-    /// With `collections`, any short name may be a real module.
-    pub searches_collections: bool,
+    /// Where short names of modules and roles are looked for first.
+    pub collections: Arc<[String]>,
+    /// The collection that holds the playbook, which is always searched.
+    pub(super) home_collection: Option<String>,
     pub vars: Arc<TaskVars>,
     pub role: Option<Arc<Role>>,
     /// The imports and includes that led here.
@@ -62,6 +64,14 @@ impl Inherited {
 
     pub(super) fn set(&mut self, keyword: &'static str, value: Value) {
         self.settings.push((keyword, value));
+    }
+
+    /// Replaces the collections that are searched. `role` is the collection of a role that is entered.
+    pub(super) fn search_collections(&mut self, role: Option<&String>, listed: &[Value]) {
+        let first = role.or(self.home_collection.as_ref()).cloned();
+        // A collection's role does not see the playbook's own modules.
+        let last = role.map(|_| "ansible.builtin".to_owned());
+        self.collections = first.into_iter().chain(listed.iter().map(Value::to_string)).chain(last).collect();
     }
 
     pub(super) fn vars_mut(&mut self) -> &mut TaskVars {
@@ -89,7 +99,10 @@ impl Inherited {
     pub(super) fn take_common(&mut self, fields: &mut Fields, reader: &Reader) -> Result<()> {
         self.take_settings(fields, &SETTINGS);
         self.environment.extend(fields.list("environment"));
-        self.searches_collections |= !fields.list("collections").is_empty();
+        let collections = fields.list("collections");
+        if !collections.is_empty() {
+            self.search_collections(None, &collections);
+        }
         for defaults in fields.list("module_defaults") {
             let refusal = || {
                 Error::parse("'module_defaults' must map module names to their arguments").at(fields.position)

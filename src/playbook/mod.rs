@@ -74,6 +74,8 @@ fn read_plays(
         }
     };
     let folder = path.parent().unwrap_or(path);
+    let bridge = library.templar.bridge();
+    bridge.add_playbook_folder(folder, &library.loader);
     for entry in entries {
         let mut fields = Fields::of(entry, "play")?;
         let spellings =
@@ -95,9 +97,12 @@ fn read_plays(
         let name =
             reader.static_text(&target.to_value(), &inherited).map_err(|error| error.at(&target.position))?;
         let imported = crate::files::absolute(&folder.join(crate::files::expand_home(&name)));
+        let in_collection = (!imported.is_file()).then(|| bridge.collection_playbook(&name)).flatten();
+        let imported = in_collection.unwrap_or(imported);
         if !imported.is_file() {
             return Err(Error::failed(format!("the playbook {} could not be found", imported.display()))
-                .at(&target.position));
+                .at(&target.position)
+                .with_hint(bridge.collection_hint(&name)));
         }
         read_plays(&imported, &Import { inherited, vars }, library, store, plays)
             .map_err(|error| error.with_note("imported here", &target.position))?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::fields::Fields;
 use super::{Action, Block, Import, Inherited, Library, Meta, Reader, RoleFiles, Step, Steps, Task};
+use crate::bridge::Bridge;
 use crate::error::{Error, Position, Result};
 use crate::value::{Text, Value, map};
 use crate::vars::{PlayVars, Store, VarsFiles};
@@ -59,6 +60,8 @@ impl Play {
 
         let mut inherited = import.inherited.clone();
         inherited.vars_mut().file_folders = vec![folder.to_owned()];
+        inherited.home_collection = Bridge::collection_of(folder).or(inherited.home_collection);
+        inherited.search_collections(None, &[]);
         if let Some(user) = fields.value("user") {
             inherited.set("remote_user", user);
         }

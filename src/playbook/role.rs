@@ -16,6 +16,8 @@ const EXTENSIONS: [&str; 4] = [".yml", ".yaml", ".json", ""];
 /// One use of a role in a play.
 pub struct Role {
     pub name: String,
+    /// Without the name of its collection.
+    pub short_name: String,
     pub path: PathBuf,
     /// Equal for two uses that count as the same, of which only the first runs.
     pub identity: Value,
@@ -40,7 +42,10 @@ pub struct RoleFiles {
     /// Each with its entry in `meta/main.yml`.
     pub(super) dependencies: Vec<(Node, RoleFiles)>,
     pub(super) allow_duplicates: bool,
-    pub(super) searches_collections: bool,
+    /// The collection that holds the role. Its name then starts with the collection's.
+    pub(super) collection: Option<String>,
+    /// The `collections` in `meta/main.yml`.
+    pub(super) collections: Vec<Value>,
     pub(super) argument_specs: Value,
 }
 
@@ -61,7 +66,8 @@ impl RoleFiles {
             vars: Arc::default(),
             dependencies: Vec::new(),
             allow_duplicates: false,
-            searches_collections: false,
+            collection: None,
+            collections: Vec::new(),
             argument_specs: Value::Null,
         };
         role.defaults =
@@ -74,7 +80,7 @@ impl RoleFiles {
             dependencies = fields.nodes("dependencies")?.to_vec();
             role.allow_duplicates =
                 fields.value("allow_duplicates").and_then(|value| value.to_flag()).unwrap_or(false);
-            role.searches_collections = !fields.list("collections").is_empty();
+            role.collections = fields.list("collections");
             role.argument_specs = fields.value("argument_specs").unwrap_or_default();
             fields.take("galaxy_info");
             fields.finish()?;

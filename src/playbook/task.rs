@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::fields::Fields;
 use super::{Action, Inherited, TaskArguments};
+use crate::bridge::{PluginKind, Route};
 use crate::error::{Error, Position, Result};
 use crate::template::Templar;
 use crate::value::{Text, Value};
@@ -44,6 +45,8 @@ pub struct Task {
     /// The module or statement, as written.
     pub action_name: Text,
     pub action: Action,
+    /// What the module's name stands for. Not known for a template, nor needed for the runner's own tasks.
+    pub route: Option<Route>,
     pub arguments: TaskArguments,
     pub position: Position,
     /// Includes the task's own keywords.
@@ -95,12 +98,22 @@ impl Task {
             name: None,
             action_name: action_name.into(),
             action,
+            route: None,
             arguments: TaskArguments::default(),
             position: position.clone(),
             inherited,
             control: Control::default(),
             written: Value::Null,
             implicit: true,
+        }
+    }
+
+    /// The name by which to look for a native module. It finds none if the module is bridged.
+    pub fn native_name(&self) -> &str {
+        match &self.route {
+            None => &self.action_name,
+            Some(Route::Native(name)) => name,
+            Some(_) => "",
         }
     }
 
@@ -145,14 +158,14 @@ impl Task {
 }
 
 impl Control {
-    pub(super) fn take(fields: &mut Fields, is_handler: bool) -> Result<Self> {
+    pub(super) fn take(fields: &mut Fields, is_handler: bool, templar: &Templar) -> Result<Self> {
         let register = fields.text("register")?;
         if let Some(name) = &register {
             crate::vars::check_name(&name.clone().into())
                 .map_err(|error| error.context("'register'").at(fields.position))?;
         }
         Ok(Self {
-            looping: Loop::take(fields)?,
+            looping: Loop::take(fields, templar)?,
             register,
             changed_when: fields.list("changed_when"),
             failed_when: fields.list("failed_when"),
@@ -167,7 +180,7 @@ impl Control {
 }
 
 impl Loop {
-    fn take(fields: &mut Fields) -> Result<Option<Self>> {
+    fn take(fields: &mut Fields, templar: &Templar) -> Result<Option<Self>> {
         let control = fields.take("loop_control").filter(|node| !node.to_value().is_null());
         let mut source = fields.value("loop").map(|items| (None, items));
         while let Some((keyword, key, terms)) = fields.take_matching(|name| name.starts_with("with_")) {
@@ -175,7 +188,7 @@ impl Loop {
             if source.is_some() {
                 return Err(Error::parse(format!("duplicate loop in task: {lookup}")).at(&key.position));
             }
-            if !Templar::has_lookup(lookup) && !lookup.contains('.') {
+            if !lookup.contains('.') && !templar.has_lookup(lookup) {
                 let known = [
                     "with_items",
                     "with_dict",
@@ -188,7 +201,10 @@ impl Loop {
                     "'{keyword}' needs the lookup '{lookup}', which rplay does not have"
                 ))
                 .at(&key.position)
-                .with_hint(crate::error::did_you_mean(keyword, known)));
+                .with_hint(crate::error::did_you_mean(keyword, known))
+                .with_hint(
+                    templar.bridge().find(PluginKind::Lookup, lookup).err().as_ref().and_then(Error::hint),
+                ));
             }
             if terms.to_value().is_null() {
                 return Err(

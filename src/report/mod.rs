@@ -4,6 +4,7 @@ mod checklist;
 mod console;
 mod diagnostic;
 mod diff;
+mod findings;
 mod json;
 mod live;
 mod plain;
@@ -13,6 +14,7 @@ use std::io::IsTerminal;
 
 pub use checklist::Checklist;
 pub use console::Console;
+pub use findings::print_findings;
 pub use plain::Plain;
 
 use crate::config::Config;

@@ -57,6 +57,10 @@ impl Loader {
         Self { settings, ..self }
     }
 
+    pub fn keyring(&self) -> &Keyring {
+        &self.keyring
+    }
+
     pub fn masker(&self) -> &Masker {
         &self.masker
     }

@@ -7,6 +7,7 @@ use super::compile::{Mode, Program, Syntax, python_literal};
 use super::machine::Machine;
 use super::term::{Dict, Fault, List, Moment, Term};
 use super::{Options, Scope, is_template, limits};
+use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::secrets::Loader;
@@ -15,6 +16,7 @@ use crate::value::{Text, Value};
 pub struct Services {
     pub loader: Arc<Loader>,
     pub config: Arc<Config>,
+    pub bridge: Arc<Bridge>,
     pub options: Options,
     pub machine: Machine,
 }

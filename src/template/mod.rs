@@ -3,6 +3,7 @@
 //! minijinja parses a template and runs its statements. In between, `compile` rewrites it so that
 //! every operator, filter and call goes to a hook in `machine`, where `term`s give it Python's meaning.
 
+mod bridged;
 mod call;
 mod compile;
 mod context;
@@ -25,7 +26,7 @@ mod term;
 #[cfg(test)]
 mod tests;
 
-pub use compile::Syntax;
+pub use compile::{Syntax, outline};
 pub use file::FileOptions;
 pub use scope::{Scope, find_file, with_variables, withholding};
 pub use templar::{Options, Templar, compat_hint};

@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use super::bridged::Bridged;
 use super::call::{Call, Function};
+use super::context::Services;
 use super::lookups::Lookup;
 use super::predicates::Predicate;
 use super::term::Term;
 use super::{filters, lookups, predicates};
+use crate::bridge::PluginKind;
 use crate::error::{Error, ErrorKind, Result, did_you_mean};
 
 /// The plugins of one collection, in tables by subject.
@@ -25,14 +28,19 @@ pub struct Plugin<F> {
     pub function: F,
 }
 
+pub enum Found<F> {
+    Native(Plugin<F>),
+    Bridged(Box<Bridged>),
+}
+
 /// Short names do not clash within a kind, and each is accepted alone.
 struct Registry<F> {
-    kind: &'static str,
+    kind: PluginKind,
     plugins: HashMap<&'static str, (&'static [&'static str], F)>,
 }
 
 impl<F: Copy> Registry<F> {
-    fn new(kind: &'static str, collections: &'static [Collection<F>]) -> Self {
+    fn new(kind: PluginKind, collections: &'static [Collection<F>]) -> Self {
         let plugins = collections.iter().flat_map(|collection| {
             collection
                 .tables
@@ -44,38 +52,122 @@ impl<F: Copy> Registry<F> {
         Self { kind, plugins: plugins.collect() }
     }
 
-    fn find(&self, name: &str) -> Result<Plugin<F>> {
+    fn find(&self, services: &Services, name: &str) -> Result<Found<F>> {
         let (collection, short) = name.rsplit_once('.').unwrap_or(("", name));
-        match self.plugins.get_key_value(short) {
-            Some((name, (names, function))) if collection.is_empty() || names.contains(&collection) => {
-                Ok(Plugin { name, function: *function })
-            }
-            _ => Err(unknown(self.kind, name, did_you_mean(short, self.plugins.keys()))),
+        let (kind, bridge) = (self.kind, &services.bridge);
+        let is_replaced = || {
+            matches!(collection, "" | "ansible.legacy") && bridge.is_replaced(kind, short, &services.loader)
+        };
+        if let Some((name, (names, function))) = self.plugins.get_key_value(short)
+            && (collection.is_empty() || names.contains(&collection))
+            && !is_replaced()
+        {
+            return Ok(Found::Native(Plugin { name, function: *function }));
+        }
+        let suggestion = did_you_mean(short, self.plugins.keys().filter(|known| **known != short));
+        let absence =
+            Error::failed(format!("rplay has no {} named '{name}'", kind.name())).with_hint(suggestion);
+        let ready = bridge
+            .usable()
+            .and_then(|_| if kind == PluginKind::Lookup { bridge.find(kind, name) } else { Ok(()) });
+        match ready {
+            Ok(()) => Ok(Found::Bridged(Box::new(Bridged {
+                kind,
+                name: name.to_owned(),
+                absence: Error::failed(format!("{absence}, and neither has Ansible"))
+                    .with_hint(bridge.collection_hint(name))
+                    .with_hint(absence.hint()),
+            }))),
+            Err(reason) => Err(Error::failed(format!("{absence}, and {reason}"))
+                .with_hint(absence.hint())
+                .with_hint(reason.hint())),
         }
     }
 }
 
-/// The one place where a plugin that rplay lacks is reported.
-fn unknown(kind: &str, name: &str, suggestion: Option<String>) -> Error {
-    Error::failed(format!("rplay has no {kind} named '{name}'")).with_hint(suggestion)
-}
-
-pub fn filter(name: &str) -> Result<Plugin<Function>> {
+pub fn filter(services: &Services, name: &str) -> Result<Found<Function>> {
     static FILTERS: LazyLock<Registry<Function>> =
-        LazyLock::new(|| Registry::new("filter", filters::COLLECTIONS));
-    FILTERS.find(name)
+        LazyLock::new(|| Registry::new(PluginKind::Filter, filters::COLLECTIONS));
+    FILTERS.find(services, name)
 }
 
-pub fn test(name: &str) -> Result<Plugin<Predicate>> {
+pub fn test(services: &Services, name: &str) -> Result<Found<Predicate>> {
     static TESTS: LazyLock<Registry<Predicate>> =
-        LazyLock::new(|| Registry::new("test", predicates::COLLECTIONS));
-    TESTS.find(name)
+        LazyLock::new(|| Registry::new(PluginKind::Test, predicates::COLLECTIONS));
+    TESTS.find(services, name)
 }
 
-pub fn lookup(name: &str) -> Result<Plugin<Lookup>> {
+pub fn lookup(services: &Services, name: &str) -> Result<Found<Lookup>> {
     static LOOKUPS: LazyLock<Registry<Lookup>> =
-        LazyLock::new(|| Registry::new("lookup", lookups::COLLECTIONS));
-    LOOKUPS.find(name)
+        LazyLock::new(|| Registry::new(PluginKind::Lookup, lookups::COLLECTIONS));
+    LOOKUPS.find(services, name)
+}
+
+impl<F> Found<F> {
+    /// Empty for one that is not native.
+    pub fn native_name(&self) -> &'static str {
+        if let Self::Native(plugin) = self { plugin.name } else { "" }
+    }
+
+    /// `Err` if it does not exist at all.
+    pub fn is_native(&self, services: &Services) -> Result<bool> {
+        match self {
+            Self::Native(_) => Ok(true),
+            Self::Bridged(plugin) => {
+                self.exists(services)?.then_some(false).ok_or_else(|| plugin.absence.clone())
+            }
+        }
+    }
+
+    /// For a filter or a test, only Ansible can tell.
+    pub fn exists(&self, services: &Services) -> Result<bool> {
+        match self {
+            Self::Bridged(plugin) if plugin.kind != PluginKind::Lookup => {
+                Ok(services.bridge.plugin_file(plugin.kind, &plugin.name, &services.loader)?.is_some())
+            }
+            _ => Ok(true),
+        }
+    }
+}
+
+impl Found<Function> {
+    pub fn apply(&self, input: &Term, call: &Call<'_>) -> Result<Term> {
+        match self {
+            Self::Native(plugin) => Ok(plugin.apply(input, call)),
+            Self::Bridged(plugin) => apply_bridged(plugin, input, call),
+        }
+    }
+}
+
+impl Found<Predicate> {
+    pub fn apply(&self, input: &Term, call: &Call<'_>) -> Result<Term> {
+        match self {
+            Self::Native(plugin) => Ok(plugin.apply(input, call)),
+            Self::Bridged(plugin) => apply_bridged(plugin, input, call),
+        }
+    }
+}
+
+impl Found<Lookup> {
+    pub fn run(&self, call: &Call<'_>) -> Result<Vec<Term>> {
+        match self {
+            Self::Native(plugin) => {
+                (plugin.function)(call).map_err(|error| blame(error, "lookup", plugin.name))
+            }
+            Self::Bridged(plugin) => {
+                plugin.look_up(call).map_err(|error| blame(error, "lookup", &plugin.name))
+            }
+        }
+    }
+}
+
+fn apply_bridged(plugin: &Bridged, input: &Term, call: &Call<'_>) -> Result<Term> {
+    if let Some(fault) = first_fault(input, call) {
+        return Ok(fault.clone());
+    }
+    Ok(plugin
+        .apply(input, call)?
+        .unwrap_or_else(|error| blame(error, plugin.kind.name(), &plugin.name).into()))
 }
 
 impl Plugin<Function> {

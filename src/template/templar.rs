@@ -9,7 +9,7 @@ use super::file::{self, FileOptions};
 use super::machine::Machine;
 use super::term::Term;
 use super::{Scope, limits, lookups, plugins};
-use crate::config::Config;
+use crate::bridge::{Bridge, PluginKind};
 use crate::error::{Error, ErrorKind, Position, Result};
 use crate::secrets::Loader;
 use crate::value::{Map, Text, Value};
@@ -34,8 +34,17 @@ pub fn compat_hint(value: &Value) -> Option<&'static str> {
 }
 
 impl Templar {
-    pub fn new(loader: Arc<Loader>, config: Arc<Config>, options: Options) -> Arc<Self> {
-        Arc::new(Self(Arc::new(Services { loader, config, options, machine: Machine::new() })))
+    pub fn new(loader: Arc<Loader>, bridge: Arc<Bridge>, options: Options) -> Arc<Self> {
+        let config = bridge.config().clone();
+        Arc::new(Self(Arc::new(Services { loader, config, bridge, options, machine: Machine::new() })))
+    }
+
+    pub(super) fn sharing(services: &Arc<Services>) -> Self {
+        Self(services.clone())
+    }
+
+    pub fn bridge(&self) -> &Bridge {
+        &self.0.bridge
     }
 
     /// Templates all trusted text in `value`, and opens Vault values. `None` is `omit`, which
@@ -136,8 +145,18 @@ impl Templar {
         })
     }
 
-    pub fn has_lookup(name: &str) -> bool {
-        plugins::lookup(name).is_ok()
+    /// Whether a lookup is native, or else has files for the bridge to run.
+    pub fn has_lookup(&self, name: &str) -> bool {
+        plugins::lookup(&self.0, name).is_ok() || self.0.bridge.find(PluginKind::Lookup, name).is_ok()
+    }
+
+    /// Whether a filter, test or lookup is native or bridged. `Err` says why it is neither.
+    pub fn is_native(&self, kind: PluginKind, name: &str) -> Result<bool> {
+        match kind {
+            PluginKind::Filter => plugins::filter(&self.0, name)?.is_native(&self.0),
+            PluginKind::Test => plugins::test(&self.0, name)?.is_native(&self.0),
+            _ => plugins::lookup(&self.0, name)?.is_native(&self.0),
+        }
     }
 
     fn evaluate<T>(

@@ -9,6 +9,7 @@ use clap::{ArgAction, ArgGroup, Parser};
 
 use super::streams;
 use super::vault_flags::VaultFlags;
+use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::inventory::Inventory;
@@ -103,13 +104,17 @@ fn describe(arguments: &Arguments, config: &Config, loader: &Loader) -> Result<S
         streams::note(&format!("Using {settings} and reading {}", sources.join(", ")));
     }
     let export = arguments.export || config.inventory_export;
-    let mut inventory = Inventory::load(sources, loader, config)?;
     // Without a playbook, Ansible takes the working folder for the playbook's, unless it exports.
     let named_folder = arguments.playbook_dir.clone().or_else(|| config.playbook_dir.clone());
+    let extra = extra_vars(&arguments.extra_vars, loader, config.hash_behaviour)?;
+    let bridge = Bridge::new(config.clone().into(), loader, extra.clone());
+    named_folder
+        .iter()
+        .for_each(|folder| bridge.add_playbook_folder(&crate::files::absolute(folder), loader));
+    let mut inventory = Inventory::load(sources, loader, &bridge)?;
     if let Some(folder) = named_folder.or_else(|| (!export).then(|| ".".into())) {
         inventory.add_vars_folder(&crate::files::absolute(&folder), loader)?;
     }
-    let extra = extra_vars(&arguments.extra_vars, loader, config.hash_behaviour)?;
     let views = Views { inventory: &inventory, loader, config, extra, export };
     if arguments.graph {
         return views.graph(&arguments.group, arguments.vars);

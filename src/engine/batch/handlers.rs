@@ -35,6 +35,14 @@ impl Handlers {
     }
 }
 
+/// Whether `notification` is the handler's `name` after that of its role, with or without the collection's.
+fn is_qualified(handler: &Task, name: &str, notification: &str) -> bool {
+    let prefix = notification.strip_suffix(name).and_then(|rest| rest.strip_suffix(" : "));
+    prefix
+        .zip(handler.inherited.role.as_ref())
+        .is_some_and(|(prefix, role)| prefix == role.name || prefix == role.short_name)
+}
+
 impl Batch<'_, '_> {
     pub(super) fn notify(&mut self, host: usize, notification: &str, notifier: &Task) -> Result<()> {
         if self.hosts[host].notifications.iter().any(|earlier| earlier == notification)
@@ -91,7 +99,7 @@ impl Batch<'_, '_> {
                 .flatten();
             if name
                 .as_ref()
-                .is_some_and(|name| name == notification || handler.title_with(Some(name)) == notification)
+                .is_some_and(|name| name == notification || is_qualified(handler, name, notification))
             {
                 named.get_or_insert(index);
             }

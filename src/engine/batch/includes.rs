@@ -73,8 +73,10 @@ impl Batch<'_, '_> {
             }
             _ => Default::default(),
         };
-        self.handlers.add(&reader.handlers);
-        self.vars = reader.play_vars;
+        let Reader { handlers, play_vars, .. } = reader;
+        self.runner.announce_included(&steps, &handlers);
+        self.handlers.add(&handlers);
+        self.vars = play_vars;
         Ok((what, steps.into()))
     }
 }

@@ -70,7 +70,7 @@ impl Batch<'_, '_> {
         if let Action::Meta(meta) = wave.task.action {
             return self.run_meta(meta, &wave).await.map(|()| None);
         }
-        let module = registry::find(&wave.task.action_name);
+        let module = registry::find(wave.task.native_name());
         if wave.run_once || module.is_some_and(|module| module.once_per_play) {
             wave.bystanders = wave.hosts.split_off(1);
             wave.shared_lane = Some(format!("once:{}", self.hosts[0].name).into());
@@ -173,8 +173,9 @@ impl Batch<'_, '_> {
             host: self.hosts[host].name.clone(),
         };
         // Tasks that stay on the controller run in turn, so that their output keeps the hosts' order.
-        let spawns =
-            in_parallel && registry::find(&wave.task.action_name).is_some_and(|module| !module.is_control());
+        let spawns = in_parallel
+            && matches!(wave.task.action, Action::Module)
+            && registry::find(wave.task.native_name()).is_none_or(|module| !module.is_control());
         Box::pin(async move {
             if let Some(entry) = finished {
                 return (host, Box::pin(assignment.replay(entry)).await);

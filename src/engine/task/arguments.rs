@@ -3,34 +3,54 @@
 use std::sync::Arc;
 
 use super::{Assignment, Inclusion, Run};
+use crate::bridge::Route;
 use crate::error::{Error, Result};
-use crate::modules::{Module, registry};
+use crate::modules::{Module, bridged, registry};
 use crate::template::{Scope, is_template};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Text, Value, map};
 use crate::vars::parse_key_values;
 
 impl Assignment {
-    pub(super) fn module(&self, scope: &Arc<dyn Scope>) -> Result<&'static Module> {
+    /// The module, its name as the task has it, and what that name stands for.
+    pub(super) fn module(&self, scope: &Arc<dyn Scope>) -> Result<(&'static Module, Text, Route)> {
         let name = match &self.task.action_name {
-            name if is_template(name) => self.resolve(&name.clone().into(), scope)?.to_string(),
-            name => name.to_string(),
+            name if is_template(name) => self.resolve(&name.clone().into(), scope)?.to_string().into(),
+            name => name.clone(),
         };
-        registry::find(&name).ok_or_else(|| {
-            Error::failed(format!("rplay does not have the module '{name}'"))
+        let bridge = self.templar().bridge();
+        let route = match &self.task.route {
+            // A task may have installed the collection since.
+            None | Some(Route::Missing(_)) => {
+                bridge.route(&name, &self.task.inherited.collections, registry::full_name)
+            }
+            Some(route) => route.clone(),
+        };
+        let module = match &route {
+            Route::Native(name) => registry::find(name).ok_or_else(|| Error::failed("it is not registered")),
+            Route::Bridged(_) => bridge.usable().map(|_| &bridged::MODULE),
+            Route::Missing(reason) => Err(reason.clone()),
+        };
+        let module = module.map_err(|reason| {
+            reason
+                .context(format!("rplay does not have the module '{name}'"))
                 .with_hint("'rplay doc' lists the modules that it has")
-        })
+        })?;
+        Ok((module, name, route))
     }
 
-    pub(super) fn arguments(&self, module: &Module, scope: &Arc<dyn Scope>) -> Result<Map> {
+    pub(super) fn arguments(&self, module: &Module, full_name: &str, scope: &Arc<dyn Scope>) -> Result<Map> {
         let written = &self.task.arguments;
         let mut arguments = Map::new();
         let defaults = &self.task.inherited.module_defaults;
-        let of_groups = defaults
-            .iter()
-            .filter(|(key, _)| key.strip_prefix("group/").is_some_and(|group| module.is_in_group(group)));
+        let is_in_group = |group: &str| {
+            let members = self.templar().bridge().action_group(group, registry::full_name);
+            module.is_in_group(group) || members.is_ok_and(|members| members.contains(full_name))
+        };
+        let of_groups =
+            defaults.iter().filter(|(key, _)| key.strip_prefix("group/").is_some_and(is_in_group));
         let stands_for =
-            if module.short_name() == "gather_facts" { "ansible.builtin.setup" } else { module.name };
-        let own = defaults.iter().filter(|(key, _)| key == module.name || key == stands_for);
+            if module.short_name() == "gather_facts" { "ansible.builtin.setup" } else { full_name };
+        let own = defaults.iter().filter(|(key, _)| key == full_name || key == stands_for);
         for layer in of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback) {
             self.add_arguments(&mut arguments, layer, module, scope)?;
         }
@@ -42,6 +62,10 @@ impl Assignment {
                 }
                 arguments.insert(name, self.resolve(&text.clone().into(), scope)?);
             }
+            (Some(text), None) if module.is_bridge() => match self.resolve(&text.clone().into(), scope)? {
+                Value::Map(named) => arguments.extend(Arc::unwrap_or_clone(named)),
+                line => drop(arguments.insert("_raw_params", line)),
+            },
             (Some(text), None) if is_template(text) => {
                 self.add_arguments(&mut arguments, &text.clone().into(), module, scope)?
             }

@@ -7,6 +7,7 @@ use super::{Assignment, Run};
 use crate::engine::{Event, connection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::seconds;
+use crate::modules::bridged::TaskDetails;
 use crate::modules::{Call, Context, Module, jobs};
 use crate::target::Address;
 use crate::template::{Scope, with_variables};
@@ -85,8 +86,14 @@ impl Assignment {
             run.diffs.clear();
         }
         let is_control = invocation.module.is_control();
+        // Only a bridged module knows which of its arguments are secret, so only its own echo of them is kept.
+        let echo = run.fields.remove("invocation");
         if !is_control && !loop_vars.is_empty() && control.register.is_some() {
-            run.fields.insert("invocation", map! { "module_args" => invocation.arguments });
+            let given = || {
+                (!invocation.module.is_bridge())
+                    .then(|| map! { "module_args" => invocation.arguments }.into())
+            };
+            run.fields.extend(echo.or_else(given).map(|echo| ("invocation".into(), echo)));
         }
         let would_run = invocation.call.check_mode && run.is("skipped") && !is_control;
         let sources = if is_control { Vec::new() } else { invocation.call.files_found() };
@@ -99,7 +106,7 @@ impl Assignment {
             return Ok(());
         }
         let repeatable = invocation.module.is_safe_to_repeat();
-        if !repeatable && invocation.module.short_name() != "raw" {
+        if !repeatable && !["bridge", "raw"].contains(&invocation.module.short_name()) {
             invocation.call.target.login().await?;
         }
         self.note_start(loop_vars, repeatable);
@@ -108,7 +115,7 @@ impl Assignment {
 
     fn invocation(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Invocation> {
         let (settings, config) = (self.settings(scope), &self.shared.services.config);
-        let module = self.module(scope)?;
+        let (module, action, route) = self.module(scope)?;
         let delegate = settings.get::<String>("delegate_to")?;
         let delegate =
             delegate.map(|name| self.store.inventory().canonical_name(&name).unwrap_or_else(|| name.into()));
@@ -134,6 +141,7 @@ impl Assignment {
             .filter(|name| **name != self.host)
             .map(|name| connection::describe(name, &address));
         let is_local = address.is_local();
+        let becomes = privileges.as_ref().map(|to| (to.method, to.user.clone()));
         let target = self.shared.connections.target(address, privileges, environment.clone());
         let (events, host) = (self.shared.events.clone(), self.host.clone());
         let is_hidden = settings.get("no_log").map_or(true, |no_log| no_log.unwrap_or(config.no_log));
@@ -154,6 +162,13 @@ impl Assignment {
             }),
             observer: target.observer().clone(),
             background: None,
+            task: TaskDetails {
+                action,
+                collections: self.task.inherited.collections.clone(),
+                no_log: is_hidden,
+                delegate: delegate.clone(),
+                privileges: becomes,
+            },
             found_files: Arc::default(),
             output: (self.shared.options.streams_output && !is_hidden)
                 .then(|| super::output::by_line(self.shared.events.clone(), self.host.clone())),
@@ -164,7 +179,7 @@ impl Assignment {
             settings.own("poll", &self.task.control.poll)?.unwrap_or(config.poll_interval as f64) > 0.0;
         Ok(Invocation {
             module,
-            arguments: self.arguments(module, scope)?,
+            arguments: self.arguments(module, route.full_name().unwrap_or_default(), scope)?,
             call: Call { context, target },
             timeout: positive(settings.get("timeout")?.or(Some(config.task_timeout as f64))),
             background: positive(settings.own("async", &self.task.control.async_limit)?)

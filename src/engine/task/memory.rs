@@ -23,7 +23,7 @@ fn item_digest(loop_vars: &Map) -> String {
 impl Assignment {
     /// The result that an earlier run got. If the journal withheld part of it, a task that only reads does so again.
     pub async fn replay(mut self, entry: Entry) -> TaskResult {
-        let module = registry::find(&self.task.action_name);
+        let module = registry::find(self.task.native_name());
         let loads_variables = module.is_some_and(|module| module.short_name() == "include_vars");
         let is_needed = self.task.control.register.is_some()
             || module.is_none_or(|module| !["debug", "assert", "fail"].contains(&module.short_name()));

@@ -100,7 +100,8 @@ impl Assignment {
         let no_log = settings
             .get("no_log")
             .unwrap_or_else(|error| unreadable(error.context("hiding the result"), true));
-        run.no_log = no_log.unwrap_or(self.shared.services.config.no_log);
+        let action_hides = run.fields.remove("_ansible_no_log").is_some_and(|flag| flag.is_truthy());
+        run.no_log = no_log.unwrap_or(self.shared.services.config.no_log) || action_hides;
         if let Some(keyword) = run.ignoring_keyword() {
             run.ignored =
                 settings.get(keyword).unwrap_or_else(|error| unreadable(error, false)).unwrap_or(false);

@@ -212,7 +212,7 @@ impl Run {
 }
 
 fn is_debug(task: &Task) -> bool {
-    registry::find(&task.action_name).is_some_and(|module| module.name == "ansible.builtin.debug")
+    registry::find(task.native_name()).is_some_and(|module| module.name == "ansible.builtin.debug")
 }
 
 /// Python's `splitlines`, for which a lone carriage return ends a line too.

@@ -1,6 +1,7 @@
 //! Works out what each inventory source is, and reads it.
 
 mod ini;
+mod plugin;
 mod python_literal;
 mod script;
 mod yaml;

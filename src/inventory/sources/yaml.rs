@@ -17,9 +17,7 @@ pub fn is_inventory(root: &Node) -> bool {
 impl Reader<'_> {
     pub(super) fn yaml(&mut self, root: &Node) -> Result<()> {
         if let Some(plugin) = root.get("plugin").filter(|plugin| plugin.as_str().is_some()) {
-            return Err(Error::parse(format!("rplay cannot run the inventory plugin {}", plugin.to_value()))
-                .at(&plugin.position)
-                .with_hint("save its hosts with `ansible-inventory --list --yaml`, and use that file"));
+            return self.plugin(plugin);
         }
         for (name, body) in root.as_map().unwrap_or_default() {
             if body.is_null() || body.as_map().is_some() {

@@ -1,9 +1,10 @@
 //! `package`: hands over to the module for the host's package manager.
 
+use crate::bridge::Route;
 use crate::error::{Error, Result};
 use crate::modules::arguments::Rest;
 use crate::modules::system::facts;
-use crate::modules::{Action, Call, Module, Outcome, arguments, registry};
+use crate::modules::{Action, Call, Module, Outcome, arguments, bridged, registry};
 use crate::value::Value;
 
 pub const MODULE: Module = Module::action::<Package>(
@@ -33,14 +34,21 @@ impl Action for Package {
             ("auto", None) => facts::manager(call, "pkg_mgr").await?,
             (chosen, _) => chosen.to_owned(),
         };
-        let module =
-            registry::find(&manager).filter(|module| module.name != MODULE.name).ok_or_else(|| {
-                Error::failed(format!("there is no module for the package manager '{manager}'"))
-                    .with_hint("only apt is built in; run any other with the command module")
-            })?;
         let mut supplied = self.others.0;
         supplied.extend(self.name.map(|name| ("name".into(), name)));
         supplied.extend(self.state.map(|state| ("state".into(), state.into())));
-        module.run(supplied, call).await
+        let bridge = call.services.templar.bridge();
+        let reason = match bridge.route(&manager, &[], registry::full_name) {
+            Route::Native(name) => match registry::find(name).filter(|module| module.name != MODULE.name) {
+                Some(module) => return module.run(supplied, call).await,
+                None => Error::failed("it names this module itself"),
+            },
+            Route::Bridged(_) => match bridge.usable() {
+                Ok(_) => return bridged::run(&manager, supplied, call).await,
+                Err(reason) => reason,
+            },
+            Route::Missing(reason) => reason,
+        };
+        Err(reason.context(format!("there is no module for the package manager '{manager}'")))
     }
 }

@@ -4,12 +4,12 @@ mod includes;
 mod roles;
 mod steps;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::action::{STATEMENTS, without_builtin_prefix};
 use super::fields::Fields;
 use super::{Catalog, Inherited, RoleFiles, TagFilter, Task};
+use crate::bridge::{Bridge, Route};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::secrets::Loader;
@@ -97,11 +97,16 @@ impl<'a> Reader<'a> {
         if (catalog.full_name)(name).is_some() || STATEMENTS.contains(&without_builtin_prefix(name)) {
             return true;
         }
-        let homes = inherited.vars.role_folders.iter().chain([&self.play_vars.folder]);
-        let mut libraries: Vec<PathBuf> =
-            homes.flat_map(|home| [home.join("library"), home.join("action_plugins")]).collect();
-        libraries.extend(self.library.config.library.iter().cloned());
-        catalog.may_exist(name, inherited.searches_collections, &libraries)
+        catalog.may_exist(name, !inherited.collections.is_empty())
+            || self.route(name, inherited).full_name().is_some()
+    }
+
+    pub(super) fn route(&self, name: &str, inherited: &Inherited) -> Route {
+        self.bridge().route(name, &inherited.collections, self.library.catalog.full_name)
+    }
+
+    pub(super) fn bridge(&self) -> &Bridge {
+        self.library.templar.bridge()
     }
 
     pub(super) fn unknown_action(&self, name: &str) -> Error {
@@ -114,9 +119,13 @@ impl<'a> Reader<'a> {
 
     /// The one spelling under which `module_defaults` for `name` are kept.
     pub(super) fn defaults_key(&self, name: &Text, inherited: &Inherited) -> Result<String> {
-        match (self.library.catalog.full_name)(name) {
+        if let Some(group) = name.strip_prefix("group/") {
+            let members = self.bridge().action_group(group, self.library.catalog.full_name);
+            return members.map(|_| name.to_string()).map_err(|error| error.at(name.position()));
+        }
+        match self.route(name, inherited).full_name() {
             Some(full_name) => Ok(full_name.to_owned()),
-            None if name.starts_with("group/") || self.is_action(name, inherited) => Ok(name.to_string()),
+            None if self.is_action(name, inherited) => Ok(name.to_string()),
             None => Err(self.unknown_action(name).context("'module_defaults'").at(name.position())),
         }
     }

@@ -168,7 +168,10 @@ impl Reader<'_> {
         ancestors: &[&Path],
     ) -> Result<RoleFiles> {
         let neighbour = ancestors.last().copied().or(inherited.role.as_ref().map(|role| role.path.as_path()));
-        let path = self.find_role(name, neighbour.and_then(Path::parent))?;
+        let (collection, path) = match self.bridge().collection_role(name, &inherited.collections) {
+            Some((collection, path)) => (Some(collection), files::absolute(&path)),
+            None => (None, self.find_role(name, neighbour.and_then(Path::parent))?),
+        };
         if ancestors.contains(&path.as_path()) {
             return Err(Error::parse(format!("the role '{name}' depends on itself")));
         }
@@ -177,16 +180,28 @@ impl Reader<'_> {
         } else {
             name
         };
+        let shown = match &collection {
+            Some(collection) if !name.starts_with(&format!("{collection}.")) => {
+                format!("{collection}.{name}")
+            }
+            _ => shown.to_owned(),
+        };
         let (mut role, entries) = RoleFiles::read(
-            shown.to_owned(),
+            shown,
             path.clone(),
             entry_points,
             &self.library.loader,
             self.store.hash_behaviour,
         )?;
         let ancestors = [ancestors, &[path.as_path()]].concat();
+        if collection.is_none() {
+            self.bridge().add_plugin_home(&path, &self.library.loader);
+        }
+        role.collection = collection;
         for entry in entries {
-            let dependency = self.role_of_entry(&entry, inherited, &ancestors)?;
+            let mut within = inherited.clone();
+            within.search_collections(role.collection.as_ref(), &role.collections);
+            let dependency = self.role_of_entry(&entry, &within, &ancestors)?;
             role.dependencies.push((entry, dependency));
         }
         Ok(role)
@@ -202,9 +217,12 @@ impl Reader<'_> {
         candidates.find(|path| path.is_dir()).map(|path| files::absolute(&path)).ok_or_else(|| {
             let present = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
             let searched: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
-            Error::failed(format!("the role '{name}' was not found in {}", searched.join(":"))).with_hint(
-                did_you_mean(name, present.map(|entry| entry.file_name().to_string_lossy().into_owned())),
-            )
+            Error::failed(format!("the role '{name}' was not found in {}", searched.join(":")))
+                .with_hint(self.bridge().collection_hint(name))
+                .with_hint(did_you_mean(
+                    name,
+                    present.map(|entry| entry.file_name().to_string_lossy().into_owned()),
+                ))
         })
     }
 
@@ -255,14 +273,16 @@ fn enter_role(files: &RoleFiles, usage: &Usage, inherited: &mut Inherited) -> Ar
         [files.path.as_path().into(), usage.params.clone().into(), usage.vars.clone().map(Value::Map).into()];
     let role = Arc::new(Role {
         name: files.name.clone(),
+        short_name: files.name[files.collection.as_ref().map_or(0, |collection| collection.len() + 1)..]
+            .to_owned(),
         path: files.path.clone(),
         identity: identity.into_iter().chain([usage.distinction.clone()]).collect(),
         allow_duplicates: usage.allow_duplicates,
     });
     let parent = inherited.role.replace(role.clone());
-    inherited.searches_collections = files.searches_collections;
+    inherited.search_collections(files.collection.as_ref(), &files.collections);
     let vars = inherited.vars_mut();
-    let mut magic = map! { "role_name" => &role.name, "ansible_role_name" => &role.name, "role_path" => role.path.as_path() };
+    let mut magic = map! { "role_name" => &role.short_name, "ansible_role_name" => &role.name, "ansible_collection_name" => files.collection.as_ref(), "role_path" => role.path.as_path() };
     if let Some(parent) = parent {
         for (list, nearest) in [
             ("ansible_parent_role_names", Value::from(&parent.name)),

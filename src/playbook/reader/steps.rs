@@ -8,6 +8,7 @@ use crate::playbook::action::Invocation;
 use crate::playbook::fields::Fields;
 use crate::playbook::task::Control;
 use crate::playbook::{Action, Block, Inherited, Meta, Step, Task};
+use crate::template::is_template;
 use crate::value::Map;
 use crate::yaml::Node;
 
@@ -94,7 +95,7 @@ impl Reader<'_> {
         let position = fields.position;
         let written = fields.remaining().to_vec();
         let name = fields.text("name")?;
-        let control = Control::take(&mut fields, outer.in_handlers)?;
+        let control = Control::take(&mut fields, outer.in_handlers, &self.library.templar)?;
         let mut inherited = outer.extended(&mut fields, self)?;
         let invocation = Invocation::take(&mut fields, &inherited, self)?;
         if invocation.on_controller {
@@ -134,6 +135,7 @@ impl Reader<'_> {
                         .with_hint("put it under the include's 'apply', or on a block around the include"));
                 }
                 let mut surroundings = outer.clone();
+                surroundings.collections = inherited.collections.clone();
                 if let Some(vars) = inherited.vars.vars.get(outer.vars.vars.len()).cloned() {
                     surroundings.vars_mut().include_params.push(vars.clone());
                     inherited.vars_mut().include_params.push(vars);
@@ -145,6 +147,8 @@ impl Reader<'_> {
             }
         };
         let Invocation { name: action_name, arguments, .. } = invocation;
+        let route =
+            (statement.is_none() && !is_template(&action_name)).then(|| self.route(&action_name, &inherited));
         let position = position.clone();
         let written =
             written.iter().map(|(name, _, value)| (*name, value.to_value())).collect::<Map>().into();
@@ -152,6 +156,7 @@ impl Reader<'_> {
             name,
             action_name,
             action,
+            route,
             arguments,
             position,
             inherited,

@@ -4,6 +4,7 @@
 
 mod expressions;
 mod literals;
+pub mod outline;
 mod prepare;
 mod references;
 mod statements;

@@ -31,9 +31,9 @@ fn map(input: &Term, call: &Call<'_>) -> Result<Term> {
         let attribute = attribute.required()?;
         return Ok(items.iter().map(|item| item.follow(attribute, default.given())).collect());
     };
-    let (filter, call) = (plugins::filter(name.string()?)?, call.skip(1));
+    let (filter, call) = (plugins::filter(&call.context.services, name.string()?)?, call.skip(1));
     let _level = crate::template::limits::descend()?;
-    Ok(items.iter().map(|item| filter.apply(item, &call)).collect())
+    items.iter().map(|item| filter.apply(item, &call)).collect()
 }
 
 fn select(input: &Term, call: &Call<'_>, by_attribute: bool, wanted: bool) -> Result<Term> {
@@ -45,11 +45,17 @@ fn select(input: &Term, call: &Call<'_>, by_attribute: bool, wanted: bool) -> Re
         first => first.ok_or_else(|| Error::failed("the attribute's name is missing"))?,
     };
     let name_at = usize::from(by_attribute);
-    let test = call.positional.get(name_at).map(|name| plugins::test(name.string()?)).transpose()?;
+    let test = call
+        .positional
+        .get(name_at)
+        .map(|name| plugins::test(&call.context.services, name.string()?))
+        .transpose()?;
     let (call, mut kept) = (call.skip(name_at + 1), Vec::new());
     for item in input.items_with_faults()? {
         let subject = item.follow(attribute, None);
-        if test.map_or_else(|| subject.clone(), |test| test.apply(&subject, &call)).is_true()? == wanted {
+        if test.as_ref().map_or_else(|| Ok(subject.clone()), |test| test.apply(&subject, &call))?.is_true()?
+            == wanted
+        {
             kept.push(item);
         }
     }

@@ -48,26 +48,25 @@ pub const COLLECTIONS: &[Collection<Lookup>] = &[
 pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
     crate::rehearsal::forbid()?;
     let name = call.positional.first().ok_or_else(|| Error::failed("the lookup's name is missing"))?;
-    let lookup = plugins::lookup(name.string()?)?;
+    let lookup = plugins::lookup(&call.context.services, name.string()?)?;
     let mut call = call.skip(1);
     let want_list = call.take("wantlist").flag(false)? || want_list;
     let on_error = call.take("errors").choice(&["strict", "warn", "ignore"])?;
     // `env` may be given `default=undef()`.
-    if let Some(fault) = call.first_fault().filter(|_| lookup.name != "env") {
+    if let Some(fault) = call.first_fault().filter(|_| lookup.native_name() != "env") {
         return Ok(fault.clone());
     }
-    let mut found =
-        match (lookup.function)(&call).map_err(|error| plugins::blame(error, "lookup", lookup.name)) {
-            Ok(found) => found,
-            Err(error) if error.kind() == ErrorKind::Undefined => return Ok(error.into()),
-            Err(error) if on_error == "strict" => return Err(error),
-            Err(error) => {
-                if on_error == "warn" {
-                    call.context.loader().warn(error);
-                }
-                return Ok(if want_list { Vec::new().into() } else { Term::None });
+    let mut found = match lookup.run(&call) {
+        Ok(found) => found,
+        Err(error) if error.kind() == ErrorKind::Undefined => return Ok(error.into()),
+        Err(error) if on_error == "strict" => return Err(error),
+        Err(error) => {
+            if on_error == "warn" {
+                call.context.loader().warn(error);
             }
-        };
+            return Ok(if want_list { Vec::new().into() } else { Term::None });
+        }
+    };
     let texts: Option<Vec<&str>> = found.iter().map(Term::as_str).collect();
     Ok(match texts {
         _ if want_list || found.is_empty() => found.into(),
@@ -79,18 +78,18 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
 
 /// The items of `with_NAME`.
 pub fn for_loop(context: &Context, name: &str, terms: &Term, action: &str) -> Result<Vec<Term>> {
-    let lookup = plugins::lookup(name)?;
+    let lookup = plugins::lookup(&context.services, name)?;
     let terms = match terms {
         Term::List(_) | Term::Range(_) => terms.items_with_faults()?,
         single => vec![single.clone()],
     };
     let call = Call::new(context, terms);
-    let items = if lookup.name == "first_found" {
+    if lookup.native_name() == "first_found" {
         let subject = ["template", "var"].into_iter().find(|subject| action.contains(subject));
         files::first_found(&call, &format!("{}s", subject.unwrap_or("file")), true)
+            .map_err(|error| plugins::blame(error, "lookup", "first_found"))
     } else {
         call.first_fault().map(Term::check).transpose()?;
-        (lookup.function)(&call)
-    };
-    items.map_err(|error| plugins::blame(error, "lookup", lookup.name))
+        lookup.run(&call)
+    }
 }

@@ -12,12 +12,14 @@ use crate::template::{functions, limits, plugins};
 
 pub fn filter(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let render = Render::of(state)?;
-    Ok(plugins::filter(operands.name(1))?.apply(&operands.term(0), &arguments(&render, operands, 2)?))
+    plugins::filter(&render.context.services, operands.name(1))?
+        .apply(&operands.term(0), &arguments(&render, operands, 2)?)
 }
 
 pub fn test(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let render = Render::of(state)?;
-    Ok(plugins::test(operands.name(1))?.apply(&operands.term(0), &arguments(&render, operands, 2)?))
+    plugins::test(&render.context.services, operands.name(1))?
+        .apply(&operands.term(0), &arguments(&render, operands, 2)?)
 }
 
 /// `loop.cycle`.

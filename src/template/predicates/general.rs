@@ -43,8 +43,8 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("escaped", |_, call| bare(call, false)),
     ("lower", |input, call| bare(call, strings::is_lower(&input.text()?))),
     ("upper", |input, call| bare(call, strings::is_upper(&input.text()?))),
-    ("filter", |input, call| bare(call, plugins::filter(input.string()?).is_ok())),
-    ("test", |input, call| bare(call, plugins::test(input.string()?).is_ok())),
+    ("filter", |input, call| exists(plugins::filter(&call.context.services, input.string()?), call)),
+    ("test", |input, call| exists(plugins::test(&call.context.services, input.string()?), call)),
     ("odd", |input, call| bare(call, leaves(input, &Term::Int(2), 1)?)),
     ("even", |input, call| bare(call, leaves(input, &Term::Int(2), 0)?)),
     ("divisibleby", |input, call| leaves(input, &call.only("num")?, 0)),
@@ -90,6 +90,10 @@ pub const TESTS: &[(&str, Predicate)] = &[
         bare(call, matches!(input, Term::Str(text) if matches!(text.mark(), Some(Mark::Decrypted(_)))))
     }),
 ];
+
+fn exists<F>(found: Result<plugins::Found<F>>, call: &Call<'_>) -> Result<bool> {
+    bare(call, found.map_or(Ok(false), |found| found.exists(&call.context.services))?)
+}
 
 fn compare(input: &Term, call: &Call<'_>, comparison: Comparison) -> Result<bool> {
     comparison.holds(input, &call.only("other")?)

@@ -1,0 +1,1 @@
+"""Runs in the Python of the user's Ansible, and calls that Ansible's modules and plugins for rplay."""

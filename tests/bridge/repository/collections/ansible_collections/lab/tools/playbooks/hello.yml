@@ -1,0 +1,4 @@
+- name: A collection's playbook
+  hosts: localhost
+  gather_facts: false
+  roles: [greeter]

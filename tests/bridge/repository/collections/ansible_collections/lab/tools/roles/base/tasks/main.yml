@@ -1,0 +1,1 @@
+- {name: A short name that is redirected to a native module, probe: }

@@ -1,0 +1,2 @@
+- {name: Short, ping: }
+- {name: Full, ping: }

@@ -1,0 +1,1 @@
+- {name: A short name from the role's own list, echo: {word: role}, register: in_role}
