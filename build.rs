@@ -7,7 +7,7 @@ use std::{env, fs, io};
 const SITE: [&str; 7] =
     ["ansible.cfg", ".env.sample", "clusters", "inventory", "playbooks", "roles", "talos/talconfig.yaml"];
 /// What somebody who works in the checkout may have added for their own machines.
-const PRIVATE: [&str; 2] = ["inventory/host_vars", "inventory/proxmox.yml"];
+const PRIVATE: [&str; 3] = ["inventory/flatcar.yml", "inventory/host_vars", "inventory/proxmox.yml"];
 
 fn main() -> io::Result<()> {
     let mut entries = String::new();

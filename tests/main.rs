@@ -6,6 +6,8 @@ mod connections;
 mod deploy;
 mod differential;
 mod files;
+mod flatcar;
+mod flux;
 mod inputs;
 mod kubernetes;
 mod lab;

@@ -8,6 +8,10 @@ noble_k8s_api_server_auto_fallback: true
 
 # Free addresses on the nodes' network for LoadBalancer Services, as ranges or CIDR blocks.
 noble_metallb_addresses: [192.0.2.100-192.0.2.120]
+# Or let Cilium announce them, and the API's address too; docs/cilium-first.md is the guide.
+# noble_load_balancer: cilium
+# noble_cilium_addresses: [192.0.2.100-192.0.2.120]
+# noble_cilium_api_vip: 192.0.2.10
 
 # kube-vip gives the Kubernetes API a second shared address, which must not be the talconfig's vip.
 # List it under additionalApiServerCertSans there too.

@@ -197,14 +197,14 @@ fn request(method: Method, path: String, parameters: &[(&str, &str)], writing: W
 }
 
 fn differs(before: &Json, after: &Json, definition: &Json, strategy: &Strategy) -> bool {
-    let applied_by = |manager: &str| {
-        let mut entries = items(before, "/metadata/managedFields").iter();
+    let applied_by = |object: &Json, manager: &str| {
+        let mut entries = items(object, "/metadata/managedFields").iter();
         entries.any(|entry| entry["manager"] == manager && entry["operation"] == "Apply")
     };
+    // An object that is only a name, as a Namespace may be, has no field to own.
     let takes_ownership = match strategy {
         Strategy::ServerSideApply { field_manager, .. } => {
-            !applied_by(field_manager)
-                && before["metadata"]["managedFields"] != after["metadata"]["managedFields"]
+            !applied_by(before, field_manager) && applied_by(after, field_manager)
         }
         _ => false,
     };

@@ -127,7 +127,7 @@ impl Module {
     pub fn only_reads(&self) -> bool {
         let name = self.short_name();
         self.is_control()
-            || ["find", "getent", "setup", "slurp", "stat"].contains(&name)
+            || ["find", "getent", "resolve_secrets", "setup", "slurp", "stat"].contains(&name)
             || name.ends_with("facts")
             || name.ends_with("_info")
     }

@@ -1,5 +1,6 @@
 //! The shipped platform playbooks, against a real API server and the stand-in charts.
 
+mod cilium_first;
 mod cutover;
 mod install;
 mod settings;

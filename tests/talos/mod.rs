@@ -4,6 +4,7 @@ mod bootstrap;
 mod bring_up;
 mod changes;
 mod interruption;
+mod inventory_hosts;
 mod kubernetes;
 mod modules;
 mod reset;

@@ -14,7 +14,14 @@ noble_helm_take_ownership: false
 # What to repair in an otherwise unchanged release: ignore, missing (objects) or edited (fields too).
 noble_drift: missing
 
+# What gives LoadBalancer Services their addresses: metallb or cilium.
+noble_load_balancer: metallb
 noble_metallb_addresses: []
+noble_cilium_addresses: []
+# Regular expressions for the interfaces to announce on. Empty means all.
+noble_cilium_interfaces: []
+# An IPv4 address at which Cilium announces the Kubernetes API, usually that of the talconfig's endpoint.
+noble_cilium_api_vip: ""
 noble_kube_vip_install: true
 noble_kube_vip_address: ""
 noble_cert_manager_require_cloudflare_secret: true

@@ -46,3 +46,10 @@
           admin-password: >-
             {{ noble_env.GRAFANA_ADMIN_PASSWORD | default('')
                or lookup('ansible.builtin.password', '/dev/null', length=32, chars=['ascii_letters', 'digits']) }}
+
+- name: Confirm that the API answers at Cilium's VIP
+  rplay.k8s.preflight:
+    kubeconfig: "{{ noble_kubeconfig }}"
+    host: https://{{ noble_cilium_api_vip }}:6443
+    timeout: "{{ noble_k8s_api_timeout }}"
+  when: "'cilium' in noble_selected and noble_cilium_api_vip is truthy and not ansible_check_mode"

@@ -26,6 +26,11 @@
   vars:
     component:
       name: cilium
+      wait_for_jobs: true
+      checks: "{{ noble_cilium_checks }}"
+      manifests: >-
+        {{ lookup('ansible.builtin.template', noble_bootstrap_dir ~ '/cilium/announcements.yaml.j2')
+           if noble_cilium_announces else [] }}
       waits:
         # Helm's wait tolerates a node whose agent is not ready.
         - {api_version: apps/v1, kind: DaemonSet, name: cilium}
@@ -36,6 +41,7 @@
 
 - name: Select MetalLB
   tags: [metallb]
+  when: "'metallb' not in noble_switched_off"
   ansible.builtin.set_fact: *select
   vars:
     component:

@@ -17,6 +17,7 @@ mod k8s_info;
 mod preflight;
 mod release;
 mod releases;
+mod resolve_secrets;
 mod schedule;
 mod selector;
 mod waiting;
@@ -33,4 +34,5 @@ pub const MODULES: &[&Module] = &[
     &k8s_info::MODULE,
     &preflight::MODULE,
     &releases::MODULE,
+    &resolve_secrets::MODULE,
 ];

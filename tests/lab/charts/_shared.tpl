@@ -37,10 +37,14 @@ spec:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
 {{- end }}
 
-{{/* The value of `lab.test/creates` that makes the pretend kubelet register a CRD after the pod starts. */}}
-{{- define "lab.lateCrd" -}}
+{{/* The value of `lab.test/creates` that makes the pretend kubelet register a list of CRDs after the pod starts. */}}
+{{- define "lab.lateCrds" -}}
+{{- $crds := dict -}}
+{{- range . -}}
 {{- $crd := include "lab.crd" . | fromYaml -}}
-{{- dict (print "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" $crd.metadata.name) $crd | toJson -}}
+{{- $_ := set $crds (print "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" $crd.metadata.name) $crd -}}
+{{- end -}}
+{{- toJson $crds -}}
 {{- end }}
 
 {{/* Fails without a Secret, as the real chart's pods would, from (list . NAME). A dry run has no namespace. */}}

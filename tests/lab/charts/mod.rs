@@ -141,7 +141,25 @@ fn wanted_versions() -> Vec<(String, String)> {
             wanted.push((chart.to_owned(), version.to_owned()));
         }
     }
+    wanted.extend(flux_versions());
+    wanted.sort_by(|first, second| second.cmp(first));
+    wanted.dedup();
     wanted
+}
+
+/// The charts of the Flux example, and those that its role takes CRDs from.
+fn flux_versions() -> Vec<(String, String)> {
+    let chart = |url: &Json, version: &Json| {
+        Some((url.as_str()?.rsplit('/').next()?.to_owned(), version.as_str()?.to_owned()))
+    };
+    let read = |path: PathBuf| serde_yaml::from_slice::<Json>(&fs::read(path).ok()?).ok();
+    let defaults = read(repository().join("roles/flux_bootstrap/defaults/main.yml")).unwrap();
+    let crds =
+        defaults["flux_crd_charts"].as_array().unwrap().iter().map(|it| chart(&it["chart"], &it["version"]));
+    let apps =
+        entries(&repository().join("examples/flux/kubernetes/apps")).flat_map(|folder| entries(&folder));
+    let sources = apps.filter_map(|app| read(app.join("app/ocirepository.yaml")));
+    sources.map(|it| chart(&it["spec"]["url"], &it["spec"]["ref"]["tag"])).chain(crds).flatten().collect()
 }
 
 fn publish() -> HashMap<String, Vec<u8>> {

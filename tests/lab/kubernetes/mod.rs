@@ -1,6 +1,7 @@
 //! A real Kubernetes control plane on loopback: etcd, the API server, the controllers and the
 //! scheduler. Only the kubelet is pretended.
 
+mod announcer;
 mod api;
 mod keys;
 mod kubelet;
@@ -35,6 +36,8 @@ pub struct Options {
     pub extra_names: Vec<String>,
     /// Addresses that forward to the API server, as a VIP and the other control planes would.
     pub other_addresses: Vec<SocketAddr>,
+    /// An address that forwards to the API server only while Cilium would announce it.
+    pub cilium_vip: Option<SocketAddr>,
 }
 
 impl Default for Options {
@@ -47,6 +50,7 @@ impl Default for Options {
             keys: Keys::generate(),
             extra_names: Vec::new(),
             other_addresses: Vec::new(),
+            cilium_vip: None,
         }
     }
 }
@@ -84,8 +88,8 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start(options: Options) -> Self {
-        let addresses: Vec<IpAddr> =
-            options.other_addresses.iter().map(SocketAddr::ip).chain([options.address]).collect();
+        let others = options.other_addresses.iter().chain(&options.cilium_vip);
+        let addresses: Vec<IpAddr> = others.map(SocketAddr::ip).chain([options.address]).collect();
         assert!(addresses.iter().all(IpAddr::is_loopback), "the lab listens on loopback only");
         let address = TcpListener::bind((options.address, options.port.unwrap_or(0)))
             .and_then(|probe| probe.local_addr())
@@ -118,6 +122,9 @@ impl Cluster {
             let listener =
                 TcpListener::bind(from).unwrap_or_else(|error| panic!("cannot listen on {from}: {error}"));
             cluster.runtime().spawn(forward(listener, address));
+        }
+        if let Some(vip) = options.cilium_vip {
+            cluster.runtime().spawn(announcer::run(cluster.api.clone(), vip, address));
         }
         cluster
     }

@@ -13,12 +13,17 @@ use crate::lab::kubernetes::{Cluster, KeyPair, Keys, Node, Options};
 const PORT: u16 = 6443;
 
 /// Runs until the world drops its end of `wake`.
-pub fn follow(shared: &Shared, wake: &mpsc::Receiver<()>, cluster: &OnceLock<Arc<Cluster>>) {
+pub fn follow(
+    shared: &Shared,
+    wake: &mpsc::Receiver<()>,
+    cluster: &OnceLock<Arc<Cluster>>,
+    cilium_vip: bool,
+) {
     let mut reported = HashMap::new();
     while wake.recv().is_ok() {
         wake.try_iter().for_each(drop);
         if cluster.get().is_none() {
-            let Some(options) = options(&shared.lock()) else { continue };
+            let Some(options) = options(&shared.lock(), cilium_vip) else { continue };
             cluster.get_or_init(|| Arc::new(Cluster::start(options)));
         }
         let (cluster, nodes) = (cluster.get().unwrap(), nodes(&shared.lock()));
@@ -39,23 +44,25 @@ pub fn follow(shared: &Shared, wake: &mpsc::Receiver<()>, cluster: &OnceLock<Arc
     }
 }
 
-fn options(world: &World) -> Option<Options> {
+fn options(world: &World, cilium_vip: bool) -> Option<Options> {
     let config = world.machines.iter().find(|machine| machine.runs_etcd())?.running.as_ref()?;
     let endpoint = config.text_at("/cluster/controlPlane/endpoint").trim_start_matches("https://");
     let endpoint: SocketAddr = endpoint.parse().expect("a lab's endpoint is an IP address and a port");
     assert!(endpoint.ip().is_loopback(), "a config gave the lab the endpoint {endpoint}");
     let control_planes = world.machines.iter().filter(|machine| machine.is_control_plane());
     let others: Vec<_> = control_planes.map(|machine| SocketAddr::new(machine.address(), PORT)).collect();
+    let address = if cilium_vip { others[0] } else { endpoint };
     Some(Options {
-        address: endpoint.ip(),
-        port: Some(endpoint.port()),
+        address: address.ip(),
+        port: Some(address.port()),
         keys: Keys {
             ca: key_pair(config, "/cluster/ca"),
             aggregator_ca: key_pair(config, "/cluster/aggregatorCA"),
             service_account_key: config.pem_at("/cluster/serviceAccount/key"),
         },
         extra_names: others.iter().map(|other| other.ip().to_string()).collect(),
-        other_addresses: others.into_iter().filter(|other| *other != endpoint).collect(),
+        other_addresses: others,
+        cilium_vip: cilium_vip.then_some(endpoint),
     })
 }
 

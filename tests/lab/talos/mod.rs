@@ -49,6 +49,8 @@ pub struct Options {
     pub kubernetes: bool,
     /// Whether the talconfig moves each node away from the address that it has in maintenance mode.
     pub static_addresses: bool,
+    /// Whether the endpoint is an address of Cilium's, and so is down until Cilium announces it.
+    pub cilium_vip: bool,
 }
 
 impl Default for Options {
@@ -59,6 +61,7 @@ impl Default for Options {
             workers: 1,
             kubernetes: false,
             static_addresses: false,
+            cilium_vip: false,
         }
     }
 }
@@ -102,7 +105,7 @@ impl TalosLab {
         let cluster = Arc::new(OnceLock::new());
         let cluster_keeper = options.kubernetes.then(|| {
             let (shared, cluster) = (shared.clone(), cluster.clone());
-            std::thread::spawn(move || kubernetes::follow(&shared, &woken, &cluster))
+            std::thread::spawn(move || kubernetes::follow(&shared, &woken, &cluster, options.cilium_vip))
         });
         let lab =
             Self { options, network, shared, runtime: Some(runtime), cluster, cluster_keeper, _claim: claim };
@@ -151,8 +154,13 @@ impl TalosLab {
         address(self.network, dhcp.octets()[3] % 100).to_string()
     }
 
+    /// An address of the machines' network. Their endpoint is at 10.
+    pub fn network_address(&self, host: u8) -> String {
+        address(self.network, host).to_string()
+    }
+
     pub fn endpoint(&self) -> String {
-        format!("https://{}:6443", address(self.network, 10))
+        format!("https://{}:6443", self.network_address(10))
     }
 
     /// The real Kubernetes. Waits for bootstrap to have started it.

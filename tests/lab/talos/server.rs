@@ -115,7 +115,10 @@ impl Connection {
         let world = self.shared.lock();
         let Some(target) = target.filter(|_| self.roles.is_some()) else { return Ok(self.index) };
         let host = target.split(':').next().unwrap();
-        let is_target = |index: &usize| world.machines[*index].address().to_string() == host;
+        let is_target = |index: &usize| {
+            let machine = &world.machines[*index];
+            machine.address().to_string() == host || (machine.running.is_some() && machine.hostname() == host)
+        };
         match (0..world.machines.len()).find(is_target) {
             Some(index) if index == self.index => Ok(index),
             _ if !world.machines[self.index].is_control_plane() => {

@@ -41,6 +41,8 @@ arguments! {
         fingerprints: Map = default(""),
         /// Nodes that were configured and have been wiped since, so may be configured unverified again.
         reinstalled: Vec<String> = default(""),
+        /// With false, only new nodes get their configs, and configured ones stay as they are.
+        update: bool = default("true"),
         care: Care,
     }
 }
@@ -89,11 +91,12 @@ impl Action for Apply {
         if found.iter().any(|found| !matches!(found, Found::Configured(_))) {
             change::refuse_skipped_minor(&cluster, &jobs, call).await?;
         }
-        let (cluster, timeout) = (&cluster, self.care.timeout());
+        let (cluster, timeout, update) = (&cluster, self.care.timeout(), self.update);
         let steps = jobs.iter().zip(found).map(|(job, found)| async move {
             match arrival::see_in(cluster, job, found, timeout, call).await? {
                 Arrival::New(warnings) => Ok((Step::FirstConfig, warnings)),
                 Arrival::Unknown(reason) => Ok((Step::Unknown(reason), Vec::new())),
+                Arrival::Configured(_) if !update => Ok((Step::Nothing, Vec::new())),
                 Arrival::Configured(client) => {
                     let change = change::plan(cluster, &client, job, call)
                         .await

@@ -19,7 +19,7 @@ data:
 ---
 {{- $annotations := dict }}
 {{- with $.Values.lateCrd }}
-{{- $annotations = dict "lab.test/creates" (include "lab.lateCrd" .) }}
+{{- $annotations = dict "lab.test/creates" (include "lab.lateCrds" (list .)) }}
 {{- end }}
 {{ include "lab.workload" (dict "kind" "Deployment" "name" $.Release.Name "image" . "annotations" $annotations) }}
 {{- end }}

@@ -2,6 +2,7 @@
 noble_env: "{{ lookup('rplay.builtin.dotenv', noble_env_file) }}"
 
 noble_switches:
+  metallb: "{{ not noble_cilium_announces }}"
   kube-vip: "{{ noble_kube_vip_install | bool }}"
   newt: "{{ noble_newt_install | bool }}"
   authentik: "{{ noble_authentik_install | bool }}"
@@ -10,6 +11,9 @@ noble_switched_off: "{{ noble_switches | dict2items | rejectattr('value') | map(
 
 # Values that come from variables. Helm gets them after the values file, and so does the Application.
 noble_site_values:
+  cilium:
+    l2announcements:
+      enabled: "{{ noble_cilium_announces }}"
   kube-vip:
     config:
       address: "{{ noble_kube_vip_address }}"
@@ -89,11 +93,12 @@ noble_namespaces: >-
 noble_example_address: '192[.]0[.]2[.]'
 noble_metallb_ranges: "{{ [noble_metallb_addresses] | flatten | select | list }}"
 noble_talconfig_file: "{{ noble_talos_talconfig | default(noble_talos_dir | default(noble_repo_root ~ '/talos') ~ '/talconfig.yaml') }}"
-noble_talos_vips: >-
+noble_talconfig_nodes: >-
   {{ (lookup('ansible.builtin.file', noble_talconfig_file) | from_yaml).nodes | default([])
-     | map(attribute='networkInterfaces', default=[]) | flatten
-     | selectattr('vip.ip', 'defined') | map(attribute='vip.ip') | list
      if noble_talconfig_file is file else [] }}
+noble_talos_vips: >-
+  {{ noble_talconfig_nodes | map(attribute='networkInterfaces', default=[]) | flatten
+     | selectattr('vip.ip', 'defined') | map(attribute='vip.ip') | list }}
 
 # The selected components, as entries for rplay.k8s.releases.
 noble_releases: >-

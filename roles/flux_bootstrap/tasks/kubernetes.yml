@@ -1,0 +1,93 @@
+---
+- name: Require a kubeconfig
+  ansible.builtin.assert:
+    that: flux_kubeconfig | expanduser is file or ansible_check_mode
+    fail_msg: There is no kubeconfig at {{ flux_kubeconfig }}. Run the stage kubeconfig first, or set flux_kubeconfig.
+    quiet: true
+
+# The load balancer is Cilium's, so the way to repair Cilium is through a node.
+- name: Find a healthy Kubernetes API
+  rplay.k8s.preflight:
+    kubeconfig: "{{ flux_kubeconfig }}"
+    context: "{{ flux_context }}"
+    fallback_servers: "{{ flux_fallback_servers }}"
+    timeout: "{{ flux_api_timeout }}"
+  register: flux_api
+
+- name: Work through that API
+  when: flux_api.server is defined
+  module_defaults:
+    kubernetes.core.k8s: &cluster
+      kubeconfig: "{{ flux_kubeconfig }}"
+      context: "{{ flux_context }}"
+      host: "{{ flux_api.server }}"
+    kubernetes.core.k8s_info: *cluster
+    rplay.k8s.releases: *cluster
+  block:
+    - name: Apply the namespaces
+      kubernetes.core.k8s:
+        definition: "{{ flux_namespaces }}"
+        apply: true
+        server_side_apply: &as_rplay {field_manager: rplay, force_conflicts: true}
+      when: "'namespaces' in flux_stages"
+
+    - name: Apply the bootstrap resources
+      kubernetes.core.k8s:
+        definition: "{{ flux_resources.resources }}"
+        apply: true
+        server_side_apply: *as_rplay
+      when: "'resources' in flux_stages and flux_resources.resources | length > 0"
+
+    - name: Find the releases that Flux has taken over
+      kubernetes.core.k8s_info:
+        api_version: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        hidden_fields: [spec, metadata.managedFields]
+      register: flux_live_releases
+      when: flux_stages | intersect(['crds', 'apps']) | length > 0
+
+    - name: Say what is left to Flux
+      ansible.builtin.debug:
+        msg: "Left to Flux: {{ left | join(', ') }}"
+      when: flux_live_releases is not skipped and left | length > 0
+      vars:
+        left: "{{ flux_charts | map(attribute='id') | select('in', flux_handed_over) | list }}"
+
+    - name: Render the charts that have CRDs
+      kubernetes.core.helm_template:
+        release_name: "{{ item.release.name }}"
+        release_namespace: "{{ item.release.namespace }}"
+        chart_ref: "{{ item.release.chart_ref }}"
+        chart_repo_url: "{{ item.release.chart_repo_url }}"
+        chart_version: "{{ item.release.chart_version }}"
+        plain_http: "{{ item.release.plain_http }}"
+        values: "{{ item.release['values'] }}"
+        include_crds: true
+        disable_hook: true
+      loop: "{{ flux_pending | selectattr('stage', 'eq', 'crds') | list if 'crds' in flux_stages else [] }}"
+      loop_control:
+        label: "{{ item.id }}"
+      register: flux_renderings
+      changed_when: false
+      failed_when: >-
+        flux_renderings.rc is not defined or flux_renderings.stdout is not search('CustomResourceDefinition')
+
+    - name: Apply the CRDs
+      kubernetes.core.k8s:
+        definition: "{{ flux_crds }}"
+        apply: true
+        server_side_apply: *as_rplay
+        wait: true
+        wait_timeout: "{{ flux_timeout }}"
+        hidden_fields: [metadata.managedFields]
+      when: flux_renderings is not skipped
+
+    - name: Install the apps
+      rplay.k8s.releases:
+        releases: "{{ releases }}"
+        field_manager: kustomize-controller
+        # The needs were checked; those that are missing here are Flux's by now.
+        ignore_unlisted_needs: true
+      when: "'apps' in flux_stages and releases | length > 0"
+      vars:
+        releases: "{{ flux_pending | selectattr('stage', 'eq', 'apps') | map(attribute='release') | list }}"

@@ -1,0 +1,2 @@
+{{- include "lab.needsSecret" (list . .Values.connect.credentialsName) }}
+{{ include "lab.workload" (dict "kind" "Deployment" "name" "onepassword-connect") }}

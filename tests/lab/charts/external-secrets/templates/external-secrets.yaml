@@ -1,0 +1,1 @@
+{{ include "lab.crd" (list "external-secrets.io" "v1" "ClusterSecretStore" "clustersecretstores" "Cluster") }}

@@ -1,0 +1,1 @@
+{{ include "lab.crd" (list "grafana.integreatly.org" "v1beta1" "GrafanaDashboard" "grafanadashboards" "Namespaced") }}

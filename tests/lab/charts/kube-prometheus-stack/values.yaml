@@ -1,0 +1,3 @@
+grafana:
+  admin:
+    existingSecret: ""

@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: spegel
+data:
+  path: {{ .Values.spegel.containerdRegistryConfigPath }}
