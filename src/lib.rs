@@ -7,6 +7,8 @@ mod engine;
 #[doc(hidden)]
 pub mod error;
 mod files;
+#[cfg(any(test, feature = "fuzzing"))]
+mod fuzzing;
 mod inventory;
 mod kube;
 mod modules;

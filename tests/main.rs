@@ -5,6 +5,7 @@ mod bridge;
 mod connections;
 mod deploy;
 mod differential;
+mod faults;
 mod files;
 mod flatcar;
 mod flux;

@@ -1,5 +1,7 @@
 //! ansible.cfg and the `ANSIBLE_*` variables.
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod ini;
 mod settings;
 #[cfg(test)]

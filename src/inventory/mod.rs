@@ -20,6 +20,8 @@ use crate::secrets::Loader;
 use crate::value::{Map, Value, map};
 
 pub use pattern::Selection;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use sources::fuzzing;
 use vars_folder::VarsFolder;
 
 const MAX_HOSTS: usize = 1_000_000;
@@ -97,10 +99,7 @@ impl Inventory {
         inventory.ensure_group("ungrouped")?;
         inventory.link(ALL, UNGROUPED)?;
         sources::read_all(&mut inventory, sources, loader)?;
-        inventory.adopt_groups(0..inventory.groups.len())?;
-        for host in 0..inventory.hosts.len() {
-            inventory.adopt_host(host);
-        }
+        inventory.adopt_strays()?;
         for name in inventory.groups.keys().filter(|name| inventory.hosts.contains_key(*name)) {
             loader.warn(Error::parse(format!("Found both group and host with same name: {name}")));
         }
@@ -312,6 +311,13 @@ impl Inventory {
         }
         self.groups_variable.take();
         Ok(true)
+    }
+
+    /// Finds a place for every group and host that the sources gave none.
+    fn adopt_strays(&mut self) -> Result<()> {
+        self.adopt_groups(0..self.groups.len())?;
+        (0..self.hosts.len()).for_each(|host| self.adopt_host(host));
+        Ok(())
     }
 
     /// Puts those of `groups` that have no parent under `all`.

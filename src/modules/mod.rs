@@ -196,6 +196,9 @@ pub async fn converge<M: Resource>(resource: &M, call: &Call) -> Result<Outcome>
     let Decision { mut outcome, plan } = resource.decide(observed)?;
     if let Some(plan) = plan.filter(|_| !call.check_mode) {
         crate::rehearsal::forbid()?;
+        if outcome.changed {
+            call.target.announce_change();
+        }
         resource.apply(plan, call, &mut outcome).await?;
     }
     Ok(outcome)

@@ -1,6 +1,8 @@
 //! Secrets: opening Vault, SOPS and `.env` files, and keeping what they hold out of the output.
 
 pub mod dotenv;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod keyring;
 mod loader;
 mod masker;

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use super::connections::lock;
 use super::request::{Capture, Input, Reply, Request, random_name, staging_name, unexpected_reply};
 use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
 use crate::error::{Context, Error, Result};
@@ -22,6 +23,17 @@ impl Deref for Target {
 impl Target {
     pub fn observer(&self) -> &Observer {
         &self.0
+    }
+
+    /// Has `notice` called once, before the first change is sent.
+    pub fn before_first_change(&self, notice: impl FnOnce() + Send + 'static) {
+        *lock(&self.route.before_change) = Some(Box::new(notice));
+    }
+
+    /// Every method that changes the host calls this. So should whoever changes something by other means.
+    pub fn announce_change(&self) {
+        let notice = lock(&self.route.before_change).take();
+        notice.into_iter().for_each(|notice| notice());
     }
 
     /// Replaces or creates a file in one step, with its owner and mode already set.
@@ -140,12 +152,14 @@ impl Target {
     /// `NotFound`. Dropping the future kills the command's process group.
     pub async fn run(&self, command: Command) -> Result<Output> {
         rehearsal::forbid()?;
+        self.announce_change();
         self.query(command).await
     }
 
     /// Checks the guard and runs the command in one round trip.
     pub async fn run_guarded(&self, command: Command, guard: Guard) -> Result<Guarded> {
         rehearsal::forbid()?;
+        self.announce_change();
         self.execute(command, guard).await
     }
 
@@ -161,6 +175,7 @@ impl Target {
     }
 
     async fn change(&self, request: Request) -> Result<()> {
+        self.announce_change();
         match self.ask(request).await? {
             Reply::Done => Ok(()),
             _ => Err(unexpected_reply()),
@@ -181,6 +196,7 @@ impl Target {
                 (Input::open(&local).with_context(|| format!("cannot read {}", local.display()))?, None)
             }
         };
+        self.announce_change();
         let staging = staging_name(path, validate.is_some());
         let request =
             Request::Write { path: path.into(), staging, source, options: options.clone(), validate };

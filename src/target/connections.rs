@@ -61,7 +61,13 @@ impl Connections {
         let host = lock(&self.hosts).entry(address).or_insert_with_key(new_host).clone();
         let own_id = || RouteId::Own(self.routes_made.fetch_add(1, Ordering::Relaxed));
         let id = rehearsal::group().map_or_else(own_id, RouteId::Shared);
-        let route = Route { host, r#become, id, local_turn: tokio::sync::Mutex::new(()) };
+        let route = Route {
+            host,
+            r#become,
+            id,
+            local_turn: tokio::sync::Mutex::new(()),
+            before_change: Mutex::default(),
+        };
         Target(Observer { route: Arc::new(route), environment: environment.into() })
     }
 
@@ -92,6 +98,7 @@ pub struct Route {
     r#become: Option<Become>,
     id: RouteId,
     local_turn: tokio::sync::Mutex<()>,
+    pub before_change: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Route {

@@ -113,6 +113,8 @@ impl Links {
 pub enum TempKind {
     File,
     Directory,
+    /// A folder that also goes when the agent ends, however that happens.
+    Scratch,
 }
 
 /// Where the new content of a file comes from. Files are streamed.

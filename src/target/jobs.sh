@@ -26,9 +26,12 @@ supervise() {
 }
 
 if [ "$rplay_action" = start ]; then
-  mkdir -m 700 "$rplay_job" && cat >"$rplay_job/stdin" || exit
-  exec 3<"$rplay_job/stdin"
-  rm "$rplay_job/stdin"
+  mkdir -m 700 "$rplay_job" || exit
+  # The input may be secret, so its file has lost its name before it is written.
+  # shellcheck disable=SC2094
+  exec 4>"$rplay_job/stdin" 3<"$rplay_job/stdin"
+  rm "$rplay_job/stdin" && cat >&4 || exit
+  exec 4>&-
   supervise "$@" >/dev/null 2>&1 &
   echo $! >"$rplay_job/pid"
   exit

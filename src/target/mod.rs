@@ -32,3 +32,5 @@ pub use file::{Algorithm, Content, Entry, FileKind, Filesystem, Links, Stat, Tem
 pub use jobs::{Job, JobStatus};
 pub use observer::{Login, Observer, Stream, Uname, User};
 pub use quote::{quote, quote_all};
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) use {remote::fuzzing::wire as fuzz_wire, ssh::fuzzing::known_hosts as fuzz_known_hosts};

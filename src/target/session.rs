@@ -50,6 +50,8 @@ enum Source {
         stderr: Option<ChildStderr>,
         is_ssh: bool,
     },
+    #[cfg(any(test, feature = "fuzzing"))]
+    Recorded(std::vec::IntoIter<Bytes>),
 }
 
 impl Session {
@@ -73,6 +75,12 @@ impl Session {
 }
 
 impl Events {
+    /// A program that prints `chunks` and ends.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn recorded(chunks: Vec<Bytes>) -> Self {
+        Self { source: Source::Recorded(chunks.into_iter()), complaint: Vec::new() }
+    }
+
     /// Fails when the connection breaks. Safe to cancel.
     pub async fn next(&mut self) -> Result<Event> {
         let event = self.source.next().await?;
@@ -104,6 +112,8 @@ pub fn printable(bytes: &[u8]) -> String {
 impl Source {
     async fn next(&mut self) -> Result<Event> {
         match self {
+            #[cfg(any(test, feature = "fuzzing"))]
+            Self::Recorded(chunks) => Ok(chunks.next().map_or(Event::Exited(0), Event::Stdout)),
             Self::Channel { reader, connection, status, .. } => loop {
                 match reader.wait().await {
                     Some(ChannelMsg::Data { data }) => return Ok(Event::Stdout(data)),

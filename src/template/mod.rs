@@ -10,6 +10,8 @@ mod context;
 mod file;
 mod filters;
 mod functions;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 pub mod json;
 mod limits;
 mod lookups;

@@ -2,6 +2,8 @@
 
 mod extra;
 mod files;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod key_value;
 mod layers;
 mod scope;

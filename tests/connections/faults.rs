@@ -1,86 +1,19 @@
 //! Connections that break or stall, and hosts that misbehave.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use rplay::error::ErrorKind;
 use rplay::target::{Address, Command, Content, Links, SshAddress, Target, WriteOptions};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
+use tokio::net::TcpListener;
 
 use super::{address, assert_says, eventually, refusal, sh, ssh, target, target_as};
 use crate::lab::hosts::Host;
+use crate::lab::wire::{Flow, Wire};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Flow {
-    Open,
-    /// Requests pass, and answers wait.
-    OneWay,
-    Stalled,
-    Cut,
-}
-
-/// Sits between rplay and a host.
-struct Wire {
-    port: u16,
-    flow: watch::Sender<Flow>,
-    /// The wire is cut once it has carried this many more bytes towards the host.
-    allowance: Arc<AtomicUsize>,
-}
-
-impl Wire {
-    async fn to(host: &Host) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (flow, allowance) = (watch::Sender::new(Flow::Open), Arc::new(AtomicUsize::new(usize::MAX)));
-        let wire = Self {
-            port: listener.local_addr().unwrap().port(),
-            flow: flow.clone(),
-            allowance: allowance.clone(),
-        };
-        let port = host.port();
-        tokio::spawn(async move {
-            while let Ok((near, _)) = listener.accept().await {
-                let far = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
-                tokio::spawn(carry(near, far, flow.subscribe(), allowance.clone()));
-            }
-        });
-        wire
-    }
-
-    fn target(&self, host: &Host, options: &[&str]) -> Target {
-        let alias = format!("HostKeyAlias=[127.0.0.1]:{}", host.port());
-        target(SshAddress { port: Some(self.port), ..ssh(host, &[&[alias.as_str()], options].concat()) })
-    }
-}
-
-async fn carry(
-    mut near: TcpStream,
-    mut far: TcpStream,
-    mut flow: watch::Receiver<Flow>,
-    allowance: Arc<AtomicUsize>,
-) -> Option<()> {
-    let (mut request, mut answer) = (vec![0; 1 << 16], vec![0; 1 << 16]);
-    loop {
-        let now = *flow.borrow_and_update();
-        tokio::select! {
-            biased;
-            () = async {}, if now == Flow::Cut => return None,
-            changed = flow.changed() => changed.ok()?,
-            read = near.read(&mut request), if now != Flow::Stalled => {
-                let length = read.ok().filter(|length| *length > 0)?;
-                if allowance.fetch_sub(length, Ordering::SeqCst) < length {
-                    return None;
-                }
-                far.write_all(&request[..length]).await.ok()?;
-            }
-            read = far.read(&mut answer), if now == Flow::Open => {
-                near.write_all(&answer[..read.ok().filter(|length| *length > 0)?]).await.ok()?;
-            }
-        }
-    }
+fn target_behind(wire: &Wire, host: &Host, options: &[&str]) -> Target {
+    let alias = format!("HostKeyAlias=[127.0.0.1]:{}", host.port());
+    target(SshAddress { port: Some(wire.port()), ..ssh(host, &[&[alias.as_str()], options].concat()) })
 }
 
 fn both_kinds() -> [Host; 2] {
@@ -90,16 +23,16 @@ fn both_kinds() -> [Host; 2] {
 #[tokio::test]
 async fn a_batch_is_sent_without_waiting_for_any_answer() {
     for host in both_kinds() {
-        let wire = Wire::to(&host).await;
-        let target = wire.target(&host, &[]);
+        let wire = Wire::to(&host);
+        let target = target_behind(&wire, &host, &[]);
         target.ping().await.unwrap();
-        wire.flow.send_replace(Flow::OneWay);
+        wire.set(Flow::OneWay);
         let (paths, options) =
             ((0..50).map(|index| format!("/srv/{index}")).collect::<Vec<_>>(), WriteOptions::default());
         let batch = try_join_all(paths.iter().map(|path| target.write(path, "content", &options)));
         let release = async {
             eventually("the last file is written", async || host.path("/srv/49").exists()).await;
-            wire.flow.send_replace(Flow::Open);
+            wire.set(Flow::Open);
         };
         tokio::join!(batch, release).0.unwrap();
     }
@@ -108,11 +41,11 @@ async fn a_batch_is_sent_without_waiting_for_any_answer() {
 #[tokio::test]
 async fn a_command_that_loses_its_connection_is_stopped_and_not_repeated() {
     for host in both_kinds() {
-        let wire = Wire::to(&host).await;
-        let target = wire.target(&host, &[]);
+        let wire = Wire::to(&host);
+        let target = target_behind(&wire, &host, &[]);
         let cut = async {
             eventually("the command has started", async || host.path("/runs").exists()).await;
-            wire.flow.send_replace(Flow::Cut);
+            wire.set(Flow::Cut);
         };
         let error =
             tokio::join!(target.run(Command::script("echo run >>/runs; sleep 601; :")), cut).0.unwrap_err();
@@ -123,7 +56,7 @@ async fn a_command_that_loses_its_connection_is_stopped_and_not_repeated() {
         })
         .await;
 
-        wire.flow.send_replace(Flow::Open);
+        wire.set(Flow::Open);
         assert_eq!(sh(&target, "cat /runs").await, "run");
     }
 }
@@ -131,15 +64,15 @@ async fn a_command_that_loses_its_connection_is_stopped_and_not_repeated() {
 #[tokio::test]
 async fn a_detached_command_outlasts_its_connection() {
     let host = Host::start("detached");
-    let wire = Wire::to(&host).await;
-    let target = wire.target(&host, &[]);
+    let wire = Wire::to(&host);
+    let target = target_behind(&wire, &host, &[]);
     let cut = async {
         eventually("the job is awaited", async || host.run("pgrep -f 'sh statu[s] /tmp'").code == Some(0))
             .await;
-        wire.flow.send_replace(Flow::Cut);
+        wire.set(Flow::Cut);
         eventually("the agent has gone", async || host.run("pgrep python").code == Some(1)).await;
         host.write("/go", "");
-        wire.flow.send_replace(Flow::Open);
+        wire.set(Flow::Open);
     };
     let command = Command::script("until [ -e /go ]; do sleep 0.1; done; echo finished");
     assert_eq!(tokio::join!(target.run_detached(command), cut).0.unwrap().stdout, b"finished\n");
@@ -151,13 +84,13 @@ async fn an_upload_that_fails_leaves_the_old_file() {
     std::fs::write(&source, "touch /ran-as-a-command\n".repeat(100_000)).unwrap();
     for host in both_kinds() {
         host.run("mount -t tmpfs -o size=1m tmpfs /mnt; echo old | tee /mnt/file >/srv/file").succeeds();
-        let wire = Wire::to(&host).await;
-        let target = wire.target(&host, &[]);
+        let wire = Wire::to(&host);
+        let target = target_behind(&wire, &host, &[]);
         let upload = async |path| {
             target.write(path, Content::LocalFile(source.path().into()), &WriteOptions::default()).await
         };
         assert_eq!(upload("/mnt/file").await.unwrap_err().os_kind(), Some(std::io::ErrorKind::StorageFull));
-        wire.allowance.store(1_000_000, Ordering::SeqCst);
+        wire.cut_after(1_000_000);
         assert_eq!(upload("/srv/file").await.unwrap_err().kind(), ErrorKind::Unreachable);
         eventually("the staged files are gone", async || {
             host.run("ls -A /srv; ls -A /mnt").stdout == "file\nfile\n"
@@ -170,10 +103,10 @@ async fn an_upload_that_fails_leaves_the_old_file() {
 #[tokio::test]
 async fn keepalives_notice_a_dead_peer_and_spare_a_slow_command() {
     let host = Host::start("stalling");
-    let wire = Wire::to(&host).await;
-    let target = wire.target(&host, &["ServerAliveInterval=1", "ServerAliveCountMax=4"]);
+    let wire = Wire::to(&host);
+    let target = target_behind(&wire, &host, &["ServerAliveInterval=1", "ServerAliveCountMax=4"]);
     sh(&target, "sleep 6").await;
-    wire.flow.send_replace(Flow::Stalled);
+    wire.set(Flow::Stalled);
     assert_says(&target.run(Command::new("true")).await.unwrap_err(), "stopped answering keepalives");
 }
 

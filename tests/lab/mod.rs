@@ -10,3 +10,4 @@ pub mod proxmox;
 pub mod site;
 pub mod talos;
 pub mod web;
+pub mod wire;

@@ -153,16 +153,17 @@ impl Batch<'_, '_> {
         host: usize,
         in_parallel: bool,
     ) -> BoxFuture<'static, (usize, TaskResult)> {
-        let (finished, finished_items) = match wave.recalled.remove(&host) {
-            Some(Recall::Finished(entry)) => (Some(entry), Vec::new()),
-            Some(Recall::Begun(items)) => (None, items),
-            None => (None, Vec::new()),
+        let (finished, finished_items, cut_off_items) = match wave.recalled.remove(&host) {
+            Some(Recall::Finished(entry)) => (Some(entry), Vec::new(), Vec::new()),
+            Some(Recall::Begun(items, cut_off)) => (None, items, cut_off),
+            None => (None, Vec::new(), Vec::new()),
         };
         let assignment = Assignment {
             memory: wave.mark.clone().map(|task| Memory {
                 lane: self.lane(wave, host),
                 task,
                 finished_items: finished_items.into(),
+                cut_off_items,
             }),
             is_quiet: false,
             shared: self.runner.shared.clone(),

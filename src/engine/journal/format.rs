@@ -32,6 +32,9 @@ pub enum Line {
         task: Mark,
         item: String,
         repeatable: bool,
+        /// A task that notifies handlers writes this line again, with this set, before it changes anything.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        changing: bool,
     },
     Item {
         lane: Arc<str>,

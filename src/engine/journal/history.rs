@@ -20,8 +20,9 @@ pub struct Entry {
 
 pub enum Recall {
     Finished(Entry),
-    /// The items of the task that had succeeded when it stopped, by digest.
-    Begun(Vec<(String, StoredRun)>),
+    /// The items of the task that had succeeded when it stopped, by digest, and those that were cut
+    /// off in the middle of a change.
+    Begun(Vec<(String, StoredRun)>, Vec<String>),
 }
 
 type Items = BTreeMap<usize, (String, StoredRun)>;
@@ -33,6 +34,8 @@ struct Lane {
     begun: Option<(Mark, Items)>,
     /// A run that is not safe to repeat, with no result yet: its task and its item's digest.
     in_flight: Option<(Mark, String)>,
+    /// The runs that had begun a change and have no result: each one's task title and item digest.
+    changing: HashSet<(Arc<str>, String)>,
     /// How many entries count, and the state at that moment, once the lane has stopped.
     stop: Option<(usize, Option<(Mark, String)>)>,
 }
@@ -60,7 +63,10 @@ impl History {
         match line {
             Line::Header { .. } => {}
             Line::Resumed => self.rewind(),
-            Line::Started { lane, task, item, repeatable } => {
+            Line::Started { lane, task, item, changing: true, .. } => {
+                self.lanes.entry(lane).or_default().changing.insert((task.title, item));
+            }
+            Line::Started { lane, task, item, repeatable, .. } => {
                 let lane = self.lanes.entry(lane).or_default();
                 lane.items_of(&task);
                 lane.in_flight = (!repeatable).then_some((task, item));
@@ -68,11 +74,13 @@ impl History {
             Line::Item { lane, task, index, item, run } => {
                 let lane = self.lanes.entry(lane).or_default();
                 lane.in_flight.take_if(|_| !run.unreachable);
+                lane.note_result(&task, &item, &run);
                 lane.items_of(&task).insert(index, (item, run));
             }
             Line::Done { lane, task, items, run } => {
                 let lane = self.lanes.entry(lane).or_default();
                 lane.in_flight.take_if(|_| !run.unreachable || run.ignored);
+                lane.note_result(&task, "", &run);
                 let items = items
                     .map(|count| std::mem::take(lane.items_of(&task)).into_values().take(count).collect());
                 lane.begun = None;
@@ -185,8 +193,10 @@ impl History {
         });
         let Some(entry) = found.and_then(|index| lane.entries.remove(index)) else {
             let begun = lane.begun.take_if(|(begun, _)| begun.title == task.title);
+            let cut_off = lane.changing.iter().filter(|(title, _)| *title == task.title);
             return Ok(begun.map(|(_, items)| {
-                Recall::Begun(items.into_values().filter(|(_, run)| !run.failed).collect())
+                let finished = items.into_values().filter(|(_, run)| !run.failed).collect();
+                Recall::Begun(finished, cut_off.map(|(_, item)| item.clone()).collect())
             }));
         };
         let source = entry.runs().find_map(StoredRun::edited_source);
@@ -208,6 +218,13 @@ impl History {
 }
 
 impl Lane {
+    /// A lost connection does not say whether the change was made.
+    fn note_result(&mut self, task: &Mark, item: &str, run: &StoredRun) {
+        if !run.unreachable && !self.changing.is_empty() {
+            self.changing.remove(&(task.title.clone(), item.to_owned()));
+        }
+    }
+
     fn items_of(&mut self, task: &Mark) -> &mut BTreeMap<usize, (String, StoredRun)> {
         self.begun.take_if(|(begun, _)| begun.title != task.title);
         &mut self.begun.get_or_insert_with(|| (task.clone(), BTreeMap::new())).1

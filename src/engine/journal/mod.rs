@@ -9,7 +9,7 @@ mod history;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -78,7 +78,11 @@ impl Journal {
     fn open(path: PathBuf, create: bool, loader: Arc<Loader>) -> Result<Self> {
         let opened = File::options().read(true).append(true).create(create).mode(0o600).open(&path);
         let file = opened.with_context(|| format!("cannot open {}", path.display()))?;
-        file.try_lock().map_err(|_| Error::failed("the same run is in progress in another process"))?;
+        // A run that ended just now may have removed or replaced the file between the opening and the lock.
+        let inode = |metadata: std::io::Result<fs::Metadata>| metadata.ok().map(|metadata| metadata.ino());
+        if file.try_lock().is_err() || inode(file.metadata()) != inode(path.metadata()) {
+            return Err(Error::failed("the same run is in progress in another process"));
+        }
         Ok(Self { path, file, loader, is_broken: AtomicBool::new(false) })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Assignment, Run};
-use crate::engine::{Event, connection};
+use crate::engine::{Event, Status, connection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::seconds;
 use crate::modules::bridged::TaskDetails;
@@ -41,6 +41,9 @@ impl Assignment {
         let notifications = settings.get::<Value>("notify")?.map_or_else(Vec::new, |names| {
             names.as_list().unwrap_or(std::slice::from_ref(&names)).iter().map(Value::to_string).collect()
         });
+        if !notifications.is_empty() {
+            self.note_first_change(&invocation.call.target, loop_vars);
+        }
         let mut attempt = 1;
         let mut run = loop {
             self.announce(&invocation, loop_vars).await?;
@@ -48,6 +51,9 @@ impl Assignment {
                 Ok(run) => run,
                 Err(run) => break *run,
             };
+            if self.was_cut_off_while_changing(loop_vars) && run.status() == Status::Ok {
+                run.fields.insert("changed", true);
+            }
             if retries > 0 && !control.until.is_empty() {
                 run.fields.insert("attempts", attempt);
             }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::{Assignment, Run, TaskResult};
 use crate::engine::journal::{Entry, Line, Mark, StoredRun, digest};
 use crate::modules::{Effect, registry};
+use crate::target::Target;
 use crate::value::{Map, Value};
 
 pub struct Memory {
@@ -12,6 +13,8 @@ pub struct Memory {
     pub task: Mark,
     /// The items that an earlier run had finished, by digest.
     pub finished_items: Mutex<Vec<(String, StoredRun)>>,
+    /// The items that an earlier run had begun to change, without learning the outcome.
+    pub cut_off_items: Vec<String>,
 }
 
 /// Tells a loop's items apart. Without a loop, there are no variables.
@@ -57,7 +60,27 @@ impl Assignment {
     }
 
     pub(super) fn note_start(&self, loop_vars: &Map, repeatable: bool) {
-        self.note(|lane, task| Line::Started { lane, task, item: item_digest(loop_vars), repeatable });
+        self.note(|lane, task| Line::Started {
+            lane,
+            task,
+            item: item_digest(loop_vars),
+            repeatable,
+            changing: false,
+        });
+    }
+
+    /// Without this note, a resumed run could find a change already made, and so never notify its handlers.
+    pub(super) fn note_first_change(&self, target: &Target, loop_vars: &Map) {
+        let Some(Memory { lane, task, .. }) = self.memory.as_ref() else { return };
+        let (lane, task, item) = (lane.clone(), task.clone(), item_digest(loop_vars));
+        let (shared, line) =
+            (self.shared.clone(), Line::Started { lane, task, item, repeatable: true, changing: true });
+        target.before_first_change(move || shared.journal.iter().for_each(|journal| journal.append(&line)));
+    }
+
+    pub(super) fn was_cut_off_while_changing(&self, loop_vars: &Map) -> bool {
+        let items = self.memory.as_ref().map_or(&[][..], |memory| &memory.cut_off_items);
+        !items.is_empty() && items.contains(&item_digest(loop_vars))
     }
 
     pub(super) fn note_item(&self, index: usize, loop_vars: &Map, run: &Run) {

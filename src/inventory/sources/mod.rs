@@ -1,5 +1,7 @@
 //! Works out what each inventory source is, and reads it.
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod ini;
 mod plugin;
 mod python_literal;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::{Read, Seek};
+use std::fs::File;
+use std::io::{Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -10,12 +11,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
 use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::files::{self, Duty};
 use crate::kube::{Access, Kubeconfig};
 
 /// For commands that at most download a chart.
@@ -120,7 +120,7 @@ impl Helm {
             || tempfile::tempfile().and_then(|file| Ok((file.try_clone()?.into(), file))).context(attempt);
         let ((stdout, stdout_log), (stderr, stderr_log)) = (open()?, open()?);
         let output = self.execute(arguments, input, timeout, [stdout, stderr]).await?;
-        let read = |mut log: std::fs::File| {
+        let read = |mut log: File| {
             let mut bytes = Vec::new();
             log.rewind().and_then(|()| log.read_to_end(&mut bytes)).context(attempt)?;
             Ok::<_, Error>(String::from_utf8_lossy(&bytes).into_owned())
@@ -137,22 +137,20 @@ impl Helm {
     ) -> Result<Output> {
         // Helm 3 prefers a folder named like the chart to the repository, so it works in an empty one.
         let folder = tempfile::Builder::new().prefix("rplay-helm-").tempdir().context("cannot run helm")?;
-        let mut child = Command::new(&self.program)
+        let _tidying = Duty::remove(folder.path());
+        let child = Command::new(&self.program)
             .args(arguments.iter().map(AsRef::as_ref))
             .envs(self.environment.iter().cloned())
             .envs(self.access_variables(folder.path())?)
             .current_dir(folder.path())
-            .stdin(Stdio::piped())
+            .stdin(whole_input(input).context("cannot pass the values to helm")?)
             .stdout(stdout)
             .stderr(stderr)
             .spawn()
             .with_context(|| format!("cannot run {}", self.program.display()))?;
         let mut terminator = Terminator(child.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)));
-        let stdin = child.stdin.take();
-        // If Helm fails before it reads its input, its own message is the one that matters.
-        let feed = async move { stdin?.write_all(input.as_bytes()).await.ok() };
-        let finished =
-            tokio::time::timeout(timeout, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
+        let _stopping = child.id().map(Duty::terminate);
+        let finished = tokio::time::timeout(timeout, child.wait_with_output()).await;
         let command = self.command_line(arguments);
         let finished = finished
             .map_err(|_| Error::failed(format!("`{command}` did not end within {} s", timeout.as_secs())))?;
@@ -190,6 +188,17 @@ impl Helm {
             ("HELM_KUBEINSECURE_SKIP_TLS_VERIFY", (access.validate_certs == Some(false)).to_string().into()),
         ])
     }
+}
+
+/// A nameless file rather than a pipe: if rplay were killed while it wrote to a pipe, Helm would
+/// install the release with the values that had come so far.
+fn whole_input(input: &str) -> std::io::Result<File> {
+    #[cfg(target_os = "linux")]
+    let mut file = File::from(rustix::fs::memfd_create("values", rustix::fs::MemfdFlags::CLOEXEC)?);
+    #[cfg(not(target_os = "linux"))]
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input.as_bytes())?;
+    file.rewind().map(|()| file)
 }
 
 /// Asks Helm to stop when its task is cancelled. Killing it would leave the release pending.

@@ -8,7 +8,7 @@ use futures_util::try_join;
 
 use super::apt_request::Request;
 use super::dpkg::{self, Database, Policy};
-use super::transaction::{CacheUpdate, unattended, when_unlocked};
+use super::transaction::{CacheUpdate, after_repair, unattended, under_policy, when_unlocked};
 use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::system::tools::{query, query_text, tool};
@@ -82,16 +82,6 @@ arguments! {
         _auto_install_module_deps: Option<bool> = named("auto_install_module_deps"),
     }
 }
-
-/// Usage: CODE PROGRAM... It runs on the host, so that the old policy returns even if the connection does not.
-const WITH_POLICY: &str = r#"policy=/usr/sbin/policy-rc.d
-move() { if [ -e "$1" ] || [ -L "$1" ]; then mv -f "$1" "$2"; fi; }
-grep -qs 'for one rplay task' $policy || move $policy $policy.rplay || exit
-printf '#!/bin/sh\n# Written for one rplay task.\nexit %s\n' "$1" >$policy && chmod 755 $policy && shift && "$@"
-rc=$?
-! grep -qs 'for one rplay task' $policy || rm $policy
-move $policy.rplay $policy
-exit $rc"#;
 
 /// When the package lists were last fetched, in seconds since 1970.
 async fn cache_time(host: &Observer) -> Result<f64> {
@@ -190,8 +180,9 @@ impl Apt {
     }
 
     async fn apt_get(&self, call: &Call, verb: &str, packages: &[String]) -> Result<Outcome> {
-        let policy = self.policy_rc_d.filter(|_| !call.check_mode).map(|code| code.to_string());
-        let command = unattended(policy.iter().flat_map(|code| ["sh", "-c", WITH_POLICY, "sh", code]))
+        let prefix = under_policy(self.policy_rc_d.filter(|_| !call.check_mode));
+        let command = prefix
+            .clone()
             .args(["apt-get", "-q", "-y"])
             .args(self.options(verb))
             .args(call.check_mode.then_some("--simulate"))
@@ -201,7 +192,9 @@ impl Apt {
             query(&call.observer, command.deadline(std::time::Duration::from_secs(600))).await?
         } else {
             call.report_progress(format!("apt-get {verb} {}", packages.join(" ")));
-            when_unlocked(call, command, self.lock_timeout).await?
+            let options = self.dpkg_options.iter().map(|option| format!("--{}", option.trim()));
+            let repair = prefix.arg("dpkg").args(options).args(["--configure", "-a"]);
+            after_repair(call, command, repair, self.lock_timeout).await?
         };
         Ok(report(verb, &output))
     }

@@ -22,6 +22,24 @@ pub fn unattended(argv: impl IntoIterator<Item = impl Into<String>>) -> Command 
         .env("LANGUAGE", "C")
 }
 
+/// Usage: CODE PROGRAM... It runs on the host, so that the old policy returns even if the connection does not.
+/// The new policy is whole before the old one is touched, because the disk may be full.
+const WITH_POLICY: &str = r#"policy=/usr/sbin/policy-rc.d
+move() { if [ -e "$1" ] || [ -L "$1" ]; then mv -f "$1" "$2"; fi; }
+printf '#!/bin/sh\n# Written for one rplay task.\nexit %s\n' "$1" >$policy.$$ && chmod 755 $policy.$$ &&
+  { grep -qs 'for one rplay task' $policy || move $policy $policy.rplay; } && mv -f $policy.$$ $policy && shift && "$@"
+rc=$?
+rm -f $policy.$$
+! grep -qs 'for one rplay task' $policy || rm $policy
+move $policy.rplay $policy
+exit $rc"#;
+
+/// The start of a command during which /usr/sbin/policy-rc.d exits with `code`, if there is one.
+pub fn under_policy(code: Option<u8>) -> Command {
+    let code = code.map(|code| code.to_string());
+    unattended(code.iter().flat_map(|code| ["sh", "-c", WITH_POLICY, "sh", code]))
+}
+
 /// Runs `command` so that it outlives a lost connection, and rplay itself.
 pub async fn detached(call: &Call, command: Command) -> Result<Output> {
     let command = with_system_path(&call.target, command).await?;
@@ -52,6 +70,24 @@ pub async fn when_unlocked(call: &Call, command: Command, lock_timeout: u32) -> 
         call.report_progress(format!("waiting for another package manager: {complaint}"));
         sleep(Duration::from_secs(1)).await;
     }
+}
+
+/// Like [`when_unlocked`]. After a full disk or a power cut, apt refuses all work until `repair` has run.
+pub async fn after_repair(
+    call: &Call,
+    command: Command,
+    repair: Command,
+    lock_timeout: u32,
+) -> Result<Output> {
+    let output = when_unlocked(call, command.clone(), lock_timeout).await?;
+    if output.succeeded() || !output.stderr_text().contains("dpkg was interrupted") {
+        return Ok(output);
+    }
+    let warning = format!("dpkg had been interrupted on {}, so rplay runs `dpkg --configure -a`", call.host);
+    call.services.loader.warn(Error::failed(warning));
+    // It fails for a package that is only half unpacked, which apt then installs again.
+    when_unlocked(call, repair, lock_timeout).await?;
+    when_unlocked(call, command, lock_timeout).await
 }
 
 arguments! {

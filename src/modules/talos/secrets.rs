@@ -35,11 +35,14 @@ impl Resource for Secrets {
     async fn observe(&self, context: &Context) -> Result<Observed> {
         let site = self.files.load(context)?;
         // A link to a volume that is not mounted still says where the secrets are.
-        let exists = site.secrets_file.symlink_metadata().is_ok();
+        let exists = || site.secrets_file.symlink_metadata().is_ok();
+        let is_new = if exists() { Ok(()) } else { ensure_cluster_is_new(&site).await };
+        // Another run may have made the secrets meanwhile, and with them the signs of a cluster.
+        let exists = exists();
         if exists {
             Bundle::load(&site.secrets_file, &site.cluster.environment)?;
         } else {
-            ensure_cluster_is_new(&site).await?;
+            is_new?;
         }
         Ok(Observed { path: site.secrets_file, exists })
     }

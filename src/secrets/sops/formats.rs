@@ -49,7 +49,7 @@ impl Format {
     }
 
     /// Everything in clear `text` that may have been encrypted.
-    pub(super) fn values(self, text: &str) -> Vec<Value> {
+    pub(in crate::secrets) fn values(self, text: &str) -> Vec<Value> {
         match self {
             Self::Yaml | Self::Json => self.parse(text).unwrap_or_else(|_| vec![text.into()]),
             Self::Dotenv | Self::Ini => assignments(text).map(|(_, value)| value.into()).collect(),

@@ -46,14 +46,21 @@ pub fn has_vars_name(path: &Path) -> bool {
 pub fn decrypt(path: &Path, options: &Options) -> Result<Decrypted> {
     let text = files::read_text(path)?;
     let format = options.format.unwrap_or_else(|| Format::of(path));
+    let by_program = |age_failure| run_sops(path, format, options, age_failure);
     let decrypted = match format {
-        Format::Ini => run_sops(path, format, options, None),
-        _ => decrypt_text(&text, path, format, options),
+        Format::Ini => by_program(None),
+        _ => decrypt_text(&text, format, options, by_program),
     };
     decrypted.with_context(|| format!("cannot decrypt {}", path.display()))
 }
 
-fn decrypt_text(text: &str, path: &Path, format: Format, options: &Options) -> Result<Decrypted> {
+/// Leaves to `by_program` what cannot be opened here, and tells it why the age keys did not do.
+pub(super) fn decrypt_text(
+    text: &str,
+    format: Format,
+    options: &Options,
+    by_program: impl FnOnce(Option<Error>) -> Result<Decrypted>,
+) -> Result<Decrypted> {
     let mut documents = format.parse(text)?;
     let metadata = documents.first().filter(|first| is_encrypted(first)).and_then(|first| first.get("sops"));
     let metadata = metadata.cloned().ok_or_else(|| {
@@ -62,10 +69,10 @@ fn decrypt_text(text: &str, path: &Path, format: Format, options: &Options) -> R
     for document in documents.iter_mut().filter_map(Value::as_map_mut) {
         document.remove("sops");
     }
-    let Some(rule) = tree::Rule::of(&metadata) else { return run_sops(path, format, options, None) };
+    let Some(rule) = tree::Rule::of(&metadata) else { return by_program(None) };
     let key = match age_keys::data_key(&metadata, options) {
         Ok(key) => key,
-        Err(reason) => return run_sops(path, format, options, Some(reason)),
+        Err(reason) => return by_program(Some(reason)),
     };
     let opened = tree::open(&documents, &metadata, rule, &key)?;
     let content = format.render(text, &opened)?;

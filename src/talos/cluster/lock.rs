@@ -13,6 +13,8 @@ const PAUSE: Duration = Duration::from_millis(20);
 /// Creates and locks the folder that holds `file`, until the result is dropped. The file itself cannot
 /// carry the lock, because each write replaces it.
 pub async fn lock_folder(file: &Path) -> Result<File> {
+    // Writes go through a link, so runs that reach the file by different names must meet at one lock.
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let folder = file.parent().unwrap_or(Path::new("/"));
     let attempt = || format!("cannot lock {}", folder.display());
     DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;

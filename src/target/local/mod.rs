@@ -5,19 +5,26 @@ mod inspect;
 mod process;
 mod write;
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 pub use accounts::{is_user, login, own_account};
 pub use inspect::glob;
 
+use super::connections::lock;
 use super::request::{Capture, Input, Reply, Request, os_error, unexpected_reply};
 use super::{Links, TempKind};
 use crate::error::{Context, Result};
+use crate::files::Duty;
+
+/// The scratch folders that no task has removed yet.
+static SCRATCH: Mutex<BTreeMap<PathBuf, Duty>> = Mutex::new(BTreeMap::new());
 
 pub async fn perform(
     mut request: Request,
@@ -94,7 +101,10 @@ fn perform_on_files(request: Request, base: &Path, capture: &mut Capture) -> io:
             let times = Timestamps { last_access: timespec(atime), last_modification: timespec(mtime) };
             rustix::fs::utimensat(CWD, path, &times, AtFlags::empty())?;
         }
-        Request::Remove { path } => remove(&path)?,
+        Request::Remove { path } => {
+            remove(&path)?;
+            lock(&SCRATCH).remove(Path::new(&path));
+        }
         Request::Run { .. } | Request::Write { .. } => return Err(io::Error::other(unexpected_reply())),
     }
     Ok(Reply::Done)
@@ -120,15 +130,19 @@ fn timespec(seconds: f64) -> Timespec {
 
 fn temp(folder: Option<&str>, name: &str, kind: TempKind) -> io::Result<String> {
     let path = std::path::absolute(Path::new(folder.unwrap_or("/tmp")).join(name))?;
+    if kind == TempKind::Scratch {
+        lock(&SCRATCH).insert(path.clone(), Duty::remove(&path));
+    }
     match kind {
         TempKind::File => drop(OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?),
-        TempKind::Directory => DirBuilder::new().mode(0o700).create(&path)?,
+        TempKind::Directory | TempKind::Scratch => DirBuilder::new().mode(0o700).create(&path)?,
     }
     Ok(lossy(&path))
 }
 
 fn link(path: &str, staging: &str, to: &str, hard: bool) -> io::Result<()> {
     let staged = Path::new(path).with_file_name(staging);
+    let _duty = Duty::remove(&staged);
     if hard { fs::hard_link(to, &staged) } else { std::os::unix::fs::symlink(to, &staged) }?;
     let renamed = fs::rename(&staged, path);
     // Renaming a hard link over another name of the same file succeeds and leaves both.

@@ -12,6 +12,7 @@ use tokio::process::Child;
 
 use super::inspect;
 use crate::error::Result;
+use crate::files::Duty;
 use crate::target::request::{Capture, Input, Reply, os_error, timed_out};
 use crate::target::session::read;
 use crate::target::{Command, Guard, OutputStream};
@@ -46,7 +47,9 @@ pub async fn run(command: &Command, input: Input, capture: &mut Capture) -> Resu
     if let Some(folder) = &command.cwd {
         process.current_dir(folder);
     }
+    Duty::prepare();
     let mut group = Group(process.spawn().map_err(os_error)?);
+    let _duty = group.0.id().map(Duty::kill_group);
     let attended = attend(&mut group.0, &input, capture);
     let status = match command.deadline {
         Some(limit) => tokio::time::timeout(limit, attended).await.map_err(|_| timed_out(limit))?,

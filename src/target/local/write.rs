@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::{accounts, if_present, inspect};
+use crate::files::Duty;
 use crate::target::request::Input;
 use crate::target::{Links, WriteOptions};
 
@@ -16,6 +17,7 @@ pub struct Staged {
     file: NamedTempFile,
     destination: PathBuf,
     options: WriteOptions,
+    _duty: Duty,
 }
 
 pub fn stage(
@@ -32,9 +34,12 @@ pub fn stage(
     let create_in = |folder: &Path| {
         let mut open = File::options();
         std::os::unix::fs::OpenOptionsExt::mode(open.read(true).write(true).create_new(true), 0o600);
-        tempfile::Builder::new().prefix(name).rand_bytes(0).make_in(folder, |path| open.open(path))
+        let duty = Duty::remove(&folder.join(name));
+        let file =
+            tempfile::Builder::new().prefix(name).rand_bytes(0).make_in(folder, |path| open.open(path));
+        file.map(|file| (file, duty))
     };
-    let mut file = match create_in(destination.parent().unwrap_or(Path::new("/"))) {
+    let (mut file, _duty) = match create_in(destination.parent().unwrap_or(Path::new("/"))) {
         Err(_) if options.unsafe_writes => create_in(&std::env::temp_dir())?,
         created => created?,
     };
@@ -47,7 +52,7 @@ pub fn stage(
     inherit(file.as_file(), &destination, options)?;
     set_given(file.as_file(), options)?;
     file.as_file().sync_all()?;
-    Ok(Staged { file, destination, options: options.clone() })
+    Ok(Staged { file, destination, options: options.clone(), _duty })
 }
 
 impl Staged {

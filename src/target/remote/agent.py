@@ -24,7 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import subprocess
     from collections.abc import Callable, Iterator
-    from typing import Any
+    from typing import Any, ClassVar
 
 CHUNK = 1 << 17
 # A daemon that a command leaves behind may keep its output open. Stop after this much silence.
@@ -57,6 +57,56 @@ class Input:
                 sys.exit(1)
             cls.left -= len(chunk)
             yield chunk
+
+
+class Guardian:
+    """A shell that tidies up if this process is killed. Each line to it redefines its last act."""
+
+    pipe = -1
+    duties: ClassVar[list[str]] = []
+
+    @classmethod
+    def start(cls) -> None:
+        if cls.pipe >= 0:
+            return
+        commands, pipe = os.pipe()
+        child = os.fork()
+        try:
+            # Both sides do this, so that it is out of reach of a signal to our group from here on.
+            with contextlib.suppress(OSError):
+                os.setpgid(child, child)
+            if not child:
+                nothing = os.open(os.devnull, os.O_WRONLY)
+                for old, new in ((commands, 0), (nothing, 1), (nothing, 2)):
+                    os.dup2(old, new)
+                os.execv("/bin/sh", ["/bin/sh", "-s"])
+        finally:
+            if not child:
+                os._exit(1)
+        os.close(commands)
+        cls.pipe = pipe
+        os.write(pipe, b"trap '' HUP INT TERM; trap tidy EXIT\n")
+
+    @classmethod
+    def instruct(cls, duties: list[str]) -> None:
+        cls.start()
+        cls.duties = duties
+        with contextlib.suppress(BrokenPipeError):
+            os.write(cls.pipe, os.fsencode("tidy() { " + "; ".join([*duties, ":"]) + "; }\n"))
+
+    @classmethod
+    @contextlib.contextmanager
+    def duty(cls, command: str) -> Iterator[None]:
+        earlier = cls.duties
+        cls.instruct([command, *earlier])
+        try:
+            yield
+        finally:
+            cls.instruct(earlier)
+
+
+def removal(path: str) -> str:
+    return "rm -rf -- '" + path.replace("'", "'\\''") + "'"
 
 
 def file_chunks(path: str) -> Iterator[bytes]:
@@ -250,9 +300,14 @@ def set_attributes(descriptor: int, path: str, options: dict[str, Any]) -> None:
         allowing_refusal(os.fchmod, descriptor, mode)
 
 
-def discard(path: str) -> None:
-    if os.path.lexists(path):
-        os.unlink(path)
+@contextlib.contextmanager
+def discarding(path: str) -> Iterator[None]:
+    with Guardian.duty(removal(path)):
+        try:
+            yield
+        finally:
+            if os.path.lexists(path):
+                os.unlink(path)
 
 
 def op_write(
@@ -263,7 +318,7 @@ def op_write(
     if options["unsafe_writes"] and not os.access(folder, os.W_OK):
         folder = "/tmp"
     staged = os.path.join(folder, staging)
-    try:
+    with discarding(staged):
         with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.writelines(Input.chunks() if source is None else file_chunks(source))
             file.flush()
@@ -283,8 +338,6 @@ def op_write(
                 set_given(file.fileno(), options)
                 file.writelines(file_chunks(staged))
         return reply
-    finally:
-        discard(staged)
 
 
 def op_rename(path: str, to: str) -> None:
@@ -300,14 +353,12 @@ def op_mkdir(path: str, parents: bool) -> None:
 
 def op_link(path: str, staging: str, to: str, hard: bool) -> None:
     staged = os.path.join(os.path.dirname(path), staging)
-    try:
+    with discarding(staged):
         if hard:
             os.link(to, staged)
         else:
             os.symlink(to, staged)
         os.rename(staged, path)
-    finally:
-        discard(staged)
 
 
 def op_chmod(path: str, mode: int) -> None:
@@ -331,13 +382,17 @@ def op_remove(path: str) -> None:
         import shutil
 
         shutil.rmtree(path)
+        if removal(path) in Guardian.duties:
+            Guardian.instruct([duty for duty in Guardian.duties if duty != removal(path)])
     else:
         os.unlink(path)
 
 
 def op_temp(folder: str | None, name: str, kind: str) -> Any:
     path = os.path.join(os.getcwd(), folder or "/tmp", name)
-    if kind == "directory":
+    if kind == "scratch":
+        Guardian.instruct([removal(path), *Guardian.duties])
+    if kind != "file":
         os.mkdir(path, 0o700)
     else:
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
@@ -358,6 +413,7 @@ def op_run(command: dict[str, Any], guard: dict[str, str | None]) -> Any:
 def run(command: dict[str, Any], stdin: bytes) -> Any:
     import subprocess
 
+    Guardian.start()
     child = subprocess.Popen(
         command["argv"],
         cwd=command["cwd"],
@@ -367,7 +423,7 @@ def run(command: dict[str, Any], stdin: bytes) -> Any:
         stderr=subprocess.PIPE,
         start_new_session=True,
     )
-    with child:
+    with Guardian.duty(f"kill -0 {child.pid} && kill -KILL -{child.pid}"), child:
         try:
             return attend(child, memoryview(stdin), command["deadline"])
         finally:

@@ -6,7 +6,8 @@
 #   x  the reason for a failure follows   g  go ahead and send the file's content
 #   z  the answer is complete             b  a heartbeat, which means nothing
 #
-# Descriptor 3 is the way back to rplay and 4 the way from it. rplay also sets the next four names.
+# Descriptor 3 is the way back to rplay and 4 the way from it. Descriptor 9 leads to the guardian, a
+# second shell, which tidies up when this one ends. rplay also sets the next four names.
 : "${rp_mark:?}"
 rp_input='' rp_staged=''
 rp_environment() { :; }
@@ -32,6 +33,22 @@ rp_field() { printf %sf%s "$rp_mark" "${1-}"; }
 rp_fail() { printf %s "$1" >&2; exit 1; }
 rp_present() { [ -e "$1" ] || [ -h "$1" ]; }
 rp_restore_locale() { if [ "$rp_has_locale" ]; then LC_ALL=$rp_locale; else unset LC_ALL; fi; }
+
+# rp_entrust COMMAND WORD: has the guardian run the two, joined. The braces void a line that is cut short.
+rp_entrust() (
+  trap '' PIPE
+  rest=$2 quoted=''
+  while [ "${rest#*\'}" != "$rest" ]; do quoted=$quoted${rest%%\'*}"'\\''" rest=${rest#*\'}; done
+  printf "{ %s'%s'; }\n" "$1" "$quoted$rest" >&9 2>/dev/null || true
+)
+
+# The guardian's arguments are the scratch folders.
+# shellcheck disable=SC2016
+rp_entrust "leader='' staged=''; trap '' HUP INT TERM; eval " 'tidy() {
+  [ ! "$leader" ] || { kill -0 "$leader" && kill -KILL "-$leader"; }
+  if [ -e "$staged" ] || [ -h "$staged" ]; then rm -f -- "$staged"; fi
+  for folder; do [ ! -O "$folder" ] || rm -rf -- "$folder"; done
+}; trap "tidy \"\$@\"" EXIT'
 
 rp_login() {
   for tool in cat stat readlink head base64 setsid sleep; do
@@ -182,14 +199,16 @@ rp_rename() { if [ -d "$2" ]; then mv -fT "$1" "$2"; else mv -f "$1" "$2"; fi; }
 rp_link() {
   # shellcheck disable=SC3013
   if [ ! "${4-}" ] && [ ! -h "$1" ] && [ "$1" -ef "$3" ]; then return; fi
+  rp_entrust staged= "${1%/*}/$2"
   ln ${4:+"$4"} -- "$3" "${1%/*}/$2" || return
   rp_rename "${1%/*}/$2" "$1" || { rm -f "${1%/*}/$2"; false; }
 }
 
-# rp_temp PATH file|directory
+# rp_temp PATH file|directory|scratch
 rp_temp() {
   umask 077
-  if [ "$2" = directory ]; then mkdir "$1"; else set -C; true >"$1"; fi || return
+  [ "$2" != scratch ] || rp_entrust 'set -- "$@" ' "$1"
+  if [ "$2" != file ]; then mkdir "$1"; else set -C; true >"$1"; fi || return
   case $1 in /*) rp_field "$1" ;; *) rp_field "$PWD/${1#./}" ;; esac
 }
 
@@ -240,6 +259,7 @@ rp_write() {
   [ ! "$6" ] || { rp_resolve "$1" && destination=$resolved; } || return
   rp_staged=${destination%/*}/$2
   [ ! "$7" ] || [ -w "${destination%/*}/" ] || rp_staged=/tmp/$2
+  rp_entrust staged= "$rp_staged"
   trap '! rp_present "$rp_staged" || rm -f "$rp_staged"' EXIT
   trap 'exit 1' HUP INT TERM PIPE
   (umask 077; set -C; true >"$rp_staged") && "$8" "${9-}" && rp_set_attributes || exit
@@ -258,7 +278,7 @@ rp_run() {
   rp_seconds=$4
   shift 4
   {
-    (trap '' HUP; while sleep 1 >/dev/null; do echo tick; done) 2>/dev/null 3>&- 4<&- &
+    (trap '' HUP; while sleep 1 >/dev/null; do echo tick; done) 2>/dev/null 3>&- 4<&- 9>&- &
     echo "ticker $!"
     { { rp_launch "$@" | rp_copy >&3; } 5>&1 | rp_copy | base64 | rp_send_errors; } 6>&1 2>/dev/null
     echo finished
@@ -270,7 +290,7 @@ rp_launch() {
   printf "$rp_input" | (
     rp_restore_locale
     rp_environment && rp_check_program "$1" &&
-      exec "$rp_setsid" /bin/sh -c 'echo "leader $$" >&6; exec "$@" 6>&-' sh "$@" 2>&5 3>&- 4<&- 5>&-
+      exec "$rp_setsid" /bin/sh -c 'echo "leader $$" >&6; exec "$@" 6>&-' sh "$@" 2>&5 3>&- 4<&- 5>&- 9>&-
   )
   echo "exited $?" >&6
 }
@@ -304,9 +324,9 @@ rp_monitor() {
   while read -r rp_event rp_value; do
     case $rp_event in
       ticker) rp_ticker=$rp_value ;;
-      leader) rp_leader=$rp_value ;;
+      leader) rp_lead "$rp_value" ;;
       copier) rp_copiers="$rp_copiers $rp_value" ;;
-      exited) rp_code=$rp_value rp_leader='' ;;
+      exited) rp_code=$rp_value; rp_lead '' ;;
       refused) rp_reason=$rp_value ;;
       finished) break ;;
       tick) rp_tick 2>/dev/null ;;
@@ -319,11 +339,13 @@ rp_monitor() {
   [ "$rp_late$rp_code" = 0 ] || return "$rp_unsuccessful"
 }
 
+rp_lead() { rp_leader=$1; echo "{ leader=$1; }" >&9 2>/dev/null; }
+
 rp_tick() {
   rp_ticks=$((rp_ticks + 1))
   if [ "$rp_leader" ] && [ "$rp_seconds" ] && [ $rp_ticks -ge "$rp_seconds" ]; then rp_late=timed_out; fi
-  # The heartbeat fails once rplay has gone.
-  if ! printf %sb "$rp_mark" || [ "$rp_late" ]; then
+  # The heartbeat fails once rplay has gone, and the signal once the agent itself has been killed.
+  if ! printf %sb "$rp_mark" || ! kill -0 $$ || [ "$rp_late" ]; then
     [ ! "$rp_leader" ] || kill -KILL "-$rp_leader"
   fi
   # shellcheck disable=SC2086

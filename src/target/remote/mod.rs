@@ -1,6 +1,8 @@
 //! The primitives carried out by an agent: a loop, in Python or `sh`, at the far end of a session.
 
 mod escalation;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod python;
 mod reader;
 mod refusal;

@@ -29,7 +29,9 @@ impl Reader {
                 Event::Stderr(_) => {}
                 Event::Exited(code) => {
                     let complaint = self.events.complaint();
-                    let message = format!("rplay's agent on the host ended with code {code} {complaint}");
+                    // The `sh` agent's own code is hidden behind its guardian's.
+                    let code = if code == 0 { String::new() } else { format!(" with code {code}") };
+                    let message = format!("rplay's agent on the host ended{code} {complaint}");
                     break Err(Error::unreachable(message.trim_end()));
                 }
             }

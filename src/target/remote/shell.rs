@@ -65,7 +65,11 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
         Request::Remove { path } => quote_all(["rm", "-rf", path]),
         Request::Temp { folder, name, kind } => {
             let path = Path::new(folder.as_deref().unwrap_or("/tmp")).join(name);
-            let kind = if *kind == TempKind::Directory { "directory" } else { "file" };
+            let kind = match kind {
+                TempKind::File => "file",
+                TempKind::Directory => "directory",
+                TempKind::Scratch => "scratch",
+            };
             quote_all(["rp_temp", &path.to_string_lossy(), kind])
         }
         Request::Run { command, guard } => {

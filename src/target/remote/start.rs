@@ -23,6 +23,8 @@ use crate::target::{Become, Login, quote, quote_all};
 /// that repeats this command from looking like its output.
 const LOADER: &str = "echo rplay  ready; while read -r rplay_key rplay_line; do \
     case ${rplay_key} in rplay-run) eval \"${rplay_line}\"; exit;; esac; done";
+/// The `sh` agent, with its guardian on descriptor 9 and out of reach of a signal to its process group.
+const GUARDED_SHELL: &str = "{ /bin/sh -s 9>&1 >&8 8>&- | setsid /bin/sh -s >/dev/null 2>&1 8>&-; } 8>&1";
 const READY: &str = "rplay ready";
 const PYTHONS: [&str; 3] = ["python3", "/usr/bin/python3", "/usr/local/bin/python3"];
 /// How much a login may print before the agent starts.
@@ -100,7 +102,8 @@ fn bootstrap(pythons: &[&str], mark: &str, terminal: bool) -> String {
         line += &format!("[ -x \"$(command -v {})\" ] && exec {}; ", quote(words[0]), quote_all(&words));
     }
     // A shell that reads a terminal would be interactive.
-    let shell = if terminal { "cat | { /bin/sh -s; kill 0; }" } else { "exec /bin/sh -s" };
+    let shell =
+        if terminal { format!("cat | {{ {GUARDED_SHELL}; kill 0; }}") } else { GUARDED_SHELL.to_owned() };
     format!("{line}{shell}\n#{}\n{shell_agent}", *PYTHON_AGENT)
 }
 

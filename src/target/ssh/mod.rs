@@ -4,6 +4,8 @@ mod algorithms;
 mod config_file;
 mod connection;
 mod dialer;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod host_key;
 mod identities;
 mod known_hosts;

@@ -45,7 +45,7 @@ impl Writer<'_> {
 
     fn node(&mut self, expression: &Expr<'_>) -> Result<()> {
         match expression {
-            Expr::Var(variable) => self.variable(variable.id),
+            Expr::Var(variable) => self.variable(usable_name(variable.id)?),
             Expr::Const(constant) => self.constant(constant)?,
             Expr::List(list) => self.sequence(list.items.iter(), "|list")?,
             Expr::Tuple(tuple) => self.sequence(tuple.items.iter(), "|tuple")?,
@@ -248,6 +248,16 @@ impl Writer<'_> {
         }
         self.write(")");
         Ok(())
+    }
+}
+
+/// minijinja takes the `not` of `a ~ not` for a variable, but once that is lowered, for the operator.
+pub(super) fn usable_name(name: &str) -> Result<&str> {
+    match name {
+        "not" => {
+            Err(Error::failed("syntax error in the template: 'not' stands where a value or a name must"))
+        }
+        _ => Ok(name),
     }
 }
 

@@ -3,6 +3,7 @@
 use minijinja::machinery::Span;
 use minijinja::machinery::ast::{self, Expr, Stmt};
 
+use super::expressions::usable_name;
 use super::{Mode, Writer, prepare};
 use crate::error::{Error, Result};
 
@@ -206,7 +207,7 @@ impl Writer<'_> {
         match target {
             Expr::Var(variable) => {
                 self.assigned_names.insert(variable.id.to_owned());
-                self.write(variable.id);
+                self.write(usable_name(variable.id)?);
             }
             Expr::GetAttr(access) => self.target(&access.expr, &format!(".{}", access.name))?,
             Expr::List(list) => {

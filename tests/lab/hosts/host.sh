@@ -4,7 +4,8 @@
 # Usage: host.sh FOLDER BASE plain|systemd NAME
 #
 # FOLDER holds `files`, a tree to lay over the root; `setup`, a script to run on the host before it
-# first starts; and `shares`, pairs of lines naming a folder of this machine and its place on the host.
+# first starts; `disk_size`, the room for its changes; and `shares`, pairs of lines naming a
+# folder of this machine and its place on the host.
 #
 # The host's disk is an overlay on BASE, in memory. It has its own mounts, processes and name, and
 # shares the kernel and network, so kernel settings are read-only and the capabilities that reach
@@ -42,7 +43,7 @@ machine() {
 
 power() {
   trap 'touch "$folder/off"' EXIT
-  mount -t tmpfs -o mode=755 tmpfs "$folder/disk"
+  mount -t tmpfs -o "mode=755,size=$(cat "$folder/disk_size")" tmpfs "$folder/disk"
   mkdir "$folder"/disk/{upper,work,root}
   mount -t overlay overlay -o "lowerdir=$base,upperdir=$folder/disk/upper,workdir=$folder/disk/work" "$root"
   rm -rf "$root"/etc/apt/sources.list.d/* "$root"/var/lib/apt/lists/*_* "$root/etc/resolv.conf"

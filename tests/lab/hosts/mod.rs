@@ -31,6 +31,7 @@ pub struct HostBuilder {
     name: String,
     systemd: bool,
     python: bool,
+    disk_size: &'static str,
     sshd_config: String,
     files: Vec<(String, Vec<u8>, u32)>,
     shares: String,
@@ -52,6 +53,11 @@ impl HostBuilder {
     /// No Python, and busybox for the shell and its tools.
     pub fn busybox(self) -> Self {
         Self { python: false, last_setup: ONLY_BUSYBOX, ..self }
+    }
+
+    /// A disk that a test can afford to fill.
+    pub fn small_disk(self) -> Self {
+        Self { disk_size: "48m", ..self }
     }
 
     /// Lines that go before the lab's own, and so win.
@@ -155,6 +161,7 @@ impl HostBuilder {
         for (path, content, mode) in &self.files {
             write(&format!("files{path}"), content, *mode);
         }
+        text("disk_size", self.disk_size);
         text("shares", &self.shares);
         text("setup", &format!("{}{}", self.setup, self.last_setup));
     }
@@ -189,6 +196,7 @@ impl Host {
             name: name.to_owned(),
             systemd: false,
             python: true,
+            disk_size: "50%",
             sshd_config: String::new(),
             files: Vec::new(),
             shares: String::new(),
@@ -307,7 +315,7 @@ impl Host {
     }
 
     /// The id on this machine of the host's first process.
-    fn init(&self) -> Option<i32> {
+    pub fn init(&self) -> Option<i32> {
         let is_init = |pid: &i32| {
             let read = |path: &str| fs::read_to_string(format!("/proc/{pid}/{path}"));
             read("root/etc/lab/folder").is_ok_and(|folder| Path::new(&folder) == self.folder)

@@ -60,6 +60,7 @@ impl ProxmoxLab {
         }
         let spawn = |number: usize| {
             let host = apt::with_tool(Host::builder(&format!("pve{number}")))
+                .small_disk()
                 .sshd_config("PermitRootLogin yes\nPasswordAuthentication yes")
                 .share(&shared, "/srv/lab")
                 .file("/opt/pve-lab/commands.py", fs::read(script("commands.py")).unwrap(), 0o755)

@@ -201,9 +201,13 @@ impl TalosLab {
 
     /// Switches the machine off, does `alter` to it, and waits until it has booted.
     pub fn power_cycle(&self, name: &str, alter: impl FnOnce(&mut Machine) + Send + 'static) {
+        self.begin_power_cycle(name, alter);
+        self.wait_for_boot(name);
+    }
+
+    pub fn begin_power_cycle(&self, name: &str, alter: impl FnOnce(&mut Machine) + Send + 'static) {
         self.power_off(name);
         self.shared.change(|world| self.shared.restart(world, world.index(name), Stage::Off, alter));
-        self.wait_for_boot(name);
     }
 
     pub fn wait_for_boot(&self, name: &str) {
