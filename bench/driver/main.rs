@@ -21,9 +21,10 @@ use contest::Contest;
 
 type Part = fn(&Contest);
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("controller", works::controller),
     ("hosts", works::hosts),
+    ("bridge", works::bridge),
     ("cluster", works::cluster),
     ("deploy", works::deploy),
     ("scale", scale::measure),

@@ -71,6 +71,14 @@ pub fn hosts(contest: &Contest) {
         .print("the same on a host without Python");
 }
 
+pub fn bridge(contest: &Contest) {
+    let (project, host) = (playbooks(), Host::start("node"));
+    project.write("hosts", host.inventory_line()).provide("ansible-playbook", &tool("ansible-playbook"));
+    contest
+        .run(&Work::new(&project, "-i hosts bridge.yml", &[Ansible]))
+        .print("`bridge.yml`: 20 bridged tasks");
+}
+
 pub fn cluster(contest: &Contest) {
     let (project, cluster) = (playbooks(), Cluster::start(Options::default()));
     let manifest = |number| {

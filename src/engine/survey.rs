@@ -225,9 +225,8 @@ impl Runner {
     fn announce(&mut self, tasks: impl Iterator<Item = Arc<Task>>) {
         let bridge = self.library.templar.bridge();
         let (mut bridged, mut doomed) = (String::new(), String::new());
-        for (task, (subject, can)) in
-            tasks.filter_map(|task| self.foreign_part(&task).map(|part| (task, part)))
-        {
+        for task in tasks {
+            let Some((subject, can)) = self.foreign_part(&task) else { continue };
             if self.announced.insert(task.position.to_string()) {
                 let place = task.position.brief();
                 match can.and_then(|()| bridge.usable()) {

@@ -58,7 +58,8 @@ impl Tour {
 
     pub fn command(&self, line: &str) -> Command {
         let (program, arguments) = line.split_once(' ').unwrap();
-        let mut command = self.project().command(if program == "rplay" { RPLAY.into() } else { tool(program) });
+        let mut command =
+            self.project().command(if program == "rplay" { RPLAY.into() } else { tool(program) });
         command.args(arguments.split(' ')).env("KUBECONFIG", self.project().path(self.kubeconfig));
         command
     }

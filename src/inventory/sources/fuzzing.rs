@@ -5,17 +5,21 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::Reader;
+use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::{Result, Source};
 use crate::inventory::{Inventory, LOCALHOST_NAMES};
 use crate::secrets::{Loader, Opened};
+use crate::value::Map;
 
 const HOSTS: &str = "10.0.0.1\n2001:db8::1\n[web]\nweb[01:04].lab\n[db]\ndb-[a:c]\né\n[empty]\n\
                      [prod:children]\nweb\ndb\n";
 
 fn read(text: &str) -> Result<Inventory> {
-    static EMPTY: LazyLock<Result<Inventory>> =
-        LazyLock::new(|| Inventory::load(&[], &Loader::default(), &Config::default()));
+    static EMPTY: LazyLock<Result<Inventory>> = LazyLock::new(|| {
+        let (loader, config) = (Loader::default(), Config { no_bridge: true, ..Config::default() });
+        Inventory::load(&[], &loader, &Bridge::new(config.into(), &loader, Map::new()))
+    });
     let (mut inventory, path) = (EMPTY.clone()?, Path::new("/site/hosts.ini"));
     let opened = Opened { text: text.to_owned(), source: Source::new(path, text), was_vault: false };
     Reader { inventory: &mut inventory, loader: &Loader::default(), path }.ini(&opened)?;
