@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::lab::charts::SECRET_PREFIX;
 use crate::lab::site::Site;
-use crate::support::{Project, Run, run};
+use crate::support::{Project, Run, run, tools};
 
 fn events(run: &Run) -> Vec<Value> {
     run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -26,11 +26,11 @@ fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
     let site = Site::start(1);
     let deploy = |flags: &[&str]| run(site.deploy().args(["--output", "json"]).args(flags)).succeeds();
     let client = |program, line: &str| run(site.client(program).args(line.split(' '))).succeeds().stdout;
-    let tools = run(site
+    let found = run(site
         .project
         .command("sh")
         .args(["-c", "command -v ansible || command -v talosctl || command -v talhelper"]));
-    assert_eq!(tools.stdout, "");
+    assert_eq!(found.stdout, "");
 
     deploy(&["--check", "--diff"]).prints("\"status\":\"unknown\"");
     assert!(!site.project.path("talos/talsecret.yaml").exists());
@@ -75,9 +75,15 @@ fn content_of(folder: &Path) -> String {
         .collect()
 }
 
+/// The other deploys use Helm 4.
 #[test]
-fn a_verbose_deploy_shows_and_keeps_no_secret() {
+fn a_verbose_deploy_with_helm_3_shows_and_keeps_no_secret() {
     let site = Site::start(0);
+    let (helm, log) = (tools().join("helm3/bin/helm"), site.project.path("arguments"));
+    let recorder =
+        format!("#!/bin/sh\necho \"$@\" >>'{}'\nexec '{}' \"$@\"\n", log.display(), helm.display());
+    fs::remove_file(site.project.path("../bin/helm")).unwrap();
+    site.project.write_executable("../bin/helm", &recorder);
     // The failure at the end keeps the journal.
     site.project.write("fail.yml", "- {hosts: localhost, gather_facts: false, tasks: [fail: ]}\n");
     site.project.write("all.yml", "- import_playbook: playbooks/deploy.yml\n- import_playbook: fail.yml\n");
@@ -93,6 +99,14 @@ fn a_verbose_deploy_shows_and_keeps_no_secret() {
         seen += &content_of(&site.project.home().join(".local/state/rplay"));
         seen += &content_of(&site.project.home().join("../tmp"));
     }
+    let arguments = site.project.read("arguments");
+    assert!(arguments.contains("upgrade"), "{arguments}");
+    seen += &arguments;
+    let releases = run(site.client("helm").args(["list", "-A", "-o", "json"])).succeeds();
+    let releases: Vec<Value> = serde_json::from_str(&releases.stdout).unwrap();
+    assert!(
+        releases.len() >= 12 && releases.iter().all(|it| it["revision"] == "1" && it["status"] == "deployed")
+    );
     assert!(!seen.contains(SECRET_PREFIX), "a secret of .env leaked");
     let files = ["talos/talsecret.yaml", "talos/out/talosconfig", "talos/kubeconfig"]
         .map(|file| site.project.read(file))

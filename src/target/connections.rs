@@ -31,6 +31,7 @@ struct Host {
 /// in order, and keeps a long command from holding up tasks that were delegated to the same host.
 struct Agent {
     r#become: Option<Become>,
+    python: Option<String>,
     route: RouteId,
     worker: Worker,
 }
@@ -58,11 +59,12 @@ impl Connections {
             let link = Arc::new(Link::new(address.clone(), self.dialer.clone()));
             Arc::new(Host { link, agents: Mutex::default() })
         };
-        let host = lock(&self.hosts).entry(address).or_insert_with_key(new_host).clone();
+        let host = lock(&self.hosts).entry(login_address(&address)).or_insert_with_key(new_host).clone();
         let own_id = || RouteId::Own(self.routes_made.fetch_add(1, Ordering::Relaxed));
         let id = rehearsal::group().map_or_else(own_id, RouteId::Shared);
         let route = Route {
             host,
+            address,
             r#become,
             id,
             local_turn: tokio::sync::Mutex::new(()),
@@ -73,7 +75,7 @@ impl Connections {
 
     /// Drops a host's connections, so that the next request logs in afresh.
     pub async fn reset(&self, address: &Address) {
-        let host = lock(&self.hosts).get(address).cloned();
+        let host = lock(&self.hosts).get(&login_address(address)).cloned();
         if let Some(host) = host {
             host.reset().await;
         }
@@ -83,6 +85,11 @@ impl Connections {
         let hosts = std::mem::take(&mut *lock(&self.hosts));
         join_all(hosts.values().map(|host| host.reset())).await;
     }
+}
+
+/// Another Python needs another agent, but not another login.
+fn login_address(address: &Address) -> Address {
+    Address { python: None, ..address.clone() }
 }
 
 impl Host {
@@ -95,6 +102,7 @@ impl Host {
 /// The way from one [`Target`] to its host.
 pub struct Route {
     host: Arc<Host>,
+    address: Address,
     r#become: Option<Become>,
     id: RouteId,
     local_turn: tokio::sync::Mutex<()>,
@@ -103,7 +111,7 @@ pub struct Route {
 
 impl Route {
     pub fn address(&self) -> &Address {
-        self.host.link.address()
+        &self.address
     }
 
     /// The request takes its place in line when this future is first polled.
@@ -181,14 +189,14 @@ impl Route {
     fn with_worker<T>(&self, action: impl FnOnce(&Worker) -> T) -> T {
         let mut agents = lock(&self.host.agents);
         agents.retain(|agent| !agent.worker.has_ended());
-        let serving = agents.iter().position(|agent| {
-            agent.route == self.id && agent.r#become == self.r#become && !agent.worker.is_idle()
-        });
-        let idle =
-            || agents.iter().position(|agent| agent.r#become == self.r#become && agent.worker.is_idle());
+        let fits = |agent: &Agent| agent.r#become == self.r#become && agent.python == self.address.python;
+        let serving =
+            agents.iter().position(|agent| agent.route == self.id && fits(agent) && !agent.worker.is_idle());
+        let idle = || agents.iter().position(|agent| fits(agent) && agent.worker.is_idle());
         let index = serving.or_else(idle).unwrap_or_else(|| {
-            let worker = Worker::start(self.host.link.clone(), self.r#become.clone());
-            agents.push(Agent { r#become: self.r#become.clone(), route: self.id, worker });
+            let (r#become, python) = (self.r#become.clone(), self.address.python.clone());
+            let worker = Worker::start(self.host.link.clone(), r#become.clone(), python.clone());
+            agents.push(Agent { r#become, python, route: self.id, worker });
             agents.len() - 1
         });
         agents[index].route = self.id;

@@ -4,3 +4,4 @@ mod command_line;
 mod conformance;
 mod errors;
 mod lookups;
+mod roles;

@@ -80,3 +80,11 @@ fn passwords_are_set_once_and_never_shown() {
     }
     assert!(host.read("/etc/shadow").contains("ada:$6$salt$battery.staple:"));
 }
+
+#[test]
+fn a_service_that_fails_is_named_in_ansibles_words() {
+    let unit = "[Service]\nType=oneshot\nExecStart=/bin/false\n";
+    let host = Host::builder("box").systemd().file("/etc/systemd/system/broken.service", unit, 0o644).start();
+    let project = project(&host, &["service: {name: broken, state: started}"]);
+    project.rplay(&["play.yml"]).exits(2).prints("\"msg\": \"Unable to start service broken: ");
+}

@@ -2,7 +2,7 @@
 
 use futures_util::try_join;
 
-use super::steps::{Step, carry_out, decision};
+use super::steps::{Step, carry_out};
 use super::tools::{check_name, query, tool};
 use crate::error::{Error, Result};
 use crate::modules::{
@@ -150,7 +150,8 @@ impl Action for SystemdService {
 
 impl Resource for SystemdService {
     type Observed = Unit;
-    type Plan = Vec<Step>;
+    /// `systemctl`, and the verbs to give it in turn.
+    type Plan = (Command, Vec<&'static str>);
 
     async fn observe(&self, context: &Context) -> Result<Unit> {
         let host = &context.observer;
@@ -173,7 +174,7 @@ impl Resource for SystemdService {
         })
     }
 
-    fn decide(&self, unit: Unit) -> Result<Decision<Vec<Step>>> {
+    fn decide(&self, unit: Unit) -> Result<Decision<Self::Plan>> {
         let name = self.unit();
         let property = |key| unit.status.get(key).and_then(Value::as_str);
         let is_found = match property("LoadState") {
@@ -219,13 +220,21 @@ impl Resource for SystemdService {
                 }
             }
         }
-        let steps =
-            verbs.into_iter().map(|verb| Step::Run(unit.systemctl.clone().args([verb, "--", name.trim()])));
-        Ok(decision(steps.collect(), outcome))
+        Ok(if verbs.is_empty() {
+            Decision::keep(outcome)
+        } else {
+            Decision::change((unit.systemctl, verbs), outcome)
+        })
     }
 
-    async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {
-        carry_out(steps, call).await.map(drop)
+    async fn apply(&self, (systemctl, verbs): Self::Plan, call: &Call, _: &mut Outcome) -> Result<()> {
+        let name = self.unit().trim();
+        for verb in verbs {
+            let done = carry_out(vec![Step::Run(systemctl.clone().args([verb, "--", name]))], call).await;
+            // Playbooks look for these words too.
+            done.map_err(|error| error.context(format!("Unable to {verb} service {name}")))?;
+        }
+        Ok(())
     }
 }
 

@@ -214,7 +214,8 @@ impl Reader<'_> {
         folders.extend(beside.into_iter().chain([playbook.as_path()]).map(Path::to_owned));
         let relative = files::expand_home(name);
         let mut candidates = folders.iter().map(|folder| folder.join(&relative)).chain([relative.clone()]);
-        candidates.find(|path| path.is_dir()).map(|path| files::absolute(&path)).ok_or_else(|| {
+        // As in Ansible, a linked role is where the link leads: `role_path` and its neighbours are there.
+        candidates.find(|path| path.is_dir()).and_then(|path| path.canonicalize().ok()).ok_or_else(|| {
             let present = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
             let searched: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
             Error::failed(format!("the role '{name}' was not found in {}", searched.join(":")))

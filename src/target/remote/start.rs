@@ -52,12 +52,12 @@ pub enum Launch {
     Ended(String),
 }
 
-pub async fn start(link: &Link, to: Option<&Become>) -> Result<Agent> {
+pub async fn start(link: &Link, to: Option<&Become>, python: Option<&str>) -> Result<Agent> {
     let login_user = link.login_user().await?;
     // Like Ansible, do not escalate to the user who has logged in.
     let to = to.filter(|to| Some(&to.user) != login_user.as_ref());
     let mut terminal = to.is_some_and(escalation::needs_terminal);
-    let mut pythons = link.address().python.as_deref().map_or(PYTHONS.to_vec(), |python| vec![python]);
+    let mut pythons = python.map_or(PYTHONS.to_vec(), |python| vec![python]);
     let mark = format!("\x1e{}", random_name());
     let Greeted { session, greeting, rest } = loop {
         let script = bootstrap(&pythons, &mark, terminal);

@@ -70,13 +70,13 @@ pub struct Pending {
 
 impl Worker {
     /// Returns at once; requests wait in line while the agent starts.
-    pub fn start(link: Arc<Link>, to: Option<Become>) -> Self {
+    pub fn start(link: Arc<Link>, to: Option<Become>, python: Option<String>) -> Self {
         let (queue, mut jobs) = mpsc::unbounded_channel();
         let state = watch::Sender::new(State::Starting);
         let worker = Self { queue, state: state.clone(), unanswered: Arc::default() };
         tokio::spawn(async move {
             let work = async {
-                let agent = start(&link, to.as_ref()).await?;
+                let agent = start(&link, to.as_ref(), python.as_deref()).await?;
                 advance(&state, State::Ready(agent.login.clone()));
                 serve(agent, &mut jobs, &state).await
             };

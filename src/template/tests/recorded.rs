@@ -38,7 +38,7 @@ fn compare(recording: &str) {
             // A case that `differs` gives the reason, and rplay's own answer unless that is to fail.
             let expected = case.get(if case.get("differs").is_some() { "rplay" } else { "value" });
             let (ours, theirs) = (ours.as_ref().map(spell), expected.map(spell));
-            assert!(theirs.is_some() || case.get("fails").is_some(), "{template} has no recorded answer");
+            assert!(case.get("value").or(case.get("fails")).is_some(), "{template} has no recorded answer");
             if ours.as_ref().ok() != theirs.as_ref() {
                 let ours = ours.unwrap_or_else(|error| format!("fails: {error}"));
                 misses.push(format!(
