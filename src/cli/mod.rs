@@ -3,6 +3,7 @@
 mod completions;
 mod doc;
 mod doctor;
+mod heap;
 mod init;
 mod inventory;
 mod listing;
@@ -60,6 +61,7 @@ const COMMANDS: &[Subcommand] = &[
 
 /// Runs the `rplay` program with the process's arguments.
 pub fn main() -> ExitCode {
+    heap::grow_in_large_steps();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
         dispatch(std::env::args_os().collect()).unwrap_or_else(|error| {
             let code = exit_code(&error);

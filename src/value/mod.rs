@@ -3,6 +3,7 @@
 mod convert;
 mod map;
 mod python;
+mod sharing;
 mod text;
 
 use std::hash::{Hash, Hasher};

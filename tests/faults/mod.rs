@@ -1,6 +1,7 @@
 //! Faults at seeded points of real runs, and what must hold after each. docs/faults.md is the guide.
 //!
 //! As tests these take their short form. `scripts/faults` sets the two variables below for the long one.
+#![allow(clippy::print_stdout, reason = "the seeds and tallies are the report that scripts/faults reads")]
 
 mod deploy;
 mod findings;

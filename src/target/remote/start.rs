@@ -87,8 +87,9 @@ pub async fn start(link: &Link, to: Option<&Become>, python: Option<&str>) -> Re
 /// comment, and Python reads past the `sh` agent.
 fn bootstrap(pythons: &[&str], mark: &str, terminal: bool) -> String {
     static PYTHON_AGENT: LazyLock<String> =
-        LazyLock::new(|| BASE64_STANDARD.encode(include_str!("agent.py")));
-    let shell_agent = format!("rp_mark={}\n{}", quote(mark), include_str!("agent.sh"));
+        LazyLock::new(|| BASE64_STANDARD.encode(compact(include_str!("agent.py"))));
+    static SHELL_AGENT: LazyLock<String> = LazyLock::new(|| compact(include_str!("agent.sh")));
+    let shell_agent = format!("rp_mark={}\n{}", quote(mark), *SHELL_AGENT);
     let loader = format!(
         "import sys,binascii;i=sys.stdin.buffer;s=i.readline();i.read({});exec(binascii.a2b_base64(s)) # rplay",
         shell_agent.len()
@@ -105,6 +106,15 @@ fn bootstrap(pythons: &[&str], mark: &str, terminal: bool) -> String {
     let shell =
         if terminal { format!("cat | {{ {GUARDED_SHELL}; kill 0; }}") } else { GUARDED_SHELL.to_owned() };
     format!("{line}{shell}\n#{}\n{shell_agent}", *PYTHON_AGENT)
+}
+
+/// Drops comments and halves the indentation, so that both agents fit in one SSH packet. Lines keep their numbers.
+fn compact(source: &str) -> String {
+    let lines = source.lines().map(|line| match line.trim_start() {
+        code if code.starts_with('#') => "",
+        code => &line[(line.len() - code.len()) / 2..],
+    });
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 /// Starts a shell, perhaps as another user, and has it run the first line of `script`. The other

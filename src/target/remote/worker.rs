@@ -25,7 +25,7 @@ const FILE_LIMIT: Duration = Duration::from_secs(3600);
 const DEADLINE_GRACE: Duration = Duration::from_secs(30);
 
 pub struct Worker {
-    queue: mpsc::UnboundedSender<Job>,
+    queue: mpsc::UnboundedSender<Box<Job>>,
     state: watch::Sender<State>,
     unanswered: Arc<AtomicUsize>,
 }
@@ -37,6 +37,7 @@ enum State {
     Ended(Error),
 }
 
+/// Travels in a box, because a channel sets aside room for dozens of messages.
 struct Job {
     request: Request,
     input: Input,
@@ -120,7 +121,7 @@ impl Worker {
         self.unanswered.fetch_add(1, Ordering::SeqCst);
         let count = Count(self.unanswered.clone());
         // If the worker has ended, the job is dropped, and the caller finds the reason in the state.
-        let _ = self.queue.send(Job {
+        let _ = self.queue.send(Box::new(Job {
             request,
             input,
             capture,
@@ -128,7 +129,7 @@ impl Worker {
             progress: None,
             count,
             answer,
-        });
+        }));
         Pending { state: self.state.clone(), sent, answer: Some(receiver), lengthy, change }
     }
 }
@@ -191,7 +192,7 @@ async fn ending(state: &watch::Sender<State>) -> Error {
 
 async fn serve(
     agent: Agent,
-    jobs: &mut mpsc::UnboundedReceiver<Job>,
+    jobs: &mut mpsc::UnboundedReceiver<Box<Job>>,
     state: &watch::Sender<State>,
 ) -> Result<()> {
     let (sent, mut awaited) = mpsc::unbounded_channel();
@@ -205,8 +206,8 @@ async fn serve(
 async fn send_all(
     dialect: &Dialect,
     input: Writer,
-    jobs: &mut mpsc::UnboundedReceiver<Job>,
-    sent: &mpsc::UnboundedSender<Job>,
+    jobs: &mut mpsc::UnboundedReceiver<Box<Job>>,
+    sent: &mpsc::UnboundedSender<Box<Job>>,
 ) -> Result<()> {
     let mut input = BufWriter::new(input);
     while let Some(mut job) = jobs.recv().await {
@@ -259,7 +260,7 @@ async fn written(write: impl Future<Output = std::io::Result<()>>) {
 async fn receive_all(
     dialect: &Dialect,
     reader: &mut Reader,
-    awaited: &mut mpsc::UnboundedReceiver<Job>,
+    awaited: &mut mpsc::UnboundedReceiver<Box<Job>>,
     state: &watch::Sender<State>,
 ) -> Result<()> {
     loop {
@@ -272,7 +273,9 @@ async fn receive_all(
             job = awaited.recv() => job,
             filled = reader.fill() => { filled?; continue }
         };
-        let Some(Job { request, mut capture, progress, count, answer, .. }) = job else { return Ok(()) };
+        let Some(Job { request, mut capture, progress, count, answer, .. }) = job.map(|job| *job) else {
+            return Ok(());
+        };
         let deadline = request.command().map(|command| command.deadline);
         let limit = deadline
             .map_or(FILE_LIMIT, |deadline| deadline.unwrap_or(Duration::MAX).saturating_add(DEADLINE_GRACE));

@@ -20,8 +20,14 @@ use super::term::Term;
 use crate::error::{Error, Result};
 use render::Render;
 
+/// minijinja keeps about 12 KB for each template that it has run. It starts afresh after this many new
+/// ones, and loads again those that are still in use.
+const TEMPLATES_KEPT: usize = 64;
+
 pub struct Machine {
-    environment: Environment<'static>,
+    /// Has loaded no template.
+    blank: Environment<'static>,
+    environment: RwLock<Arc<Environment<'static>>>,
     by_source: RwLock<HashMap<String, Vec<Variant>>>,
     by_name: Arc<RwLock<HashMap<String, Arc<Program>>>>,
     count: AtomicUsize,
@@ -50,7 +56,13 @@ impl Machine {
             })
         });
         hooks::install(&mut environment);
-        Self { environment, by_source: RwLock::default(), by_name, count: AtomicUsize::new(0) }
+        Self {
+            blank: environment.clone(),
+            environment: RwLock::new(Arc::new(environment)),
+            by_source: RwLock::default(),
+            by_name,
+            count: AtomicUsize::new(0),
+        }
     }
 
     pub fn compile(
@@ -68,7 +80,11 @@ impl Machine {
             return Ok(variant.program.clone());
         }
         drop(known);
-        let name = self.count.fetch_add(1, Ordering::Relaxed).to_string();
+        let number = self.count.fetch_add(1, Ordering::Relaxed);
+        if (number + 1).is_multiple_of(TEMPLATES_KEPT) {
+            *self.environment.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(self.blank.clone());
+        }
+        let name = number.to_string();
         let program = Arc::new(compile::compile(name.clone(), source, mode, syntax, path)?);
         self.by_name.write().unwrap_or_else(PoisonError::into_inner).insert(name, program.clone());
         let variant = Variant {
@@ -95,7 +111,8 @@ impl Machine {
         let folders = if lowered.includes_others { folders() } else { Vec::new() };
         let render = Arc::new(Render::new(context.clone(), program.clone(), folders));
         let root = minijinja::Value::from_dyn_object(render.clone());
-        let printed = self.environment.get_template(&lowered.name).and_then(|template| template.render(root));
+        let environment = self.environment.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let printed = environment.get_template(&lowered.name).and_then(|template| template.render(root));
         render.assemble(&printed.map_err(|error| self.explain(&error))?)
     }
 
