@@ -58,7 +58,7 @@ impl Live {
 
     pub fn report(&self, event: &Event) {
         lock(&self.progress).follow(event);
-        if !matches!(event, Event::Progress { .. } | Event::Retrying { .. }) {
+        if !matches!(event, Event::Progress { .. } | Event::Retrying { .. } | Event::Included { .. }) {
             self.scrollback.report(event);
         }
         self.summary.report(event);

@@ -72,6 +72,19 @@ fn progress_is_redrawn_and_only_changes_stay() {
 }
 
 #[test]
+fn an_include_folds_away_and_its_changes_stay() {
+    let project = Project::new();
+    project.write("more.yml", "- {name: Inner, command: 'true'}");
+    let playbook =
+        "- {hosts: localhost, gather_facts: false, tasks: [{name: Outer, include_tasks: more.yml}]}";
+    let end = Terminal::start(&project, 100, playbook, "").screen_with("exit=0", "-p");
+    assert!(
+        end.contains("TASK [Inner]") && !end.contains("TASK [Outer]") && !end.contains("included"),
+        "{end}"
+    );
+}
+
+#[test]
 fn a_narrow_window_without_colour_leaves_no_debris() {
     let project = Project::new();
     let terminal = Terminal::start(&project, 30, PLAYBOOK, "NO_COLOR=1");
