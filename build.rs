@@ -15,7 +15,9 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-changed={root}");
         for path in files(Path::new(root))? {
             let mode = if path.metadata()?.permissions().mode() & 0o100 == 0 { 0o644 } else { 0o755 };
-            entries += &format!("({path:?}, {mode:#o}, include_bytes!({:?})),\n", path.canonicalize()?);
+            // Cargo keeps this list when the checkout is moved, so it holds no absolute path.
+            let source = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})"#);
+            entries += &format!("({path:?}, {mode:#o}, include_bytes!({source})),\n");
         }
     }
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("site.rs"), format!("&[{entries}]"))
