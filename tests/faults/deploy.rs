@@ -94,7 +94,8 @@ struct Round<'a> {
 impl Round<'_> {
     fn start(&self, impatient: bool) -> Watched {
         self.site.project.write("inventory/host_vars/pve1/wire.yml", self.proxmox.variables(impatient));
-        Watched::start(&mut self.site.deploy())
+        // A node that loses its first config is awaited until this deadline, which must fall within `PATIENCE`.
+        Watched::start(self.site.deploy().args(["-e", "noble_talos_timeout=120"]))
     }
 
     /// The Proxmox host's files, and the controller's.

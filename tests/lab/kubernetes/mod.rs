@@ -178,14 +178,14 @@ impl Cluster {
     /// Server-side apply.
     pub fn apply(&self, path: &str, object: Json) {
         let (api, owned) = (self.api.clone(), path.to_owned());
-        self.block_on(async move { api.apply(&owned, &object).await })
+        self.between_restarts(async move { api.apply(&owned, &object).await })
             .unwrap_or_else(|error| panic!("{path}: {error}"));
     }
 
     /// A JSON merge patch.
     pub fn patch(&self, path: &str, patch: Json) {
         let (api, owned) = (self.api.clone(), path.to_owned());
-        self.block_on(async move { api.patch(&owned, &patch).await })
+        self.between_restarts(async move { api.patch(&owned, &patch).await })
             .unwrap_or_else(|error| panic!("{path}: {error}"));
     }
 
@@ -197,11 +197,18 @@ impl Cluster {
 
     /// Kills the API server, as a power cut would, and returns when the new one is ready.
     pub fn restart_api_server(&self) {
-        self.api_server.lock().unwrap().take();
         self.start_api_server();
     }
 
+    /// The pretend kubelets write at any moment, and a real one would outlast a restart.
+    fn between_restarts<T: Send + 'static>(&self, request: impl Future<Output = T> + Send + 'static) -> T {
+        let _running = self.api_server.lock().unwrap();
+        self.block_on(request)
+    }
+
     fn start_api_server(&self) {
+        let mut running = self.api_server.lock().unwrap();
+        running.take();
         let (address, folder) = (self.address, self.folder.path());
         // No endpoint reconciler, and webhooks routed by endpoint (pods have no address): so the
         // server never dials a cluster address. New nodes get no taint, because the controller tries
@@ -225,7 +232,7 @@ impl Cluster {
         let mut process = Process::start("kube-apiserver", &flags, folder);
         self.await_path(&mut process, "/readyz");
         self.await_path(&mut process, "/api/v1/namespaces/default");
-        *self.api_server.lock().unwrap() = Some(process);
+        *running = Some(process);
     }
 
     fn start_controllers(&mut self) {
