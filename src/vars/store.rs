@@ -17,8 +17,6 @@ pub struct Store {
     /// Filled on demand: reading a host's files may need a Vault password that the run does not have.
     inventory_layers: Arc<Mutex<HashMap<Arc<str>, Layers>>>,
     learnt: HashMap<Arc<str>, Arc<Learnt>>,
-    /// The host that was last given facts, with which the next shares what they have in common.
-    last_gathered: Option<Arc<str>>,
     pub extra: Arc<Map>,
     /// `ansible_check_mode`, `playbook_dir` and the others that need no play.
     pub magic: Arc<Map>,
@@ -45,7 +43,6 @@ impl Store {
             inventory: Arc::new(inventory),
             inventory_layers: Arc::default(),
             learnt: HashMap::new(),
-            last_gathered: None,
             extra: Arc::new(extra),
             magic: Arc::new(magic),
             loader,
@@ -86,18 +83,16 @@ impl Store {
     }
 
     pub fn add_facts(&mut self, host: &Arc<str>, facts: &Map) {
-        let model = self.last_gathered.replace(host.clone()).and_then(|last| self.learnt.get(&last));
-        let facts = model.map_or_else(|| facts.clone(), |model| facts.sharing_with(&model.facts));
         let learnt = self.learnt_mut(host);
+        learnt.facts.extend(facts.clone());
         let namespaced = Arc::make_mut(&mut learnt.namespaced_facts);
-        for (key, value) in &facts {
+        for (key, value) in facts {
             match key.as_str().and_then(|name| name.strip_prefix("ansible_")).filter(|name| *name != "local")
             {
                 Some(short) => namespaced.insert(short, value),
                 None => namespaced.insert(key, value),
             };
         }
-        learnt.facts.extend(facts);
     }
 
     pub fn clear_facts(&mut self, host: &Arc<str>) {

@@ -177,11 +177,12 @@ impl Batch<'_, '_> {
         let spawns = in_parallel
             && matches!(wave.task.action, Action::Module)
             && registry::find(wave.task.native_name()).is_none_or(|module| !module.is_control());
+        // The large futures are boxed only once they start, because every host waits in line with this one.
         Box::pin(async move {
             if let Some(entry) = finished {
                 return (host, Box::pin(assignment.replay(entry)).await);
             } else if !spawns {
-                return (host, assignment.run().await);
+                return (host, Box::pin(assignment.run()).await);
             }
             // Unlike a bare handle, a set stops its task when an interrupt drops it.
             let mut spawned = JoinSet::new();

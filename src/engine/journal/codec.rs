@@ -27,11 +27,12 @@ fn encode_at(value: &Value, hides: bool, depth: usize) -> Json {
         Value::Map(map) => {
             let entry = |(key, value): (&Value, &Value)| {
                 [
-                    encode_at(&key.as_str().map_or_else(|| key.clone(), Value::from), false, depth),
+                    key.as_str().map_or_else(|| encode_at(key, false, depth), Json::from),
                     encode_at(value, hides && key.as_str() != Some("rc"), depth + 1),
                 ]
             };
-            json!({ "map": map.iter().flat_map(entry).collect::<Json>() })
+            // `json!` would copy the entries, once for each level of nesting.
+            Json::from_iter([("map", map.iter().flat_map(entry).collect::<Json>())])
         }
         _ if hides => withheld(),
         Value::Int(number) => value.as_i64().map_or_else(|| json!({ "int": number.to_string() }), Json::from),

@@ -1,5 +1,6 @@
 //! `setup` and `gather_facts`: facts about the host.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::facts;
@@ -42,6 +43,18 @@ impl Setup {
     }
 }
 
+/// The facts of the host that answered last. What the next has in common with it is stored once.
+#[derive(Default)]
+struct LastFacts(Mutex<Map>);
+
+impl LastFacts {
+    fn share(&self, facts: Map) -> Map {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *last = facts.sharing_with(&last);
+        last.clone()
+    }
+}
+
 impl Action for Setup {
     const RUNS_IN_CHECK_MODE: bool = true;
 
@@ -52,6 +65,7 @@ impl Action for Setup {
             facts.into_iter().map(|(name, value)| (format!("ansible_{name}"), value)).collect();
         facts.extend(map! { "gather_subset" => self.gather_subset.clone(), "module_setup" => true });
         facts.entries_mut().retain(|name, _| name.as_str().is_some_and(|name| self.keeps(name)));
+        let facts = call.services.shared::<LastFacts>().share(facts);
         Ok(Outcome { warnings, ..Outcome::ok() }.with("ansible_facts", facts))
     }
 }

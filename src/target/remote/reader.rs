@@ -22,6 +22,11 @@ impl Reader {
     pub async fn fill(&mut self) -> Result<()> {
         loop {
             match self.events.next().await? {
+                // Otherwise every connection would keep room for the largest reply that it has had.
+                Event::Stdout(bytes) if self.buffer.is_empty() => {
+                    self.buffer = bytes.into();
+                    return Ok(());
+                }
                 Event::Stdout(bytes) => {
                     self.buffer.extend_from_slice(&bytes);
                     return Ok(());
