@@ -115,7 +115,7 @@ impl Cluster {
             other_processes: vec![start_etcd(folder.path())],
             folder,
         };
-        cluster.start_api_server();
+        cluster.restart_api_server();
         cluster.start_controllers();
         cluster.runtime().spawn(kubelet::run(cluster.api.clone()));
         for from in options.other_addresses.into_iter().filter(|from| *from != address) {
@@ -195,18 +195,14 @@ impl Cluster {
             .unwrap_or_else(|error| panic!("{path}: {error}"));
     }
 
-    /// Kills the API server, as a power cut would, and returns when the new one is ready.
-    pub fn restart_api_server(&self) {
-        self.start_api_server();
-    }
-
     /// The pretend kubelets write at any moment, and a real one would outlast a restart.
     fn between_restarts<T: Send + 'static>(&self, request: impl Future<Output = T> + Send + 'static) -> T {
         let _running = self.api_server.lock().unwrap();
         self.block_on(request)
     }
 
-    fn start_api_server(&self) {
+    /// Kills the API server, if one runs, as a power cut would, and returns when the new one is ready.
+    pub fn restart_api_server(&self) {
         let mut running = self.api_server.lock().unwrap();
         running.take();
         let (address, folder) = (self.address, self.folder.path());
