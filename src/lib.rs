@@ -17,6 +17,7 @@ mod proxmox;
 mod rehearsal;
 mod report;
 mod secrets;
+mod sync;
 mod talos;
 // This and `error` are no API. They are visible so that the integration tests can hold every kind of target to one contract.
 #[doc(hidden)]

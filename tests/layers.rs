@@ -19,7 +19,7 @@ const ROWS: &[&[&str]] = &[
     &["config", "secrets"],
     &["yaml"],
     &["value", "files", "terminal", "tls", "rehearsal"],
-    &["error"],
+    &["error", "sync"],
 ];
 
 fn row(folder: &str) -> usize {

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{Bridge, lock};
+use super::Bridge;
 use crate::error::{Context, Error, Result};
+use crate::sync::lock;
 use crate::value::Value;
 
 pub(super) const BUILTIN: &str = "ansible.builtin";

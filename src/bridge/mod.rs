@@ -14,11 +14,12 @@ mod wire;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::secrets::Loader;
+use crate::sync::lock;
 use crate::value::{Map, Value, map};
 
 pub use installation::Installation;
@@ -131,9 +132,4 @@ impl Bridge {
             None => Ok(slot.insert(Arc::new(server::Server::start(installation, &self.config)?)).clone()),
         }
     }
-}
-
-/// None of the data under these locks can be left half-changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

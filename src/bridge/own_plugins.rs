@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Bridge, lock};
+use super::Bridge;
 use crate::config::Config;
 use crate::error::Error;
 use crate::secrets::Loader;
+use crate::sync::lock;
 use crate::value::{Value, map};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

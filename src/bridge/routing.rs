@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::collections::{BUILTIN, LEGACY, split};
-use super::{Bridge, PluginKind, lock};
+use super::{Bridge, PluginKind};
 use crate::error::{Error, Result};
+use crate::sync::lock;
 use crate::value::Value;
 
 const MAX_REDIRECTS: usize = 20;

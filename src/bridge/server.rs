@@ -12,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use super::{Installation, lock};
+use super::Installation;
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
+use crate::sync::lock;
 use crate::value::Map;
 
 const SOURCES: [(&str, &str); 10] = [

@@ -9,7 +9,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{ChildStdin, Command, Stdio};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
+
+use crate::sync::lock;
 
 /// Something that the guardian does unless this is dropped first.
 #[must_use]
@@ -75,7 +77,7 @@ impl Guardian {
 fn guardian() -> MutexGuard<'static, Guardian> {
     static GUARDIAN: LazyLock<Mutex<Guardian>> =
         LazyLock::new(|| Mutex::new(Guardian { pipe: start(), commands: BTreeMap::new(), duties_given: 0 }));
-    GUARDIAN.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&GUARDIAN)
 }
 
 /// In a process group of its own, it survives a signal to rplay's.

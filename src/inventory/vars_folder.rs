@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::error::{Context, Error, Result};
 use crate::secrets::{Loader, sops};
+use crate::sync::lock;
 use crate::value::{Map, Value};
 
 /// A link can lead back to its own folder.
@@ -70,7 +71,7 @@ impl VarsFolder {
 
 impl Listing {
     fn files(&self, name: &str, loader: &Loader) -> Result<Arc<[File]>> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&self.loaded);
         if let Some(files) = loaded.get(name) {
             return Ok(files.clone());
         }

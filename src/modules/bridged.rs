@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::arguments::{Kind, Rest, choose};
 use super::{Action, Argument, Call, Diff, Effect, Module, Outcome, arguments};
 use crate::bridge::{Message, Turn};
 use crate::error::{Error, Result};
 use crate::secrets::Masker;
+use crate::sync::lock;
 use crate::target::{Address, BecomeMethod, Command, Content, Transport, WriteOptions, quote_all};
 use crate::template::is_template;
 use crate::value::{Map, Text, Value, map};
@@ -112,7 +113,7 @@ pub async fn run(action: &str, arguments: Map, call: &Call) -> Result<Outcome> {
     };
     if let Some(python) = answer.get("python").and_then(Value::as_str) {
         let interpreters = call.services.shared::<Interpreters>();
-        let mut known = interpreters.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&interpreters.0);
         known.insert(call.target.address().clone(), python.to_owned());
     }
     let result = answer.get("result").and_then(Value::as_map).cloned().unwrap_or_default();
@@ -156,7 +157,7 @@ fn python(call: &Call) -> Result<Option<String>> {
         return Ok(Some(call.services.templar.bridge().usable()?.python.to_string_lossy().into_owned()));
     }
     let interpreters = call.services.shared::<Interpreters>();
-    let known = interpreters.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = lock(&interpreters.0);
     Ok(address.python.as_ref().or(known.get(address)).cloned())
 }
 

@@ -4,11 +4,12 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::config::Config;
 use crate::error::Result;
 use crate::secrets::{Loader, Masker};
+use crate::sync::lock;
 use crate::target::{Observer, OutputStream, Target};
 use crate::template::{self, Scope, Templar};
 use crate::value::Value;
@@ -28,7 +29,7 @@ impl Services {
 
     /// The run's one `T`, such as a pool of API clients.
     pub fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
-        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&self.shared);
         let slot = shared.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
         slot.clone().downcast().unwrap_or_default()
     }
@@ -94,13 +95,13 @@ impl Context {
     /// Finds a file of the role or playbook, looking in `subfolder` (`files`, `templates`, `vars`) first.
     pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
         let path = template::find_file(&*self.scope, subfolder, name)?;
-        self.found_files.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        lock(&self.found_files).push(path.clone());
         Ok(path)
     }
 
     /// What `find_file` has found, so that a resumed run can tell whether it was edited since.
     pub fn files_found(&self) -> Vec<PathBuf> {
-        std::mem::take(&mut self.found_files.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut lock(&self.found_files))
     }
 
     /// Lets the user watch what `command` prints.

@@ -4,7 +4,7 @@
 //! other module is Rust on the controller, so its job lives in this process, which waits for it.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use super::{Action, Call, Module, Outcome, Services, arguments, choices};
 use crate::error::{Error, ErrorKind, Result};
+use crate::sync::lock;
 use crate::target::{Command, Job, JobStatus, Output};
 use crate::value::{Map, map};
 
@@ -38,7 +39,7 @@ struct Jobs(Mutex<HashMap<String, Known>>);
 
 impl Jobs {
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Known>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

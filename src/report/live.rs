@@ -1,7 +1,7 @@
 //! The view for a terminal: progress is redrawn in place, and only changes and failures stay.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -11,6 +11,7 @@ use super::plain::Plain;
 use super::summary::Summary;
 use crate::config::Config;
 use crate::engine::{Event, Status};
+use crate::sync::lock;
 use crate::terminal;
 
 const REDRAW: Duration = Duration::from_millis(100);
@@ -33,10 +34,6 @@ struct Progress {
     counts: [usize; 4],
     waits: IndexMap<Arc<str>, String>,
     output: VecDeque<String>,
-}
-
-fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
-    progress.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Live {

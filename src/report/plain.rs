@@ -1,12 +1,13 @@
 //! Ansible's default output.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::console::{Colour, Console};
 use super::{diagnostic, diff};
 use crate::config::Config;
 use crate::engine::{Counters, Event, Report, Stats, Status, TaskInfo};
+use crate::sync::lock;
 use crate::template::json;
 
 pub struct Plain {
@@ -43,7 +44,7 @@ impl Plain {
     }
 
     pub fn report(&self, event: &Event) {
-        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *lock(&self.state);
         match event {
             Event::PlayStarted { name, .. } if name.trim().is_empty() => {
                 Console::print(&self.console.banner("PLAY"))

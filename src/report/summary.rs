@@ -1,6 +1,6 @@
 //! What a run changed, or what a dry run would change, in one place after the recap.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indexmap::{IndexMap, IndexSet};
@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::console::{Colour, Console};
 use crate::config::Config;
 use crate::engine::{Event, Report, Status};
+use crate::sync::lock;
 
 const SLOWEST_SHOWN: usize = 5;
 const HOSTS_SHOWN: usize = 8;
@@ -40,7 +41,7 @@ impl Summary {
     }
 
     pub fn report(&self, event: &Event) {
-        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *lock(&self.state);
         if matches!(event, Event::TaskStarted(_) | Event::Recap(_)) {
             let slow = state
                 .running

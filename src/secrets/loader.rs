@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use super::{Keyring, Masker, sops, vault};
 use crate::error::{Context, Error, Result, Source};
 use crate::files::{self, MAX_TEXT_BYTES};
+use crate::sync::lock;
 use crate::value::{Mark, Text};
 use crate::yaml::{self, Node, Trust};
 
@@ -171,8 +172,4 @@ impl Loader {
         let clear = vault::decrypt(&bytes, &self.keyring);
         Ok((clear.with_context(|| format!("cannot open {}", path.display()))?, true))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

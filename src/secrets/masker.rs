@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{PoisonError, RwLock};
+use std::sync::RwLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::sync::{read_lock, write_lock};
 use crate::value::Value;
 
 const MASK: &str = "********";
@@ -59,7 +60,7 @@ impl Masker {
             let is_telling = |line: &&str| line.len() >= SHORTEST_FRAGMENT && !line.starts_with("-----");
             forms.extend(trimmed.lines().map(str::trim).filter(is_telling).flat_map(escaped_forms));
         }
-        let mut index = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut index = write_lock(&self.0);
         forms.into_iter().for_each(|form| index.insert(form));
     }
 
@@ -75,7 +76,7 @@ impl Masker {
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let index = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let index = read_lock(&self.0);
         if index.by_prefix.is_empty() {
             return text.into();
         }

@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
-use super::connections::lock;
 use super::request::{Capture, Input, Reply, Request, random_name, staging_name, unexpected_reply};
 use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
 use crate::error::{Context, Error, Result};
 use crate::rehearsal;
+use crate::sync::lock;
 
 /// A host, as one user and with one task's environment. It connects on first use.
 #[derive(Clone)]

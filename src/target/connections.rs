@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 
@@ -14,6 +14,7 @@ use super::ssh::Dialer;
 use super::{Address, Become, Command, Guard, Login, Observer, Output, Stream, Target, Transport, local};
 use crate::error::{ErrorKind, Result};
 use crate::rehearsal;
+use crate::sync::lock;
 
 #[derive(Default)]
 pub struct Connections {
@@ -202,9 +203,4 @@ impl Route {
         agents[index].route = self.id;
         action(&agents[index].worker)
     }
-}
-
-/// None of the data under these locks can be left half-changed.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,9 @@
 //! The cursor rests at their top, so clearing to the end of the screen makes room for anything else.
 
 use std::io::{self, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use crate::sync::lock;
 
 const CLEAR_BELOW: &str = "\r\x1b[J";
 
@@ -15,7 +17,7 @@ struct Area {
 static AREA: Mutex<Area> = Mutex::new(Area { is_drawn: false, holders: 0 });
 
 fn area() -> MutexGuard<'static, Area> {
-    AREA.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&AREA)
 }
 
 fn write(text: &str) {

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::secrets::Loader;
+use crate::sync::lock;
 use crate::template::{Scope, Templar, find_file, is_template};
 use crate::value::{Map, Value};
 
@@ -47,7 +48,7 @@ impl VarsFiles {
                     name => name?.unwrap_or_default().to_string(),
                 },
             };
-            let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut loaded = lock(&self.loaded);
             if !loaded.contains_key(&name) {
                 let found = find_file(&*scope(), "vars", &name).ok();
                 if found.is_none() && alternatives.len() == 1 {

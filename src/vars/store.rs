@@ -1,12 +1,13 @@
 //! The variables that outlive a play. Tasks read a shared snapshot; only the coordinator writes.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::config::{Config, HashBehaviour};
 use crate::error::Result;
 use crate::inventory::Inventory;
 use crate::secrets::Loader;
+use crate::sync::lock;
 use crate::value::Map;
 
 pub(super) type Layers = Arc<[Arc<Map>]>;
@@ -61,7 +62,7 @@ impl Store {
     }
 
     pub(super) fn inventory_layers(&self, host: &str) -> Result<Layers> {
-        let mut cache = self.inventory_layers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = lock(&self.inventory_layers);
         if let Some(layers) = cache.get(host) {
             return Ok(layers.clone());
         }

@@ -1,10 +1,11 @@
 //! A task's side of the journal: writing its results down, and taking them back in a resumed run.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Assignment, Run, TaskResult};
 use crate::engine::journal::{Entry, Line, Mark, StoredRun, digest};
 use crate::modules::{Effect, registry};
+use crate::sync::lock;
 use crate::target::Target;
 use crate::value::{Map, Value};
 
@@ -47,13 +48,12 @@ impl Assignment {
     }
 
     pub(super) fn has_finished_items(&self) -> bool {
-        let items = self.memory.as_ref().map(|memory| memory.finished_items.lock());
-        items.is_some_and(|items| !items.unwrap_or_else(PoisonError::into_inner).is_empty())
+        self.memory.as_ref().is_some_and(|memory| !lock(&memory.finished_items).is_empty())
     }
 
     pub(super) fn finished_earlier(&self, loop_vars: &Map) -> Option<Run> {
         let memory = self.memory.as_ref()?;
-        let mut items = memory.finished_items.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut items = lock(&memory.finished_items);
         let wanted = (!items.is_empty()).then(|| item_digest(loop_vars))?;
         let index = items.iter().position(|(item, _)| *item == wanted)?;
         Some(Run { is_replayed: true, ..items.remove(index).1.restore(&memory.task.title, None) })

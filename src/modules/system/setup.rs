@@ -1,11 +1,12 @@
 //! `setup` and `gather_facts`: facts about the host.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::facts;
 use crate::error::Result;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::sync::lock;
 use crate::target::wildcard::{Syntax, matches};
 use crate::value::{Map, map};
 
@@ -49,7 +50,7 @@ struct LastFacts(Mutex<Map>);
 
 impl LastFacts {
     fn share(&self, facts: Map) -> Map {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.0);
         *last = facts.sharing_with(&last);
         last.clone()
     }

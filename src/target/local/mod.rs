@@ -17,11 +17,11 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 pub use accounts::{is_user, login, own_account};
 pub use inspect::glob;
 
-use super::connections::lock;
 use super::request::{Capture, Input, Reply, Request, os_error, unexpected_reply};
 use super::{Links, TempKind};
 use crate::error::{Context, Result};
 use crate::files::Duty;
+use crate::sync::lock;
 
 /// The scratch folders that no task has removed yet.
 static SCRATCH: Mutex<BTreeMap<PathBuf, Duty>> = Mutex::new(BTreeMap::new());

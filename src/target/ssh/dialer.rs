@@ -21,7 +21,7 @@ use super::options::Options;
 use super::settings::Settings;
 use super::{algorithms, login, system};
 use crate::error::{Error, Result};
-use crate::target::connections::lock;
+use crate::sync::lock;
 use crate::target::request::os_error;
 use crate::target::{SshAddress, Stream};
 

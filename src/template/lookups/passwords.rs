@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -10,6 +10,7 @@ use super::files::playbook_folder;
 use super::inline::with_inline_options;
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::sync::lock;
 use crate::template::call::{Argument, Call};
 use crate::template::python::{Random, Scheme};
 use crate::template::term::Term;
@@ -67,7 +68,7 @@ pub fn password(call: &Call<'_>) -> Result<Vec<Term>> {
         };
         let mut stored = complete(Stored { password: fresh, salt: None, ident: None })?;
         if name != "/dev/null" {
-            let _turn = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = lock(&FILES);
             stored = keep(&playbook_folder(call.context).join(files::expand_home(&name)), stored, complete)?;
             call.context.loader().masker().add(&stored.password);
         }

@@ -8,7 +8,7 @@ mod render;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, RwLock};
 
 use minijinja::Environment;
 
@@ -18,6 +18,7 @@ use super::compile::{self, Body, Mode, Piece, Program, Step, Syntax};
 use super::context::Context;
 use super::term::Term;
 use crate::error::{Error, Result};
+use crate::sync::{read_lock, write_lock};
 use render::Render;
 
 /// minijinja keeps about 12 KB for each template that it has run. It starts afresh after this many new
@@ -49,7 +50,7 @@ impl Machine {
         environment.set_debug(false);
         environment.set_formatter(render::emit);
         environment.set_loader(move |name| {
-            let programs = programs.read().unwrap_or_else(PoisonError::into_inner);
+            let programs = read_lock(&programs);
             Ok(match programs.get(name).map(|program| &program.body) {
                 Some(Body::Lowered(lowered)) => Some(lowered.source.clone()),
                 _ => None,
@@ -75,25 +76,25 @@ impl Machine {
         let fits = |variant: &&Variant| {
             variant.mode == mode && variant.path.as_deref() == path && variant.syntax == *syntax
         };
-        let known = self.by_source.read().unwrap_or_else(PoisonError::into_inner);
+        let known = read_lock(&self.by_source);
         if let Some(variant) = known.get(source).and_then(|variants| variants.iter().find(fits)) {
             return Ok(variant.program.clone());
         }
         drop(known);
         let number = self.count.fetch_add(1, Ordering::Relaxed);
         if (number + 1).is_multiple_of(TEMPLATES_KEPT) {
-            *self.environment.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(self.blank.clone());
+            *write_lock(&self.environment) = Arc::new(self.blank.clone());
         }
         let name = number.to_string();
         let program = Arc::new(compile::compile(name.clone(), source, mode, syntax, path)?);
-        self.by_name.write().unwrap_or_else(PoisonError::into_inner).insert(name, program.clone());
+        write_lock(&self.by_name).insert(name, program.clone());
         let variant = Variant {
             mode,
             syntax: syntax.clone(),
             path: path.map(Path::to_owned),
             program: program.clone(),
         };
-        let mut known = self.by_source.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = write_lock(&self.by_source);
         known.entry(source.to_owned()).or_default().push(variant);
         Ok(program)
     }
@@ -111,7 +112,7 @@ impl Machine {
         let folders = if lowered.includes_others { folders() } else { Vec::new() };
         let render = Arc::new(Render::new(context.clone(), program.clone(), folders));
         let root = minijinja::Value::from_dyn_object(render.clone());
-        let environment = self.environment.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let environment = read_lock(&self.environment).clone();
         let printed = environment.get_template(&lowered.name).and_then(|template| template.render(root));
         render.assemble(&printed.map_err(|error| self.explain(&error))?)
     }
@@ -127,7 +128,7 @@ impl Machine {
         let error = ours.cloned().unwrap_or_else(|| {
             Error::failed(innermost.detail().map_or_else(|| innermost.kind().to_string(), str::to_owned))
         });
-        let programs = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
+        let programs = read_lock(&self.by_name);
         let position = |failure: &minijinja::Error| match &programs.get(failure.name()?)?.body {
             Body::Lowered(lowered) => lowered.position(failure.range()?.start),
             Body::Pieces(_) => None,

@@ -7,13 +7,14 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use minijinja::value::Object;
 use minijinja::{State, Value};
 
 use super::boxed::carry;
 use crate::error::{Error, Result};
+use crate::sync::lock;
 use crate::template::compile::Program;
 use crate::template::context::Context;
 use crate::template::term::{Fault, Term};
@@ -134,8 +135,4 @@ pub fn concatenate(nodes: &[Node]) -> Result<Output> {
             Output { value: text.into(), is_assembled: true }
         }
     })
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,9 +5,10 @@ mod translate;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 use replacement::Replacement;
 
@@ -39,7 +40,7 @@ struct Compiled {
 /// Python's `re.compile`. Patterns are cached.
 pub fn compile(pattern: &str, flags: Flags) -> Result<Regex> {
     static CACHE: LazyLock<Mutex<HashMap<(String, Flags), Regex>>> = LazyLock::new(Mutex::default);
-    let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+    let cache = || lock(&CACHE);
     let key = (pattern.to_owned(), flags);
     if let Some(regex) = cache().get(&key) {
         return Ok(regex.clone());

@@ -1,13 +1,14 @@
 //! Dicts, among them the views `vars`, `hostvars` and `hostvars[name]`.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use indexmap::IndexMap;
 
 use super::Term;
 use super::release::release;
 use crate::error::Result;
+use crate::sync::lock;
 use crate::template::context::{Context, Origin};
 use crate::value::{Map, Value};
 
@@ -123,7 +124,7 @@ impl Dict {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Lists, tuples and ranges.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::Term;
 use super::release::release;
 use crate::error::Result;
+use crate::sync::lock;
 use crate::template::context::Origin;
 use crate::template::limits;
 use crate::value::Value;
@@ -92,7 +93,7 @@ impl List {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 
