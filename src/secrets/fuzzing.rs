@@ -39,11 +39,9 @@ pub fn sops(text: &str) {
         let content = String::from_utf8_lossy(&decrypted.content);
         // With that setting, sops itself leaves the clear values unprotected.
         if format != Format::Binary && !text.contains("mac_only_encrypted") {
-            assert_eq!(
-                format.values(&content).iter().map(leaves).collect::<String>(),
-                SOPS_CLEAR,
-                "{content}"
-            );
+            let values =
+                format.parse(&content).ok().map(|documents| documents.iter().map(leaves).collect::<String>());
+            assert_eq!(values.as_deref(), Some(SOPS_CLEAR), "{content}");
         }
     }
 }

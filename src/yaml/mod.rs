@@ -108,6 +108,12 @@ pub fn data_all(text: &str, name: &str) -> Result<Vec<Value>> {
     Ok(documents.iter().map(|document| document.root.to_value()).collect())
 }
 
+/// Like [`data_all`], but no entry hides another: `<<` is an ordinary key, and a repeated key is an error.
+pub fn data_unmerged(text: &str, name: &str) -> Result<Vec<Value>> {
+    let documents = parser::parse_unmerged(text, &Source::secret(name)).map_err(name_the_line)?;
+    Ok(documents.iter().map(|document| document.root.to_value()).collect())
+}
+
 /// Moves the position into the message, which leaves room for that of the task that asked.
 fn name_the_line(error: Error) -> Error {
     let Some(position) = error.position() else { return error };

@@ -20,16 +20,27 @@ const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
 /// Parses every document in `text`.
 pub fn parse_all(text: &str, source: &Arc<Source>, trust: Trust) -> Result<Vec<Document>> {
-    build(text, source, trust, false)
+    build(text, source, trust, Reading::Usual)
 }
 
 /// For files that a schema types: every untagged scalar stays the text that was written. Those without
 /// quotes are marked as trusted, to tell them apart.
 pub fn parse_verbatim(text: &str, source: &Arc<Source>) -> Result<Vec<Document>> {
-    build(text, source, Trust::Data, true)
+    build(text, source, Trust::Data, Reading::Verbatim)
 }
 
-fn build(text: &str, source: &Arc<Source>, trust: Trust, verbatim: bool) -> Result<Vec<Document>> {
+pub fn parse_unmerged(text: &str, source: &Arc<Source>) -> Result<Vec<Document>> {
+    build(text, source, Trust::Data, Reading::Unmerged)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Usual,
+    Verbatim,
+    Unmerged,
+}
+
+fn build(text: &str, source: &Arc<Source>, trust: Trust, reading: Reading) -> Result<Vec<Document>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let is_json =
         text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok();
@@ -38,7 +49,7 @@ fn build(text: &str, source: &Arc<Source>, trust: Trust, verbatim: bool) -> Resu
         text,
         source,
         is_json,
-        verbatim,
+        reading,
         anchors: HashMap::new(),
         alias_weight: 0,
         warnings: Vec::new(),
@@ -56,7 +67,7 @@ struct Builder<'a> {
     text: &'a str,
     source: &'a Arc<Source>,
     is_json: bool,
-    verbatim: bool,
+    reading: Reading,
     anchors: HashMap<String, (Node, Size)>,
     alias_weight: usize,
     warnings: Vec<Error>,
@@ -153,7 +164,7 @@ impl Builder<'_> {
             return Err(Error::parse(message).at(position));
         }
         let mut node = node.clone();
-        if trust == Trust::Data && !self.verbatim {
+        if trust == Trust::Data && self.reading != Reading::Verbatim {
             distrust(&mut node);
         }
         Ok((node, *size))
@@ -180,12 +191,15 @@ impl Builder<'_> {
             size.hold(key_size);
             size.hold(value_size);
             match &key.kind {
-                _ if is_merge => merge(value, &mut merged)?,
+                _ if is_merge && self.reading != Reading::Unmerged => merge(value, &mut merged)?,
                 NodeKind::Scalar(name) => {
                     if own.contains_key(name) {
-                        let warning = Error::parse(format!("found duplicate mapping key {}", name.repr()));
-                        self.warnings
-                            .push(warning.at(&key.position).with_hint("only the last value is used"));
+                        let repeat = Error::parse(format!("found duplicate mapping key {}", name.repr()))
+                            .at(&key.position);
+                        if self.reading == Reading::Unmerged {
+                            return Err(repeat.with_hint("remove the entry that does not belong"));
+                        }
+                        self.warnings.push(repeat.with_hint("only the last value is used"));
                     }
                     own.insert(name.clone(), (key, value));
                 }
@@ -207,7 +221,7 @@ impl Builder<'_> {
         let mismatch = |kind: &str| Error::parse(format!("invalid YAML: this value is not a valid !!{kind}"));
         match tag {
             None if !plain => Ok(text.into()),
-            None if self.verbatim => Ok(Text::trusted(text, None).into()),
+            None if self.reading == Reading::Verbatim => Ok(Text::trusted(text, None).into()),
             // Ansible types an `!unsafe` scalar as though it had no quotes.
             None | Some("!" | "!unsafe") => match scalar::resolve(&text) {
                 Plain::Typed(value) => Ok(value),

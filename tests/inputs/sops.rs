@@ -73,6 +73,20 @@ fn opens_variables_under_every_rule() {
 }
 
 #[test]
+fn merge_keys_mean_what_they_did_before_encryption() {
+    let (project, recipient) = project();
+    let clear = "base: &base {user: admin, port: 22}\nother: &other {user: nobody, shell: sh}\n\
+                 one: {<<: *base, port: 2222}\nboth: {<<: [*base, *other]}\n";
+    let sealed = sops(project.write(VARIABLES, clear), &["--encrypt", "--age", &recipient, VARIABLES]);
+    let quoted = sealed.replace("ENC[", "'ENC[").replace("]\n", "]'\n");
+    for text in [sealed, quoted] {
+        let ours = json(variables(project.write(VARIABLES, text)));
+        assert_eq!(ours["one"], json!({"user": "admin", "port": 2222}));
+        assert_eq!(ours["both"], json!({"user": "admin", "port": 22, "shell": "sh"}));
+    }
+}
+
+#[test]
 fn the_lookup_gives_what_sops_prints_and_masks_it() {
     let (project, recipient) = project();
     let files = [
@@ -81,7 +95,7 @@ fn the_lookup_gives_what_sops_prints_and_masks_it() {
             "a.json",
             json!({"password": "hunter2-json", "list": [1, 2.5, {}], "n_unencrypted": 10}).to_string(),
         ),
-        ("a.env", "# note\nPASSWORD=hunter2-env\nTWO=a\\nb\n".to_owned()),
+        ("a.env", "# note\nPASSWORD=hunter2-env\nTWO=a\\nb\nTWO=again\nEMPTY=\n".to_owned()),
         ("a.pem", "hunter2-binary\nsecond line\n".to_owned()),
     ];
     for (name, clear) in &files {
@@ -121,6 +135,29 @@ fn an_altered_file_is_refused() {
     variables(project.write(VARIABLES, CLEAR)).fails().prints("no SOPS metadata");
     let windows = format!("\u{feff}{}", sealed.replace('\n', "\r\n"));
     assert_eq!(json(variables(project.write(VARIABLES, windows)))["key"], "first line\nsecond line\n");
+}
+
+#[test]
+fn text_that_the_mac_does_not_cover_is_refused() {
+    let (project, recipient) = project();
+    for (name, clear, added, complaint) in [
+        ("a.env", "PASSWORD=hunter2\n", "PASSWORD=planted", "PASSWORD does not decrypt"),
+        ("a.env", "NOTE_unencrypted=open\n", "NOTE_unencrypted=planted", "MAC does not match"),
+        ("a.env", "PASSWORD=hunter2\n", "echo planted", "would not have written line 1"),
+        ("a.env", "PASSWORD=hunter2\n", "sops=planted", "would not have written line 1"),
+        ("a.yaml", "password: hunter2\n", "password: planted", "line 2: found duplicate mapping key"),
+        ("a.yaml", "password: hunter2\n", "<<: {password: planted}", "<<.password does not decrypt"),
+    ] {
+        let sealed = sops(project.write(name, clear), &["--encrypt", "--age", &recipient, name]);
+        project.write(name, format!("{added}\n{sealed}"));
+        run(project.command(tool("sops")).args(["--decrypt", name])).fails();
+        let task = format!("debug: {{msg: \"{{{{ lookup('community.sops.sops', '{name}') }}}}\"}}");
+        project
+            .play(&format!("- {{hosts: localhost, gather_facts: false, tasks: [{task}]}}"), &[])
+            .fails()
+            .prints(complaint)
+            .never_prints("planted");
+    }
 }
 
 #[test]

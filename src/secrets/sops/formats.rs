@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::tree::{Opened, TOKEN_START, go_spelling};
+use super::tree::{Opened, TOKEN_START, altered, go_spelling};
 use crate::error::{Context, Result};
 use crate::value::{Map, Value, map};
 use crate::yaml::{self, ScalarStyle, Style};
@@ -41,17 +41,18 @@ impl Format {
         }
     }
 
-    pub(super) fn parse(self, text: &str) -> Result<Vec<Value>> {
+    /// Keeps the entries that a later one would hide, because the MAC covers them too.
+    pub(in crate::secrets) fn parse(self, text: &str) -> Result<Vec<Value>> {
         match self {
-            Self::Dotenv => Ok(vec![parse_dotenv(text)]),
-            _ => yaml::data_all(text, "the file"),
+            Self::Dotenv => parse_dotenv(text),
+            _ => yaml::data_unmerged(text, "the file"),
         }
     }
 
     /// Everything in clear `text` that may have been encrypted.
-    pub(in crate::secrets) fn values(self, text: &str) -> Vec<Value> {
+    pub(super) fn values(self, text: &str) -> Vec<Value> {
         match self {
-            Self::Yaml | Self::Json => self.parse(text).unwrap_or_else(|_| vec![text.into()]),
+            Self::Yaml | Self::Json => yaml::data_all(text, "").unwrap_or_else(|_| vec![text.into()]),
             Self::Dotenv | Self::Ini => assignments(text).map(|(_, value)| value.into()).collect(),
             Self::Binary => vec![text.into()],
         }
@@ -81,12 +82,19 @@ fn assignments(text: &str) -> impl Iterator<Item = (&str, String)> {
     pairs.map(|(name, value)| (name, value.replace("\\n", "\n")))
 }
 
-/// Gathers the flattened `sops_*` entries into the metadata that the other formats have.
-fn parse_dotenv(text: &str) -> Value {
-    let (mut document, mut metadata, mut age) = (Map::new(), Map::new(), Vec::new());
+/// The first document gathers the flattened `sops_*` entries into the metadata that the other formats
+/// have. Every other entry is a document of its own, since a name may come twice.
+fn parse_dotenv(text: &str) -> Result<Vec<Value>> {
+    let is_stray = |line: &str| {
+        line.starts_with("sops=") || !(line.is_empty() || line.starts_with('#') || line.contains('='))
+    };
+    if let Some(index) = text.lines().position(is_stray) {
+        return Err(altered(&format!("sops would not have written line {}", index + 1)));
+    }
+    let (mut entries, mut metadata, mut age) = (Vec::new(), Map::new(), Vec::new());
     for (name, value) in assignments(text) {
         match name.strip_prefix("sops_") {
-            None => drop(document.insert(name, value)),
+            None => entries.push(map! { name => value }),
             Some(name) => match name.strip_prefix("age__list_").and_then(|rest| rest.split_once("__map_")) {
                 Some((_, field)) => age.push(map! { field => value }),
                 None => drop(metadata.insert(name, value)),
@@ -94,13 +102,18 @@ fn parse_dotenv(text: &str) -> Value {
         }
     }
     metadata.insert("age", age);
-    document.insert("sops", metadata);
-    document.into()
+    Ok([map! { "sops" => metadata }].into_iter().chain(entries).map(Value::from).collect())
 }
 
+/// Takes only the comments from the file's own text.
 fn render_dotenv(encrypted: &str, opened: &Opened) -> String {
+    let mut entries = opened.documents.iter().filter_map(Value::as_map).flatten();
     let lines = encrypted.lines().filter(|line| !line.is_empty() && !line.starts_with("sops_"));
-    lines.map(|line| replace_token(line, opened, |_, value| value.to_string().replace('\n', "\\n"))).collect()
+    let clear = lines.filter_map(|line| match line.strip_prefix('#') {
+        Some(comment) => Some(format!("#{}", opened.comment(comment).as_deref().unwrap_or(comment))),
+        None => entries.next().map(|(name, value)| format!("{name}={value}")),
+    });
+    clear.map(|line| line.replace('\n', "\\n") + "\n").collect()
 }
 
 /// Puts the clear values into the file's own text, which keeps its layout and comments.
@@ -110,19 +123,40 @@ fn render_yaml(encrypted: &str, opened: &Opened) -> String {
         in_metadata = line.starts_with("sops:") || (in_metadata && line.starts_with(' '));
         !in_metadata
     });
-    let text: String = lines.map(|line| replace_token(line, opened, yaml_scalar)).collect();
-    if yaml::data_all(&text, "").is_ok_and(|documents| documents == opened.documents) {
+    let text: String = lines.map(|line| replace_token(line, opened)).collect();
+    if yaml::data_unmerged(&text, "").is_ok_and(|documents| documents == opened.documents) {
         return text;
     }
     // A formatter has rearranged the file, so write the verified values afresh.
-    let documents = opened.documents.iter().map(|document| yaml::dump(document, &Style::default()));
+    let documents = opened.documents.iter().map(|document| yaml::dump(&merged(document), &Style::default()));
     documents.collect::<Vec<_>>().join("---\n")
 }
 
-fn replace_token(line: &str, opened: &Opened, spell: impl Fn(&str, &Value) -> String) -> String {
+/// Resolves `<<` keys, which the emitter would quote.
+fn merged(value: &Value) -> Value {
+    match value {
+        Value::List(items) => items.iter().map(merged).collect(),
+        Value::Map(map) => {
+            let mut own: Map = map.iter().map(|(key, value)| (key.clone(), merged(value))).collect();
+            let sources = match own.get("<<") {
+                Some(source @ Value::Map(_)) => vec![source.clone()],
+                Some(Value::List(sources)) if sources.iter().all(|source| source.as_map().is_some()) => {
+                    sources.to_vec()
+                }
+                _ => return own.into(),
+            };
+            own.remove("<<");
+            let entries = sources.iter().rev().filter_map(Value::as_map).flatten().chain(&own);
+            entries.map(|(key, value)| (key.clone(), value.clone())).collect::<Map>().into()
+        }
+        _ => value.clone(),
+    }
+}
+
+fn replace_token(line: &str, opened: &Opened) -> String {
     let (before, token) = line.split_at(line.find(TOKEN_START).unwrap_or(line.len()));
     if let Some(value) = opened.values.get(token.trim_end()) {
-        return format!("{before}{}\n", spell(before, value));
+        return format!("{before}{}\n", yaml_scalar(before, value));
     }
     match opened.comment(token.trim_end()) {
         Some(comment) => {

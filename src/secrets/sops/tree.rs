@@ -187,7 +187,7 @@ pub fn go_spelling(value: &Value) -> String {
     }
 }
 
-fn altered(finding: &str) -> Error {
+pub fn altered(finding: &str) -> Error {
     Error::failed(format!("{finding}, so the file was altered after it was encrypted"))
         .with_hint("restore it, and make changes with `sops edit`")
 }
