@@ -77,7 +77,8 @@ impl Worker {
         let worker = Self { queue, state: state.clone(), unanswered: Arc::default() };
         tokio::spawn(async move {
             let work = async {
-                let agent = start(&link, to.as_ref(), python.as_deref()).await?;
+                // Boxed, so that the task does not keep room for the login once it is over.
+                let agent = Box::pin(start(&link, to.as_ref(), python.as_deref())).await?;
                 advance(&state, State::Ready(agent.login.clone()));
                 serve(agent, &mut jobs, &state).await
             };
@@ -205,39 +206,51 @@ async fn serve(
 
 async fn send_all(
     dialect: &Dialect,
-    input: Writer,
+    mut input: Writer,
     jobs: &mut mpsc::UnboundedReceiver<Box<Job>>,
     sent: &mpsc::UnboundedSender<Box<Job>>,
 ) -> Result<()> {
-    let mut input = BufWriter::new(input);
-    while let Some(mut job) = jobs.recv().await {
-        match dialect.encode(&job.request, std::mem::take(&mut job.input)) {
-            Err(error) => drop(job.answer.send(Err(error))),
-            Ok(_) if !job.sent.get_or_init(|| true) => {}
-            Ok(message) => {
-                let (report, mut progress) = mpsc::channel(1);
-                job.progress = message.in_lockstep.then_some(report);
-                let _ = sent.send(job);
-                written(input.write_all(&message.head)).await;
-                if message.in_lockstep {
-                    written(input.flush()).await;
-                }
-                if let Some(body) = message.body
-                    && (!message.in_lockstep || progress.recv().await.is_some())
-                {
-                    send_body(body, &mut input).await?;
-                    while progress.recv().await.is_some() {}
-                }
-            }
+    while let Some(first) = jobs.recv().await {
+        // The buffer lasts for one burst of requests, so that an idle host holds none.
+        let mut input = BufWriter::new(&mut input);
+        send(dialect, &mut input, first, sent).await?;
+        while let Ok(job) = jobs.try_recv() {
+            send(dialect, &mut input, job, sent).await?;
         }
-        if jobs.is_empty() {
-            written(input.flush()).await;
+        written(input.flush()).await;
+    }
+    Ok(())
+}
+
+async fn send(
+    dialect: &Dialect,
+    input: &mut BufWriter<&mut Writer>,
+    mut job: Box<Job>,
+    sent: &mpsc::UnboundedSender<Box<Job>>,
+) -> Result<()> {
+    match dialect.encode(&job.request, std::mem::take(&mut job.input)) {
+        Err(error) => drop(job.answer.send(Err(error))),
+        Ok(_) if !job.sent.get_or_init(|| true) => {}
+        Ok(message) => {
+            let (report, mut progress) = mpsc::channel(1);
+            job.progress = message.in_lockstep.then_some(report);
+            let _ = sent.send(job);
+            written(input.write_all(&message.head)).await;
+            if message.in_lockstep {
+                written(input.flush()).await;
+            }
+            if let Some(body) = message.body
+                && (!message.in_lockstep || progress.recv().await.is_some())
+            {
+                send_body(body, input).await?;
+                while progress.recv().await.is_some() {}
+            }
         }
     }
     Ok(())
 }
 
-async fn send_body(body: Body, input: &mut BufWriter<Writer>) -> Result<()> {
+async fn send_body(body: Body, input: &mut BufWriter<&mut Writer>) -> Result<()> {
     let mut reader = body.reader.take(body.size);
     let mut buffer = vec![0; body.size.min(256 << 10) as usize];
     while reader.limit() > 0 {
