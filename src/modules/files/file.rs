@@ -196,9 +196,9 @@ impl File {
         let host = &context.observer;
         let removing = self.state == Some(State::Absent);
         // A link that leads in a circle, or out of reach, can still be replaced or removed.
-        let followed = async {
-            if !self.follow || removing {
-                return Ok(None);
+        let follow = async |is_link: bool| {
+            if !is_link || !self.follow || removing {
+                return Result::Ok(None);
             }
             let (real_path, stat) = join!(host.realpath(&path), host.stat(&path, Links::Follow));
             Ok(Some((real_path?, stat.unwrap_or_default())))
@@ -226,7 +226,8 @@ impl File {
         let default_time = if self.state == Some(State::Touch) { "now" } else { "preserve" };
         let (own, followed, source, inside, wanted, times) = try_join!(
             host.stat(&path, Links::Keep),
-            followed,
+            // Where a link is expected, this saves a round trip.
+            follow(self.state == Some(State::Link)),
             source,
             inside,
             attributes.resolve(context, &path),
@@ -239,7 +240,11 @@ impl File {
             "absent" if self.recurse => State::Directory,
             _ => State::File,
         });
-        let subject = followed.filter(|_| own.as_ref().is_some_and(Stat::is_link));
+        let is_link = own.as_ref().is_some_and(Stat::is_link);
+        let subject = match followed {
+            Some(followed) => is_link.then_some(followed),
+            None => follow(is_link).await?,
+        };
         let subject = subject.unwrap_or_else(|| (path.clone(), own.clone()));
         Ok(Observed { state, path, src, own, subject, source, inside, wanted, times })
     }

@@ -97,8 +97,9 @@ rp_resolve() {
 }
 
 rp_realpath() { rp_resolve "$1" && rp_field "$resolved"; }
-rp_read() { [ -p "$1" ] || cat "$1"; }
-rp_hash() { [ ! -f "$1" ] || [ ! -r "$1" ] || { rp_field; "$2sum" <"$1"; }; }
+# These two end their shell, which saves a process.
+rp_read() { [ -p "$1" ] || exec cat "$1"; }
+rp_hash() { [ ! -f "$1" ] || [ ! -r "$1" ] || { rp_field; exec "$2sum" <"$1"; }; }
 rp_filesystem() { rp_field; stat -f -c '%s %S %b %a %c %d' "$1"; }
 
 # rp_list PATH DEPTH [follow]
@@ -242,7 +243,7 @@ rp_from_input() {
   printf "$rp_input" | cat >"$rp_staged"
 }
 
-rp_from_file() { rp_read "$1" >"$rp_staged"; }
+rp_from_file() { (rp_read "$1") >"$rp_staged"; }
 
 # Whatever happens, every byte is taken off the line, or the shell would run the rest as commands.
 rp_from_line() {

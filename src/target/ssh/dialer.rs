@@ -19,6 +19,7 @@ use super::host_key::{self, Trust};
 use super::identities::Unlocked;
 use super::options::Options;
 use super::settings::Settings;
+use super::socket::Socket;
 use super::{algorithms, login, system};
 use crate::error::{Error, Result};
 use crate::sync::lock;
@@ -245,10 +246,7 @@ async fn reach(settings: &Settings, via: Option<&Connection>) -> Result<Stream> 
         found.map_err(|error| os_error(error).context("Could not resolve hostname"))?.filter(is_wanted)
     {
         match tokio::time::timeout(limit, TcpStream::connect(address)).await {
-            Ok(Ok(stream)) => {
-                stream.set_nodelay(true).map_err(os_error)?;
-                return Ok(Box::new(stream));
-            }
+            Ok(Ok(stream)) => return Ok(Box::new(Socket::new(stream).map_err(os_error)?)),
             Ok(Err(error)) => failure = os_error(error),
             Err(_) => failure = timed_out(),
         }

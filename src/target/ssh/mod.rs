@@ -12,6 +12,7 @@ mod known_hosts;
 mod login;
 mod options;
 mod settings;
+mod socket;
 mod system;
 mod terminal;
 
