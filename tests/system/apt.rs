@@ -45,6 +45,13 @@ fn outlives_rplay_and_is_waited_for(host: &Host) {
         .exits(2)
         .prints("Failed to lock apt");
 
+    // A dpkg that is at work needs no repair, and a task with nothing to do does not wait for it.
+    project(host, &["apt: {name: dpkg}"])
+        .rplay(&["play.yml"])
+        .succeeds()
+        .recap("box", "changed=0")
+        .never_prints("dpkg had been interrupted");
+
     let patient = project(host, &["apt: {name: quick, lock_timeout: 300}"]);
     let log = std::fs::File::create(patient.path("log")).unwrap();
     let mut waiting =

@@ -1,6 +1,7 @@
 //! What the differential cases cannot show of the system and package modules.
 
 mod apt;
+mod apt_repair;
 mod facts;
 mod settings;
 

@@ -8,12 +8,13 @@ use futures_util::try_join;
 
 use super::apt_request::Request;
 use super::dpkg::{self, Database, Policy};
-use super::transaction::{CacheUpdate, after_repair, unattended, under_policy, when_unlocked};
-use crate::error::{Error, Result};
+use super::repair::{self, Repair};
+use super::transaction::{CacheUpdate, unattended, under_policy, when_unlocked};
+use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::system::tools::{query, query_text, tool};
 use crate::modules::{Action, Call, Diff, Module, Outcome, arguments, choices, registry};
-use crate::target::{Content, Links, Observer, Output, TempKind, WriteOptions};
+use crate::target::{Command, Content, Links, Observer, Output, TempKind, WriteOptions};
 use crate::value::map;
 
 pub const MODULE: Module =
@@ -179,24 +180,64 @@ impl Apt {
             .map(|release| format!("APT::Default-Release={release}"))
     }
 
-    async fn apt_get(&self, call: &Call, verb: &str, packages: &[String]) -> Result<Outcome> {
-        let prefix = under_policy(self.policy_rc_d.filter(|_| !call.check_mode));
-        let command = prefix
-            .clone()
+    fn command(&self, call: &Call, verb: &str) -> Command {
+        under_policy(self.policy_rc_d.filter(|_| !call.check_mode))
             .args(["apt-get", "-q", "-y"])
             .args(self.options(verb))
             .args(call.check_mode.then_some("--simulate"))
             .arg(verb)
-            .args(packages);
-        let output = if call.check_mode {
-            query(&call.observer, command.deadline(std::time::Duration::from_secs(600))).await?
-        } else {
-            call.report_progress(format!("apt-get {verb} {}", packages.join(" ")));
-            let options = self.dpkg_options.iter().map(|option| format!("--{}", option.trim()));
-            let repair = prefix.arg("dpkg").args(options).args(["--configure", "-a"]);
-            after_repair(call, command, repair, self.lock_timeout).await?
+    }
+
+    fn repair(&self, call: &Call) -> Repair {
+        let options = self.dpkg_options.iter().map(|option| format!("--{}", option.trim()));
+        Repair {
+            dpkg: under_policy(self.policy_rc_d).arg("dpkg").args(options),
+            apt_get_install: self.command(call, "install"),
+            lock_timeout: self.lock_timeout,
+        }
+    }
+
+    async fn apt_get(&self, call: &Call, verb: &str, packages: &[String]) -> Result<Outcome> {
+        let command = self.command(call, verb).args(packages);
+        if call.check_mode {
+            let output = query(&call.observer, command.deadline(std::time::Duration::from_secs(600))).await?;
+            return Ok(report(verb, &output));
+        }
+        call.report_progress(format!("apt-get {verb} {}", packages.join(" ")));
+        let (repair, wanted) = (self.repair(call), if verb == "install" { packages } else { &[] });
+        let mut repaired = if verb.ends_with("clean") { None } else { repair.run(call, wanted).await? };
+        let mut output = when_unlocked(call, command.clone(), self.lock_timeout).await?;
+        // The package manager that this task waited for may have been interrupted in its turn.
+        if repaired.is_none() && repair::is_refusal(&output) {
+            repaired = repair.run(call, wanted).await?;
+            output = when_unlocked(call, command, self.lock_timeout).await?;
+        }
+        Ok(match repaired {
+            None => report(verb, &output),
+            // The first failure names the cause.
+            Some(repaired) if !repaired.succeeded() && !output.succeeded() => report(verb, &repaired),
+            Some(repaired) => {
+                let diffs = report(verb, &repaired).diffs;
+                combine(Outcome { diffs, ..Outcome::changed() }, report(verb, &output))
+            }
+        })
+    }
+
+    /// dpkg may have been stopped after the task's own packages were done. Failing to mend that does not
+    /// undo them, so it only earns a warning.
+    async fn with_repair(&self, call: &Call, outcome: Outcome) -> Result<Outcome> {
+        if call.check_mode {
+            let warning = format!("dpkg has not finished its work on {}", call.host);
+            return Ok(Outcome { changed: true, ..outcome }.with_warning(warning));
+        }
+        let reason = match self.repair(call).run(call, &[]).await {
+            Ok(None) => return Ok(outcome),
+            Ok(Some(output)) if output.succeeded() => return Ok(Outcome { changed: true, ..outcome }),
+            Ok(Some(output)) => output.stderr_text(),
+            Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
+            Err(error) => error.to_string(),
         };
-        Ok(report(verb, &output))
+        Ok(outcome.with_warning(format!("cannot finish dpkg's work on {}: {}", call.host, reason.trim())))
     }
 
     fn wants_fresh_cache(&self) -> bool {
@@ -386,8 +427,9 @@ impl Action for Apt {
         let asks_early = self.state == State::Latest
             && (self.cache_valid_time > 0 || !self.wants_fresh_cache())
             && !requests.iter().any(Request::is_pattern);
-        let (database, states, (is_stale, mut time), policies) = try_join!(
+        let (database, is_journal_open, states, (is_stale, mut time), policies) = try_join!(
             Database::read(host),
+            repair::is_journal_open(host),
             host.read_text("/var/lib/apt/extended_states"),
             self.cache_age(host),
             // A failure here may be one that the update is about to mend, and shows again later if not.
@@ -426,7 +468,10 @@ impl Action for Apt {
             (.., State::BuildDep) => self.apt_get(call, "build-dep", &self.name).await?,
             _ => self.install(call, requests, known).await?,
         };
-        let outcome = combine(first, outcome);
+        let mut outcome = combine(first, outcome);
+        if is_journal_open && !outcome.changed && !outcome.failed {
+            outcome = self.with_repair(call, outcome).await?;
+        }
         if self.autoclean && !outcome.failed {
             let cleaning = self.apt_get(call, "autoclean", &[]).await?;
             return Ok(if cleaning.failed { cleaning } else { combine(cleaning, outcome) });

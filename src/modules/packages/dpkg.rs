@@ -12,6 +12,8 @@ pub struct Package {
     pub version: String,
     /// Such as `installed`, `half-configured` or `config-files`.
     pub status: String,
+    /// dpkg was stopped while it unpacked the package.
+    pub must_be_reinstalled: bool,
     pub section: String,
 }
 
@@ -62,6 +64,7 @@ impl Database {
                 architecture: architecture.to_owned(),
                 version: version.to_owned(),
                 status: status.rsplit(' ').next().unwrap_or(status).to_owned(),
+                must_be_reinstalled: status.contains("reinstreq"),
                 section: section.to_owned(),
             };
             database.packages.insert(database.plain(&format!("{name}:{architecture}")).to_owned(), package);

@@ -12,6 +12,7 @@ mod package;
 mod package_facts;
 mod pip;
 mod pip_requirement;
+mod repair;
 mod transaction;
 mod version;
 

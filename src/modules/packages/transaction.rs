@@ -49,7 +49,7 @@ pub async fn detached(call: &Call, command: Command) -> Result<Output> {
 }
 
 /// The line in which apt or dpkg says that another process holds its lock.
-fn lock_complaint(output: &Output) -> Option<String> {
+pub fn lock_complaint(output: &Output) -> Option<String> {
     let is_complaint =
         |line: &&str| line.contains("Could not get lock") || line.contains("locked by another process");
     output.stderr_text().lines().find(is_complaint).filter(|_| !output.succeeded()).map(str::to_owned)
@@ -70,24 +70,6 @@ pub async fn when_unlocked(call: &Call, command: Command, lock_timeout: u32) -> 
         call.report_progress(format!("waiting for another package manager: {complaint}"));
         sleep(Duration::from_secs(1)).await;
     }
-}
-
-/// Like [`when_unlocked`]. After a full disk or a power cut, apt refuses all work until `repair` has run.
-pub async fn after_repair(
-    call: &Call,
-    command: Command,
-    repair: Command,
-    lock_timeout: u32,
-) -> Result<Output> {
-    let output = when_unlocked(call, command.clone(), lock_timeout).await?;
-    if output.succeeded() || !output.stderr_text().contains("dpkg was interrupted") {
-        return Ok(output);
-    }
-    let warning = format!("dpkg had been interrupted on {}, so rplay runs `dpkg --configure -a`", call.host);
-    call.services.loader.warn(Error::failed(warning));
-    // It fails for a package that is only half unpacked, which apt then installs again.
-    when_unlocked(call, repair, lock_timeout).await?;
-    when_unlocked(call, command, lock_timeout).await
 }
 
 arguments! {
