@@ -22,12 +22,15 @@ for version in 1.0 2.0; do
 done
 lab-apt add /srv/loose stable main pinned 0.5
 lab-apt add /srv/loose stable main loose 1.0
+# Without a postrm, dpkg forgets a package as it removes it.
+rm /tmp/tree/DEBIAN/postrm
+lab-apt add /srv/loose stable main bare 1.0
 lab-apt publish /srv/repo stable
 lab-apt key /etc/apt/trusted.gpg.d/lab.gpg
 echo 'deb file:/srv/repo stable main' >/etc/apt/sources.list
 apt-get -q update
 "#;
-const PACKAGES: &str = "addon core library loose pinned tool";
+const PACKAGES: &str = "addon bare core library loose pinned tool";
 const INSTALL_TOOL: &str = "apt: {name: tool}";
 /// No maintainer script runs in the moment at which a package is unpacked but not yet marked as sound.
 const MARK_AS_UNPACKED: &str =
@@ -103,4 +106,31 @@ fn a_task_whose_own_packages_are_done_finishes_the_rest() {
     dry_run.succeeds().prints("dpkg has not finished its work").recap("box", "changed=1");
     assert_eq!(database(), before);
     repairs(&host, task, "library=1.0 tool=1.0");
+}
+
+#[test]
+fn a_removal_that_the_repair_finishes_is_done() {
+    let (host, task) = (start(), "apt: {name: [bare, library], state: absent}");
+    let preparation = "dpkg -i /srv/loose/pool/stable/main/bare_* && apt-get install -y library";
+    interrupt(&host, preparation, "bare prerm", "command: dpkg --remove bare");
+    host.run("sed -i 's/ok half-configured/ok half-installed/' /var/lib/dpkg/updates/0*").succeeds();
+    repairs(&host, task, "library=1.0 deinstall ok config-files");
+}
+
+#[test]
+fn what_a_task_asks_for_still_holds_after_the_repair() {
+    let host = start();
+    let unpack_addon = "command: dpkg --unpack /srv/repo/pool/stable/main/addon_2.0_all.deb";
+    for (preparation, task, expected) in [
+        ("true", "apt: {name: core, state: absent, purge: true}", ""),
+        (
+            "apt-get install -y core=1.0",
+            "apt: {name: core=1.0, allow_downgrade: true}",
+            "addon=2.0 deinstall ok config-files core=1.0",
+        ),
+    ] {
+        // The repair installs core 2.0, for addon's sake.
+        interrupt(&host, preparation, "addon preinst", unpack_addon);
+        repairs(&host, task, expected);
+    }
 }

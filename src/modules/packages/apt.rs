@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use futures_util::try_join;
 
+use super::apt_outcome::{combine, names_a_lost_package, report, with_message, with_second_look};
 use super::apt_request::Request;
 use super::dpkg::{self, Database, Policy};
 use super::repair::{self, Repair};
@@ -13,8 +14,8 @@ use super::transaction::{CacheUpdate, unattended, under_policy, when_unlocked};
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::system::tools::{query, query_text, tool};
-use crate::modules::{Action, Call, Diff, Module, Outcome, arguments, choices, registry};
-use crate::target::{Command, Content, Links, Observer, Output, TempKind, WriteOptions};
+use crate::modules::{Action, Call, Module, Outcome, arguments, choices, registry};
+use crate::target::{Command, Content, Links, Observer, TempKind, WriteOptions};
 use crate::value::map;
 
 pub const MODULE: Module =
@@ -91,60 +92,6 @@ async fn cache_time(host: &Observer) -> Result<f64> {
         host.stat("/var/lib/apt/lists", Links::Follow),
     )?;
     Ok(stamp.or(lists).map_or(0.0, |stat| stat.mtime))
-}
-
-/// Such as "1 upgraded, 0 newly installed, 0 to remove and 2 not upgraded."
-fn is_summary(line: &str) -> bool {
-    line.starts_with(|first: char| first.is_ascii_digit()) && line.contains(" upgraded, ")
-}
-
-fn reports_change(stdout: &str) -> bool {
-    let counts_any = |line: &str| {
-        let acted_on = line.split(" and ").next().unwrap_or(line);
-        acted_on.split(' ').any(|word| word.parse::<u32>().is_ok_and(|count| count > 0))
-    };
-    stdout.lines().any(|line| {
-        (is_summary(line) && counts_any(line))
-            || line.ends_with("not fully installed or removed.")
-            || line.starts_with("Del ")
-    })
-}
-
-/// The part of apt's output that lists the packages.
-fn plan_of(stdout: &str) -> String {
-    let lines: Vec<&str> = stdout.lines().collect();
-    let start = lines
-        .iter()
-        .position(|line| line.starts_with("Reading state information"))
-        .map_or(0, |index| index + 1);
-    let end = lines.iter().position(|line| is_summary(line)).map_or(lines.len(), |index| index + 1);
-    lines.get(start..end).unwrap_or_default().join("\n")
-}
-
-fn report(verb: &str, output: &Output) -> Outcome {
-    let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
-    let outcome = if !output.succeeded() {
-        Outcome::failure(format!("apt-get {verb} failed: {}", stderr.trim())).with("rc", output.rc)
-    } else if reports_change(&stdout) {
-        Outcome::changed().with_diff(Diff::Prepared(plan_of(&stdout)))
-    } else {
-        Outcome::ok()
-    };
-    outcome.with("stdout", stdout).with("stderr", stderr)
-}
-
-/// For upgrades and cleaning, Ansible repeats the output in `msg`.
-fn with_message(outcome: Outcome) -> Outcome {
-    let message = outcome.fields.get("msg").or(outcome.fields.get("stdout")).cloned();
-    outcome.with("msg", message)
-}
-
-/// Reports `earlier` work together with `later`.
-fn combine(earlier: Outcome, mut later: Outcome) -> Outcome {
-    later.changed |= earlier.changed;
-    later.diffs.splice(..0, earlier.diffs);
-    later.fields = earlier.fields.into_iter().chain(later.fields).collect();
-    later
 }
 
 impl Apt {
@@ -355,6 +302,22 @@ impl Apt {
         outcome
     }
 
+    async fn act(
+        &self,
+        call: &Call,
+        requests: &[Request],
+        upgrade: Option<&str>,
+        known: Known,
+    ) -> Result<Outcome> {
+        match (upgrade, &self.deb, self.state) {
+            (Some(verb), ..) => Ok(with_message(self.apt_get(call, verb, &[]).await?)),
+            (_, Some(deb), _) => self.install_deb(call, deb, &known.database).await,
+            (.., State::Absent) => self.remove(call, requests, &known.database).await,
+            (.., State::BuildDep) => self.apt_get(call, "build-dep", &self.name).await,
+            _ => self.install(call, requests.to_vec(), known).await,
+        }
+    }
+
     async fn tidy(&self, call: &Call) -> Result<Outcome> {
         let mut outcome = Outcome::ok();
         for (_, verb) in
@@ -410,12 +373,20 @@ async fn fetch(call: &Call, source: &str, file: &str) -> Result<()> {
     }
 }
 
-/// What the first round trip found.
+/// What one look at the host found.
 struct Known {
     database: Database,
     /// apt's `extended_states`.
     states: String,
     policies: Option<HashMap<String, Policy>>,
+}
+
+impl Known {
+    async fn read(host: &Observer) -> Result<Self> {
+        let (database, states) =
+            try_join!(Database::read(host), host.read_text("/var/lib/apt/extended_states"))?;
+        Ok(Self { database, states: states.unwrap_or_default(), policies: None })
+    }
 }
 
 impl Action for Apt {
@@ -427,16 +398,14 @@ impl Action for Apt {
         let asks_early = self.state == State::Latest
             && (self.cache_valid_time > 0 || !self.wants_fresh_cache())
             && !requests.iter().any(Request::is_pattern);
-        let (database, is_journal_open, states, (is_stale, mut time), policies) = try_join!(
-            Database::read(host),
+        let (mut known, is_journal_open, (is_stale, mut time), policies) = try_join!(
+            Known::read(host),
             repair::is_journal_open(host),
-            host.read_text("/var/lib/apt/extended_states"),
             self.cache_age(host),
             // A failure here may be one that the update is about to mend, and shows again later if not.
             async { Ok(if asks_early { self.policies(host, &requests).await.ok() } else { None }) },
         )?;
-        let known =
-            Known { database, states: states.unwrap_or_default(), policies: policies.filter(|_| !is_stale) };
+        known.policies = policies.filter(|_| !is_stale);
 
         let mut is_updated = is_stale;
         if is_stale && !call.check_mode {
@@ -458,39 +427,25 @@ impl Action for Apt {
                 return Ok(first);
             }
         }
-        let outcome = match (upgrade, &self.deb, self.state) {
-            (Some(verb), ..) => with_message(self.apt_get(call, verb, &[]).await?),
-            (_, Some(deb), _) => self.install_deb(call, deb, &known.database).await?,
-            (.., state) if requests.is_empty() && state != State::Fixed => {
-                return Ok(combine(first, self.tidy(call).await?));
-            }
-            (.., State::Absent) => self.remove(call, &requests, &known.database).await?,
-            (.., State::BuildDep) => self.apt_get(call, "build-dep", &self.name).await?,
-            _ => self.install(call, requests, known).await?,
-        };
-        let mut outcome = combine(first, outcome);
+        if !has_packages && self.state != State::Fixed {
+            return Ok(combine(first, self.tidy(call).await?));
+        }
+        let was_unsettled = is_journal_open || known.database.has_damaged_package();
+        let mut outcome = self.act(call, &requests, upgrade, known).await?;
         if is_journal_open && !outcome.changed && !outcome.failed {
             outcome = self.with_repair(call, outcome).await?;
         }
+        // A repair, or the package manager that the task waited for, may have overtaken what it knew.
+        let is_in_doubt = if outcome.failed { names_a_lost_package(&outcome) } else { was_unsettled };
+        if is_in_doubt && upgrade.is_none() && !call.check_mode {
+            let again = self.act(call, &requests, None, Known::read(host).await?).await?;
+            outcome = with_second_look(outcome, again);
+        }
+        let outcome = combine(first, outcome);
         if self.autoclean && !outcome.failed {
             let cleaning = self.apt_get(call, "autoclean", &[]).await?;
             return Ok(if cleaning.failed { cleaning } else { combine(cleaning, outcome) });
         }
         Ok(outcome)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn packages_that_are_kept_back_are_no_change() {
-        for (stdout, expected) in [
-            ("0 upgraded, 0 newly installed, 0 to remove and 12 not upgraded.", false),
-            ("10 upgraded, 0 newly installed, 0 to remove and 0 not upgraded.", true),
-            ("0 upgraded, 0 newly installed, 1 downgraded, 0 to remove and 0 not upgraded.", true),
-            ("0 upgraded, 0 newly installed, 0 to remove.\n1 not fully installed or removed.", true),
-        ] {
-            assert_eq!(super::reports_change(stdout), expected, "{stdout}");
-        }
     }
 }

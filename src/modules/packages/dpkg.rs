@@ -86,6 +86,10 @@ impl Database {
         self.packages.get(self.plain(name))
     }
 
+    pub fn has_damaged_package(&self) -> bool {
+        self.packages.values().any(|package| package.must_be_reinstalled)
+    }
+
     /// The packages that apt installed only for the sake of others, given its `extended_states`.
     pub fn automatic(&self, states: &str) -> Vec<String> {
         let name = |stanza: &str| {

@@ -2,6 +2,7 @@
 
 mod apt;
 mod apt_key;
+mod apt_outcome;
 mod apt_repository;
 mod apt_request;
 mod deb822_repository;

@@ -20,7 +20,7 @@ pub fn is_refusal(output: &Output) -> bool {
 }
 
 async fn has_damaged_package(host: &Observer) -> Result<bool> {
-    Ok(Database::read(host).await?.packages.values().any(|package| package.must_be_reinstalled))
+    Ok(Database::read(host).await?.has_damaged_package())
 }
 
 async fn was_interrupted(call: &Call) -> Result<bool> {
