@@ -1,8 +1,7 @@
 //! The one Python process. It ends, and removes its folder, when rplay's end of its input closes.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -10,11 +9,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use tempfile::TempDir;
-
 use super::Installation;
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
+use crate::files::TempFolder;
 use crate::sync::lock;
 use crate::value::Map;
 
@@ -36,13 +34,13 @@ sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
 from rplay_bridge.server import serve
 serve(sys.argv[1])";
 /// A socket's whole path must fit in about 100 bytes.
-const LONGEST_TEMP_PATH: usize = 70;
+const LONGEST_TEMP_PATH: usize = 60;
 const EXIT_LIMIT: Duration = Duration::from_secs(2);
 
 pub(super) struct Server {
     process: Child,
     /// Private to the user: whoever can reach the socket can run code.
-    folder: TempDir,
+    folder: TempFolder,
     /// Workers that wait for a request, each with what it was set up with.
     idle: Mutex<Vec<(Map, UnixStream)>>,
 }
@@ -53,10 +51,7 @@ impl Server {
         let launch = || {
             let parent =
                 Some(std::env::temp_dir()).filter(|parent| parent.as_os_str().len() <= LONGEST_TEMP_PATH);
-            let folder = tempfile::Builder::new()
-                .prefix("rplay-bridge-")
-                .permissions(Permissions::from_mode(0o700))
-                .tempdir_in(parent.unwrap_or_else(|| PathBuf::from("/tmp")))?;
+            let folder = TempFolder::new(&parent.unwrap_or_else(|| PathBuf::from("/tmp")), "rplay-bridge-")?;
             let package = folder.path().join("rplay_bridge");
             fs::create_dir_all(package.join("lookups"))?;
             SOURCES.iter().try_for_each(|(name, source)| fs::write(package.join(name), source))?;

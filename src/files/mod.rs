@@ -2,17 +2,17 @@
 
 pub mod encoding;
 mod guardian;
+mod temporary;
 
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use crate::error::{Context, Error, Result};
 
 pub use guardian::Duty;
+pub use temporary::{TempFile, TempFolder};
 
 /// The largest playbook, inventory, vars file or template that rplay reads.
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
@@ -47,30 +47,24 @@ pub fn decode_text(bytes: Vec<u8>, path: &Path) -> Result<String> {
 /// Replaces `path` in one step, so readers see the old content or the new. Writes through a link.
 pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let (staged, _duty) = stage(&path, content, mode)?;
-    staged.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(())
+    stage(&path, content, mode)?.replace(&path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Creates `path` in one step. Returns false, and changes nothing, if it exists.
 pub fn create_atomically(path: &Path, content: &[u8], mode: u32) -> Result<bool> {
-    let (staged, _duty) = stage(path, content, mode)?;
-    match staged.persist_noclobber(path) {
-        Err(failure) if failure.error.kind() == std::io::ErrorKind::AlreadyExists => Ok(false),
-        other => other.map(|_| true).with_context(|| format!("cannot create {}", path.display())),
+    match stage(path, content, mode)?.create(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(false),
+        other => other.map(|()| true).with_context(|| format!("cannot create {}", path.display())),
     }
 }
 
-fn stage(path: &Path, content: &[u8], mode: u32) -> Result<(NamedTempFile, Duty)> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+fn stage(path: &Path, content: &[u8], mode: u32) -> Result<TempFile> {
     let write = || {
-        let name = format!(".rplay-{:016x}", rand::random::<u64>());
-        let duty = Duty::remove(&folder.join(&name));
-        let mut file = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempfile_in(folder)?;
+        let mut file = TempFile::beside(path, 0o600)?;
         file.write_all(content)?;
         file.as_file().set_permissions(Permissions::from_mode(mode))?;
         file.as_file().sync_all()?;
-        std::io::Result::Ok((file, duty))
+        std::io::Result::Ok(file)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,7 +1,6 @@
 //! The read-only view of a host.
 
 use std::collections::BTreeMap;
-use std::fs::Permissions;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -15,6 +14,7 @@ use super::connections::Route;
 use super::request::{Capture, Input, MAX_CAPTURED_BYTES, Reply, Request, timed_out, unexpected_reply};
 use super::{Address, Algorithm, Command, Entry, Filesystem, Guard, Guarded, Links, Output, Stat, expand};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::files::TempFile;
 
 /// Where administrators' programs are, which a login's PATH often leaves out.
 const SYSTEM_FOLDERS: [&str; 3] = ["/sbin", "/usr/sbin", "/usr/local/sbin"];
@@ -145,20 +145,15 @@ impl Observer {
         // A log may grow meanwhile, but an endless stream must not fill the controller's disk.
         let limit = stat.size.saturating_add(MAX_CAPTURED_BYTES as u64);
         let attempt = || format!("cannot write {}", destination.display());
-        let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let old = std::fs::metadata(destination).map(|old| old.permissions());
-        let (file, staged) = tempfile::Builder::new()
-            .prefix(".rplay-")
-            .permissions(old.unwrap_or_else(|_| Permissions::from_mode(0o666)))
-            .tempfile_in(folder.unwrap_or(Path::new(".")))
-            .with_context(attempt)?
-            .into_parts();
+        let mode = std::fs::metadata(destination).map_or(0o666, |old| old.permissions().mode());
+        let staged = TempFile::beside(destination, mode).with_context(attempt)?;
+        let file = staged.as_file().try_clone().with_context(attempt)?;
         let found = self
             .read_into(path, Capture { file: Some(file.take(limit)), ..Capture::default() })
             .await?
             .is_some();
         if found {
-            staged.persist(destination).with_context(attempt)?;
+            staged.replace(destination).with_context(attempt)?;
         }
         Ok(found)
     }

@@ -1,6 +1,7 @@
 //! Kills at the worst moments, which the seeded faults would meet only now and then.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::Path;
 
 use rand::SeedableRng;
@@ -11,7 +12,7 @@ use super::saboteur::{HostFault, Saboteur};
 use super::snapshot::Snapshot;
 use super::watched::Watched;
 use crate::lab::hosts::Host;
-use crate::support::{Project, RPLAY};
+use crate::support::{Project, RPLAY, run};
 
 /// Notes its id in the folder `$1`, and stays.
 const STAY: &str = "#!/bin/sh\necho $$ >\"$1/next\" && mv \"$1/next\" \"$1/pid\" && exec sleep 3600\n";
@@ -85,12 +86,41 @@ fn on_the_controller() {
         start(&project, &task, &folder).signal(Signal::KILL);
         let command = format!("/proc/{}/cwd", fs::read_to_string(folder.join("pid")).unwrap().trim());
         eventually_none(&task, || {
-            let mut left = Snapshot::of(&project.path(".."), &["/work", "/tmp"]).litter();
+            let mut left = controller_litter(&project);
             left.extend(Path::new(&command).exists().then(|| command.clone()));
             left
         });
         assert!(!folder.join("file").exists());
     }
+}
+
+fn controller_litter(project: &Project) -> Vec<String> {
+    Snapshot::of(&project.path(".."), &["/work", "/tmp"]).litter()
+}
+
+#[test]
+fn a_download_that_is_cut_off_does_not_stay() {
+    let (project, silent) = (Project::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let task =
+        format!("get_url: {{url: 'http://{}/', dest: file, timeout: 600}}", silent.local_addr().unwrap());
+    project.write("play.yml", format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n    - {task}\n"));
+    let run = Watched::start(project.command(RPLAY).arg("play.yml"));
+    eventually_none("the download has not started", || {
+        Vec::from_iter(controller_litter(&project).is_empty().then(|| task.clone()))
+    });
+    run.signal(Signal::KILL);
+    eventually_none("the download", || controller_litter(&project));
+}
+
+#[test]
+fn nor_does_the_clear_draft_of_a_vault_file() {
+    let project = Project::new();
+    project.write("password", "secret\n");
+    project.write_executable("editor", "#!/bin/sh\necho planted >\"$1\" && kill -KILL \"$(cat pid)\"\n");
+    let script = "echo $$ >pid; exec \"$0\" vault create --skip-tty-check --vault-id password new.yml";
+    let killed = run(project.command("sh").args(["-c", script, RPLAY]).env("EDITOR", "./editor"));
+    assert_eq!(killed.code, None, "{}", killed.output());
+    eventually_none("the draft", || controller_litter(&project));
 }
 
 /// The validator puts the file in place itself, as if the kill had come just after the write.

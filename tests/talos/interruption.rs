@@ -84,3 +84,13 @@ fn survives_a_kill_as_each_task_starts() {
     }
     assert_eq!(tasks, 8);
 }
+
+#[test]
+fn a_snapshot_that_is_cut_off_does_not_stay() {
+    let site = Site::running(nodes(1, 1));
+    let task = "rplay.talos.etcd_snapshot: {talosconfig: talos/out/talosconfig, path: saved/}";
+    site.project
+        .write("save.yml", format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n    - {task}\n"));
+    site.kill_during("save.yml", "cp1", "EtcdSnapshot", Mishap::Hang);
+    wait_until("the folder is empty", || site.project.path("saved").read_dir().unwrap().next().is_none());
+}

@@ -1,8 +1,7 @@
 //! Hands clear text to the user's editor or pager.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -11,15 +10,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::cli::streams;
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::files::{self, TempFolder};
 
 const COMMAND_NOT_FOUND: i32 = 127;
 
 /// Returns `clear` as the user edits it. The draft and the editor's swap files are in a private folder.
 pub fn edit(clear: &[u8], file: &Path, config: &Config) -> Result<Vec<u8>> {
     outlive_the_editor().context("cannot watch for signals")?;
-    let folder =
-        tempfile::Builder::new().prefix("rplay-vault-").permissions(Permissions::from_mode(0o700)).tempdir();
+    let folder = TempFolder::new(&std::env::temp_dir(), "rplay-vault-");
     let folder = folder.context("cannot create a folder for the editor")?;
     let draft = folder.path().join(file.file_name().unwrap_or("vault".as_ref()));
     files::write_atomically(&draft, clear, 0o600)?;

@@ -15,7 +15,7 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 
 use crate::error::{Context, Error, Result};
-use crate::files::{self, Duty};
+use crate::files::{self, Duty, TempFolder};
 use crate::kube::{Access, Kubeconfig};
 
 /// For commands that at most download a chart.
@@ -136,8 +136,7 @@ impl Helm {
         [stdout, stderr]: [Stdio; 2],
     ) -> Result<Output> {
         // Helm 3 prefers a folder named like the chart to the repository, so it works in an empty one.
-        let folder = tempfile::Builder::new().prefix("rplay-helm-").tempdir().context("cannot run helm")?;
-        let _tidying = Duty::remove(folder.path());
+        let folder = TempFolder::new(&std::env::temp_dir(), "rplay-helm-").context("cannot run helm")?;
         let child = Command::new(&self.program)
             .args(arguments.iter().map(AsRef::as_ref))
             .envs(self.environment.iter().cloned())

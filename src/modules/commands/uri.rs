@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use ::http::header::CONTENT_TYPE;
 use ::http::{Method, StatusCode};
-use tempfile::NamedTempFile;
 
 use super::http::form::{self, Part};
 use super::http::{self, Client, Memory, Payload, Redirects, Request, Response};
 use crate::error::{Context as _, Error, ErrorKind, Result};
+use crate::files::TempFile;
 use crate::files::encoding::{self, Encoding};
 use crate::modules::arguments::at_most_one;
 use crate::modules::files::attributes::{Attributes, describe};
@@ -135,7 +135,7 @@ impl Action for Uri {
 }
 
 impl Uri {
-    async fn request(&self, call: &Call, spooled: &mut Vec<NamedTempFile>) -> Result<Request> {
+    async fn request(&self, call: &Call, spooled: &mut Vec<TempFile>) -> Result<Request> {
         let mut request = Request::get(&self.url, self.timeout)?;
         request.redirects = self.follow_redirects;
         request.method = Method::from_bytes(self.method.to_uppercase().as_bytes())
@@ -174,12 +174,7 @@ impl Uri {
     }
 
     /// A path on the controller. A file of the host is first copied there, into `spooled`.
-    async fn file_to_send(
-        &self,
-        call: &Call,
-        name: &str,
-        spooled: &mut Vec<NamedTempFile>,
-    ) -> Result<PathBuf> {
+    async fn file_to_send(&self, call: &Call, name: &str, spooled: &mut Vec<TempFile>) -> Result<PathBuf> {
         if !self.remote_src {
             return call.find_file("files", name);
         }
@@ -192,7 +187,7 @@ impl Uri {
         }
     }
 
-    async fn parts(&self, call: &Call, fields: &Map, spooled: &mut Vec<NamedTempFile>) -> Result<Vec<Part>> {
+    async fn parts(&self, call: &Call, fields: &Map, spooled: &mut Vec<TempFile>) -> Result<Vec<Part>> {
         let mut parts = Vec::new();
         for (name, field) in fields {
             let text = |key| field.get(key).filter(|value| value.is_truthy()).map(Value::to_string);

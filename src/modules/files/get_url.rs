@@ -5,13 +5,13 @@ use std::time::Instant;
 use ::http::{Method, StatusCode};
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, try_join};
-use tempfile::NamedTempFile;
 
 use super::attributes::{Attributes, describe};
 use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::paths::{self, HostPath};
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
+use crate::files::TempFile;
 use crate::modules::commands::http::{self, Client, Memory, Request, Response};
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
 use crate::target::{Algorithm, Links};
@@ -50,7 +50,7 @@ enum Answer {
         source: Source,
         md5: Option<String>,
         mismatch: Option<String>,
-        spool: NamedTempFile,
+        spool: TempFile,
     },
 }
 
@@ -63,7 +63,7 @@ struct Observed {
 impl Resource for GetUrl {
     type Observed = Observed;
     /// With the download, which must outlive the decision.
-    type Plan = (FilePlan, Option<NamedTempFile>);
+    type Plan = (FilePlan, Option<TempFile>);
 
     async fn observe(&self, context: &Context) -> Result<Observed> {
         let host = &context.observer;

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::nodes::ClusterArguments;
 use crate::error::{Context, Error, Result};
+use crate::files::TempFile;
 use crate::modules::arguments::seconds;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 use crate::talos::cluster::find_node;
@@ -56,17 +57,16 @@ impl Action for Snapshot {
         let attempt = || format!("cannot write {}", path.display());
         let folder = path.parent().unwrap_or(Path::new("/"));
         DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;
-        let mut file =
-            tempfile::Builder::new().prefix(".rplay-").tempfile_in(folder).with_context(attempt)?;
+        let mut file = TempFile::beside(&path, 0o600).with_context(attempt)?;
         call.report_progress(format!("downloading the etcd snapshot from {node}"));
         client.etcd_snapshot(&mut file, seconds(self.timeout)).await.map_err(|error| node.blame(error))?;
-        let mut handle = file.reopen().with_context(attempt)?;
+        let mut handle = file.as_file().try_clone().with_context(attempt)?;
         let checked =
             tokio::task::spawn_blocking(move || checked_size(&mut handle)).await.with_context(attempt)?;
         let size = checked.with_context(attempt)?.ok_or_else(|| {
             node.blame(Error::failed("the snapshot does not match its checksum, so it was not kept"))
         })?;
-        file.persist(&path).with_context(attempt)?;
+        file.replace(&path).with_context(attempt)?;
         Ok(outcome.with("node", node.name()).with("size", size))
     }
 }

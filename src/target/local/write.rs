@@ -5,19 +5,16 @@ use std::io::{self, ErrorKind, Seek, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use super::{accounts, if_present, inspect};
-use crate::files::Duty;
+use crate::files::TempFile;
 use crate::target::request::Input;
 use crate::target::{Links, WriteOptions};
 
 /// New content beside its destination. Dropping it removes it.
 pub struct Staged {
-    file: NamedTempFile,
+    file: TempFile,
     destination: PathBuf,
     options: WriteOptions,
-    _duty: Duty,
 }
 
 pub fn stage(
@@ -31,28 +28,21 @@ pub fn stage(
         Links::Follow => inspect::realpath(Path::new(path))?,
         Links::Keep => std::path::absolute(path)?,
     };
-    let create_in = |folder: &Path| {
-        let mut open = File::options();
-        std::os::unix::fs::OpenOptionsExt::mode(open.read(true).write(true).create_new(true), 0o600);
-        let duty = Duty::remove(&folder.join(name));
-        let file =
-            tempfile::Builder::new().prefix(name).rand_bytes(0).make_in(folder, |path| open.open(path));
-        file.map(|file| (file, duty))
-    };
-    let (mut file, _duty) = match create_in(destination.parent().unwrap_or(Path::new("/"))) {
+    let create_in = |folder: &Path| TempFile::named(folder, name, 0o600);
+    let file = match create_in(destination.parent().unwrap_or(Path::new("/"))) {
         Err(_) if options.unsafe_writes => create_in(&std::env::temp_dir())?,
         created => created?,
     };
     match (source, input) {
-        (Some(source), _) => drop(io::copy(&mut inspect::open(&source)?, file.as_file_mut())?),
-        (None, Input::File(mut source)) => drop(io::copy(&mut source, file.as_file_mut())?),
+        (Some(source), _) => drop(io::copy(&mut inspect::open(&source)?, &mut file.as_file())?),
+        (None, Input::File(mut source)) => drop(io::copy(&mut source, &mut file.as_file())?),
         (None, Input::Bytes(bytes)) => file.as_file().write_all(&bytes)?,
         (None, Input::None) => {}
     }
     inherit(file.as_file(), &destination, options)?;
     set_given(file.as_file(), options)?;
     file.as_file().sync_all()?;
-    Ok(Staged { file, destination, options: options.clone(), _duty })
+    Ok(Staged { file, destination, options: options.clone() })
 }
 
 impl Staged {
@@ -61,15 +51,15 @@ impl Staged {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        match self.file.persist(&self.destination) {
-            Ok(_) => Ok(()),
-            Err(mut failure) if self.options.unsafe_writes => {
+        let mut content = self.file.as_file().try_clone()?;
+        match self.file.replace(&self.destination) {
+            Err(_) if self.options.unsafe_writes => {
                 let mut destination = File::create(&self.destination)?;
                 set_given(&destination, &self.options)?;
-                failure.file.rewind()?;
-                io::copy(&mut failure.file, &mut destination).map(drop)
+                content.rewind()?;
+                io::copy(&mut content, &mut destination).map(drop)
             }
-            Err(failure) => Err(failure.error),
+            replaced => replaced,
         }
     }
 }

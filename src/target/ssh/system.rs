@@ -30,7 +30,8 @@ pub struct SystemSsh {
     password: Option<Password>,
     /// What made the program necessary.
     reason: String,
-    /// Holds the socket through which sessions share one login, and the password helper.
+    /// Holds the socket through which sessions share one login, and the password helper. It is no
+    /// `TempFolder`: it holds no secret, and a duty for each host would slow every other duty.
     folder: TempDir,
     owns_master: bool,
 }

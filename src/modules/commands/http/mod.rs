@@ -17,6 +17,7 @@ use indexmap::IndexMap;
 use url::Url;
 
 use crate::error::{Context as _, Error, Result};
+use crate::files::TempFile;
 use crate::modules::files::paths::HostPath;
 use crate::modules::{Arguments, arguments, choices};
 use crate::target::Observer;
@@ -343,11 +344,8 @@ async fn read_file(host: &Observer, url: Url, sink: &mut (dyn Write + Send)) -> 
 }
 
 /// A private file on the controller for content on its way to or from a host.
-pub fn spool() -> Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix("rplay-")
-        .tempfile()
-        .context("cannot create a temporary file on the controller")
+pub fn spool() -> Result<TempFile> {
+    TempFile::private().context("cannot create a temporary file on the controller")
 }
 
 /// A sink that refuses to grow without end.
