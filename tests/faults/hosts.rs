@@ -111,6 +111,8 @@ impl Scene<'_> {
         self.victim.heal();
         self.bystander.heal();
         self.check(fault, &ended, baseline);
+        let is_missed_filling = !has_struck && fault == Fault::Host(HostFault::FillDisk);
+        assert!(!is_missed_filling || ended.code == Some(0), "a run failed without a fault: {ended}");
         // The machine's load changes, and with it the length of a task.
         baseline.steps.iter_mut().zip(ended.steps()).take(index).for_each(|(step, seen)| *step = seen);
         has_struck.then_some(ended)

@@ -66,7 +66,8 @@ impl<'a> Saboteur<'a> {
         let flow = match fault {
             HostFault::KillLoop | HostFault::KillLoopGroup => return self.kill_loops(fault),
             HostFault::FillDisk => {
-                return self.fill_disk([0, 4096, 16 << 10, 64 << 10][random.random_range(0..4)]);
+                self.fill_disk([0, 4096, 16 << 10, 64 << 10][random.random_range(0..4)]);
+                return true;
             }
             HostFault::Cut => Flow::Cut,
             HostFault::Stall => Flow::Stalled,
@@ -131,13 +132,19 @@ impl<'a> Saboteur<'a> {
         loops.filter(kill).count() > 0
     }
 
-    fn fill_disk(&self, room_left: u64) -> bool {
+    fn fill_disk(&self, room_left: u64) {
         let disk = statvfs(&self.root).unwrap();
         assert!(disk.f_blocks * disk.f_frsize <= 64 << 20, "only a small disk may be filled");
         let filler = fs::File::options().append(true).create(true).open(self.root.join("filler")).unwrap();
-        let size = filler.metadata().unwrap().len();
-        let more = (disk.f_bavail * disk.f_frsize).saturating_sub(room_left);
-        more > 0 && fallocate(&filler, FallocateFlags::empty(), size, more).is_ok()
+        let fill = || {
+            let more = (statvfs(&self.root)?.f_bavail * disk.f_frsize).saturating_sub(room_left);
+            if more == 0 {
+                return Ok(());
+            }
+            fallocate(&filler, FallocateFlags::empty(), filler.metadata().unwrap().len(), more)
+        };
+        // A try fails if the host writes meanwhile, but has filled the disk for a moment even so.
+        assert!((0..100).any(|_| fill().is_ok()), "the disk does not stay full");
     }
 
     /// The host's living processes, under their ids on this machine.
