@@ -56,6 +56,13 @@ impl Tour {
         }
     }
 
+    pub fn talos(&self) -> &talos::TalosLab {
+        match &self.lab {
+            Lab::Deploy(site) => &site.talos,
+            Lab::Flux(site) => &site.talos,
+        }
+    }
+
     pub fn command(&self, line: &str) -> Command {
         let (program, arguments) = line.split_once(' ').unwrap();
         let mut command =

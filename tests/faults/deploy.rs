@@ -248,7 +248,7 @@ fn the_lab_deploy() {
     let mut tally = Tally::default();
     for seed in (first_seed()..).take(count as usize) {
         println!("the_lab_deploy, seed {seed}");
-        let (site, mut random) = (Site::start(1), StdRng::seed_from_u64(seed));
+        let (site, mut random) = (Site::with_delays(1, Some(seed)), StdRng::seed_from_u64(seed));
         let blows = draw(&plan, &steps, &mut random);
         let proxmox = Saboteur::of(&site.proxmox.as_ref().unwrap().hosts[0]);
         let mut round = Round { site: &site, proxmox, random, tally: &mut tally, arranged: Vec::new() };
@@ -262,6 +262,7 @@ fn the_lab_deploy() {
         );
         let again = round.start(false).finish().succeeds();
         assert_eq!(again.tasks(None, &["changed"]), [""; 0], "the deploy had reported success too early");
+        site.talos.assert_unharmed();
         if tally.total() >= count {
             return tally.print("the_lab_deploy");
         }

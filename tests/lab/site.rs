@@ -17,8 +17,12 @@ pub struct Site {
 impl Site {
     /// Proxmox hosts need root.
     pub fn start(proxmox_hosts: usize) -> Self {
+        Self::with_delays(proxmox_hosts, None)
+    }
+
+    pub fn with_delays(proxmox_hosts: usize, seed: Option<u64>) -> Self {
         let project = Project::site();
-        let talos = TalosLab::start(talos::Options { kubernetes: true, ..talos::Options::default() });
+        let talos = TalosLab::start(talos::Options { kubernetes: true, seed, ..talos::Options::default() });
         let charts = ChartRepository::start();
         let proxmox = (proxmox_hosts > 0)
             .then(|| ProxmoxLab::start(proxmox::Options { hosts: proxmox_hosts, ..Default::default() }));

@@ -22,6 +22,7 @@ pub const PASSWORD: &str = "chart-repository-password";
 /// Every secret that `configure` writes starts with this, so that a test can look for leaks.
 pub const SECRET_PREFIX: &str = "lab-secret-";
 /// No Argo CD controller runs in the lab, so nothing dials this.
+pub const KUBE_VIP: &str = "127.88.0.9";
 pub const GIT_URL: &str = "https://git.lab.test/site.git";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 
@@ -64,7 +65,7 @@ impl ChartRepository {
             "noble_chart_mirror": self.url(),
             "noble_argocd_repo_url": GIT_URL,
             "noble_metallb_addresses": ["127.88.0.100-127.88.0.120"],
-            "noble_kube_vip_address": "127.88.0.9",
+            "noble_kube_vip_address": KUBE_VIP,
             "noble_acme_email": "operator@lab.test",
             "noble_velero_s3_url": "https://s3.lab.test",
             "noble_velero_s3_bucket": "backups",

@@ -23,6 +23,7 @@ impl FluxSite {
         let talos = TalosLab::start(talos::Options { cilium_vip: true, ..options });
         let (project, charts) = (Project::site(), ChartRepository::start());
         project.copy(&repository().join("examples/flux"), "");
+        talos.stranger.become_default_of(&project);
         let network = talos.network_address(0);
         project
             .write(NETWORKS, project.read(NETWORKS).replace("192.0.2.", network.strip_suffix('0').unwrap()));

@@ -6,6 +6,7 @@ mod api;
 mod keys;
 mod kubelet;
 mod process;
+mod stranger;
 
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
@@ -21,6 +22,7 @@ use tokio::runtime::Runtime;
 use api::Api;
 pub use keys::{KeyPair, Keys};
 use process::{Folder, Process};
+pub use stranger::Stranger;
 
 const START_DEADLINE: Duration = Duration::from_secs(300);
 const CONTROLLERS: &str = "clusterrole-aggregation,daemonset,deployment,disruption,garbagecollector,job,\
@@ -34,7 +36,7 @@ pub struct Options {
     pub keys: Keys,
     /// More names and addresses for the API server's certificate.
     pub extra_names: Vec<String>,
-    /// Addresses that forward to the API server, as a VIP and the other control planes would.
+    /// Addresses that always forward to the API server.
     pub other_addresses: Vec<SocketAddr>,
     /// An address that forwards to the API server only while Cilium would announce it.
     pub cilium_vip: Option<SocketAddr>,
@@ -55,12 +57,15 @@ impl Default for Options {
     }
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Node {
     pub name: String,
     pub address: IpAddr,
     pub control_plane: bool,
     pub kubelet_version: String,
     pub os_image: String,
+    pub boot_id: String,
+    pub is_ready: bool,
 }
 
 impl Node {
@@ -71,6 +76,8 @@ impl Node {
             control_plane: false,
             kubelet_version: "v1.34.3".to_owned(),
             os_image: "pretend".to_owned(),
+            boot_id: String::new(),
+            is_ready: true,
         }
     }
 }
@@ -139,7 +146,7 @@ impl Cluster {
         &self.kubeconfig
     }
 
-    /// Adds the node as Ready, or brings its details up to date.
+    /// Adds the node, or brings its details up to date.
     pub fn register_node(&self, node: &Node) {
         assert!(node.address.is_loopback(), "the API server dials node addresses");
         let mut labels = json!({"kubernetes.io/hostname": node.name, "kubernetes.io/os": "linux"});
@@ -154,18 +161,14 @@ impl Cluster {
             "capacity": room,
             "allocatable": room,
             "addresses": [{"type": "InternalIP", "address": node.address}, {"type": "Hostname", "address": node.name}],
-            "nodeInfo": {"kubeletVersion": node.kubelet_version, "osImage": node.os_image},
+            "nodeInfo": {"kubeletVersion": node.kubelet_version, "osImage": node.os_image, "bootID": node.boot_id},
+            "conditions": [ready_condition(node.is_ready)],
         });
         self.patch(&format!("{path}/status"), json!({"status": status}));
-        self.set_node_ready(&node.name, true);
     }
 
     pub fn set_node_ready(&self, name: &str, ready: bool) {
-        let (status, reason) = if ready { ("True", "KubeletReady") } else { ("False", "KubeletNotReady") };
-        let now = kubelet::now();
-        let condition = json!({
-            "type": "Ready", "status": status, "reason": reason, "lastHeartbeatTime": now, "lastTransitionTime": now,
-        });
+        let condition = ready_condition(ready);
         self.patch(&format!("/api/v1/nodes/{name}/status"), json!({"status": {"conditions": [condition]}}));
     }
 
@@ -279,6 +282,12 @@ impl Drop for Cluster {
     }
 }
 
+fn ready_condition(ready: bool) -> Json {
+    let (status, reason) = if ready { ("True", "KubeletReady") } else { ("False", "KubeletNotReady") };
+    let now = kubelet::now();
+    json!({"type": "Ready", "status": status, "reason": reason, "lastHeartbeatTime": now, "lastTransitionTime": now})
+}
+
 /// etcd reads `unix://NAME:0` as a socket in its working folder, which needs no free port.
 fn start_etcd(folder: &Path) -> Process {
     let flags = "--name=lab --data-dir=etcd --unsafe-no-fsync --log-level=error \
@@ -302,11 +311,14 @@ fn write_kubeconfig(path: &Path, server: &str, ca: &str, token: &str) {
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
 }
 
-async fn forward(listener: TcpListener, to: SocketAddr) {
+/// Its connections end with it.
+pub async fn forward(listener: TcpListener, to: SocketAddr) {
     listener.set_nonblocking(true).unwrap();
     let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+    let mut connections = tokio::task::JoinSet::new();
     while let Ok((mut client, _)) = listener.accept().await {
-        tokio::spawn(async move {
+        while connections.try_join_next().is_some() {}
+        connections.spawn(async move {
             let mut server = tokio::net::TcpStream::connect(to).await?;
             client.set_nodelay(true).and(server.set_nodelay(true))?;
             tokio::io::copy_bidirectional(&mut client, &mut server).await

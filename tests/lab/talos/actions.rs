@@ -19,7 +19,10 @@ pub fn apply(shared: &Shared, call: &Call) -> Result<Answer, Status> {
     if old_maintenance && [NO_REBOOT, STAGED].contains(&mode) {
         return refuse(Code::Unimplemented, "this mode is not supported in maintenance mode");
     }
-    let config = accept(&call.request.text(1), &version, old_maintenance)?;
+    let text = call.request.text(1);
+    let is_accepted = shared.lock().accepted.contains(&text);
+    let config =
+        if is_accepted { Config::parse(&text).unwrap() } else { accept(&text, &version, old_maintenance)? };
     shared.change(|world| match &call.roles {
         Some(_) => reconfigure(shared, world, index, config, mode, dry_run),
         None => {
@@ -38,7 +41,7 @@ fn accept(text: &str, version: &str, old_maintenance: bool) -> Result<Config, St
         let prefix = if old_maintenance { "configuration validation failed: " } else { "" };
         Status(Code::InvalidArgument, format!("{prefix}{reason}"))
     };
-    let config = Config::parse(text).map_err(|reason| match old_maintenance {
+    let mut config = Config::parse(text).map_err(|reason| match old_maintenance {
         true => Status(Code::Unknown, format!("failed to parse config: {reason}")),
         false => invalid(reason),
     })?;
@@ -52,6 +55,7 @@ fn accept(text: &str, version: &str, old_maintenance: bool) -> Result<Config, St
             "version of Kubernetes {kubernetes} is not supported by Talos {version}"
         )));
     }
+    config.try_flags();
     Ok(config)
 }
 
@@ -65,7 +69,12 @@ fn reconfigure(
 ) -> Result<Answer, Status> {
     let machine = &mut world.machines[index];
     let Some(running) = machine.running.clone() else { return refuse(Code::Unavailable, "rebooting") };
-    let needs_reboot = running.needs_reboot_to_become(&config);
+    // From 1.14 a node never reboots for a config, whatever has changed.
+    let never_reboots = minor(&machine.image.version) >= 14;
+    if never_reboots && mode == REBOOT {
+        return refuse(Code::Unimplemented, "the REBOOT mode is not supported");
+    }
+    let needs_reboot = !never_reboots && running.needs_reboot_to_become(&config);
     // Talos's diff shows secrets, and so does this one.
     let diff = match running.documents == config.documents {
         true => "No changes.".to_owned(),
@@ -91,9 +100,10 @@ fn reconfigure(
     if mode == REBOOT {
         shared.restart(world, index, Stage::Stopping("rebooting"), |_| {});
     } else if mode != STAGED {
-        let address = machine.address();
+        let (address, fits) = (machine.address(), config.fits(&machine.hardware));
         machine.running = Some(config);
-        if machine.address() != address {
+        machine.provision();
+        if machine.address() != address || !fits {
             world.serve_config(index);
         }
     }
@@ -130,31 +140,40 @@ pub fn reboot(shared: &Shared, index: usize) -> Result<Answer, Status> {
 
 pub fn reset(shared: &Shared, index: usize, request: &Message) -> Result<Answer, Status> {
     let partitions = request.messages(3);
-    let wipes = |label: &str| {
-        partitions.is_empty()
-            || partitions.iter().any(|partition| partition.text(1) == label && partition.flag(2))
-    };
-    let (state, ephemeral) = (wipes("STATE"), wipes("EPHEMERAL"));
+    let wiped = partitions.iter().filter(|partition| partition.flag(2));
+    let labels: Vec<_> = wiped.map(|partition| partition.text(1)).collect();
     shared.change(|world| {
+        let volumes = &world.machines[index].hardware.partitions;
+        let is_volume =
+            |label: &String| volumes.iter().any(|volume| volume.is_volume && volume.label == *label);
+        if let Some(label) = labels.iter().find(|label| !is_volume(label)) {
+            return refuse(Code::Unknown, format!("failed to reset: volume {label:?} is not located"));
+        }
         let members = world.machines[index].etcd_data.map(|(cluster, _)| world.etcd[cluster].len());
         if request.flag(1) && world.machines[index].is_control_plane() {
             // The failure comes after the reply, and the machine reboots as it was.
             if members == Some(1) || world.quorum(index).is_none() {
-                return shared.restart(world, index, Stage::Stopping("resetting"), |_| {});
+                shared.restart(world, index, Stage::Stopping("resetting"), |_| {});
+                return accepted(2);
             }
             world.leave_etcd(index);
         }
         // With its whole disk wiped, or not told to reboot, a machine never comes back.
         if partitions.is_empty() || !request.flag(2) {
             world.machines[index].wipe();
-            return world.stop(index);
+            world.stop(index);
+            return accepted(2);
         }
         shared.restart(world, index, Stage::Stopping("resetting"), move |machine| {
-            machine.saved.take_if(|_| state);
-            machine.etcd_data.take_if(|_| ephemeral);
+            let wipes = |label: &str| labels.iter().any(|wiped| wiped == label);
+            machine.saved.take_if(|_| wipes("STATE"));
+            machine
+                .etcd_data
+                .take_if(|_| wipes(if machine.hardware.has("ETCD") { "ETCD" } else { "EPHEMERAL" }));
+            machine.hardware.partitions.retain(|partition| !wipes(&partition.label));
         });
-    });
-    accepted(2)
+        accepted(2)
+    })
 }
 
 fn find_image(machine: &Machine, image: &str) -> Result<(), Status> {

@@ -5,6 +5,7 @@ use std::io::Write;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
+use super::components::KUBELET;
 use super::machine::{Machine, Stage};
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::{Shared, World};
@@ -94,7 +95,7 @@ fn report(world: &World, call: &Call) -> Result<Answer, Status> {
         }
         "/machine.MachineService/Read" => match call.request.text(1).as_str() {
             "/proc/sys/kernel/random/boot_id" => {
-                Ok(Answer::file(format!("{:032x}\n", machine.boots).as_bytes()))
+                Ok(Answer::file(format!("{}\n", machine.boot_id()).as_bytes()))
             }
             path => refuse(Code::Unknown, format!("stat {path}: no such file or directory")),
         },
@@ -146,6 +147,7 @@ pub fn services(world: &World, index: usize) -> Vec<Service> {
             "etcd" if machine.stage != Stage::Up => service(id, "Stopping", "Sending SIGTERM to task"),
             "etcd" if !machine.runs_etcd() => service(id, "Preparing", "Running pre state"),
             "etcd" => Service { healthy: world.quorum(index).is_some(), ..running(id) },
+            KUBELET => Service { healthy: machine.components.answers(KUBELET), ..running(id) },
             _ => running(id),
         });
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
@@ -10,6 +10,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::components::PROGRAMS;
+use super::hardware::Hardware;
 use super::pki::Pair;
 use crate::support::{run, tool};
 
@@ -22,13 +24,28 @@ const LIVE_FEATURES: &str = "kubernetesTalosAPIAccess kubePrism hostDNS imageCac
 pub struct Config {
     pub text: String,
     pub documents: Vec<Value>,
+    /// The programs that exit at once with this config's flags.
+    pub broken: Vec<&'static str>,
 }
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self, String> {
         let documents: Result<Vec<_>, _> =
             serde_yaml::Deserializer::from_str(text).map(Value::deserialize).collect();
-        Ok(Self { text: text.to_owned(), documents: documents.map_err(|error| error.to_string())? })
+        let documents = documents.map_err(|error| error.to_string())?;
+        Ok(Self { text: text.to_owned(), documents, broken: Vec::new() })
+    }
+
+    /// Asks the real programs whether they know the flags that this config adds.
+    pub fn try_flags(&mut self) {
+        for (program, pointer) in PROGRAMS {
+            let extra = self.main().and_then(|main| main.pointer(pointer)?["extraArgs"].as_object());
+            let Some(extra) = extra else { continue };
+            let flags = extra.iter().map(|(name, value)| format!("--{name}={}", value.as_str().unwrap()));
+            if run(Command::new(tool(program)).args(flags).arg("--help")).code != Some(0) {
+                self.broken.push(program);
+            }
+        }
     }
 
     /// Just enough for a control plane of a cluster whose secrets nobody has.
@@ -79,6 +96,39 @@ impl Config {
         network.split('/').next()?.parse().ok()
     }
 
+    /// Whether the link that gets the static address exists. An alias that selects several ports names none.
+    pub fn fits(&self, hardware: &Hardware) -> bool {
+        self.of_kind("LinkConfig").take(1).all(|link| {
+            match self.of_kind("LinkAliasConfig").find(|alias| alias["name"] == link["name"]) {
+                Some(alias) => hardware.select(alias["selector"]["match"].as_str().unwrap()).len() == 1,
+                None => hardware.links.iter().any(|port| link["name"] == port.name),
+            }
+        })
+    }
+
+    /// The address that etcd advertises, of those that the machine holds: the lowest that is allowed.
+    pub fn peer_address(&self, held: impl Iterator<Item = IpAddr>) -> Option<IpAddr> {
+        let subnets = self.main()?.pointer("/cluster/etcd/advertisedSubnets").and_then(Value::as_array);
+        let is_allowed = |address: &IpAddr| {
+            let holds = |subnet: &&str| {
+                subnet.trim_start_matches('!').parse::<ipnet::IpNet>().unwrap().contains(address)
+            };
+            let last = |subnets: &Vec<Value>| {
+                subnets.iter().filter_map(Value::as_str).rfind(holds).map(str::to_owned)
+            };
+            subnets.is_none_or(|subnets| last(subnets).is_some_and(|subnet| !subnet.starts_with('!')))
+        };
+        held.filter(is_allowed).min()
+    }
+
+    pub fn endpoint(&self) -> Option<SocketAddr> {
+        self.text_at("/cluster/controlPlane/endpoint").trim_start_matches("https://").parse().ok()
+    }
+
+    pub fn has_discovery(&self) -> bool {
+        self.main().unwrap()["cluster"]["discovery"]["enabled"] == true
+    }
+
     pub fn kubernetes_version(&self) -> &str {
         tag(self.text_at("/machine/kubelet/image"))
     }
@@ -95,7 +145,7 @@ impl Config {
         fixed_part(self) != fixed_part(next)
     }
 
-    fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Value> {
+    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Value> {
         self.documents.iter().filter(move |document| document["kind"] == kind)
     }
 }

@@ -5,7 +5,10 @@ use std::net::IpAddr;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
+use super::components::Components;
 use super::config::{Config, minor, tag};
+use super::delays::Delays;
+use super::hardware::Hardware;
 use super::pki::Listener;
 use super::wire::Status;
 
@@ -66,7 +69,11 @@ pub struct Faults {
     pub mishaps: Vec<(String, Mishap)>,
     /// Takes effect at the next boot.
     pub clock_offset: time::Duration,
+    /// The clock is wrong only until a config names a time server that the machine can reach.
+    pub is_set_by_config: bool,
     pub no_time_sync: bool,
+    /// Its kubelet reports that it is not Ready.
+    pub never_ready: bool,
     /// etcd stays in `Preparing`, as when its image cannot be pulled.
     pub etcd_stuck: bool,
     pub upgrade: Option<UpgradeFault>,
@@ -82,11 +89,17 @@ pub struct Machine {
     /// Installed by an upgrade, and run from the next boot.
     pub next_image: Option<Image>,
     pub pulled_image: Option<String>,
-    pub installed: bool,
+    pub hardware: Hardware,
+    pub delays: Delays,
+    /// An address that a program such as kube-vip has put on its link.
+    pub floating_address: Option<IpAddr>,
+    pub components: Components,
     pub stage: Stage,
     pub boots: u32,
     pub running: Option<Config>,
     pub saved: Option<Config>,
+    /// What Talos reads only as it boots, such as `machine.files`, is as this config says.
+    pub booted_with: Option<Config>,
     /// Told to start a new etcd cluster, and has not done so yet.
     pub bootstrapping: bool,
     /// The etcd cluster and the member whose data is on its disk.
@@ -107,11 +120,15 @@ impl Machine {
             image: Image { version: version.to_owned(), schematic: None, extensions: Vec::new() },
             next_image: None,
             pulled_image: None,
-            installed: false,
+            hardware: Hardware::default(),
+            delays: Delays::default(),
+            floating_address: None,
+            components: Components::default(),
             stage: Stage::Off,
             boots: 0,
             running: None,
             saved: None,
+            booted_with: None,
             bootstrapping: false,
             etcd_data: None,
             faults: Faults::default(),
@@ -128,6 +145,46 @@ impl Machine {
 
     pub fn address(&self) -> IpAddr {
         self.running.as_ref().and_then(Config::static_address).unwrap_or(self.dhcp_address)
+    }
+
+    pub fn clock_offset(&self) -> time::Duration {
+        let is_set = self.faults.is_set_by_config && self.running.is_some();
+        if is_set { time::Duration::ZERO } else { self.faults.clock_offset }
+    }
+
+    pub fn boot_id(&self) -> String {
+        format!("{:032x}", self.boots)
+    }
+
+    /// Puts Talos on the disk that the saved config names, unless a disk has it. False if there is no such disk.
+    pub fn install(&mut self) -> bool {
+        let config = self.saved.as_ref().unwrap();
+        if self.hardware.system_disk().is_none() {
+            let named = config.text_at("/machine/install/disk").replace("/disk/by-id/qemu-", "/");
+            let Some(disk) = self.hardware.disks.iter().find(|disk| named.is_empty() || disk.path == named)
+            else {
+                return false;
+            };
+            let disk = disk.path;
+            self.image = self.image.replaced_by(config.text_at("/machine/install/image"));
+            self.hardware.add_partition("EFI", disk, false);
+            self.hardware.add_partition("META", disk, true);
+        }
+        true
+    }
+
+    /// Makes the partitions that the running config calls for. User volumes go to the last disk, unless
+    /// they select the system's.
+    pub fn provision(&mut self) {
+        let (Some(config), Some(system)) = (&self.running, self.hardware.system_disk()) else { return };
+        self.hardware.add_partition("STATE", system, true);
+        self.hardware.add_partition("EPHEMERAL", system, true);
+        for volume in config.of_kind("UserVolumeConfig") {
+            let Some(selector) = volume["provisioning"]["diskSelector"]["match"].as_str() else { continue };
+            let disk =
+                if selector == "system_disk" { system } else { self.hardware.disks.last().unwrap().path };
+            self.hardware.add_partition(&format!("u-{}", volume["name"].as_str().unwrap()), disk, true);
+        }
     }
 
     pub fn hostname(&self) -> &str {

@@ -3,6 +3,9 @@
 //! Real: TLS, gRPC, `talosctl validate --strict` on every config, and (if asked for) the Kubernetes that
 //! bootstrap starts. Simulated: installing, booting, Talos's services and etcd's membership.
 //!
+//! A lab fails its test, when it is dropped, if rplay has cost it its quorum or its last API server, or has
+//! used the other cluster that `~/.kube/config` names.
+//!
 //! ```text
 //! let lab = TalosLab::start(Options { kubernetes: true, ..Options::default() });
 //! let project = Project::site();
@@ -12,13 +15,17 @@
 
 mod actions;
 mod api;
+mod components;
 mod config;
+mod delays;
+mod hardware;
 mod kubernetes;
 mod machine;
 mod pki;
 mod resources;
 mod server;
 mod snapshot;
+mod watcher;
 mod wire;
 mod world;
 
@@ -27,10 +34,15 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::kubernetes::Cluster;
+use rand::SeedableRng;
+
+use super::charts::KUBE_VIP;
+use super::kubernetes::{Cluster, Stranger};
 use crate::support::Project;
 use config::Config;
+use delays::Delays;
 pub use machine::{Faults, Machine, Mishap, Stage, UpgradeFault};
+pub use watcher::Harm;
 pub use wire::{Code, Status};
 use world::{Shared, World};
 
@@ -51,6 +63,8 @@ pub struct Options {
     pub static_addresses: bool,
     /// Whether the endpoint is an address of Cilium's, and so is down until Cilium announces it.
     pub cilium_vip: bool,
+    /// Gives each machine delays of its own.
+    pub seed: Option<u64>,
 }
 
 impl Default for Options {
@@ -62,6 +76,7 @@ impl Default for Options {
             kubernetes: false,
             static_addresses: false,
             cilium_vip: false,
+            seed: None,
         }
     }
 }
@@ -73,6 +88,7 @@ pub struct TalosLab {
     runtime: Option<tokio::runtime::Runtime>,
     cluster: Arc<OnceLock<Arc<Cluster>>>,
     cluster_keeper: Option<JoinHandle<()>>,
+    pub stranger: Stranger,
     /// Keeps other labs out of this network.
     _claim: TcpListener,
 }
@@ -83,9 +99,11 @@ impl TalosLab {
         let (network, claim) = claim_network();
         let control_planes = (1..=options.control_planes).map(|number| (format!("cp{number}"), 10 + number));
         let workers = (1..=options.workers).map(|number| (format!("worker{number}"), 20 + number));
+        let mut random = options.seed.map(rand::rngs::StdRng::seed_from_u64);
         let machines = control_planes.chain(workers).map(|(name, host)| {
             let host = if options.static_addresses { host + 100 } else { host };
-            Machine::new(name, address(network, host), options.talos_version)
+            let delays = random.as_mut().map(Delays::drawn).unwrap_or_default();
+            Machine { delays, ..Machine::new(name, address(network, host), options.talos_version) }
         });
         let (wake, woken) = mpsc::channel();
         let world = World {
@@ -94,6 +112,8 @@ impl TalosLab {
             events: Vec::new(),
             kubernetes_wake: options.kubernetes.then_some(wake),
             kubernetes_nodes: Vec::new(),
+            watcher: Default::default(),
+            accepted: Vec::new(),
         };
         let count = world.machines.len();
         let runtime =
@@ -102,13 +122,24 @@ impl TalosLab {
         for index in 0..count {
             runtime.spawn(server::serve(shared.clone(), index));
         }
-        let cluster = Arc::new(OnceLock::new());
+        runtime.spawn(shared.clone().keep_time());
+        let (cluster, stranger) = (Arc::new(OnceLock::new()), Stranger::start());
         let cluster_keeper = options.kubernetes.then(|| {
             let (shared, cluster) = (shared.clone(), cluster.clone());
-            std::thread::spawn(move || kubernetes::follow(&shared, &woken, &cluster, options.cilium_vip))
+            std::thread::spawn(move || {
+                kubernetes::follow(&shared, &woken, &cluster, (network, options.cilium_vip))
+            })
         });
-        let lab =
-            Self { options, network, shared, runtime: Some(runtime), cluster, cluster_keeper, _claim: claim };
+        let lab = Self {
+            options,
+            network,
+            shared,
+            runtime: Some(runtime),
+            cluster,
+            cluster_keeper,
+            stranger,
+            _claim: claim,
+        };
         lab.start_afresh();
         lab
     }
@@ -121,6 +152,7 @@ impl TalosLab {
         }
         project.write("talos/talconfig.yaml", self.talconfig(&self.names()));
         project.write("inventory/host_vars/localhost/talos.yml", variables);
+        self.stranger.become_default_of(project);
     }
 
     /// A talconfig for some of the machines. More top-level keys can be appended to it.
@@ -131,10 +163,17 @@ impl TalosLab {
             self.options.talos_version,
             self.endpoint(),
         );
+        let own = format!("[127.0.0.0/8, '!{KUBE_VIP}/32']");
         for name in names.iter().map(AsRef::as_ref) {
             let (address, control_plane) = (self.address(name), name.starts_with("cp"));
             text += &format!("  - hostname: {name}\n    ipAddress: {address}\n");
             text += &format!("    controlPlane: {control_plane}\n    installDisk: /dev/sda\n");
+            if self.options.kubernetes && control_plane {
+                text += &format!(
+                    "    patches:\n      - |-\n        machine: {{kubelet: {{nodeIP: {{validSubnets: {own}}}}}}}\n        \
+                     cluster: {{etcd: {{advertisedSubnets: {own}}}, apiServer: {{certSANs: [{KUBE_VIP}]}}}}\n"
+                );
+            }
             if self.options.static_addresses {
                 text += &format!(
                     "    networkInterfaces:\n      - interface: eth0\n        addresses: [{address}/24]\n"
@@ -171,7 +210,7 @@ impl TalosLab {
 
     /// Reads or alters one machine.
     pub fn machine<T>(&self, name: &str, visit: impl FnOnce(&mut Machine) -> T) -> T {
-        self.shared.change(|world| {
+        self.shared.meddle(|world| {
             let index = world.index(name);
             visit(&mut world.machines[index])
         })
@@ -186,13 +225,18 @@ impl TalosLab {
         self.faults(name, |faults| faults.mishaps.push((method.to_owned(), mishap)));
     }
 
+    /// Lets the nodes take a config in the layout of Talos 1.14, which the lab's talosctl is too old to judge.
+    pub fn accept(&self, config: &str) {
+        self.shared.lock().accepted.push(config.to_owned());
+    }
+
     /// What the machine's console shows in maintenance mode.
     pub fn fingerprint(&self, name: &str) -> String {
         self.machine(name, |machine| machine.listener.borrow().as_ref().unwrap().fingerprint.clone())
     }
 
     pub fn power_off(&self, name: &str) {
-        self.shared.change(|world| {
+        self.shared.meddle(|world| {
             let index = world.index(name);
             world.machines[index].sequence.take().inspect(|sequence| sequence.abort());
             world.stop(index);
@@ -207,7 +251,7 @@ impl TalosLab {
 
     pub fn begin_power_cycle(&self, name: &str, alter: impl FnOnce(&mut Machine) + Send + 'static) {
         self.power_off(name);
-        self.shared.change(|world| self.shared.restart(world, world.index(name), Stage::Off, alter));
+        self.shared.meddle(|world| self.shared.restart(world, world.index(name), Stage::Off, alter));
     }
 
     pub fn wait_for_boot(&self, name: &str) {
@@ -225,11 +269,11 @@ impl TalosLab {
     pub fn start_afresh(&self) {
         let names = self.names();
         names.iter().for_each(|name| self.power_off(name));
-        self.shared.change(|world| {
+        self.shared.meddle(|world| {
             for index in 0..names.len() {
                 let machine = &mut world.machines[index];
                 machine.wipe();
-                (machine.installed, machine.faults) = (false, Faults::default());
+                (machine.hardware.partitions, machine.faults) = (Vec::new(), Faults::default());
                 self.shared.restart(world, index, Stage::Off, |_| {});
             }
             world.etcd.clear();
@@ -257,6 +301,38 @@ impl TalosLab {
         self.shared.lock().events.iter().filter(is_wanted).cloned().collect()
     }
 
+    /// The address at which the other members reach the machine's etcd.
+    pub fn peer_address(&self, name: &str) -> String {
+        let (cluster, id) = self.machine(name, |machine| machine.etcd_data.unwrap());
+        self.shared.lock().etcd[cluster].iter().find(|member| member.id == id).unwrap().address.to_string()
+    }
+
+    /// Whether the machine's API server answers now, whatever Talos reports.
+    pub fn serves_api(&self, name: &str) -> bool {
+        let world = self.shared.lock();
+        world.serves_api(world.index(name))
+    }
+
+    /// Tells the watcher that the test is about to ask for an outage, as a lone control plane's reboot is.
+    pub fn expect_outage(&self) {
+        self.shared.lock().watcher.expected = vec![Harm::NoQuorum, Harm::NoApiServer];
+    }
+
+    pub fn expect(&self, harm: Harm) {
+        self.shared.lock().watcher.expected.push(harm);
+    }
+
+    /// What the watcher has held against rplay since the last call.
+    pub fn take_violations(&self) -> Vec<String> {
+        std::mem::take(&mut self.shared.lock().watcher.violations)
+    }
+
+    #[track_caller]
+    pub fn assert_unharmed(&self) {
+        assert_eq!(self.take_violations(), [""; 0], "the watcher saw harm");
+        self.stranger.assert_untouched();
+    }
+
     pub fn forget_events(&self) {
         self.shared.lock().events.clear();
     }
@@ -267,6 +343,9 @@ impl Drop for TalosLab {
         self.runtime.take().unwrap().shutdown_timeout(Duration::from_secs(30));
         self.shared.lock().kubernetes_wake = None;
         let _ = self.cluster_keeper.take().map(JoinHandle::join);
+        if !std::thread::panicking() {
+            self.assert_unharmed();
+        }
     }
 }
 

@@ -32,7 +32,7 @@ pub async fn serve(shared: Shared, index: usize) {
                 "a config gave a lab node the address {}",
                 listener.address
             );
-            let socket = bind(listener.address).await;
+            let socket = bind(listener.address, PORT).await;
             shared.lock().machines[index].listening = true;
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = socket.accept().await {
@@ -48,16 +48,16 @@ pub async fn serve(shared: Shared, index: usize) {
 }
 
 /// A child that another test is starting holds copies of all sockets for a moment, the old listener's too.
-async fn bind(address: impl Into<std::net::IpAddr> + Copy) -> TcpListener {
+pub async fn bind(address: std::net::IpAddr, port: u16) -> TcpListener {
     for _ in 0..1000 {
-        match TcpListener::bind((address.into(), PORT)).await {
+        match TcpListener::bind((address, port)).await {
             Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => {
                 tokio::time::sleep(std::time::Duration::from_millis(10)).await;
             }
             bound => return bound.unwrap(),
         }
     }
-    panic!("port {PORT} of {} stays in use", address.into());
+    panic!("port {port} of {address} stays in use");
 }
 
 #[derive(Clone)]

@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::components::{API_SERVER, Components};
 use super::machine::{Machine, Stage, UpgradeFault};
 use super::pki::{Listener, Pair};
+use super::watcher::{Vitals, Watcher};
 
-/// Long enough for a client to see each stage of a boot.
-const STEP: Duration = Duration::from_millis(60);
+/// How often the lab looks for what has fallen due.
+pub const TICK: Duration = Duration::from_millis(20);
 
 pub struct EtcdMember {
     pub id: u64,
@@ -28,6 +30,9 @@ pub struct World {
     pub kubernetes_wake: Option<mpsc::Sender<()>>,
     /// The nodes that the real Kubernetes knows.
     pub kubernetes_nodes: Vec<String>,
+    pub watcher: Watcher,
+    /// Configs that pass without validation.
+    pub accepted: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -50,7 +55,30 @@ impl Shared {
         let mut world = self.lock();
         let result = change(&mut world);
         world.settle();
+        world.watch(false);
         result
+    }
+
+    /// A change by the test's own hand, which the watcher does not hold against rplay.
+    pub fn meddle<T>(&self, change: impl FnOnce(&mut World) -> T) -> T {
+        let mut world = self.lock();
+        let result = change(&mut world);
+        world.watch(true);
+        world.settle();
+        world.watch(false);
+        result
+    }
+
+    pub async fn keep_time(self) {
+        loop {
+            sleep(TICK).await;
+            self.change(|_| {});
+        }
+    }
+
+    async fn step(&self, index: usize) {
+        let step = self.lock().machines[index].delays.step;
+        sleep(step).await;
     }
 
     /// Answers as `stage` for a moment, goes down, does `while_down` to the machine, and boots.
@@ -64,12 +92,12 @@ impl Shared {
         let shared = self.clone();
         world.machines[index].stage = stage;
         let sequence = self.runtime.spawn(async move {
-            sleep(STEP).await;
+            shared.step(index).await;
             shared.change(|world| {
                 world.stop(index);
                 while_down(&mut world.machines[index]);
             });
-            sleep(STEP).await;
+            shared.step(index).await;
             shared.boot(index).await;
         });
         if let Some(earlier) = world.machines[index].sequence.replace(sequence.abort_handle()) {
@@ -83,7 +111,7 @@ impl Shared {
         let machine = &mut world.machines[index];
         machine.stage = Stage::Installing;
         let sequence = self.runtime.spawn(async move {
-            sleep(STEP).await;
+            shared.step(index).await;
             shared.change(|world| {
                 world.stop(index);
                 let machine = &mut world.machines[index];
@@ -94,17 +122,15 @@ impl Shared {
                     world.serve_config(index);
                 }
             });
-            sleep(STEP).await;
+            shared.step(index).await;
             shared.change(|world| {
                 let machine = &mut world.machines[index];
                 machine.listen(None);
-                // A machine that has Talos on its disk ignores the config's installer.
-                if !std::mem::replace(&mut machine.installed, true) {
-                    let installer = machine.saved.as_ref().unwrap().text_at("/machine/install/image");
-                    machine.image = machine.image.replaced_by(installer);
+                if !machine.install() {
+                    machine.saved = None;
                 }
             });
-            sleep(STEP).await;
+            shared.step(index).await;
             shared.boot(index).await;
         });
         machine.sequence = Some(sequence.abort_handle());
@@ -119,19 +145,19 @@ impl Shared {
                 machine.image = image;
             }
             machine.boots += 1;
-            machine.running = machine.saved.clone();
+            (machine.running, machine.booted_with) = (machine.saved.clone(), machine.saved.clone());
+            machine.provision();
             machine.stage = if machine.running.is_some() { Stage::Starting } else { Stage::Maintenance };
             if machine.running.is_none() {
-                machine
-                    .listen(Some(Listener::maintenance(machine.dhcp_address, machine.faults.clock_offset)));
+                machine.listen(Some(Listener::maintenance(machine.dhcp_address, machine.clock_offset())));
             }
             machine.running.is_some()
         });
         if configured {
             while !self.change(|world| world.serve_config(index)) {
-                sleep(STEP).await;
+                self.step(index).await;
             }
-            sleep(STEP).await;
+            self.step(index).await;
             self.change(|world| {
                 world.machines[index].stage = Stage::Up;
                 world.note(index, "up");
@@ -163,17 +189,47 @@ impl World {
     pub fn serve_config(&mut self, index: usize) -> bool {
         let Some(authority) = self.authority(index) else { return false };
         let machine = &mut self.machines[index];
-        let offset = machine.faults.clock_offset;
-        machine.listen(Some(Listener::configured(machine.address(), machine.hostname(), &authority, offset)));
+        let listener =
+            Listener::configured(machine.address(), machine.hostname(), &authority, machine.clock_offset());
+        let has_address = machine.running.as_ref().is_some_and(|config| config.fits(&machine.hardware));
+        machine.listen(has_address.then_some(listener));
         true
     }
 
+    /// A worker finds a control plane's trustd through discovery or at the endpoint. An endpoint that is no
+    /// machine's address is a VIP, which takes etcd.
     fn authority(&self, index: usize) -> Option<Pair> {
         let own = self.machines[index].running.as_ref()?;
-        let others = self.machines.iter().filter(|other| other.stage == Stage::Up);
-        let mut configs = [own].into_iter().chain(others.filter_map(|other| other.running.as_ref()));
-        let signer = configs.find(|config| config.is_control_plane() && config.is_in_cluster_of(own))?;
-        Some(signer.pair_at("/machine/ca"))
+        if own.is_control_plane() {
+            return Some(own.pair_at("/machine/ca"));
+        }
+        let signs = |other: usize| {
+            let machine = &self.machines[other];
+            let config = machine.running.as_ref().filter(|_| machine.stage == Stage::Up)?;
+            let is_endpoint = own.endpoint().is_some_and(|endpoint| endpoint.ip() == machine.address());
+            let is_found = own.has_discovery() || is_endpoint || self.quorum(other).is_some();
+            (config.is_control_plane() && config.is_in_cluster_of(own) && is_found)
+                .then(|| config.pair_at("/machine/ca"))
+        };
+        (0..self.machines.len()).find_map(signs)
+    }
+
+    pub fn serves_api(&self, index: usize) -> bool {
+        self.machines[index].components.answers(API_SERVER) && self.quorum(index).is_some()
+    }
+
+    fn watch(&mut self, is_excused: bool) {
+        let vitals = |cluster: usize| {
+            let is_member =
+                |index: &usize| self.machines[*index].etcd_data.is_some_and(|(own, _)| own == cluster);
+            let members = || (0..self.machines.len()).filter(is_member);
+            Vitals {
+                has_quorum: members().any(|index| self.quorum(index).is_some()),
+                has_api_server: members().any(|index| self.serves_api(index)),
+            }
+        };
+        let clusters: Vec<_> = (0..self.etcd.len()).map(vitals).collect();
+        self.watcher.observe(&clusters, is_excused, &self.events);
     }
 
     /// The members of the machine's etcd cluster that run, if they are a majority.
@@ -216,6 +272,22 @@ impl World {
         self.etcd[cluster].push(member);
     }
 
+    fn run_controllers(&mut self, index: usize) {
+        let has_etcd = self.quorum(index).is_some();
+        let machine = &mut self.machines[index];
+        let clock = time::OffsetDateTime::now_utc() + machine.clock_offset();
+        let Some(config) = machine.running.as_ref().filter(|_| machine.stage == Stage::Up) else {
+            return machine.components = Components::default();
+        };
+        machine.components.advance(config, has_etcd, &machine.delays, clock);
+        if let Some((cluster, id)) = machine.etcd_data
+            && let Some(member) = self.etcd[cluster].iter_mut().find(|member| member.id == id)
+        {
+            let held = [machine.address()].into_iter().chain(machine.floating_address);
+            member.address = config.peer_address(held).unwrap_or(member.address);
+        }
+    }
+
     fn settle(&mut self) {
         let is_waiting = |machine: &Machine| machine.can_start_etcd() && machine.etcd_data.is_none();
         for index in 0..self.machines.len() {
@@ -231,6 +303,7 @@ impl World {
                 self.join_etcd(index, self.machines[other].etcd_data.unwrap().0);
             }
         }
+        (0..self.machines.len()).for_each(|index| self.run_controllers(index));
         if let Some(wake) = &self.kubernetes_wake {
             let _ = wake.send(());
         }
