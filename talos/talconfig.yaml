@@ -78,6 +78,16 @@ controlPlane:
   <<: *every_node
   # Drops the default label that keeps MetalLB from announcing on control planes.
   nodeLabels: {}
+  patches:
+    # Talos would take kube-vip's address for the own address of whichever control plane holds it.
+    - |-
+      machine:
+        kubelet:
+          nodeIP:
+            validSubnets: [192.0.2.0/24, "!192.0.2.9/32"]
+      cluster:
+        etcd:
+          advertisedSubnets: [192.0.2.0/24, "!192.0.2.9/32"]
 
 patches:
   # Cilium replaces kube-proxy.

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::lab::charts::SECRET_PREFIX;
+use crate::lab::charts::{KUBE_VIP, SECRET_PREFIX};
 use crate::lab::site::Site;
-use crate::support::{Project, Run, run, tools};
+use crate::support::{Project, RPLAY, Run, run, tools};
 
 fn events(run: &Run) -> Vec<Value> {
     run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -126,9 +126,70 @@ fn the_unedited_site_names_the_file_to_fill_in() {
     let project = Project::site();
     // With no network at all, an attempt to dial would be a different error.
     let mut offline = project.command("unshare");
-    run(offline.args(["--net", crate::support::RPLAY, "playbooks/deploy.yml"]))
+    run(offline.args(["--net", RPLAY, "playbooks/deploy.yml"]))
         .exits(2)
         .prints("talos/talconfig.yaml")
         .prints("192.0.2.");
     assert!(!project.path("talos/talsecret.yaml").exists());
+}
+
+#[test]
+fn only_the_sites_own_cluster_is_written_to() {
+    let site = Site::start(0);
+    let (project, stranger) = (&site.project, site.talos.stranger.kubeconfig());
+    let with = |kubeconfig: &str, line: &str| {
+        run(project.command(RPLAY).args(line.split(' ')).env("KUBECONFIG", project.path(kubeconfig)))
+    };
+    project.write("work", stranger.to_string());
+    with("work", "playbooks/deploy.yml --check").succeeds();
+    with("work", "playbooks/deploy.yml").succeeds().prints("work is for another cluster, so");
+    site.talos.assert_unharmed();
+    with("work", "doctor").succeeds().prints("work is for another cluster");
+    with("work", "playbooks/post_deploy.yml").succeeds();
+    with("work", "playbooks/argocd_cutover.yml -e noble_argocd_cutover_undo=true").succeeds();
+    let named = format!("playbooks/noble.yml -e noble_kubeconfig={}", project.path("work").display());
+    with("none", &named).exits(2).prints("has no context for the cluster of this site");
+
+    // A shared file, whose current context is the other cluster.
+    project.write("shared", stranger.to_string());
+    let shared = format!("-e noble_talos_kubeconfig={}", project.path("shared").display());
+    for kubeconfig in ["shared", "none"] {
+        with(kubeconfig, &format!("playbooks/deploy.yml -t talos,cilium,argocd {shared}"))
+            .succeeds()
+            .prints("the context admin@noble of");
+    }
+
+    // The right CA in the file does not make the server the site's.
+    let server = stranger["clusters"][0]["cluster"]["server"].as_str().unwrap();
+    let mut elsewhere = project.command(RPLAY);
+    elsewhere.args(["playbooks/noble.yml", "-e", &format!("noble_k8s_api_server_override={server}")]);
+    run(elsewhere.env("K8S_AUTH_VERIFY_SSL", "false")).exits(2).prints("certificate");
+
+    // Without secrets, the site's own kubeconfig says which cluster it is. Without either, KUBECONFIG does.
+    fs::remove_dir_all(project.path("talos/out")).unwrap();
+    fs::rename(project.path("talos/talsecret.yaml"), project.path("secrets")).unwrap();
+    with("work", "playbooks/noble.yml -t cilium").succeeds().prints("work is for another cluster");
+    fs::rename(project.path("talos/kubeconfig"), project.path("own")).unwrap();
+    with("own", "playbooks/noble.yml -t cilium").succeeds().never_prints("another cluster");
+
+    // A fresh clone with the secrets.
+    fs::rename(project.path("secrets"), project.path("talos/talsecret.yaml")).unwrap();
+    with("work", "doctor").succeeds().prints("The Kubernetes API answers");
+    with("work", "playbooks/deploy.yml --check --fail-on-change").succeeds();
+    let values = "clusters/noble/bootstrap/cilium/values.yaml";
+    project.write(values, project.read(values) + "drifted: true\n");
+    for playbook in ["deploy", "noble"] {
+        with("work", &format!("playbooks/{playbook}.yml --check --diff --fail-on-change"))
+            .exits(10)
+            .prints("noble_platform : Install");
+    }
+    assert!(!project.path("talos/out").exists() && !project.path("talos/kubeconfig").exists());
+    with("work", "playbooks/noble.yml -t cilium").succeeds();
+
+    // The talconfig sets a new address aside, and the nodes have not been told.
+    project
+        .write("talos/talconfig.yaml", project.read("talos/talconfig.yaml").replace(KUBE_VIP, "127.0.0.9"));
+    with("work", "playbooks/noble.yml -t kube_vip -e noble_kube_vip_address=127.0.0.9")
+        .exits(2)
+        .prints("still runs a config");
 }

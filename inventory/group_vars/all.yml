@@ -14,7 +14,7 @@ noble_metallb_addresses: [192.0.2.100-192.0.2.120]
 # noble_cilium_api_vip: 192.0.2.10
 
 # kube-vip gives the Kubernetes API a second shared address, which must not be the talconfig's vip.
-# List it under additionalApiServerCertSans there too.
+# The talconfig has it too: under additionalApiServerCertSans, and twice in the control planes' patch.
 noble_kube_vip_install: true
 noble_kube_vip_address: 192.0.2.9
 

@@ -1,6 +1,7 @@
 //! The controller's own files: reading text as people save it, and writing without torn results.
 
 pub mod encoding;
+pub mod gitignore;
 mod guardian;
 mod temporary;
 

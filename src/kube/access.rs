@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ::kube::config as file;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -15,6 +16,43 @@ pub enum Kubeconfig {
     /// Merged as kubectl merges the entries of `KUBECONFIG`.
     Paths(Vec<PathBuf>),
     Text(String),
+}
+
+/// A context of a kubeconfig, and the CA certificates that it trusts, in DER.
+pub struct TrustingContext {
+    pub name: String,
+    pub is_current: bool,
+    pub authorities: Vec<Vec<u8>>,
+}
+
+impl Kubeconfig {
+    pub fn exists(&self) -> bool {
+        !matches!(self, Self::Paths(paths) if !paths.iter().any(|path| path.exists()))
+    }
+
+    /// Logs in to nothing, and runs no credential plugin.
+    pub fn contexts(&self) -> Result<Vec<TrustingContext>> {
+        let file = read(self)?;
+        let authorities = |context: &file::NamedContext| {
+            let name = &context.context.as_ref()?.cluster;
+            let cluster = file.clusters.iter().find(|cluster| cluster.name == *name)?.cluster.as_ref()?;
+            match &cluster.certificate_authority_data {
+                Some(data) => BASE64_STANDARD.decode(data).ok(),
+                None => std::fs::read(cluster.certificate_authority.as_ref()?).ok(),
+            }
+        };
+        let contexts = file.contexts.iter().map(|context| TrustingContext {
+            name: context.name.clone(),
+            is_current: file.current_context.as_ref() == Some(&context.name),
+            authorities: authorities(context).map(certificates).unwrap_or_default(),
+        });
+        Ok(contexts.collect())
+    }
+}
+
+/// The DER of each block of a PEM text.
+pub fn certificates(text: impl AsRef<[u8]>) -> Vec<Vec<u8>> {
+    pem::parse_many(text).unwrap_or_default().into_iter().map(pem::Pem::into_contents).collect()
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -30,6 +68,8 @@ pub struct Access {
     pub client_cert: Option<PathBuf>,
     pub client_key: Option<PathBuf>,
     pub validate_certs: Option<bool>,
+    /// CA certificates, in DER. If there are any, the server must be theirs, whatever else is set.
+    pub authorities: Vec<Vec<u8>>,
     pub impersonate_user: Option<String>,
     pub impersonate_groups: Vec<String>,
 }
@@ -38,7 +78,7 @@ impl Access {
     /// The kubeconfig's path, if no such file exists.
     pub fn missing_kubeconfig(&self) -> Option<&PathBuf> {
         match &self.kubeconfig {
-            Some(Kubeconfig::Paths(paths)) if !paths.iter().any(|path| path.exists()) => paths.first(),
+            Some(kubeconfig @ Kubeconfig::Paths(paths)) if !kubeconfig.exists() => paths.first(),
             _ => None,
         }
     }
@@ -61,14 +101,23 @@ impl Access {
             config.cluster_url = parse_server(server)?;
         }
         if let Some(path) = &self.ca_cert {
-            let blocks = pem::parse_many(files::read_text(path)?).unwrap_or_default();
+            let blocks = certificates(files::read_text(path)?);
             if blocks.is_empty() {
                 return Err(Error::failed(format!("{} holds no PEM certificate", path.display())));
             }
-            config.root_cert = Some(blocks.into_iter().map(pem::Pem::into_contents).collect());
+            config.root_cert = Some(blocks);
         }
         if let Some(validate) = self.validate_certs {
             config.accept_invalid_certs = !validate;
+        }
+        if !self.authorities.is_empty() {
+            if config.cluster_url.scheme_str() != Some("https") {
+                return Err(Error::failed(format!(
+                    "{} has no certificate to show whose it is",
+                    config.cluster_url
+                )));
+            }
+            (config.root_cert, config.accept_invalid_certs) = (Some(self.authorities.clone()), false);
         }
         self.override_login(&mut config.auth_info);
         config.connect_timeout = Some(CONNECT_TIMEOUT);

@@ -11,7 +11,7 @@ pub mod readiness;
 mod resource;
 mod watch;
 
-pub use access::{Access, Kubeconfig};
+pub use access::{Access, Kubeconfig, TrustingContext, certificates};
 pub use cluster::Cluster;
 pub use resource::{Query, Resource};
 pub use serde_json::Value as Json;

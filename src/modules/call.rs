@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::config::Config;
@@ -34,6 +34,10 @@ impl Services {
         slot.clone().downcast().unwrap_or_default()
     }
 }
+
+/// The controller's files that a dry run would have written, for its later tasks to read.
+#[derive(Default)]
+struct PlannedFiles(Mutex<HashMap<PathBuf, String>>);
 
 /// Tells the user what a long task is doing or waiting for.
 pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
@@ -102,6 +106,17 @@ impl Context {
     /// What `find_file` has found, so that a resumed run can tell whether it was edited since.
     pub fn files_found(&self) -> Vec<PathBuf> {
         std::mem::take(&mut lock(&self.found_files))
+    }
+
+    /// In a dry run, notes what a file on the controller would hold after this task.
+    pub fn plan_file(&self, path: &Path, content: String) {
+        if self.check_mode {
+            lock(&self.services.shared::<PlannedFiles>().0).insert(path.to_owned(), content);
+        }
+    }
+
+    pub fn planned_file(&self, path: &Path) -> Option<String> {
+        lock(&self.services.shared::<PlannedFiles>().0).get(path).filter(|_| self.check_mode).cloned()
     }
 
     /// Lets the user watch what `command` prints.

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{CONTROLLER, LIVE, Site};
 use crate::lab::hosts::Host;
-use crate::lab::kubernetes::{Cluster, Options};
+use crate::lab::kubernetes::{Cluster, Keys, Options};
 
 const SECRET: &str = "the-key-of-the-cluster";
 /// The host has no disks, so this takes the place of the script that tests/flatcar/disks.rs tries.
@@ -70,6 +70,9 @@ fn the_files_arrive_and_the_manifests_are_applied() {
     let cluster = Cluster::start(Options::default());
     project.copy(cluster.kubeconfig(), "flatcar/kubeconfig");
     project.write("flatcar/bootstrap/a/widget.yaml", WIDGET).write("flatcar/bootstrap/b.yml", FOUNDATION);
+    project.write("flatcar/all/pki/ca.crt", Keys::generate().ca.certificate);
+    play("-t bootstrap").exits(2).prints("it is for another cluster");
+    project.copy(&cluster.kubeconfig().with_file_name("ca.crt"), "flatcar/all/pki/ca.crt");
     // The API server is away when the run starts.
     std::thread::scope(|scope| {
         scope.spawn(|| cluster.restart_api_server());

@@ -10,7 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value as Json;
 
 use crate::lab::charts::{ChartRepository, SECRET_PREFIX};
-use crate::lab::kubernetes::{Cluster, Node, Options};
+use crate::lab::kubernetes::{Cluster, Node, Options, Stranger};
 use crate::support::{Project, Run, tool};
 
 const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
@@ -34,6 +34,7 @@ struct Lab {
     cluster: Cluster,
     site: Project,
     _charts: ChartRepository,
+    _stranger: Stranger,
 }
 
 impl Lab {
@@ -53,7 +54,9 @@ impl Lab {
             "#!/bin/sh\necho \"start $*\" >>'{log}'\n'{helm}' \"$@\" || exit\necho \"end $*\" >>'{log}'\n"
         );
         site.write_executable("helm", &recorder).provide("helm", &site.path("helm"));
-        Self { cluster, site, _charts: charts }
+        let stranger = Stranger::start();
+        stranger.become_default_of(&site);
+        Self { cluster, site, _charts: charts, _stranger: stranger }
     }
 
     fn play(&self, playbook: &str, arguments: &[&str]) -> Run {

@@ -45,6 +45,38 @@ fn kube_vip_may_not_take_the_talos_vip() {
 }
 
 #[test]
+fn addresses_that_do_not_get_along_with_the_nodes_are_refused() {
+    let site = Project::site();
+    ChartRepository::start().configure(&site);
+    let shipped = site.read("talos/talconfig.yaml").replace("192.0.2.", "127.88.0.");
+    let exclusion = r#", "!127.88.0.9/32""#;
+    for (talconfig, setting, complaint) in [
+        (shipped.replace(exclusion, ""), "a=b", "the kubelet and etcd would take it"),
+        (shipped.replacen(exclusion, "", 1), "a=b", "holds 127.88.0.9, the kubelet would take it"),
+        (shipped.clone(), "noble_kube_vip_address=127.88.0.50", "holds 127.88.0.50, etcd would take it"),
+        (shipped.clone(), "noble_kube_vip_address=127.88.0.21", "is the address of node worker-1 already"),
+        (shipped.replace("[127.88.0.9]", "[]"), "a=b", "certificate would lack 127.88.0.9"),
+        (
+            shipped.clone(),
+            "noble_metallb_addresses=127.88.0.20-127.88.0.30",
+            "is the address of node worker-1",
+        ),
+        (shipped.clone(), "noble_metallb_addresses=127.88.0.0/30", "is the nodes' gateway"),
+        (shipped.clone(), "noble_metallb_addresses=127.88.0.8/31", "is a shared address of the API"),
+        (
+            shipped.clone(),
+            "noble_load_balancer=cilium noble_cilium_addresses=127.88.0.12/31",
+            "address of node cp-2",
+        ),
+    ] {
+        site.write("talos/talconfig.yaml", talconfig);
+        site.rplay(&[NOBLE, "-e", setting]).exits(2).prints(complaint).never_prints(NO_CLUSTER);
+        site.rplay(&["doctor", "-e", setting]).exits(1).prints(complaint);
+    }
+    site.rplay(&[NOBLE]).exits(2).prints(NO_CLUSTER);
+}
+
+#[test]
 fn the_doctor_reports_each_setting() {
     let site = Project::site();
     let doctor = "- hosts: localhost\n  gather_facts: false\n  ignore_errors: true\n  tasks:\n    \

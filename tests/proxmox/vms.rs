@@ -146,4 +146,13 @@ fn deploy_goes_from_no_vms_to_a_cluster() {
     deploy(&["-t", "proxmox"]).succeeds().recap("localhost", "changed=0").recap("pve2", "changed=0");
     deploy(&["-t", "talos"]).succeeds().recap("localhost", "changed=0");
     assert_eq!(api.take_events(), [""; 0]);
+
+    // A wiped VM comes back on DHCP, where only its guest agent can find it.
+    let reset =
+        ["playbooks/talos_reset.yml", "-e", "noble_talos_reset_confirm=noble noble_talos_nodes=worker1"];
+    let reset = || project.rplay(&[&INVENTORY[..], &reset, &["-e", "noble_talos_timeout=30"]].concat());
+    reset().succeeds().recap("localhost", "changed=1").never_prints(TOKEN_SECRET);
+    reset().succeeds().recap("localhost", "changed=0");
+    deploy(&["-t", "talos"]).succeeds();
+    assert!(talos.machine("worker1", |machine| machine.running.is_some()));
 }

@@ -64,7 +64,7 @@ fn a_dry_run_of_a_new_cluster_writes_and_sends_nothing() {
 fn a_fresh_clone_with_the_secrets_takes_over_a_running_cluster() {
     let site = Site::running(nodes(1, 1));
     std::fs::remove_dir_all(site.project.path("talos/out")).unwrap();
-    site.phase_a(&["--check"]).succeeds().prints("cp1: unknown (there is no talosconfig yet)");
+    site.phase_a(&["--check", "-v"]).succeeds().prints("every node has its config");
     site.phase_a(&[]).succeeds().recap("localhost", "changed=1");
     site.assert_untouched();
 
@@ -175,4 +175,21 @@ fn configures_new_nodes_together() {
     site.project.write(TALCONFIG, site.lab.talconfig(&["worker1", "cp1"]));
     site.phase_a(&["noble_talos_timeout=60"]).succeeds();
     site.assert_one_cluster();
+}
+
+#[test]
+fn a_worker_that_needs_the_vip_is_awaited_after_the_bootstrap() {
+    let site = Site::new(nodes(1, 1));
+    site.lab.machine("cp1", |machine| machine.hardware.links[0].name = "ens18".to_owned());
+    let talconfig = site.use_fixture("vip-without-discovery.yaml");
+    site.phase_a(&["noble_talos_timeout=20", "noble_talos_wait_healthy=false"]).succeeds();
+    assert!(site.lab.machine("worker1", |machine| machine.listening));
+
+    // A run that ends before the bootstrap leaves a silent worker, with a config that is out of date by the next.
+    site.lab.start_afresh();
+    site.become_fresh_clone();
+    site.phase_a(&["noble_talos_timeout=20", "noble_talos_skip_bootstrap=true"]).succeeds();
+    site.project.write(TALCONFIG, talconfig + NEEDS_NO_REBOOT.strip_prefix("patches:\n").unwrap());
+    site.phase_a(&["noble_talos_timeout=20"]).succeeds();
+    assert!(site.running_config("worker1").unwrap().contains("vm.swappiness"));
 }

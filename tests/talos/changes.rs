@@ -1,7 +1,7 @@
 //! Changing the configs of a running cluster.
 
 use super::*;
-use crate::lab::talos::{KUBERNETES_VERSION, Mishap};
+use crate::lab::talos::{Harm, KUBERNETES_VERSION, Mishap};
 
 #[test]
 fn reboots_one_node_at_a_time_and_only_when_it_must() {
@@ -67,6 +67,7 @@ fn replaces_a_config_that_somebody_staged() {
 #[test]
 fn a_lost_reply_causes_no_second_reboot_and_a_lost_request_is_sent_again() {
     let site = Site::running(nodes(1, 1));
+    site.lab.expect_outage();
     site.lab.arrange("cp1", "ApplyConfiguration", Mishap::LoseReply);
     site.lab.arrange("worker1", "ApplyConfiguration", Mishap::LoseRequest);
     site.add_to_talconfig(NEEDS_A_REBOOT);
@@ -108,6 +109,7 @@ fn refuses_to_skip_a_kubernetes_minor_version() {
             .prints("a 1.33 release");
     }
     site.assert_untouched();
+    site.lab.expect(Harm::NoApiServer);
     site.replace_in_talconfig(KUBERNETES_VERSION, "v1.33.6");
     site.phase_a(&[]).succeeds();
     site.assert_one_cluster();

@@ -3,8 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::*;
-use crate::lab::talos::{Mishap, wait_until};
+use crate::lab::talos::{Code, Mishap, Status, wait_until};
 use crate::support::RPLAY;
 
 impl Site {
@@ -13,20 +15,35 @@ impl Site {
             .command(RPLAY)
             .arg(playbook)
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
+            .stderr(Stdio::piped())
             .spawn()
             .unwrap()
     }
 
     /// Kills `playbook` while it waits for the answer to a node's next call of `method`.
     pub(super) fn kill_during(&self, playbook: &str, name: &str, method: &str, mishap: Mishap) {
+        let mut rplay = self.start_and_stall(playbook, name, method, mishap);
+        rplay.kill().and_then(|()| rplay.wait()).unwrap();
+    }
+
+    /// The same with Ctrl-C. Returns what it said on standard error.
+    pub(super) fn interrupt_during(&self, playbook: &str, name: &str, method: &str) -> String {
+        let rplay = self.start_and_stall(playbook, name, method, Mishap::Hang);
+        kill_process(Pid::from_child(&rplay), Signal::INT).unwrap();
+        let output = rplay.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(99));
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    fn start_and_stall(&self, playbook: &str, name: &str, method: &str, mishap: Mishap) -> Child {
+        let earlier = self.lab.events(&["hangs"]).len();
         self.lab.arrange(name, method, mishap);
         let mut rplay = self.start(playbook);
         wait_until(&format!("{name} gets {method}"), || {
             assert!(rplay.try_wait().unwrap().is_none(), "rplay ended before it sent {name} {method}");
-            !self.lab.events(&["hangs"]).is_empty()
+            self.lab.events(&["hangs"]).len() > earlier
         });
-        rplay.kill().and_then(|()| rplay.wait()).unwrap();
+        rplay
     }
 
     fn recover_and_start_afresh(&self, step: &str) {
@@ -35,8 +52,7 @@ impl Site {
         self.assert_one_cluster();
         assert!(self.project.read("talos/kubeconfig").contains(&self.lab.endpoint()));
         self.lab.start_afresh();
-        std::fs::remove_dir_all(self.project.path("talos/out")).unwrap();
-        std::fs::remove_file(self.project.path("talos/kubeconfig")).unwrap();
+        self.become_fresh_clone();
     }
 }
 
@@ -82,7 +98,7 @@ fn survives_a_kill_as_each_task_starts() {
         site.recover_and_start_afresh(&banner);
         tasks += 1;
     }
-    assert_eq!(tasks, 8);
+    assert_eq!(tasks, 9);
 }
 
 #[test]
@@ -93,4 +109,18 @@ fn a_snapshot_that_is_cut_off_does_not_stay() {
         .write("save.yml", format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n    - {task}\n"));
     site.kill_during("save.yml", "cp1", "EtcdSnapshot", Mishap::Hang);
     wait_until("the folder is empty", || site.project.path("saved").read_dir().unwrap().next().is_none());
+}
+
+#[test]
+fn an_interrupted_or_failed_rollout_says_how_far_it_got() {
+    let site = Site::running(nodes(3, 0));
+    site.add_to_talconfig(NEEDS_A_REBOOT);
+    let said = site.interrupt_during(PHASE_A, "cp2", "ApplyConfiguration");
+    assert!(said.contains("the change was interrupted at cp2 (done: cp1; untouched: cp3)"), "{said}");
+    site.lab.arrange(
+        "cp3",
+        "ApplyConfiguration",
+        Mishap::Refuse(Status(Code::Unknown, "no space".to_owned())),
+    );
+    site.phase_a(&[]).exits(2).prints("the change stopped at cp3 (done: cp2; untouched: none)");
 }

@@ -1,6 +1,6 @@
 //! The shipped examples/talos_hosts, in which the nodes are inventory hosts.
 
-use super::{CHANGES, nodes, secrets};
+use super::{CHANGES, nodes};
 use crate::lab::talos::{KUBERNETES_VERSION, Options, TalosLab};
 use crate::support::{Project, RPLAY, repository, run, tool};
 
@@ -10,11 +10,17 @@ const COMMAND: [&str; 6] = ["-i", "inventory.yml", "site.yml", "--vault-password
 fn each_host_gets_its_own_patches_and_the_secrets_stay_encrypted() {
     let project = Project::new();
     project.copy(&repository().join("examples/talos_hosts"), "");
-    project.write("password", "correct horse").write("secrets.vault.yml", secrets());
-    project.rplay(&["vault", "encrypt", "--vault-password-file", "password", "secrets.vault.yml"]).succeeds();
+    project.write("password", "correct horse");
+    let gensecret =
+        ["talos", "gensecret", "--output", "secrets.vault.yml", "--vault-password-file", "password"];
+    project.rplay(&gensecret).succeeds();
+    let secrets =
+        project.rplay(&["vault", "view", "--vault-password-file", "password", "secrets.vault.yml"]).stdout;
+    project.rplay(&gensecret).exits(1).prints("secrets.vault.yml exists");
     run(project.command("unshare").args(["--net", RPLAY]).args(COMMAND)).exits(2).prints("example address");
 
     let lab = TalosLab::start(Options { kubernetes: true, ..nodes(1, 1) });
+    lab.machine("worker1", |machine| machine.hardware.add_disk("/dev/nvme0n1", 500));
     let inventory = project
         .read("inventory.yml")
         .replace("192.0.2.11", &lab.address("cp1"))
@@ -26,7 +32,7 @@ fn each_host_gets_its_own_patches_and_the_secrets_stay_encrypted() {
     assert_eq!(lab.events(CHANGES), [""; 0]);
 
     let output = site(&["-vvv"]).succeeds().output();
-    let keys: Vec<_> = secrets().lines().filter_map(|line| line.trim().strip_prefix("key: ")).collect();
+    let keys: Vec<_> = secrets.lines().filter_map(|line| line.trim().strip_prefix("key: ")).collect();
     assert!(keys.len() >= 4 && keys.iter().all(|key| !output.contains(key)));
     assert!(project.read("secrets.vault.yml").starts_with("$ANSIBLE_VAULT"));
     let running = |name: &str, pointer: &str| {

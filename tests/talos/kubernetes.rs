@@ -1,9 +1,11 @@
 //! With the real Kubernetes that bootstrap starts.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::*;
-use crate::lab::talos::{Mishap, wait_until};
+use crate::lab::talos::{KUBERNETES_VERSION, Mishap, wait_until};
 use crate::support::{run, tool};
 
 #[test]
@@ -51,6 +53,7 @@ fn the_kubeconfig_works_and_nodes_are_drained_before_they_reboot() {
     // Killed as the drained worker reboots. The next run uncordons it, and not what somebody else cordoned.
     cluster.delete(budget);
     kubectl("cordon cp1");
+    site.lab.expect_outage();
     site.kill_during(PHASE_A, "worker1", "ApplyConfiguration", Mishap::HangAfterActing);
     assert!(is_cordoned("worker1") && cluster.get(pod).is_none());
     site.phase_a(&[]).succeeds().recap("localhost", "changed=1");
@@ -60,10 +63,58 @@ fn the_kubeconfig_works_and_nodes_are_drained_before_they_reboot() {
     kubectl("uncordon cp1");
     site.replace_in_talconfig("v1.12.6", "v1.12.7");
     site.lab.forget_events();
-    site.kill_during(upgrade::UPGRADE, "cp1", "Upgrade", Mishap::Hang);
+    let said = site.interrupt_during(upgrade::UPGRADE, "cp1", "Upgrade");
+    let account =
+        "interrupted at cp1 (done: none; untouched: worker1; left cordoned until the next run: cp1)";
+    assert!(said.contains(account), "{said}");
     assert!(is_cordoned("cp1") && !is_cordoned("worker1"));
     site.run(upgrade::UPGRADE, &[]).succeeds();
     assert!(!is_cordoned("cp1") && !is_cordoned("worker1"));
     site.module("health", "nodes_ready: true", &[]).succeeds();
     assert_eq!(site.lab.machine("worker1", |machine| machine.image.version.clone()), "v1.12.7");
+
+    // Its Node is still Ready from before the reboot when Talos says that it is back.
+    let reboot = format!("nodes: [{}], timeout: 15", site.lab.address("worker1"));
+    site.lab.machine("worker1", |machine| machine.delays.node_report = Duration::from_secs(3));
+    wait_until("it is Ready", || site.module("health", "nodes_ready: true", &[]).code == Some(0));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            wait_until("it is down", || site.lab.events(&["Reboot"]) == ["worker1 Reboot"]);
+            site.lab.faults("worker1", |faults| faults.never_ready = true);
+        });
+        site.module("reboot", &reboot, &[]).exits(2).prints("worker1 is not Ready");
+    });
+
+    // Only Kubernetes still knows of a worker that has died and been taken off the list.
+    site.lab.power_off("worker1");
+    site.project.write(TALCONFIG, site.lab.talconfig(&["cp1"]).replace("v1.12.6", "v1.12.7"));
+    site.phase_a(&["--check"])
+        .succeeds()
+        .prints("worker1 (")
+        .prints("is in the cluster and not in the talconfig");
+}
+
+#[test]
+fn a_bad_api_server_flag_stops_at_the_first_control_plane_and_is_taken_back() {
+    let site = Site::new(Options { kubernetes: true, ..nodes(3, 0) });
+    let whole = site.use_fixture("bad-api-flag.yaml").replace("v1.35.2", KUBERNETES_VERSION);
+    site.replace_in_talconfig("v1.35.2", KUBERNETES_VERSION);
+    site.phase_a(&[]).succeeds();
+    let before = site.running_config("cp1");
+    site.lab.forget_events();
+    site.project.write(TALCONFIG, &whole);
+    site.phase_a(&[])
+        .exits(2)
+        .prints("kube-apiserver is not ready")
+        .prints("its previous config was put back");
+    assert_eq!(site.lab.events(CHANGES), ["cp1 ApplyConfiguration"; 2]);
+    assert!(site.running_config("cp1") == before && site.lab.serves_api("cp1"));
+
+    // With API servers that are slow to start, the watcher sees whether each is awaited before the next.
+    for name in site.lab.names() {
+        site.lab.machine(&name, |machine| machine.delays.startup = Duration::from_secs(7));
+    }
+    site.project.write(TALCONFIG, whole.replace("no-such-flag", "profiling"));
+    site.phase_a(&[]).succeeds();
+    assert!(site.lab.names().iter().all(|name| site.lab.serves_api(name)));
 }

@@ -3,19 +3,25 @@
 mod bootstrap;
 mod bring_up;
 mod changes;
+mod drift;
+mod groups;
+mod hardware;
 mod interruption;
 mod inventory_hosts;
 mod kubernetes;
 mod modules;
+mod programs;
 mod reset;
 mod talosctl;
 mod trust;
 mod upgrade;
+mod versions;
+mod watcher;
 
 use std::sync::OnceLock;
 
 use crate::lab::talos::{Options, TalosLab};
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, repository};
 
 const PHASE_A: &str = "playbooks/talos_phase_a.yml";
 const TALCONFIG: &str = "talos/talconfig.yaml";
@@ -88,6 +94,25 @@ impl Site {
     /// Rewrites the talconfig with every machine, followed by `more`.
     fn add_to_talconfig(&self, more: &str) {
         self.project.write(TALCONFIG, self.lab.talconfig(&self.lab.names()) + more);
+    }
+
+    /// Writes a talconfig of `fixtures` for this lab, up to where it says to add the rest. Returns the whole.
+    fn use_fixture(&self, name: &str) -> String {
+        let text = std::fs::read_to_string(repository().join("tests/talos/fixtures").join(name)).unwrap();
+        let text = text.replace("198.51.100.", self.lab.network_address(0).strip_suffix('0').unwrap());
+        self.project.write(TALCONFIG, text.split("# Add the rest").next().unwrap());
+        text
+    }
+
+    /// Leaves what Git holds, and the secrets.
+    fn become_fresh_clone(&self) {
+        std::fs::remove_dir_all(self.project.path("talos/out")).unwrap();
+        std::fs::remove_file(self.project.path("talos/kubeconfig")).unwrap();
+    }
+
+    fn snapshots(&self) -> usize {
+        let files = std::fs::read_dir(self.project.path("talos/backups")).into_iter().flatten();
+        files.filter(|file| file.as_ref().unwrap().file_name() != ".gitignore").count()
     }
 
     fn replace_in_talconfig(&self, old: &str, new: &str) {

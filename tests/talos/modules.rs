@@ -102,6 +102,7 @@ fn reboots_one_node_at_a_time() {
     site.assert_untouched();
     site.module("reboot", "check_kubernetes: false", &[]).exits(2).prints("to reboot it without a drain");
     site.assert_untouched();
+    site.lab.expect_outage();
     site.module("reboot", arguments, &[]).succeeds();
     assert_eq!(site.lab.events(&["down", "up"]), ["cp1 down", "cp1 up", "worker1 down", "worker1 up"]);
 }

@@ -9,8 +9,8 @@ use rustix::pty::{self, OpenptFlags};
 use super::*;
 use crate::support::{RPLAY, run};
 
-const RESET: &str = "playbooks/talos_reset.yml";
-const CONFIRMED: &str = "noble_talos_reset_confirm=noble";
+pub const RESET: &str = "playbooks/talos_reset.yml";
+pub const CONFIRMED: &str = "noble_talos_reset_confirm=noble";
 
 #[test]
 fn needs_the_clusters_name() {
@@ -28,6 +28,7 @@ fn needs_the_clusters_name() {
 fn returns_a_whole_cluster_to_maintenance_mode_for_a_new_bring_up() {
     for options in [nodes(2, 1), talos_1_13(nodes(2, 1))] {
         let site = Site::running(options);
+        site.lab.expect_outage();
         site.run(RESET, &[CONFIRMED]).succeeds().recap("localhost", "changed=1");
         for name in site.lab.names() {
             assert!(
@@ -61,9 +62,45 @@ fn follows_a_node_back_to_its_maintenance_address() {
     let address = site.lab.machine("cp1", |machine| machine.dhcp_address);
     let addresses = format!(r#"{{"noble_talos_maintenance_addresses": {{"cp1": "{address}"}}}}"#);
     site.phase_a(&[&addresses]).succeeds();
+    site.lab.expect_outage();
     site.run(RESET, &[CONFIRMED, "noble_talos_timeout=3"]).exits(2).prints("give maintenance_addresses");
-    site.run(RESET, &[CONFIRMED, &addresses]).succeeds();
+    // It was seen to go down, so maintenance mode is what to expect of it.
     site.phase_a(&[&addresses]).succeeds();
+    site.run(RESET, &[CONFIRMED, &addresses]).succeeds();
+    site.run(RESET, &[CONFIRMED, &addresses]).succeeds().recap("localhost", "changed=0");
+    site.phase_a(&[&addresses]).succeeds();
+}
+
+#[test]
+fn wipes_every_volume_on_the_system_disk_and_lists_what_stays() {
+    let site = Site::new(Options { talos_version: "v1.13.3", ..nodes(1, 0) });
+    site.lab.machine("cp1", |machine| {
+        machine.hardware.add_disk("/dev/sdb", 200);
+        machine.hardware.add_disk("/dev/sdc", 500);
+    });
+    let volume = |name, disk| {
+        format!("{{name: {name}, provisioning: {{diskSelector: {{match: '{disk}'}}, minSize: 1GB}}}}")
+    };
+    let volumes = [volume("near", "system_disk"), volume("far", "!system_disk")];
+    site.add_to_talconfig(&format!("controlPlane: {{userVolumes: [{}]}}", volumes.join(", ")));
+    site.phase_a(&[]).succeeds();
+    site.lab.machine("cp1", |machine| {
+        machine.hardware.add_partition("ETCD", "/dev/sdc", true);
+        machine.hardware.add_partition("u-forgotten", "/dev/sda", false);
+    });
+    site.lab.expect_outage();
+    site.become_fresh_clone();
+    site.run(RESET, &[CONFIRMED])
+        .succeeds()
+        .prints("cp1 keeps the data on /dev/sdc6 u-far, /dev/sda8 u-forgotten, /dev/sdb (200 GB");
+    let (labels, etcd_data) = site.lab.machine("cp1", |machine| {
+        (
+            Vec::from_iter(machine.hardware.partitions.iter().map(|partition| partition.label.clone())),
+            machine.etcd_data,
+        )
+    });
+    assert_eq!(labels, ["EFI", "META", "u-far", "u-forgotten"]);
+    assert_eq!(etcd_data, None);
 }
 
 #[test]
@@ -77,8 +114,13 @@ fn takes_the_name_as_typed_at_a_terminal() {
         writeln!(keyboard, "{answer}").unwrap();
         run(site.project.command(RPLAY).arg(RESET).stdin(terminal))
     };
-    typing("yes").exits(2).prints("EVERY node").prints("Nothing was reset");
+    typing("yes")
+        .exits(2)
+        .prints("EVERY node")
+        .prints("cp1: wipes STATE, EPHEMERAL; keeps Talos")
+        .prints("Nothing was reset");
     site.assert_untouched();
+    site.lab.expect_outage();
     typing("noble").succeeds();
     assert!(site.running_config("cp1").is_none());
 }

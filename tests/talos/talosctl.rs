@@ -57,6 +57,8 @@ impl Operator {
 fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
     let operator = Operator::new(nodes(2, 1));
     let (lab, project) = (&operator.lab, &operator.project);
+    // talosctl reboots one of two control planes when it is told to.
+    lab.expect_outage();
     operator.insecure("cp1", "version").exits(1).prints("not implemented in maintenance mode");
     operator.insecure("cp1", "get machinestatuses -o yaml").succeeds().prints("stage: maintenance");
     operator.insecure("cp1", "get disks -o yaml").succeeds().prints("dev_path: /dev/sda");
@@ -96,6 +98,16 @@ fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
     operator.on("worker1", "get nodenames nodename -o yaml").succeeds().prints("nodename: worker1");
     operator.on("cp1", "get extensionstatuses -o yaml").succeeds().prints(&"5".repeat(64));
     operator.on("cp1", "get machineconfigs persistent -o yaml").succeeds().prints("clusterName: noble");
+
+    wait_until("the pods run", || lab.machine("cp1", |machine| machine.components.statuses.len() == 3));
+    for (kind, line) in [
+        ("linkstatuses", "driver: virtio_net"),
+        ("volumestatuses", "id: EPHEMERAL"),
+        ("staticpods", "kind: Pod"),
+        ("staticpodstatuses", "id: kube-system/kube-apiserver-cp1"),
+    ] {
+        operator.on("cp1", &format!("get {kind} -o yaml")).succeeds().prints(line);
+    }
 
     // `patch` reads the running config and applies the result.
     project

@@ -128,3 +128,21 @@ fn a_reader_can_look_and_cannot_change() {
     site.module("facts", "", &[]).succeeds().prints("configured");
     site.phase_a(&["noble_talos_genconfig=false"]).exits(2).prints("not authorized").prints("os:admin");
 }
+
+#[test]
+fn the_dates_of_a_maintenance_certificate_do_not_count() {
+    let site = Site::new(nodes(1, 2));
+    for (name, offset) in
+        [("cp1", Duration::minutes(10)), ("worker1", Duration::days(-2)), ("worker2", Duration::days(400))]
+    {
+        site.lab.power_cycle(name, move |machine| {
+            (machine.faults.clock_offset, machine.faults.is_set_by_config) = (offset, true)
+        });
+    }
+    let pin = format!(r#"{{"noble_talos_fingerprints": {{"cp1": "{}"}}}}"#, site.lab.fingerprint("cp1"));
+    site.phase_a(&[&pin]).succeeds();
+    site.assert_one_cluster();
+
+    site.lab.power_cycle("cp1", |machine| machine.faults.is_set_by_config = false);
+    site.phase_a(&[]).exits(2).prints("its certificate is not valid yet");
+}

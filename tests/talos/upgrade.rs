@@ -15,10 +15,6 @@ impl Site {
             .map(|name| self.lab.machine(name, |machine| machine.image.version.clone()))
             .collect()
     }
-
-    fn snapshots(&self) -> usize {
-        std::fs::read_dir(self.project.path("talos/backups")).map_or(0, Iterator::count)
-    }
 }
 
 #[test]
@@ -84,6 +80,7 @@ fn stops_when_the_second_node_fails_and_goes_on_from_there() {
 #[test]
 fn keeps_extensions() {
     let site = Site::new(nodes(1, 0));
+    site.lab.expect_outage();
     site.add_to_talconfig(SCHEMATIC);
     site.phase_a(&[]).succeeds();
     site.lab.machine("cp1", |machine| machine.image.extensions = vec!["iscsi-tools".to_owned()]);

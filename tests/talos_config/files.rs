@@ -97,7 +97,7 @@ fn a_dry_run_shows_changes_without_secrets() {
 fn never_invents_secrets_or_overwrites_another_clusters_files() {
     let project = Project::new();
     project.write("talconfig.yaml", talconfig(12, ""));
-    genconfig(&project, &[]).exits(1).prints("rplay talos gensecret > talsecret.yaml");
+    genconfig(&project, &[]).exits(1).prints("rplay talos gensecret --output talsecret.yaml");
     genconfig(project.write("talsecret.yaml", ""), &[])
         .exits(4)
         .prints("talsecret.yaml is not a usable secrets bundle");
@@ -169,4 +169,37 @@ fn opens_files_that_sops_encrypted() {
     assert_eq!(machine["nodeAnnotations"]["note"], "from-talenv");
     assert_eq!(machine["kubelet"]["extraArgs"]["flag"], "from-patch");
     assert_eq!(machine["files"][0]["content"], "KEY=from-dotenv\n");
+}
+
+#[test]
+fn gensecret_writes_its_file_once_and_never_replaces_secrets() {
+    let project = Project::new();
+    let gensecret = |file: &str| project.rplay(&["talos", "gensecret", "--output", file]);
+    gensecret("talsecret.yaml").succeeds();
+    let secrets = project.read("talsecret.yaml");
+    assert_eq!(
+        (mode(&project, "talsecret.yaml"), project.read(".gitignore").as_str()),
+        (0o600, "talsecret.yaml\n")
+    );
+    for file in ["talsecret.yaml", "talsecret.yml", "talsecret.sops.yaml"] {
+        gensecret(file).exits(1).prints("talsecret.yaml exists, so nothing was written");
+    }
+    assert!(project.read("talsecret.yaml") == secrets);
+    genconfig(project.write("talconfig.yaml", talconfig(12, "")), &[]).succeeds();
+
+    // Recovered secrets, under a name that is meant to be committed.
+    std::fs::remove_file(project.path("talsecret.yaml")).unwrap();
+    let recover = || project.rplay(&["talos", "gensecret", "-f", CONTROL_PLANE, "-o", "talsecret.sops.yaml"]);
+    recover().exits(1).prints("cannot run sops");
+    assert!(!project.path("talsecret.sops.yaml").exists());
+    let key = run(&mut project.command(tool("age-keygen"))).succeeds().stdout;
+    let recipient = key.split_whitespace().find(|word| word.starts_with("age1")).unwrap();
+    project
+        .write(".sops.yaml", format!("creation_rules: [{{age: {recipient}}}]"))
+        .provide("sops", &tool("sops"));
+    recover().succeeds();
+    assert!(project.read("talsecret.sops.yaml").contains("key: ENC["));
+    genconfig(project.write("../home/.config/sops/age/keys.txt", key), &[])
+        .succeeds()
+        .prints("is up to date");
 }

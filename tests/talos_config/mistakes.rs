@@ -121,10 +121,88 @@ fn a_newer_talos_has_two_ways_forward() {
 
 #[test]
 fn what_has_no_effect_is_a_warning() {
-    let rest = "    nodelabels: {}\n    networkInterfaces: [{interface: eth0, ignore: true}]";
-    let warned = validate(&talconfig(12, rest))
+    validate(&talconfig(12, "    nodelabels: {}"))
         .succeeds()
         .prints("unknown key nodes[1].nodelabels")
-        .prints("talconfig.yaml:13:5");
-    warned.prints("did you mean 'nodeLabels'").prints("ignore has no effect on eth0");
+        .prints("talconfig.yaml:13:5")
+        .prints("did you mean 'nodeLabels'");
+}
+
+/// Two nodes with static addresses, and the gateway, name server and vip that go with them.
+fn static_talconfig(minor: u32) -> String {
+    let link = |host: u8, more: &str| {
+        format!(
+            "installDisk: /dev/sda
+    nameservers: [127.201.0.2]
+    networkInterfaces:
+      - interface: eth0
+        addresses: [127.201.0.{host}/24]
+        routes: [{{network: 0.0.0.0/0, gateway: 127.201.0.1}}]
+        {more}\n"
+        )
+    };
+    let plain = talconfig(minor, "");
+    let parts: Vec<_> = plain.split("installDisk: /dev/sda\n").collect();
+    [parts[0], &link(11, "vip: {ip: 127.201.0.10}"), parts[1], &link(21, "mtu: 1500")].concat()
+}
+
+#[test]
+fn addresses_that_cannot_work_are_refused_with_their_line() {
+    for minor in [11, 12] {
+        validate(&static_talconfig(minor)).succeeds();
+        for (right, wrong, line, fault) in [
+            ("0.21/24", "0.21/24, 127.201.0.11/24", 22, "node cp has the address 127.201.0.11 too"),
+            ("0.21/24", "0.11/24", 22, "node cp has the address 127.201.0.11 too"),
+            (
+                "ip: 127.201.0.10",
+                "ip: 127.201.0.21",
+                15,
+                "its vip 127.201.0.21 is the address of node worker",
+            ),
+            ("ip: 127.201.0.10", "ip: 127.201.0.11", 15, "is the address of node cp"),
+            ("/dev/sda", "sda", 9, "write /dev/sda"),
+            (
+                "0.21/24",
+                "0.22/24",
+                17,
+                "its ipAddress 127.201.0.21 is none of its addresses (127.201.0.22/24)",
+            ),
+            (
+                "Address: 127.201.0.21",
+                "Address: 127.201.0.21, 127.201.0.22\n    ignoreHostname: true",
+                23,
+                "each of its 2 machines",
+            ),
+            ("gateway: 127.201.0.1", "gateway: 192.0.2.1", 14, "the example address 192.0.2.1"),
+            ("[127.201.0.2]", "[192.0.2.1]", 10, "the example address 192.0.2.1"),
+            ("127.201.0.11/24", "192.0.2.11/24", 13, "the example address 192.0.2.11"),
+            ("ip: 127.201.0.10", "ip: 192.0.2.10", 15, "the example address 192.0.2.10"),
+        ] {
+            let wrong = static_talconfig(minor).replacen(right, wrong, 1);
+            validate(&wrong).exits(4).prints(fault).prints(&format!("talconfig.yaml:{line}:"));
+        }
+        // A lease may be in the same subnet, and every node may have the same link-local address.
+        let with_dhcp =
+            static_talconfig(minor).replace("0.21/24", "0.22/24").replace("mtu: 1500", "dhcp: true");
+        validate(&with_dhcp.replace("/24]", "/24, 169.254.20.10/32]")).succeeds();
+    }
+}
+
+#[test]
+fn a_field_that_talos_1_12_has_no_place_for_is_refused_with_its_replacement() {
+    for (field, replacement) in [
+        ("cidr: 127.201.0.21/24", "list it under addresses"),
+        ("ignore: true", "remove the interface"),
+        ("dummy: true", "DummyLinkConfig"),
+        ("bond: {mode: active-backup, interfaces: [eth1], primary: eth1}", "machine.network.interfaces"),
+        ("dhcpOptions: {duidv6: '00:01'}", "duidRaw"),
+    ] {
+        let link = format!("    networkInterfaces:\n      - {{interface: eth0, {field}}}\n");
+        validate(&talconfig(12, &link))
+            .exits(4)
+            .prints("has no effect")
+            .prints(replacement)
+            .prints("talconfig.yaml:14:");
+        validate(&talconfig(11, &link)).succeeds();
+    }
 }

@@ -20,9 +20,25 @@
   vars:
     flatcar_credentials: "{{ lookup('ansible.builtin.file', flatcar_kubeconfig) }}"
 
+- name: Find the context of the machines' cluster
+  rplay.k8s.context_info:
+    kubeconfig: "{{ flatcar_kubeconfig }}"
+    authority: "{{ lookup('ansible.builtin.file', authorities | last) if authorities else none }}"
+  vars:
+    authorities: "{{ flatcar_layers | product(['/pki/ca.crt']) | map('join') | select('file') | list }}"
+  register: flatcar_cluster
+
+- name: Require that context
+  ansible.builtin.assert:
+    that: flatcar_cluster.found
+    fail_msg: "{{ flatcar_kubeconfig }} has no context that trusts the machines' pki/ca.crt, so it is for another cluster."
+    quiet: true
+
 - name: Wait for the Kubernetes API
   rplay.k8s.preflight:
     kubeconfig: "{{ flatcar_kubeconfig }}"
+    context: "{{ flatcar_cluster.context }}"
+    authority: "{{ flatcar_cluster.authority }}"
     timeout: "{{ 0 if ansible_check_mode else flatcar_api_timeout }}"
   register: flatcar_api
   # A dry run has not started the control plane.
@@ -31,6 +47,8 @@
 - name: Apply the manifests
   kubernetes.core.k8s:
     kubeconfig: "{{ flatcar_kubeconfig }}"
+    context: "{{ flatcar_cluster.context }}"
+    host: "{{ flatcar_api.server }}"
     definition: >-
       {{ query('ansible.builtin.file', *(flatcar_manifests.files | rejectattr('isdir') | map(attribute='path') | sort)) }}
     namespace: default

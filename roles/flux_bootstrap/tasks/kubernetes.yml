@@ -1,25 +1,46 @@
 ---
-- name: Require a kubeconfig
+- name: Read the CA of the repository's cluster
+  rplay.talos.secrets_info:
+    talconfig: "{{ flux_talconfig }}"
+    output_dir: "{{ flux_talos_config_dir }}"
+  register: flux_secrets
+
+- name: Find its context
+  rplay.k8s.context_info:
+    kubeconfig: "{{ flux_kubeconfig }}"
+    context: "{{ flux_context }}"
+    authority: "{{ flux_secrets.kubernetes_ca }}"
+  register: flux_cluster
+
+- name: Require a kubeconfig for that cluster
   ansible.builtin.assert:
-    that: flux_kubeconfig | expanduser is file or ansible_check_mode
-    fail_msg: There is no kubeconfig at {{ flux_kubeconfig }}. Run the stage kubeconfig first, or set flux_kubeconfig.
+    # Without a CA to go by, only the context's name tells which cluster is meant.
+    that: >-
+      flux_cluster.found and (flux_secrets.kubernetes_ca is not none or flux_cluster.context == flux_context)
+      or ansible_check_mode and not flux_cluster.exists
+    fail_msg: >-
+      {{ flux_kubeconfig ~ ' has no context for the cluster of ' ~ flux_repo_dir if flux_cluster.exists
+         else 'There is no kubeconfig at ' ~ flux_kubeconfig }}. Run the stage kubeconfig first, or set flux_kubeconfig.
     quiet: true
 
 # The load balancer is Cilium's, so the way to repair Cilium is through a node.
 - name: Find a healthy Kubernetes API
   rplay.k8s.preflight:
     kubeconfig: "{{ flux_kubeconfig }}"
-    context: "{{ flux_context }}"
+    context: "{{ flux_cluster.context }}"
+    authority: "{{ flux_cluster.authority }}"
     fallback_servers: "{{ flux_fallback_servers }}"
     timeout: "{{ flux_api_timeout }}"
   register: flux_api
+  # A dry run has not started etcd.
+  when: not (ansible_check_mode and flux_etcd is defined and flux_etcd is changed)
 
 - name: Work through that API
   when: flux_api.server is defined
   module_defaults:
     kubernetes.core.k8s: &cluster
       kubeconfig: "{{ flux_kubeconfig }}"
-      context: "{{ flux_context }}"
+      context: "{{ flux_cluster.context }}"
       host: "{{ flux_api.server }}"
     kubernetes.core.k8s_info: *cluster
     rplay.k8s.releases: *cluster

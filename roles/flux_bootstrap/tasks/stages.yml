@@ -32,6 +32,7 @@
     talosconfig: "{{ flux_talosconfig }}"
     cluster_nodes: "{{ flux_nodes }}"
     timeout: "{{ flux_timeout }}"
+  register: flux_etcd
   when: "'kube' in flux_stages"
 
 - name: Write a kubeconfig that works now

@@ -27,7 +27,8 @@
 
     - name: Apply the repository Secret
       kubernetes.core.k8s:
-        kubeconfig: "{{ noble_kubeconfig }}"
+        kubeconfig: "{{ noble_cluster.kubeconfig }}"
+        context: "{{ noble_cluster.context }}"
         host: "{{ noble_api.server }}"
         # This removes the password when a key takes its place.
         apply: true
@@ -52,7 +53,8 @@
 
     - name: Apply the app-of-apps leaves and the root Application
       kubernetes.core.k8s:
-        kubeconfig: "{{ noble_kubeconfig }}"
+        kubeconfig: "{{ noble_cluster.kubeconfig }}"
+        context: "{{ noble_cluster.context }}"
         host: "{{ noble_api.server }}"
         definition: "{{ noble_argocd_applications }}"
       when: noble_applications.api_found

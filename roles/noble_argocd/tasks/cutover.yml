@@ -36,7 +36,8 @@
 - name: Change the Applications
   module_defaults:
     kubernetes.core.k8s:
-      kubeconfig: "{{ noble_kubeconfig }}"
+      kubeconfig: "{{ noble_cluster.kubeconfig }}"
+      context: "{{ noble_cluster.context }}"
       host: "{{ noble_api.server }}"
       api_version: argoproj.io/v1alpha1
       kind: Application

@@ -1,7 +1,8 @@
 ---
 - name: Read the cluster
   kubernetes.core.k8s_info:
-    kubeconfig: "{{ noble_kubeconfig }}"
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
     host: "{{ noble_api.server }}"
     api_version: "{{ item.api_version | default('v1') }}"
     kind: "{{ item.kind }}"
@@ -16,7 +17,8 @@
 
 - name: Read the releases
   kubernetes.core.helm_info:
-    kubeconfig: "{{ noble_kubeconfig }}"
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
     host: "{{ noble_api.server }}"
     name: "{{ item.key }}"
     namespace: "{{ item.value.spec.destination.namespace }}"

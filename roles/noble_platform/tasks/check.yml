@@ -1,4 +1,7 @@
 ---
+- name: Check the addresses
+  ansible.builtin.import_tasks: addresses.yml
+
 - name: Require the secrets and settings of the selected components
   ansible.builtin.assert:
     that: problems | length == 0

@@ -3,6 +3,9 @@
 - name: Select the components
   ansible.builtin.import_tasks: main.yml
 
+- name: Check the addresses
+  ansible.builtin.import_tasks: addresses.yml
+
 - name: Check each secret and setting
   ansible.builtin.include_tasks: doctor_check.yml
   loop: "{{ noble_checks }}"

@@ -11,7 +11,8 @@
 
 - name: Look for Grafana's password
   kubernetes.core.k8s_info:
-    kubeconfig: "{{ noble_kubeconfig }}"
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
     host: "{{ noble_api.server }}"
     kind: Secret
     name: grafana-admin
@@ -21,7 +22,8 @@
 
 - name: Install {{ noble_selected | join(', ') }}
   rplay.k8s.releases:
-    kubeconfig: "{{ noble_kubeconfig }}"
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
     host: "{{ noble_api.server }}"
     releases: "{{ noble_releases + ([grafana_admin] if wants_grafana_admin else []) }}"
     concurrency: "{{ noble_helm_concurrency }}"
@@ -49,7 +51,8 @@
 
 - name: Confirm that the API answers at Cilium's VIP
   rplay.k8s.preflight:
-    kubeconfig: "{{ noble_kubeconfig }}"
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
     host: https://{{ noble_cilium_api_vip }}:6443
     timeout: "{{ noble_k8s_api_timeout }}"
   when: "'cilium' in noble_selected and noble_cilium_api_vip is truthy and not ansible_check_mode"

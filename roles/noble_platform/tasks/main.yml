@@ -5,6 +5,8 @@
 #
 #   requires   the names that must be set in .env
 #   checks     other conditions, each with `met`, and the messages `fine` and `problem`
+#   pools      the addresses that it gives to Services
+#   floating   the addresses that it puts on a control plane's link
 #   secrets    Secrets to make ahead of the chart, as NAME: {KEY: VALUE}
 #
 # Every release waits for Cilium and for the SOPS manifests, so `needs` leaves those out.
@@ -28,6 +30,7 @@
       name: cilium
       wait_for_jobs: true
       checks: "{{ noble_cilium_checks }}"
+      pools: "{{ noble_cilium_addresses if noble_cilium_announces else [] }}"
       manifests: >-
         {{ lookup('ansible.builtin.template', noble_bootstrap_dir ~ '/cilium/announcements.yaml.j2')
            if noble_cilium_announces else [] }}
@@ -46,6 +49,7 @@
   vars:
     component:
       name: metallb
+      pools: "{{ noble_metallb_ranges }}"
       namespace_labels: &privileged
         pod-security.kubernetes.io/enforce: privileged
         pod-security.kubernetes.io/audit: privileged
@@ -63,6 +67,7 @@
   vars:
     component:
       name: kube-vip
+      floating: "{{ noble_kube_vip_address }}"
       checks:
         - met: "{{ noble_kube_vip_address is truthy and noble_kube_vip_address is not match(noble_example_address) }}"
           fine: kube-vip has an address

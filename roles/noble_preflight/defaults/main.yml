@@ -1,7 +1,6 @@
 ---
-noble_kubeconfig: >-
-  {{ lookup('ansible.builtin.env', 'KUBECONFIG')
-     or noble_talos_kubeconfig | default(noble_preflight_talos_dir ~ '/kubeconfig') }}
+# KUBECONFIG is used only if it has a context for this site's cluster, or if the site has no cluster of its own.
+noble_kubeconfig: "{{ noble_preflight_offered or noble_preflight_talos_kubeconfig }}"
 
 noble_k8s_api_server_override: ""
 noble_k8s_api_server_auto_fallback: true

@@ -9,6 +9,10 @@ proxmox_api_access: >-
 proxmox_declared_vms: "{{ hostvars[proxmox_first_host].proxmox_vms }}"
 proxmox_declared_defaults: "{{ hostvars[proxmox_first_host].proxmox_vm_defaults | default({}, true) }}"
 proxmox_vm_tag: rplay-{{ talos_cluster.cluster_name | lower | regex_replace('[^a-z0-9_.-]', '-') }}
+proxmox_vm_agents:
+  api: "{{ proxmox_api_access }}"
+  names: "{{ proxmox_declared_vms | map(attribute='name') | list }}"
+  tag: "{{ proxmox_vm_tag }}"
 
 # These follow from the loop variable proxmox_vm.
 proxmox_vm_settings: "{{ {'iso_storage': 'local'} | combine(proxmox_declared_defaults, proxmox_vm) }}"

@@ -4,6 +4,14 @@
 noble_talos_dir: "{{ playbook_dir }}/../talos"
 noble_talos_talconfig: "{{ noble_talos_dir }}/talconfig.yaml"
 noble_talos_output_dir: "{{ noble_talos_dir }}/out"
+noble_talos_snapshot_dir: "{{ noble_talos_dir }}/backups"
+
+noble_talos_kubeconfig: "{{ noble_talos_dir }}/kubeconfig"
+# The control plane to fetch it from. Empty means the first to answer.
+noble_talos_kubeconfig_endpoint: ""
+# Empty means admin@CLUSTER, and the talconfig's endpoint.
+noble_talos_kubeconfig_context: ""
+noble_talos_kubeconfig_server: ""
 
 # With false, the files already in noble_talos_output_dir are used as they are.
 noble_talos_genconfig: true

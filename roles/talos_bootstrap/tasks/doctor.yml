@@ -1,14 +1,16 @@
 ---
 - name: Read the talconfig
-  rplay.talos.config:
-    talconfig: "{{ noble_talos_talconfig }}"
-    output_dir: "{{ noble_talos_output_dir }}"
-    generate: false
-  register: talos_cluster
+  ansible.builtin.import_tasks: talosconfig.yml
 
 - name: Check the nodes
   when: talos_cluster is success
   block:
+    - name: Render the machine configs
+      rplay.talos.config:
+        talconfig: "{{ noble_talos_talconfig }}"
+        output_dir: "{{ noble_talos_output_dir }}"
+      when: noble_talos_genconfig | bool
+
     - name: Report the talconfig
       ansible.builtin.debug:
         msg: The talconfig describes {{ talos_cluster.nodes | length }} nodes
@@ -20,11 +22,14 @@
 
     - name: Report each node
       ansible.builtin.assert:
-        that: item.value.state in ['maintenance', 'configured']
+        that: item.value.state in ['maintenance', 'configured'] and not item.value.was_configured | default(false)
         success_msg: Talos node {{ item.key }} is {{ 'configured' if item.value.state == 'configured' else 'in maintenance mode' }}
         fail_msg: >-
           Talos node {{ item.key }} at {{ item.value.address }}
           {{ 'belongs to another cluster. Check its ipAddress, or restore the talsecret.yaml that it was made with.'
              if item.value.state == 'foreign' else
+             'was in the cluster, and is in maintenance mode now. If you wiped it, bring it back with -e noble_talos_reinstalled='
+             ~ item.key ~ '; if not, find out who did.'
+             if item.value.state == 'maintenance' else
              'does not answer. Boot it and check its ipAddress; a VM that deploy.yml has yet to create is no cause for concern.' }}
       loop: "{{ talos_nodes | default({}) | dict2items }}"

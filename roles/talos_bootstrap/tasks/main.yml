@@ -19,3 +19,7 @@
     generate: "{{ noble_talos_genconfig }}"
     offline: "{{ noble_talos_offline }}"
   register: talos_cluster
+  # A fresh clone lacks the generated files, which is no drift.
+  changed_when: >-
+    talos_cluster is changed
+    and not (ansible_check_mode and talos_cluster.secrets_file is not none and talos_cluster.talosconfig is not exists)

@@ -7,17 +7,14 @@ noble_talos_apply_mode: auto
 noble_talos_fingerprints: {}
 # Nodes that you have wiped yourself. Pass this with -e for one run: it lets their configs go out unverified.
 noble_talos_reinstalled: []
+# Refuse a config that names links or an install disk which the machine lacks.
+noble_talos_check_hardware: true
+# Allow a downgrade of Kubernetes, a skipped minor version, and an image whose version cannot be read.
+noble_talos_allow_any_kubernetes_version: false
 
 noble_talos_skip_bootstrap: false
 # The control plane that starts etcd. Empty means the first in the talconfig.
 noble_talos_bootstrap_node_ip: ""
-
-noble_talos_kubeconfig: "{{ noble_talos_dir }}/kubeconfig"
-# The control plane to fetch it from. Empty means the first to answer.
-noble_talos_kubeconfig_endpoint: ""
-# Empty means admin@CLUSTER, and the talconfig's endpoint.
-noble_talos_kubeconfig_context: ""
-noble_talos_kubeconfig_server: ""
 
 # A cluster whose bootstrap was skipped may have no etcd to wait for.
 noble_talos_wait_healthy: "{{ not (noble_talos_skip_bootstrap | bool) }}"

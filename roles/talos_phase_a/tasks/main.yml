@@ -9,7 +9,7 @@
     - noble_talos_apply_mode != 'secure'
 
 - name: Apply the machine configs
-  rplay.talos.apply:
+  rplay.talos.apply: &apply
     talosconfig: "{{ talos_cluster.talosconfig }}"
     cluster_nodes: "{{ talos_cluster.nodes }}"
     connect_timeout: "{{ noble_talos_connect_timeout }}"
@@ -18,11 +18,15 @@
     maintenance_addresses: "{{ proxmox_vm_addresses.addresses | default({}) | combine(noble_talos_maintenance_addresses) }}"
     fingerprints: "{{ noble_talos_fingerprints }}"
     reinstalled: "{{ noble_talos_reinstalled }}"
+    check_hardware: "{{ noble_talos_check_hardware }}"
+    allow_any_kubernetes_version: "{{ noble_talos_allow_any_kubernetes_version }}"
+    snapshot_dir: "{{ noble_talos_snapshot_dir }}"
     drain: "{{ noble_talos_drain }}"
     drain_timeout: "{{ noble_talos_drain_timeout }}"
     check_health: "{{ noble_talos_check_health }}"
     check_kubernetes: "{{ noble_talos_check_kubernetes }}"
     timeout: "{{ noble_talos_timeout }}"
+  register: talos_applied
 
 - name: Bootstrap etcd, unless the cluster has one
   rplay.talos.bootstrap:
@@ -31,17 +35,20 @@
     connect_timeout: "{{ noble_talos_connect_timeout }}"
     node: "{{ noble_talos_bootstrap_node_ip }}"
     timeout: "{{ noble_talos_timeout }}"
+  register: talos_etcd
   when: not (noble_talos_skip_bootstrap | bool)
 
+- name: Compare the configs of the workers that could not answer before
+  rplay.talos.apply:
+    <<: *apply
+    nodes: "{{ pending }}"
+    mode: secure
+  vars:
+    pending: "{{ talos_applied.nodes | selectattr('action', 'eq', 'pending') | map(attribute='address') | list }}"
+  when: talos_etcd is not skipped and pending | length > 0
+
 - name: Write the kubeconfig
-  rplay.talos.kubeconfig:
-    talosconfig: "{{ talos_cluster.talosconfig }}"
-    cluster_nodes: "{{ talos_cluster.nodes }}"
-    connect_timeout: "{{ noble_talos_connect_timeout }}"
-    node: "{{ noble_talos_kubeconfig_endpoint }}"
-    path: "{{ noble_talos_kubeconfig }}"
-    context: "{{ noble_talos_kubeconfig_context }}"
-    server: "{{ noble_talos_kubeconfig_server }}"
+  ansible.builtin.import_tasks: ../../talos_bootstrap/tasks/kubeconfig.yml
 
 - name: Wait for a healthy cluster
   rplay.talos.health:

@@ -1,7 +1,6 @@
 ---
 # roles/talos_bootstrap/defaults/main.yml has the paths, the choice of nodes and the timeouts.
 
-noble_talos_snapshot_dir: "{{ noble_talos_dir }}/backups"
 # Allow a downgrade, or a skipped minor version of Talos.
 noble_talos_allow_any_version: false
 # Allow an image that lacks extensions which a node has now.

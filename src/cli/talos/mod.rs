@@ -1,9 +1,8 @@
 //! `rplay talos`: talhelper's commands, with its flags and file names.
 
-use std::fs::{File, Permissions};
+mod gensecret;
+
 use std::io::{self, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +12,6 @@ use similar::TextDiff;
 use crate::config::Config;
 use crate::engine::Event;
 use crate::error::{Context, Error, Result};
-use crate::files;
 use crate::report::Plain;
 use crate::secrets::Loader;
 use crate::talos::config::{self, Bundle, Cluster, Environment, Output, Registration};
@@ -28,12 +26,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the secrets of a new cluster
-    Gensecret {
-        /// Recover the secrets from a control plane's machine config instead
-        #[arg(short, long, value_name = "FILE")]
-        from_configfile: Option<PathBuf>,
-    },
+    /// Make the secrets of a new cluster
+    Gensecret(gensecret::Arguments),
     /// Write a machine config for each node, and a talosconfig
     Genconfig(Genconfig),
     /// Check a talconfig with its patches, or a machine config, without secrets or network
@@ -94,7 +88,7 @@ struct Talconfig {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let loader = Arc::new(Loader::default());
     let report = match arguments.command {
-        Command::Gensecret { from_configfile } => return gensecret(from_configfile.as_deref()),
+        Command::Gensecret(arguments) => return gensecret::run(&arguments),
         Command::Genconfig(options) => genconfig(&options, &loader).await,
         Command::Validate { subject, talconfig } => {
             validate(subject.unwrap_or(Subject::Talconfig(talconfig)), &loader)
@@ -114,22 +108,6 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
-}
-
-fn gensecret(machine_config: Option<&Path>) -> Result<()> {
-    let bundle = match machine_config {
-        Some(path) => Bundle::from_machine_config(&files::read_text(path)?, &path.to_string_lossy())?,
-        None => Bundle::generate()?,
-    };
-    let write = || {
-        let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        // After `> talsecret.yaml` the shell has made a file that others can read.
-        if output.metadata()?.is_file() {
-            output.set_permissions(Permissions::from_mode(0o600))?;
-        }
-        output.write_all(bundle.to_yaml().as_bytes())
-    };
-    write().context("cannot write the secrets to standard output")
 }
 
 async fn genconfig(options: &Genconfig, loader: &Arc<Loader>) -> Result<String> {
@@ -169,7 +147,7 @@ fn differences(output: &Output) -> String {
 fn validate(subject: Subject, loader: &Arc<Loader>) -> Result<String> {
     let file = match subject {
         Subject::Talconfig(Talconfig { file, variables }) => {
-            config::validate_cluster(&load(&file, &variables, loader)?).map(|()| file)
+            config::validate_cluster(&load(&file, &variables, loader)?).map(|_| file)
         }
         Subject::Nodeconfig { file } => config::validate_machine_config(&file).map(|()| file),
     };

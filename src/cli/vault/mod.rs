@@ -4,6 +4,7 @@ mod editor;
 mod verbs;
 
 use std::path::PathBuf;
+pub use verbs::seal;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
@@ -87,13 +88,13 @@ enum Verb {
 }
 
 #[derive(Args, Debug)]
-struct Passwords {
+pub struct Passwords {
     /// Which password to encrypt with, when there are several
     #[arg(long, value_name = "ID")]
     encrypt_vault_id: Option<String>,
 
     #[command(flatten)]
-    vault: VaultFlags,
+    pub vault: VaultFlags,
 }
 
 #[derive(Args, Debug)]

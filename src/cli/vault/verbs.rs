@@ -153,7 +153,7 @@ impl Passwords {
         self.encrypt_vault_id.as_deref().or(config.vault_encrypt_identity.as_deref())
     }
 
-    fn for_new_data(&self, config: &Config) -> Result<Password> {
+    pub fn for_new_data(&self, config: &Config) -> Result<Password> {
         let sources = self.vault.sources(config);
         let (count, id) = (sources.len(), self.encrypt_id(config));
         let keyring = keyring(sources, config, true)?;
@@ -194,7 +194,7 @@ fn open(file: &Path, keyring: &Keyring) -> Result<(Vec<u8>, Password)> {
     vault::open(&streams::read(file)?, keyring).with_context(|| format!("cannot open {}", file.display()))
 }
 
-fn seal(clear: &[u8], password: &Password, config: &Config) -> Vec<u8> {
+pub fn seal(clear: &[u8], password: &Password, config: &Config) -> Vec<u8> {
     match &config.vault_encrypt_salt {
         Some(salt) => vault::encrypt_with_salt(clear, password, salt.as_bytes()).into(),
         None => vault::encrypt(clear, password).into(),

@@ -3,7 +3,7 @@
 use super::definitions::to_json;
 use crate::error::{Error, Result};
 use crate::kube::helm::Helm;
-use crate::kube::{Access, Kubeconfig};
+use crate::kube::{self, Access, Kubeconfig};
 use crate::modules::{Context, Outcome, arguments};
 use crate::value::Value;
 
@@ -91,11 +91,7 @@ impl Connection {
         };
         access.token.iter().chain(&access.password).for_each(|secret| call.masker().add(secret));
         let has_login = access.token.is_some() || access.username.is_some() || access.client_cert.is_some();
-        let paths = |list: &str| {
-            Kubeconfig::Paths(
-                list.split(':').filter(|it| !it.is_empty()).map(|it| call.local_path(it)).collect(),
-            )
-        };
+        let paths = |list: &str| kubeconfig_at(call, list);
         let named = self.kubeconfig.as_ref().and_then(Value::as_str).map(str::to_owned);
         access.kubeconfig = match (&self.kubeconfig, setting(call, &named, &["KUBECONFIG"])) {
             (Some(inline @ Value::Map(_)), _) => {
@@ -121,6 +117,23 @@ impl Connection {
         };
         Ok(access)
     }
+}
+
+/// `list` holds paths with colons between. In a dry run, an earlier task may have planned the file.
+pub fn kubeconfig_at(call: &Context, list: &str) -> Kubeconfig {
+    let paths: Vec<_> = list.split(':').filter(|it| !it.is_empty()).map(|it| call.local_path(it)).collect();
+    let planned = if let [path] = paths.as_slice() { call.planned_file(path) } else { None };
+    planned.map_or(Kubeconfig::Paths(paths), Kubeconfig::Text)
+}
+
+/// Reads the argument `authority`. Empty text gives none.
+pub fn authorities(text: &Option<String>) -> Result<Vec<Vec<u8>>> {
+    let text = text.as_deref().unwrap_or_default();
+    let certificates = kube::certificates(text);
+    if certificates.is_empty() && !text.is_empty() {
+        return Err(Error::failed("argument 'authority' holds no PEM certificate"));
+    }
+    Ok(certificates)
 }
 
 impl ApiConnection {

@@ -5,6 +5,7 @@
 
 mod chart;
 mod connection;
+mod context_info;
 mod definitions;
 mod display;
 mod helm;
@@ -25,6 +26,7 @@ mod waiting;
 use super::Module;
 
 pub const MODULES: &[&Module] = &[
+    &context_info::MODULE,
     &helm::MODULE,
     &helm_info::MODULE,
     &helm_repository::MODULE,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::connection::{ApiConnection, not_yet};
+use super::connection::{ApiConnection, authorities, not_yet};
 use crate::error::{Error, Result};
 use crate::kube::{Access, Cluster, Deadline};
 use crate::modules::{Action, Call, Module, Outcome, arguments};
@@ -22,6 +22,8 @@ arguments! {
         timeout: u64 = default("60"),
         /// Seconds that one server gets to answer.
         probe_timeout: u64 = default("5"),
+        /// The certificate of a CA, as PEM. The server must prove to be that CA's, whatever the kubeconfig trusts.
+        authority: Option<String>,
         connection: ApiConnection,
     }
 }
@@ -30,7 +32,7 @@ impl Action for Preflight {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let access = self.connection.access(call)?;
+        let access = Access { authorities: authorities(&self.authority)?, ..self.connection.access(call)? };
         if let Some(unknown) = not_yet(call, &access) {
             return Ok(unknown);
         }

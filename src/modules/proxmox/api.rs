@@ -6,7 +6,7 @@ use crate::modules::{Context, arguments};
 use crate::proxmox::{Client, Login, Trust};
 
 arguments! {
-    pub(super) struct Api {
+    pub struct Api {
         /// Any node of the cluster, as `https://HOST:8006`.
         url: String,
         /// An API token's id, as `USER@REALM!NAME`.

@@ -1,12 +1,16 @@
 //! `rplay.talos.bootstrap`: starts etcd on one control plane, unless the cluster has one.
 
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
 use super::nodes::ClusterArguments;
 use crate::error::{Error, Result};
 use crate::modules::arguments::seconds;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
 use crate::talos::api::{Cause, Code, Failure};
 use crate::talos::cluster::etcd::{self, Survey};
-use crate::talos::cluster::{Cluster, Node, find_node};
+use crate::talos::cluster::{Cluster, Node, Record, all_or_errors, find_node};
 
 pub const MODULE: Module = Module::resource::<Bootstrap>(
     "rplay.talos.bootstrap",
@@ -95,7 +99,7 @@ impl Resource for Bootstrap {
             }
             wait.again(failure).await?;
             if etcd::find(&cluster, timeout).await?.is_some() {
-                return Ok(());
+                return await_workers(&cluster, timeout).await;
             }
         }
 
@@ -104,7 +108,7 @@ impl Resource for Bootstrap {
         loop {
             let services = async { cluster.connect(&node.address).await?.services().await }.await;
             match services.map(|services| services.into_iter().find(|service| service.id == "etcd")) {
-                Ok(Some(etcd)) if etcd.state == "Running" => return Ok(()),
+                Ok(Some(etcd)) if etcd.state == "Running" => return await_workers(&cluster, timeout).await,
                 Ok(etcd) => {
                     let reason = etcd.map_or("it has no etcd service".to_owned(), |etcd| etcd.summary());
                     wait.again(
@@ -146,6 +150,18 @@ impl Bootstrap {
             _ => Error::failed("none of the nodes is a control plane"),
         })
     }
+}
+
+/// Sees in the workers that have been sent their configs, and could not answer without a cluster.
+async fn await_workers(cluster: &Cluster, timeout: Duration) -> Result<()> {
+    let waits = cluster.nodes.iter().map(|node| async move {
+        if !cluster.known.get(node)?.config_sent || cluster.is_in_maintenance(&node.address).await {
+            return Ok(());
+        }
+        cluster.await_boot(node, None, timeout).await.map_err(|error| error.context("etcd has started"))?;
+        cluster.known.update(node, Record::mark_configured).await
+    });
+    all_or_errors(join_all(waits).await).map(drop)
 }
 
 fn already(holder: &Node) -> Outcome {

@@ -34,6 +34,8 @@ arguments! {
         offline: bool = default("false"),
         /// With false, only read the talconfig and return what it describes.
         generate: bool = default("true"),
+        /// With false, generate the talosconfig alone.
+        machine_configs: bool = default("true"),
     }
 }
 
@@ -46,24 +48,43 @@ pub(super) struct Site {
 
 impl Files {
     pub(super) fn load(&self, context: &Context) -> Result<Site> {
-        let path = |name: &String| context.local_path(name);
-        let talconfig = path(&self.talconfig);
-        let folder = talconfig.parent().unwrap_or(&talconfig);
+        let site = self.load_any(context)?;
+        site.cluster.refuse_example_addresses()?;
+        site.cluster.nodes.iter().try_for_each(Node::refuse_shared_hostname)?;
+        Ok(site)
+    }
+
+    /// Also the shipped example.
+    pub(super) fn load_any(&self, context: &Context) -> Result<Site> {
+        let cluster = Cluster::load(&self.talconfig(context), self.environment(context)?)?;
+        Ok(Site { cluster, secrets_file: self.secrets_file(context), output_dir: self.output_dir(context) })
+    }
+
+    pub(super) fn talconfig(&self, context: &Context) -> PathBuf {
+        context.local_path(&self.talconfig)
+    }
+
+    fn folder(&self, context: &Context) -> PathBuf {
+        self.talconfig(context).with_file_name("")
+    }
+
+    pub(super) fn environment(&self, context: &Context) -> Result<Environment> {
         let env_files = match &self.env_files {
-            Some(names) => names.iter().map(path).collect(),
-            None => Cluster::usual_env_files(folder),
+            Some(names) => names.iter().map(|name| context.local_path(name)).collect(),
+            None => Cluster::usual_env_files(&self.folder(context)),
         };
-        let environment =
-            Environment::load(context.services.loader.clone(), &context.environment, &env_files)?;
-        let cluster = Cluster::load(&talconfig, environment)?;
-        cluster.refuse_example_addresses()?;
-        let [first, others @ ..] = Bundle::usual_files(folder);
+        Environment::load(context.services.loader.clone(), &context.environment, &env_files)
+    }
+
+    pub(super) fn secrets_file(&self, context: &Context) -> PathBuf {
+        let [first, others @ ..] = Bundle::usual_files(&self.folder(context));
         let usual = || others.into_iter().rfind(|path| path.exists()).unwrap_or(first);
-        Ok(Site {
-            cluster,
-            secrets_file: self.secrets_file.as_ref().map_or_else(usual, path),
-            output_dir: self.output_dir.as_ref().map_or_else(|| folder.join("clusterconfig"), path),
-        })
+        self.secrets_file.as_ref().map_or_else(usual, |name| context.local_path(name))
+    }
+
+    pub(super) fn output_dir(&self, context: &Context) -> PathBuf {
+        let usual = || self.folder(context).join("clusterconfig");
+        self.output_dir.as_ref().map_or_else(usual, |name| context.local_path(name))
     }
 }
 
@@ -90,11 +111,10 @@ impl Resource for Config {
         let generation = if !self.generate {
             Generation::NotAsked
         } else if secrets_file.exists() {
-            Generation::Planned(Output::plan(
-                cluster,
-                &Bundle::load(secrets_file, &cluster.environment)?,
-                output_dir,
-            )?)
+            let plan = if self.machine_configs { Output::plan } else { Output::plan_client };
+            let output = plan(cluster, &Bundle::load(secrets_file, &cluster.environment)?, output_dir)?;
+            output.changes().for_each(|file| context.plan_file(&file.path, file.content.clone()));
+            Generation::Planned(output)
         } else if context.check_mode && config::sign_of_cluster(cluster, output_dir).is_none() {
             config::validate_cluster(cluster)?;
             Generation::AwaitsSecrets
@@ -108,8 +128,9 @@ impl Resource for Config {
         let configs =
             if let Generation::Planned(output) = &generation { output.configs.as_slice() } else { &[] };
         let nodes = site.cluster.nodes.iter().enumerate();
-        let nodes: Value =
-            nodes.map(|(place, node)| describe_node(&site, node, configs.get(place), check_mode)).collect();
+        let nodes: Value = nodes
+            .flat_map(|(place, node)| describe_machines(&site, node, configs.get(place), check_mode))
+            .collect();
         let mut outcome = Outcome::ok().with_fields(describe(&site)).with("nodes", nodes);
         for config in configs {
             if let Some([before, after]) = &config.change {
@@ -128,7 +149,7 @@ impl Resource for Config {
     }
 
     async fn apply(&self, (output, registration): Self::Plan, _: &Call, _: &mut Outcome) -> Result<()> {
-        if !self.offline {
+        if !self.offline && self.machine_configs {
             registration.send().await?;
         }
         output.write()
@@ -147,7 +168,7 @@ fn describe(Site { cluster, secrets_file, output_dir }: &Site) -> Map {
     }
 }
 
-fn describe_node(site: &Site, node: &Node, config: Option<&NodeConfig>, check_mode: bool) -> Map {
+fn describe_machines(site: &Site, node: &Node, config: Option<&NodeConfig>, check_mode: bool) -> Vec<Map> {
     let mut fields = map! {
         "hostname" => &node.hostname,
         "address" => node.addresses.first(),
@@ -162,5 +183,15 @@ fn describe_node(site: &Site, node: &Node, config: Option<&NodeConfig>, check_mo
     if let Some(config) = config.filter(|config| check_mode && config.change.is_some()) {
         fields.insert("content", &config.file.content);
     }
-    fields
+    if node.machines().len() == 1 {
+        return vec![fields];
+    }
+    let machine = |address: &String| {
+        let mut fields = fields.clone();
+        fields.extend(map! {
+            "hostname" => Value::Null, "group" => &node.hostname, "address" => address, "addresses" => vec![address],
+        });
+        fields
+    };
+    node.machines().iter().map(machine).collect()
 }

@@ -3,16 +3,17 @@
 use std::fs::{DirBuilder, File};
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::nodes::ClusterArguments;
 use crate::error::{Context, Error, Result};
-use crate::files::TempFile;
+use crate::files::{TempFile, gitignore};
 use crate::modules::arguments::seconds;
 use crate::modules::{Action, Call, Module, Outcome, arguments};
-use crate::talos::cluster::find_node;
+use crate::talos::cluster::{Cluster, Node, find_node};
 
 pub const MODULE: Module =
     Module::action::<Snapshot>("rplay.talos.etcd_snapshot", "Save a snapshot of a Talos cluster's etcd");
@@ -35,40 +36,54 @@ impl Action for Snapshot {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let mut cluster = self.cluster.open(call)?;
+        let mut cluster = self.cluster.open_existing(call)?;
         if let Some(name) = &self.node {
             cluster.nodes = vec![find_node(&cluster.nodes, name)?.clone()];
         }
         let mut path = call.local_path(&self.path);
         if self.path.ends_with('/') || path.is_dir() {
-            path.push(format!("etcd-{}.snapshot", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
+            path = dated_file(&path);
         }
         let outcome = Outcome::changed().with("path", path.as_path());
         if call.check_mode {
             return Ok(outcome);
         }
-        let (node, client) = cluster
-            .ask_any_control_plane(cluster.connect_timeout, |client| async {
-                client.etcd_members().await.map(|_| client)
-            })
-            .await
-            .context("found no working etcd")?;
-
-        let attempt = || format!("cannot write {}", path.display());
-        let folder = path.parent().unwrap_or(Path::new("/"));
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;
-        let mut file = TempFile::beside(&path, 0o600).with_context(attempt)?;
-        call.report_progress(format!("downloading the etcd snapshot from {node}"));
-        client.etcd_snapshot(&mut file, seconds(self.timeout)).await.map_err(|error| node.blame(error))?;
-        let mut handle = file.as_file().try_clone().with_context(attempt)?;
-        let checked =
-            tokio::task::spawn_blocking(move || checked_size(&mut handle)).await.with_context(attempt)?;
-        let size = checked.with_context(attempt)?.ok_or_else(|| {
-            node.blame(Error::failed("the snapshot does not match its checksum, so it was not kept"))
-        })?;
-        file.replace(&path).with_context(attempt)?;
+        let (node, size) = save(&cluster, &path, seconds(self.timeout)).await?;
         Ok(outcome.with("node", node.name()).with("size", size))
     }
+}
+
+pub fn dated_file(folder: &Path) -> PathBuf {
+    folder.join(format!("etcd-{}.snapshot", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")))
+}
+
+/// Gives the node that it came from, and its size.
+pub async fn save(cluster: &Cluster, path: &Path, timeout: Duration) -> Result<(Node, u64)> {
+    let (node, client) = cluster
+        .ask_any_control_plane(cluster.connect_timeout, |client| async {
+            client.etcd_members().await.map(|_| client)
+        })
+        .await
+        .context("found no working etcd")?;
+
+    let attempt = || format!("cannot write {}", path.display());
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;
+    let mut file = TempFile::beside(path, 0o600).with_context(attempt)?;
+    (cluster.progress)(format!("downloading the etcd snapshot from {node}"));
+    client.etcd_snapshot(&mut file, timeout).await.map_err(|error| node.blame(error))?;
+    let mut handle = file.as_file().try_clone().with_context(attempt)?;
+    let checked =
+        tokio::task::spawn_blocking(move || checked_size(&mut handle)).await.with_context(attempt)?;
+    let size = checked.with_context(attempt)?.ok_or_else(|| {
+        node.blame(Error::failed("the snapshot does not match its checksum, so it was not kept"))
+    })?;
+    match path.extension().is_some_and(|extension| extension == "snapshot") {
+        true => gitignore::add_pattern(path, "*.snapshot")?,
+        false => gitignore::add(path)?,
+    }
+    file.replace(path).with_context(attempt)?;
+    Ok((node, size))
 }
 
 /// The file's size, if it is whole pages followed by their SHA-256.

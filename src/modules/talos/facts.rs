@@ -6,7 +6,7 @@ use super::nodes::Selection;
 use crate::error::{Context, Error, Result};
 use crate::modules::{Action, Call, Module, Outcome, arguments};
 use crate::talos::api::{self, Cause, Client, Code, NodeState};
-use crate::talos::cluster::{Cluster, Node};
+use crate::talos::cluster::{Cluster, Node, etcd};
 use crate::value::{Map, Value, map};
 
 pub const MODULE: Module = Module::action::<Facts>(
@@ -41,8 +41,11 @@ async fn describe(cluster: &Cluster, node: &Node) -> Result<Map> {
                 Err(failure) if failure.cause == Cause::Refused(Code::Unimplemented) => None,
                 other => Some(other?),
             };
+            let was_configured = cluster.known.get(node)?.configured
+                || etcd::members(cluster).await.iter().any(|member| etcd::is_node(member, node));
             Ok(map! {
                 "state" => "maintenance",
+                "was_configured" => was_configured,
                 "version" => version,
                 "fingerprint" => fingerprint.to_string(),
                 "disks" => disks(&client).await?,

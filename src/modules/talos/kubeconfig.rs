@@ -74,7 +74,13 @@ impl Resource for Kubeconfig {
                 Ok(admin)
             }
         };
-        Ok(Observed { path, file, is_private, admin, now: Timestamp::now() })
+        let now = Timestamp::now();
+        if let Ok(admin) = &admin
+            && let Some(merged) = self.merge(admin, &file, &path, now)?
+        {
+            context.plan_file(&path, yaml::dump(&merged, &yaml::Style::default()));
+        }
+        Ok(Observed { path, file, is_private, admin, now })
     }
 
     fn decide(
@@ -103,6 +109,7 @@ impl Resource for Kubeconfig {
     async fn apply(&self, (path, admin): Self::Plan, _: &Call, _: &mut Outcome) -> Result<()> {
         // Another run may have added its own context since the file was read.
         let _lock = lock_folder(&path).await?;
+        files::gitignore::add(&path)?;
         match self.merge(&admin, &read(&path)?, &path, Timestamp::now())? {
             Some(merged) => {
                 files::write_atomically(&path, yaml::dump(&merged, &yaml::Style::default()).as_bytes(), 0o600)

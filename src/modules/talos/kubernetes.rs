@@ -11,7 +11,7 @@ use crate::talos::cluster::kubeconfig::Admin;
 use crate::talos::cluster::{Cluster, join_errors};
 
 const PORT: u16 = 6443;
-const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
+pub const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
 
 /// One attempt. Takes the cluster's endpoint or a control plane's own address, whichever is healthy first:
 /// a virtual IP may be out of this machine's reach, or on its way to another node.
@@ -23,22 +23,25 @@ pub async fn connect(cluster: &Cluster) -> Result<Arc<kube::Cluster>> {
     servers.extend(
         cluster.possible_control_planes().map(|node| format!("https://{}", node.address.authority(PORT))),
     );
-    let mut attempts = Vec::new();
-    for server in servers {
-        let kubeconfig = Some(Kubeconfig::Text(text.clone()));
-        attempts.push(Box::pin(async move {
-            let api =
-                kube::Cluster::connect(&Access { kubeconfig, server: Some(server), ..Access::default() })
-                    .await?;
-            api.check_health(ANSWER_DEADLINE).await.map(|()| api)
-        }));
-    }
+    let attempts = servers.into_iter().map(|server| Box::pin(connect_to(&text, server, ANSWER_DEADLINE)));
     Ok(select_ok(attempts).await.context("the Kubernetes API")?.0)
+}
+
+/// Fails unless the API server at this URL is healthy.
+pub async fn connect_to(kubeconfig: &str, server: String, limit: Duration) -> Result<Arc<kube::Cluster>> {
+    let kubeconfig = Some(Kubeconfig::Text(kubeconfig.to_owned()));
+    let api =
+        kube::Cluster::connect(&Access { kubeconfig, server: Some(server), ..Access::default() }).await?;
+    api.check_health(limit).await.map(|()| api)
+}
+
+pub async fn nodes(api: &kube::Cluster) -> Result<Vec<Json>> {
+    api.list(&api.resource("v1", "Node").await?, &Query::default()).await
 }
 
 /// Fails unless every one of `names` has registered and, if `ready` is asked for, is Ready.
 pub async fn check_nodes(api: &kube::Cluster, names: &[String], ready: bool) -> Result<()> {
-    let nodes = api.list(&api.resource("v1", "Node").await?, &Query::default()).await?;
+    let nodes = nodes(api).await?;
     let problem = |name: &String| match nodes.iter().find(|node| kube::name(node) == name) {
         None => Some(Error::failed(format!("{name} has not registered with Kubernetes"))),
         Some(node) if ready && !is_ready(node) => Some(Error::failed(format!("{name} is not Ready"))),

@@ -1,8 +1,10 @@
 //! `rplay.talos.*`: the life of a Talos cluster. These run on the controller.
 
+mod address_info;
 mod apply;
 mod bootstrap;
 mod config;
+mod course;
 mod etcd_snapshot;
 mod facts;
 mod health;
@@ -13,11 +15,14 @@ mod reboot;
 mod reset;
 mod rollout;
 mod secrets;
+mod secrets_info;
 mod upgrade;
+mod uptake;
 
 use super::Module;
 
 pub const MODULES: &[&Module] = &[
+    &address_info::MODULE,
     &apply::MODULE,
     &bootstrap::MODULE,
     &config::MODULE,
@@ -28,5 +33,6 @@ pub const MODULES: &[&Module] = &[
     &reboot::MODULE,
     &reset::MODULE,
     &secrets::MODULE,
+    &secrets_info::MODULE,
     &upgrade::MODULE,
 ];

@@ -37,6 +37,8 @@ choices! { enum Role { ControlPlane = "controlplane", Worker = "worker" } }
 arguments! {
     pub struct Description {
         hostname: Option<String>,
+        /// A name that several machines share, in place of a hostname.
+        group: Option<String>,
         address: Option<String> = aliases(&["ip"]),
         role: Option<Role>,
         /// The machine config. A bare file name is one beside the talosconfig.
@@ -103,7 +105,9 @@ impl Resolver<'_> {
             known.iter().find(|node| described.hostname.is_some() && node.hostname == described.hostname);
         let by_file = known.iter().find(|node| config_file.is_some() && node.config_file == config_file);
         let by_address = known.iter().find(|node| Some(&node.address) == address.as_ref());
-        let mut node = match (by_name.or(by_file).or(by_address), address) {
+        // The machines of a group share their file.
+        let by_both = by_address.filter(|node| config_file.is_some() && node.config_file == config_file);
+        let mut node = match (by_name.or(by_both).or(by_file).or(by_address), address) {
             (Some(base), address) => {
                 Node { address: address.unwrap_or(base.address.clone()), ..base.clone() }
             }
@@ -118,20 +122,40 @@ impl Resolver<'_> {
             (node.config_file, node.content) = (config_file, None);
         }
         node.hostname = described.hostname.clone().or(node.hostname);
+        node.group = described.group.clone().or(node.group);
         node.control_plane = described.role.map(|role| role == Role::ControlPlane).or(node.control_plane);
         node.content = described.content.clone().or(node.content);
         node.installer_image = described.installer_image.clone().or(node.installer_image);
         Ok(node)
     }
 
+    /// The machines of the group that an entry names, by that name or by their file.
+    fn group(&self, entry: &Entry, known: &[Node]) -> Vec<Node> {
+        let is_named = |node: &&Node| match entry {
+            Entry::Name(name) | Entry::Described(Description { hostname: Some(name), address: None, .. }) => {
+                node.group.as_ref() == Some(name)
+            }
+            Entry::Described(Description { config_file: Some(file), address: None, .. }) => {
+                node.group.is_some() && node.config_file == Some(self.config_path(file))
+            }
+            Entry::Described(_) => false,
+        };
+        known.iter().filter(is_named).cloned().collect()
+    }
+
     fn nodes(&self, entries: &[Entry], known: &[Node], argument: &str) -> Result<Vec<Node>> {
         let mut nodes: Vec<Node> = Vec::new();
         for entry in entries {
-            let node = self.node(entry, known).with_context(|| format!("argument '{argument}'"))?;
-            if nodes.iter().any(|other| other.address == node.address) {
-                return Err(Error::failed(format!("argument '{argument}' has {} twice", node.address)));
+            let mut named = self.group(entry, known);
+            if named.is_empty() {
+                named.push(self.node(entry, known).with_context(|| format!("argument '{argument}'"))?);
             }
-            nodes.push(node);
+            for node in named {
+                if nodes.iter().any(|other| other.address == node.address) {
+                    return Err(Error::failed(format!("argument '{argument}' has {} twice", node.address)));
+                }
+                nodes.push(node);
+            }
         }
         if nodes.is_empty() {
             return Err(Error::failed(format!("argument '{argument}' is empty"))
@@ -144,6 +168,11 @@ impl Resolver<'_> {
 impl ClusterArguments {
     pub fn open(&self, context: &Context) -> Result<Cluster> {
         Ok(self.select(context, None, context.check_mode)?.0)
+    }
+
+    /// For work on a cluster that must exist, in a dry run too.
+    pub fn open_existing(&self, context: &Context) -> Result<Cluster> {
+        Ok(self.select(context, None, false)?.0)
     }
 
     /// The cluster, and the nodes of `chosen`. With `may_be_new`, there need not be a talosconfig.
@@ -174,7 +203,9 @@ impl ClusterArguments {
             Some(entries) => {
                 // Among named nodes, an unknown name is a slip and not a host to look up.
                 for entry in entries {
-                    if let (Entry::Name(name), Some(_)) = (entry, &self.cluster_nodes) {
+                    if let (Entry::Name(name), Some(_)) = (entry, &self.cluster_nodes)
+                        && resolver.group(entry, &nodes).is_empty()
+                    {
                         find_node(&nodes, name)?;
                     }
                 }
@@ -215,6 +246,11 @@ impl ClusterArguments {
         let from_task =
             context.environment.iter().rev().find(|(name, _)| name == "TALOSCONFIG").map(|(_, path)| path);
         let explicit = self.talosconfig.as_ref().or(from_task).map(|path| context.local_path(path));
+        if let Some(path) = &explicit
+            && let Some(text) = context.planned_file(path)
+        {
+            return Ok((path.clone(), Some(Talosconfig::parse(&text, path)?)));
+        }
         match Talosconfig::locate(explicit.as_deref()) {
             Ok(path) if may_be_new && !path.exists() => Ok((path, None)),
             Err(_) if may_be_new => Ok((context.local_path("talosconfig"), None)),
@@ -231,6 +267,11 @@ impl Selection {
     /// The cluster, and the nodes to act on.
     pub fn open(&self, context: &Context) -> Result<(Cluster, Vec<Node>)> {
         self.cluster.select(context, self.nodes.as_deref(), context.check_mode)
+    }
+
+    /// For work on a cluster that must exist, in a dry run too.
+    pub fn open_existing(&self, context: &Context) -> Result<(Cluster, Vec<Node>)> {
+        self.cluster.select(context, self.nodes.as_deref(), false)
     }
 
     /// For looking at machines before there is a talosconfig.

@@ -1,5 +1,6 @@
 //! `rplay.talos.reboot`: reboots nodes one at a time.
 
+use super::course::Course;
 use super::nodes::Selection;
 use super::rollout::{Care, Rollout, unless_silent};
 use crate::error::Result;
@@ -22,16 +23,23 @@ impl Action for Reboot {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let (cluster, nodes) = self.selection.open(call)?;
+        let (cluster, nodes) = self.selection.open_existing(call)?;
         if !call.check_mode {
             for node in &nodes {
                 cluster.reach(node).await?;
             }
-            let rollout = Rollout::begin(&cluster, &self.care).await?;
+            let rollout = Rollout::begin(&cluster, &self.care, call).await?;
+            let mut course = Course::new("the reboot", &cluster, nodes.iter().collect(), call);
             for node in &nodes {
-                let client = rollout.approach(node).await?;
-                let trigger = async { unless_silent(client.reboot(self.power_cycle).await) };
-                rollout.restart(node, &client, trigger).await?;
+                let reboot = async {
+                    let client = rollout.approach(node).await?;
+                    rollout
+                        .restart(node, &client, async {
+                            unless_silent(client.reboot(self.power_cycle).await)
+                        })
+                        .await
+                };
+                course.record(reboot.await)?;
             }
         }
         Ok(Outcome::changed().with("rebooted", nodes.iter().map(Node::name).collect::<Vec<_>>()))

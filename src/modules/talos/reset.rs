@@ -2,14 +2,16 @@
 
 use futures_util::future::join_all;
 
+use super::course::Course;
 use super::health::{self, Depth};
 use super::nodes::{Selection, per_node};
 use super::rollout::unless_silent;
 use crate::error::{Error, Result};
-use crate::modules::arguments::seconds;
+use crate::modules::arguments::{Nested, seconds};
+use crate::modules::proxmox::{Agents, Guests};
 use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
-use crate::talos::api::{self, Address, Client, NodeState};
-use crate::talos::cluster::{Cluster, MachineConfig, Node, all_or_errors};
+use crate::talos::api::{Address, Client};
+use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, Wipe, all_or_errors};
 use crate::value::Map;
 
 pub const MODULE: Module = Module::resource::<Reset>(
@@ -27,6 +29,8 @@ arguments! {
         graceful: Option<bool>,
         /// Where nodes answer in maintenance mode, by node name, if not at their present address.
         maintenance_addresses: Map = default(""),
+        /// Nodes that are Proxmox VMs of the same names. Their guest agents tell where they are in maintenance mode.
+        proxmox_vms: Option<Nested<Guests>>,
         /// Wait until each node is in maintenance mode. Otherwise wait only until it has gone down.
         wait: bool = default("yes"),
         /// Seconds to wait for each node.
@@ -46,10 +50,12 @@ struct Member {
     control_plane: bool,
     etcd_members: Option<usize>,
     boot: Vec<u8>,
+    wipe: Wipe,
 }
 
 struct Plan {
     cluster: Cluster,
+    agents: Option<Agents>,
     machines: Vec<Machine>,
     graceful: bool,
     /// Whether rplay still takes any of the machines for configured.
@@ -61,7 +67,7 @@ impl Resource for Reset {
     type Plan = Plan;
 
     async fn observe(&self, context: &Context) -> Result<Plan> {
-        let (cluster, nodes) = self.selection.open(context)?;
+        let (cluster, nodes) = self.selection.open_existing(context)?;
         let addresses = per_node(
             "maintenance_addresses",
             &self.maintenance_addresses,
@@ -78,16 +84,22 @@ impl Resource for Reset {
             }
         }
         let graceful = self.graceful.unwrap_or(graceful);
-        let looks = nodes.iter().zip(addresses).map(|(node, address)| {
-            examine(&cluster, node, address.unwrap_or(node.address.clone()), graceful, context)
+        let agents = match &self.proxmox_vms {
+            Some(guests) => Some(guests.connect(context).await?),
+            None => None,
+        };
+        let looks = nodes.into_iter().zip(addresses).map(|(node, address)| {
+            let machine =
+                Machine { maintenance_address: address.unwrap_or(node.address.clone()), node, member: None };
+            examine(&cluster, agents.as_ref(), machine, graceful, context)
         });
         let machines = all_or_errors(join_all(looks).await)?;
-        Ok(Plan { cluster, machines, graceful, has_records })
+        Ok(Plan { cluster, agents, machines, graceful, has_records })
     }
 
     fn decide(&self, mut plan: Plan) -> Result<Decision<Plan>> {
         plan.machines.sort_by_key(|machine| machine.member.as_ref().map(|member| member.control_plane));
-        let (mut names, mut leaving) = (Vec::new(), 0);
+        let (mut names, mut leaving, mut wiped, mut kept) = (Vec::new(), 0, Map::new(), Map::new());
         for Machine { node, member, .. } in &plan.machines {
             let own_name = member.as_ref().and_then(|member| member.cluster_name.as_ref());
             let cluster_name = own_name.unwrap_or(&plan.cluster.name);
@@ -108,93 +120,135 @@ impl Resource for Reset {
                     .with_hint("set graceful to false"));
             }
             names.push(node.name());
+            wiped.insert(node.name(), member.wipe.volumes.clone());
+            kept.insert(node.name(), member.wipe.kept.clone());
         }
         let has_work = !names.is_empty() || plan.has_records;
-        let outcome = Outcome::ok().with("reset", names).with("graceful", plan.graceful);
+        let outcome = Outcome::ok()
+            .with("reset", names)
+            .with("graceful", plan.graceful)
+            .with("wiped", wiped)
+            .with("kept", kept);
         Ok(if has_work { Decision::change(plan, outcome) } else { Decision::keep(outcome) })
     }
 
-    async fn apply(
-        &self,
-        Plan { cluster, machines, graceful, .. }: Plan,
-        _: &Call,
-        _: &mut Outcome,
-    ) -> Result<()> {
-        if graceful {
-            for machine in &machines {
-                self.reset(&cluster, machine, true).await?;
-            }
-            return Ok(());
+    async fn apply(&self, plan: Plan, call: &Call, _: &mut Outcome) -> Result<()> {
+        let Plan { cluster, machines, .. } = &plan;
+        if !plan.graceful {
+            return all_or_errors(join_all(machines.iter().map(|machine| self.reset(&plan, machine))).await)
+                .map(drop);
         }
-        all_or_errors(join_all(machines.iter().map(|machine| self.reset(&cluster, machine, false))).await)
-            .map(drop)
+        let mut course =
+            Course::new("the reset", cluster, machines.iter().map(|machine| &machine.node).collect(), call);
+        for machine in machines {
+            course.record(self.reset(&plan, machine).await)?;
+        }
+        Ok(())
     }
 }
 
 impl Reset {
-    async fn reset(&self, cluster: &Cluster, machine: &Machine, graceful: bool) -> Result<()> {
-        let Machine { node, maintenance_address, member } = machine;
-        let Some(member) = member else { return cluster.known.forget(node).await };
-        if graceful && member.control_plane {
+    async fn reset(&self, Plan { cluster, agents, graceful, .. }: &Plan, machine: &Machine) -> Result<()> {
+        let node = &machine.node;
+        let Some(member) = &machine.member else { return cluster.known.forget(node).await };
+        if *graceful && member.control_plane {
             // With another member down, the ones that remain could lose their quorum.
             health::wait(cluster, std::slice::from_ref(node), Depth::Talos, seconds(self.timeout))
                 .await
                 .map_err(|error| error.context(format_args!("did not take {node} out of etcd")))?;
         }
         (cluster.progress)(format!("resetting {node}"));
-        unless_silent(cluster.reach(node).await?.reset(graceful).await).map_err(|error| node.blame(error))?;
+        let reply = cluster.reach(node).await?.reset(*graceful, &member.wipe.volumes).await;
+        unless_silent(reply).map_err(|error| node.blame(error))?;
 
         // The reply comes first, and says nothing of whether the wipe worked.
         let mut wait = cluster.wait(format!("{node} to be reset"), seconds(self.timeout));
         loop {
             let obstacle = match cluster.connect(&node.address).await {
-                Ok(client) if client.boot_id().await.is_ok_and(|boot| boot != member.boot) => {
-                    return Err(node.blame(Error::failed("it rebooted with its config, so the reset failed"))
-                        .with_hint("its console says why; if it cannot leave the cluster, set graceful to false"));
+                Ok(client) => {
+                    cluster.known.update(node, Record::mark_configured).await?;
+                    if client.boot_id().await.is_ok_and(|boot| boot != member.boot) {
+                        return Err(node
+                            .blame(Error::failed("it rebooted with its config, so the reset failed"))
+                            .with_hint(
+                                "its console says why; if it cannot leave the cluster, set graceful to false",
+                            ));
+                    }
+                    Error::failed("it has not gone down")
                 }
-                Ok(_) => Error::failed("it has not gone down"),
-                Err(_) if !self.wait || is_in_maintenance(cluster, maintenance_address).await => {
-                    return cluster.known.forget(node).await;
+                Err(_) => {
+                    // Whether or not this run sees it again, maintenance mode is what to expect of it now.
+                    cluster.known.forget(node).await?;
+                    match self.wait {
+                        true => match machine.find_in_maintenance(cluster, agents.as_ref()).await {
+                            Ok(()) => return Ok(()),
+                            Err(obstacle) => obstacle.context("it went down"),
+                        },
+                        false => return Ok(()),
+                    }
                 }
-                Err(_) => Error::failed(format!("it went down, and is not in maintenance mode at {maintenance_address}"))
-                    .with_hint("if it gets another address without its config, give maintenance_addresses, or set wait to false"),
             };
             wait.again(obstacle).await?;
         }
     }
 }
 
-async fn is_in_maintenance(cluster: &Cluster, address: &Address) -> bool {
-    matches!(api::probe(address, cluster.identity.as_ref()).await, Ok(NodeState::Maintenance(_)))
+impl Machine {
+    async fn find_in_maintenance(&self, cluster: &Cluster, agents: Option<&Agents>) -> Result<()> {
+        let mut addresses = vec![self.maintenance_address.clone()];
+        let mut complaint = String::new();
+        if let Some(agents) = agents {
+            match agents.addresses(&self.node.name()).await {
+                Ok(told) => addresses
+                    .extend(told.iter().filter_map(|address| Address::parse(&address.to_string()).ok())),
+                Err(error) => complaint = format!(" ({error})"),
+            }
+        }
+        if join_all(addresses.iter().map(|address| cluster.is_in_maintenance(address))).await.contains(&true)
+        {
+            return Ok(());
+        }
+        let addresses: Vec<_> = addresses.iter().map(Address::to_string).collect();
+        Err(Error::failed(format!("it is not in maintenance mode at {}{complaint}", addresses.join(" or ")))
+            .with_hint("if it gets another address without its config, give maintenance_addresses, or set wait to false"))
+    }
 }
 
+/// Finds out whether the machine is still a member.
 async fn examine(
     cluster: &Cluster,
-    node: &Node,
-    maintenance_address: Address,
+    agents: Option<&Agents>,
+    mut machine: Machine,
     graceful: bool,
     context: &Context,
 ) -> Result<Machine> {
+    let node = &machine.node;
     let mut wait = cluster.wait(format!("Talos node {node}"), cluster.connect_timeout);
-    let member = loop {
+    machine.member = loop {
         match cluster.connect_settled(node).await {
             Ok(client) => {
                 break Some(member(&client, graceful, context).await.map_err(|error| node.blame(error))?);
             }
-            Err(_) if is_in_maintenance(cluster, &maintenance_address).await => break None,
+            Err(_) if machine.find_in_maintenance(cluster, agents).await.is_ok() => break None,
             Err(failure) if failure.is_passing() => wait.again(failure).await?,
             Err(failure) => return Err(node.blame(failure)),
         }
     };
-    Ok(Machine { node: node.clone(), maintenance_address, member })
+    Ok(machine)
 }
 
 async fn member(client: &Client, graceful: bool, context: &Context) -> Result<Member> {
-    let (config, boot) = tokio::try_join!(client.running_config(), client.boot_id())?;
-    let config = MachineConfig::parse(config, "the node's config", context.masker())?;
+    let config = MachineConfig::running_on(client, context.masker()).await?;
+    let (boot, wipe) = tokio::try_join!(client.boot_id(), Wipe::of(client))?;
     let (control_plane, mut etcd_members) = (config.is_control_plane(), None);
     if control_plane && graceful {
         etcd_members = client.etcd_members().await.ok().map(|members| members.len());
     }
-    Ok(Member { cluster_name: config.cluster_name().map(str::to_owned), control_plane, etcd_members, boot })
+    Ok(Member {
+        cluster_name: config.cluster_name().map(str::to_owned),
+        control_plane,
+        etcd_members,
+        boot,
+        wipe,
+    })
 }

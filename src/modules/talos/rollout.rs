@@ -6,12 +6,14 @@ use futures_util::future::join_all;
 
 use super::health::{self, Depth};
 use super::kubernetes;
-use crate::error::{Context, Error, Result};
+use super::uptake::{Step, Uptake};
+use crate::error::{Context as _, Error, Result};
+use crate::kube;
 use crate::kube::node::{self as kube_node, Drain};
-use crate::modules::arguments;
 use crate::modules::arguments::seconds;
+use crate::modules::{Context, arguments};
 use crate::talos::api::{Cause, Client, Reply};
-use crate::talos::cluster::{Cluster, Node, etcd};
+use crate::talos::cluster::{Cluster, MachineConfig, Node, etcd};
 
 arguments! {
     pub struct Care {
@@ -32,19 +34,36 @@ impl Care {
     pub fn timeout(&self) -> Duration {
         seconds(self.timeout)
     }
+
+    pub fn checks_health(&self) -> bool {
+        self.check_health
+    }
+
+    pub fn checks_kubernetes(&self) -> bool {
+        self.check_kubernetes
+    }
 }
 
 pub struct Rollout<'a> {
     cluster: &'a Cluster,
     care: &'a Care,
+    context: &'a Context,
     /// The nodes whose health counts. One that has yet to be configured does not.
     members: Vec<Node>,
     /// Before bootstrap there is no health to keep, and nothing to drain.
     is_live: bool,
 }
 
+/// A node that has been drained and has booted again.
+pub struct Rebooted {
+    client: Client,
+    /// In Kubernetes.
+    name: String,
+    was_ready: bool,
+}
+
 impl<'a> Rollout<'a> {
-    pub async fn begin(cluster: &'a Cluster, care: &'a Care) -> Result<Self> {
+    pub async fn begin(cluster: &'a Cluster, care: &'a Care, context: &'a Context) -> Result<Self> {
         let answers = join_all(cluster.nodes.iter().map(|node| cluster.connect(&node.address))).await;
         let mut members = Vec::new();
         for (node, answer) in cluster.nodes.iter().zip(answers) {
@@ -54,11 +73,15 @@ impl<'a> Rollout<'a> {
         }
         let is_live =
             (care.drain || care.check_health) && etcd::find(cluster, care.timeout()).await?.is_some();
-        Ok(Self { cluster, care, members, is_live })
+        Ok(Self { cluster, care, context, members, is_live })
+    }
+
+    fn checks_health(&self) -> bool {
+        self.is_live && self.care.check_health
     }
 
     pub async fn require_health(&self) -> Result<()> {
-        if self.is_live && self.care.check_health {
+        if self.checks_health() {
             let depth = if self.care.check_kubernetes { Depth::Registered } else { Depth::Talos };
             health::wait(self.cluster, &self.members, depth, self.care.timeout()).await?;
         }
@@ -67,21 +90,59 @@ impl<'a> Rollout<'a> {
 
     /// Waits for health, and then connects to the node that is to go down next.
     pub async fn approach(&self, node: &Node) -> Result<Client> {
-        self.require_health().await.with_context(|| format!("did not take {node} down"))?;
-        self.cluster.reach(node).await
+        let refusal = || format!("did not take {node} down");
+        self.require_health().await.with_context(refusal)?;
+        let client = self.cluster.reach(node).await?;
+        if self.checks_health() && client.is_control_plane().await.map_err(|failure| node.blame(failure))? {
+            let members = client.etcd_members().await.map_err(|failure| node.blame(failure))?;
+            if members.len() == 2 {
+                return Err(etcd::two_members().context(refusal()));
+            }
+        }
+        Ok(client)
+    }
+
+    /// Notes how the node's programs are, ahead of a change.
+    pub async fn observe(
+        &self,
+        node: &'a Node,
+        client: &Client,
+        running: &MachineConfig,
+    ) -> Result<Uptake<'a>> {
+        Uptake::begin(self.cluster, (node, client), running, self.care, self.checks_health()).await
     }
 
     /// Drains the node, awaits `trigger`, which makes it reboot, and sees it back into service.
     pub async fn restart(
         &self,
-        node: &Node,
+        node: &'a Node,
         client: &Client,
         trigger: impl Future<Output = Result<()>>,
     ) -> Result<Client> {
+        let config = MachineConfig::running_on(client, self.context.masker())
+            .await
+            .map_err(|error| node.blame(error))?;
+        let uptake = self.observe(node, client, &config).await?;
+        let rebooted = self.take_down(node, client, trigger).await?;
+        let confirmed = uptake.confirm(Step { config: &config, has_booted: true, trial: None }).await;
+        confirmed.map_err(|setback| setback.error.context(format_args!("after {node} rebooted")))?;
+        self.bring_back(node, rebooted).await
+    }
+
+    pub async fn take_down(
+        &self,
+        node: &Node,
+        client: &Client,
+        trigger: impl Future<Output = Result<()>>,
+    ) -> Result<Rebooted> {
         let (boot, name) =
             tokio::try_join!(client.boot_id(), client.node_name()).map_err(|failure| node.blame(failure))?;
         let start = async {
             let was_ready = self.drain(node, &name).await?;
+            // A drain takes long enough for another node to have failed meanwhile.
+            if self.care.drain {
+                self.require_health().await.with_context(|| format!("did not take {node} down"))?;
+            }
             (self.cluster.progress)(format!("rebooting {node}"));
             trigger.await.map(|()| was_ready)
         };
@@ -94,13 +155,40 @@ impl<'a> Rollout<'a> {
             }
         };
         let client = self.cluster.await_boot(node, Some(&boot), self.care.timeout()).await?;
+        Ok(Rebooted { client, name, was_ready })
+    }
+
+    pub async fn bring_back(
+        &self,
+        node: &Node,
+        Rebooted { client, name, was_ready }: Rebooted,
+    ) -> Result<Client> {
         self.require_health().await.with_context(|| format!("after {node} rebooted"))?;
         uncordon(self.cluster, node, &name, self.care.timeout()).await?;
         if was_ready && self.care.check_health {
-            let members = std::slice::from_ref(node);
-            health::wait(self.cluster, members, Depth::Ready, self.care.timeout()).await?;
+            let mut wait = self.cluster.wait(format!("{node} to be Ready again"), self.care.timeout());
+            while let Err(obstacle) = self.check_ready(node, &name).await {
+                wait.again(obstacle).await?;
+            }
         }
         Ok(client)
+    }
+
+    pub async fn uncordon(&self, node: &Node) -> Result<()> {
+        release(self.cluster, std::slice::from_ref(node), self.care).await
+    }
+
+    /// A Node stays Ready for most of a minute after its machine has gone down, so it must be of this boot.
+    async fn check_ready(&self, node: &Node, name: &str) -> Result<()> {
+        let boot = self.cluster.connect(&node.address).await?.boot_id().await?;
+        let api = kubernetes::connect(self.cluster).await?;
+        let object = api.get(&api.resource("v1", "Node").await?, None, name).await?.unwrap_or_default();
+        if kube::text(&object, "/status/nodeInfo/bootID").as_bytes() != boot.trim_ascii() {
+            return Err(Error::failed("its kubelet has not reported since the reboot"));
+        }
+        kubernetes::is_ready(&object)
+            .then_some(())
+            .ok_or_else(|| Error::failed(format!("{name} is not Ready")))
     }
 
     /// Returns whether the node was Ready.

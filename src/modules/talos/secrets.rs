@@ -54,10 +54,10 @@ impl Resource for Secrets {
         }
         if sops::has_vars_name(&path) {
             return Err(Error::failed(format!(
-                "{} is missing, and rplay does not encrypt with SOPS",
+                "{} is missing, and this task does not encrypt with SOPS",
                 path.display()
             ))
-            .with_hint("make it with `rplay talos gensecret` and `sops --encrypt`"));
+            .with_hint(format!("make it with `rplay talos gensecret --output {}`", path.display())));
         }
         Ok(Decision::change(path, outcome))
     }
@@ -66,6 +66,7 @@ impl Resource for Secrets {
         let bundle =
             tokio::task::spawn_blocking(Bundle::generate).await.context("cannot generate secrets")??;
         bundle.mask(call.masker());
+        files::gitignore::add(&path)?;
         outcome.changed = files::create_atomically(&path, bundle.to_yaml().as_bytes(), 0o600)?;
         if outcome.changed {
             outcome.set("msg", format!("Back up {}: it is the key to the cluster", path.display()));

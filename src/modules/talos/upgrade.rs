@@ -2,12 +2,13 @@
 
 use futures_util::future::join_all;
 
+use super::course::Course;
 use super::nodes::Selection;
 use super::rollout::{self, Care, Rollout, unless_silent};
 use crate::error::{Error, Result};
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
 use crate::talos::api::{Client, Extensions};
-use crate::talos::cluster::{Cluster, Installer, MachineConfig, Node, Release, all_or_errors};
+use crate::talos::cluster::{Cluster, Installer, MachineConfig, Node, Release, all_or_errors, etcd};
 use crate::value::map;
 
 pub const MODULE: Module = Module::resource::<Upgrade>(
@@ -59,7 +60,7 @@ impl Resource for Upgrade {
     async fn observe(&self, context: &Context) -> Result<Plan> {
         let version =
             self.version.as_deref().filter(|text| !text.is_empty()).map(Release::parse).transpose()?;
-        let (cluster, nodes) = self.selection.open(context)?;
+        let (cluster, nodes) = self.selection.open_existing(context)?;
         let looks = nodes.iter().map(|node| async {
             let client = cluster.reach(node).await?;
             self.standing(node, &client, version.as_ref(), context).await.map_err(|error| node.blame(error))
@@ -69,7 +70,7 @@ impl Resource for Upgrade {
     }
 
     fn decide(&self, mut plan: Plan) -> Result<Decision<Plan>> {
-        plan.due.retain(|standing| !is_done(&standing.release, &standing.extensions, &standing.target));
+        plan.due.retain(|standing| !standing.target.is_running(&standing.release, &standing.extensions));
         plan.due.sort_by_key(|standing| !standing.control_plane);
         let (mut outcome, mut upgrades) = (Outcome::ok(), Vec::new());
         for standing @ Standing { node, release, target, .. } in &plan.due {
@@ -88,21 +89,13 @@ impl Resource for Upgrade {
         Ok(if has_work { Decision::change(plan, outcome) } else { Decision::keep(outcome) })
     }
 
-    async fn apply(&self, Plan { cluster, due, cordoned }: Plan, _: &Call, _: &mut Outcome) -> Result<()> {
+    async fn apply(&self, Plan { cluster, due, cordoned }: Plan, call: &Call, _: &mut Outcome) -> Result<()> {
         rollout::release(&cluster, &cordoned, &self.care).await?;
-        let rollout = Rollout::begin(&cluster, &self.care).await?;
-        let names = |part: &[Standing]| match part {
-            [] => "none".to_owned(),
-            _ => part.iter().map(|standing| standing.node.name()).collect::<Vec<_>>().join(", "),
-        };
-        for (index, standing) in due.iter().enumerate() {
-            self.upgrade(&cluster, &rollout, standing).await.map_err(|error| {
-                let (done, untouched) = (names(&due[..index]), names(&due[index + 1..]));
-                let name = standing.node.name();
-                error.context(format_args!(
-                    "the upgrade stopped at {name} (done: {done}; untouched: {untouched})"
-                ))
-            })?;
+        let rollout = Rollout::begin(&cluster, &self.care, call).await?;
+        let mut course =
+            Course::new("the upgrade", &cluster, due.iter().map(|standing| &standing.node).collect(), call);
+        for standing in &due {
+            course.record(self.upgrade(&cluster, &rollout, standing).await)?;
         }
         Ok(())
     }
@@ -122,11 +115,7 @@ impl Upgrade {
             match self.image.as_ref().filter(|image| !image.is_empty()).or(node.installer_image.as_ref()) {
                 Some(image) => image.clone(),
                 None => {
-                    let config = MachineConfig::parse(
-                        client.running_config().await?,
-                        "the node's config",
-                        context.masker(),
-                    )?;
+                    let config = MachineConfig::running_on(client, context.masker()).await?;
                     let missing = || {
                         Error::failed("its config names no installer").with_hint("give the argument 'image'")
                     };
@@ -135,7 +124,7 @@ impl Upgrade {
             };
         let (release, target) = (Release::parse(&release)?, Installer::new(&image, version)?);
         let mut etcd_members = None;
-        if control_plane && !is_done(&release, &extensions, &target) {
+        if control_plane && !target.is_running(&release, &extensions) {
             etcd_members = client.etcd_members().await.ok().map(|members| members.len());
         }
         Ok(Standing { node: node.clone(), control_plane, etcd_members, release, extensions, target })
@@ -158,11 +147,8 @@ impl Upgrade {
             self.check_extensions(&extensions.names, "would remove", target)?;
         }
         // Talos's newer upgrade call no longer checks this itself.
-        if *etcd_members == Some(2) {
-            return Err(Error::failed(
-                "etcd has two members, so it would lose its quorum while this one is down",
-            )
-            .with_hint("add a third control plane first"));
+        if *etcd_members == Some(2) && self.care.checks_health() {
+            return Err(etcd::two_members());
         }
         Ok(())
     }
@@ -175,7 +161,12 @@ impl Upgrade {
             .with_hint("list them in the talconfig's schematic, or set remove_extensions"))
     }
 
-    async fn upgrade(&self, cluster: &Cluster, rollout: &Rollout<'_>, standing: &Standing) -> Result<()> {
+    async fn upgrade<'a>(
+        &self,
+        cluster: &Cluster,
+        rollout: &Rollout<'a>,
+        standing: &'a Standing,
+    ) -> Result<()> {
         let Standing { node, release, target, .. } = standing;
         let client = rollout.approach(node).await?;
         (cluster.progress)(format!("upgrading {node} from {release} to {}", target.release));
@@ -198,7 +189,7 @@ impl Upgrade {
 
         let verify = async {
             let (version, extensions) = tokio::try_join!(client.version(), client.extensions())?;
-            if !is_done(&Release::parse(&version)?, &extensions, target) {
+            if !target.is_running(&Release::parse(&version)?, &extensions) {
                 return Err(Error::failed(format!(
                     "it came back on its old image ({version}), not on {}",
                     target.image
@@ -211,8 +202,4 @@ impl Upgrade {
         };
         verify.await.map_err(|error| node.blame(error))
     }
-}
-
-fn is_done(release: &Release, extensions: &Extensions, target: &Installer) -> bool {
-    *release == target.release && target.has_schematic(extensions.schematic.as_deref())
 }

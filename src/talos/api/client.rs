@@ -20,6 +20,8 @@ pub enum ApplyMode {
     Reboot = 0,
     Auto = 1,
     NoReboot = 2,
+    /// For the next boot.
+    Staged = 3,
 }
 
 pub struct Applied {
@@ -206,11 +208,10 @@ impl Client {
         }
     }
 
-    /// Wipes the config and all data on the system disk, and reboots into maintenance mode.
-    pub async fn reset(&self, graceful: bool) -> Reply<()> {
-        let partitions =
-            ["STATE", "EPHEMERAL"].map(|label| Partition { label: label.to_owned(), wipe: true });
-        let request = ResetRequest { graceful, reboot: true, partitions: partitions.into(), mode: 1 };
+    /// Wipes these volumes, and reboots. Without its STATE, the node is then in maintenance mode.
+    pub async fn reset(&self, graceful: bool, volumes: &[String]) -> Reply<()> {
+        let partitions = volumes.iter().map(|label| Partition { label: label.clone(), wipe: true }).collect();
+        let request = ResetRequest { graceful, reboot: true, partitions, mode: 1 };
         self.call("/machine.MachineService/Reset", request, CALL_DEADLINE).await
     }
 }

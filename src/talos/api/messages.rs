@@ -265,8 +265,32 @@ pub struct ResourceReply {
 
 #[derive(Message)]
 pub struct Resource {
+    #[prost(message, optional, tag = "1")]
+    pub metadata: Option<ResourceMetadata>,
     #[prost(message, optional, tag = "2")]
     pub spec: Option<ResourceSpec>,
+}
+
+#[derive(Message)]
+pub struct ResourceMetadata {
+    #[prost(string, tag = "3")]
+    pub id: String,
+    /// Counts the resource's changes, from 1.
+    #[prost(string, tag = "4")]
+    pub version: String,
+    #[prost(message, optional, tag = "7")]
+    pub created: Option<Time>,
+    #[prost(message, optional, tag = "8")]
+    pub updated: Option<Time>,
+}
+
+/// By the node's clock.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Time {
+    #[prost(int64, tag = "1")]
+    pub seconds: i64,
+    #[prost(int32, tag = "2")]
+    pub nanos: i32,
 }
 
 #[derive(Message)]

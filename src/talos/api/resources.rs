@@ -1,12 +1,12 @@
 //! What a node says about itself through its COSI resources.
 
 use prost::Message;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use tonic::Code;
 
 use super::client::CALL_DEADLINE;
-use super::messages::{Name, ResourceReply, ResourceRequest, ResourceSpec};
+use super::messages::{Name, Resource, ResourceMetadata, ResourceReply, ResourceRequest, ResourceSpec};
 use super::{Cause, Client, Failure, Reply};
 
 #[derive(Deserialize)]
@@ -30,18 +30,14 @@ pub struct Condition {
     pub reason: String,
 }
 
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Disk {
-    dev_path: String,
-    size: u64,
-    model: String,
-    serial: String,
-    wwid: String,
-    transport: String,
-    rotational: bool,
-    readonly: bool,
-    cdrom: bool,
+/// A node of the cluster, as discovery knows it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Member {
+    #[serde(default)]
+    pub hostname: String,
+    pub addresses: Option<Vec<String>>,
+    pub machine_type: String,
 }
 
 #[derive(Default)]
@@ -59,10 +55,18 @@ impl Client {
             id: Some(id.to_owned()),
             options: Some(()),
         };
-        spec(self.transport.unary("/cosi.resource.State/Get", request, CALL_DEADLINE).await?)
+        Ok(parts(self.transport.unary("/cosi.resource.State/Get", request, CALL_DEADLINE).await?)?.1)
     }
 
-    async fn list<T: DeserializeOwned>(&self, namespace: &str, kind: &str) -> Reply<Vec<T>> {
+    pub(super) async fn list<T: DeserializeOwned>(&self, namespace: &str, kind: &str) -> Reply<Vec<T>> {
+        Ok(self.list_with_metadata(namespace, kind).await?.into_iter().map(|(_, spec)| spec).collect())
+    }
+
+    pub(super) async fn list_with_metadata<T: DeserializeOwned>(
+        &self,
+        namespace: &str,
+        kind: &str,
+    ) -> Reply<Vec<(ResourceMetadata, T)>> {
         let request = ResourceRequest {
             namespace: namespace.to_owned(),
             kind: kind.to_owned(),
@@ -70,7 +74,8 @@ impl Client {
             options: None,
         };
         let replies = self.transport.stream("/cosi.resource.State/List", request, CALL_DEADLINE).await?;
-        replies.all().await?.into_iter().map(|reply| decode(&spec(reply)?)).collect()
+        let read = |reply| parts(reply).and_then(|(metadata, spec)| Ok((metadata, decode(&spec)?)));
+        replies.all().await?.into_iter().map(read).collect()
     }
 
     pub async fn status(&self) -> Reply<MachineStatus> {
@@ -105,17 +110,9 @@ impl Client {
         Ok(decode::<Nodename>(&spec)?.nodename)
     }
 
-    /// The addresses of each control plane that the node has discovered, itself included.
-    pub async fn discovered_control_planes(&self) -> Reply<Vec<Vec<String>>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Member {
-            addresses: Option<Vec<String>>,
-            machine_type: String,
-        }
-        let members: Vec<Member> = self.list("cluster", "Members.cluster.talos.dev").await?;
-        let control_planes = members.into_iter().filter(|member| member.machine_type != "worker");
-        Ok(control_planes.filter_map(|member| member.addresses).collect())
+    /// The nodes that this one has discovered, itself included. Empty where discovery is off.
+    pub async fn members(&self) -> Reply<Vec<Member>> {
+        self.list("cluster", "Members.cluster.talos.dev").await
     }
 
     pub async fn running_config(&self) -> Reply<String> {
@@ -134,10 +131,6 @@ impl Client {
     async fn config(&self, id: &str) -> Reply<String> {
         let spec = self.get("config", "MachineConfigs.config.talos.dev", id).await?;
         Ok(Name::decode(spec.proto.as_slice()).map_err(Failure::garbled)?.name)
-    }
-
-    pub async fn disks(&self) -> Reply<Vec<Disk>> {
-        self.list("runtime", "Disks.block.talos.dev").await
     }
 
     pub async fn extensions(&self) -> Reply<Extensions> {
@@ -163,8 +156,11 @@ impl Client {
     }
 }
 
-fn spec(reply: ResourceReply) -> Reply<ResourceSpec> {
-    reply.resource.and_then(|resource| resource.spec).ok_or_else(|| Failure::garbled("it holds no resource"))
+fn parts(reply: ResourceReply) -> Reply<(ResourceMetadata, ResourceSpec)> {
+    match reply.resource {
+        Some(Resource { metadata, spec: Some(spec) }) => Ok((metadata.unwrap_or_default(), spec)),
+        _ => Err(Failure::garbled("it holds no resource")),
+    }
 }
 
 fn decode<T: DeserializeOwned>(spec: &ResourceSpec) -> Reply<T> {

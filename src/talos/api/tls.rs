@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::client::ResolvesClientCert;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{ResolvesClientCert, WebPkiServerVerifier};
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{
@@ -39,8 +39,13 @@ impl Identity {
             roots.add(authority.clone().into()).context("unusable CA certificate")?;
         }
         let key = PrivateKeyDer::try_from(key).map_err(|_| Error::failed("unusable client key"))?;
+        let provider = crate::tls::provider();
+        let authority = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
+        let verifier =
+            Verifier { trust: Trust::Authority(authority.context("unusable CA certificate")?), provider };
         let config = builder()?
-            .with_root_certificates(roots)
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
             .with_client_auth_cert(vec![certificate.into()], key)
             .context("unusable client certificate")?;
         Ok(Self { tls: finish(config), authorities })
@@ -90,7 +95,7 @@ pub(super) async fn open(address: &Address, config: Arc<ClientConfig>) -> Reply<
 
 /// Trusts one key and nothing else, and shows no client certificate.
 pub(super) fn pinned(fingerprint: Fingerprint) -> Reply<Arc<ClientConfig>> {
-    Ok(finish(without_authority(Some(fingerprint))?.with_no_client_auth()))
+    Ok(finish(without_authority(Trust::Key(fingerprint))?.with_no_client_auth()))
 }
 
 /// What an unverified handshake shows. It sends nothing of ours.
@@ -102,7 +107,8 @@ pub(super) enum Handshake {
 pub(super) async fn handshake(address: &Address) -> Reply<Handshake> {
     let request = Arc::new(CertificateRequest::default());
     let opened =
-        open(address, finish(without_authority(None)?.with_client_cert_resolver(request.clone()))).await;
+        open(address, finish(without_authority(Trust::Anybody)?.with_client_cert_resolver(request.clone())))
+            .await;
     // Under TLS 1.2 such a handshake fails, and under 1.3 it does not.
     if request.0.load(Ordering::SeqCst) {
         return Ok(Handshake::WantsClientCertificate);
@@ -118,11 +124,9 @@ fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
         .context("cannot set up TLS")
 }
 
-fn without_authority(
-    pin: Option<Fingerprint>,
-) -> Reply<ConfigBuilder<ClientConfig, rustls::client::WantsClientCert>> {
+fn without_authority(trust: Trust) -> Reply<ConfigBuilder<ClientConfig, rustls::client::WantsClientCert>> {
     let builder = builder().map_err(|error| Failure::new(Cause::Certificate, error.message()))?;
-    let verifier = KeyVerifier { pin, provider: builder.crypto_provider().clone() };
+    let verifier = Verifier { trust, provider: builder.crypto_provider().clone() };
     Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)))
 }
 
@@ -148,26 +152,46 @@ impl ResolvesClientCert for CertificateRequest {
     }
 }
 
-/// Checks that the server holds its certificate's key, and that this is the pinned key if there is one.
 #[derive(Debug)]
-struct KeyVerifier {
-    pin: Option<Fingerprint>,
+enum Trust {
+    Authority(Arc<WebPkiServerVerifier>),
+    Key(Fingerprint),
+    Anybody,
+}
+
+/// Whatever it trusts, checks that the server holds its certificate's key.
+#[derive(Debug)]
+struct Verifier {
+    trust: Trust,
     provider: Arc<CryptoProvider>,
 }
 
-impl ServerCertVerifier for KeyVerifier {
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.pin.is_some() && Fingerprint::of(certificate) != self.pin {
-            return Err(CertificateError::ApplicationVerificationFailure.into());
+        match &self.trust {
+            Trust::Authority(authority) => {
+                let verify = |time| authority.verify_server_cert(certificate, chain, name, ocsp, time);
+                // Dates are checked ahead of the issuer, and say nothing about a certificate that is not ours.
+                verify(now).map_err(|fault| match fault {
+                    rustls::Error::InvalidCertificate(
+                        CertificateError::ExpiredContext { not_after: valid, .. }
+                        | CertificateError::NotValidYetContext { not_before: valid, .. },
+                    ) => verify(valid).err().unwrap_or(fault),
+                    other => other,
+                })
+            }
+            Trust::Key(pin) if Fingerprint::of(certificate) != Some(*pin) => {
+                Err(CertificateError::ApplicationVerificationFailure.into())
+            }
+            Trust::Key(_) | Trust::Anybody => Ok(ServerCertVerified::assertion()),
         }
-        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

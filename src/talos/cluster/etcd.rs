@@ -51,9 +51,11 @@ async fn survey_unlisted(cluster: &Cluster) -> Result<Survey> {
     let is_listed = |name: &String| cluster.nodes.iter().any(|node| node.is_called(name));
     let mut discoveries = Vec::new();
     for node in cluster.possible_control_planes() {
-        discoveries.push(async { cluster.connect(&node.address).await?.discovered_control_planes().await });
+        discoveries.push(async { cluster.connect(&node.address).await?.members().await });
     }
-    let discovered = join_all(discoveries).await.into_iter().flatten().flatten();
+    let members = join_all(discoveries).await.into_iter().flatten().flatten();
+    let discovered =
+        members.filter(|member| member.machine_type != "worker").filter_map(|member| member.addresses);
     let mut names: BTreeSet<_> =
         discovered.filter(|addresses| !addresses.iter().any(is_listed)).flatten().collect();
     names.extend(cluster.known.addresses()?.into_iter().filter(|name| !is_listed(name)));
@@ -140,11 +142,31 @@ pub(super) async fn problems(cluster: &Cluster, views: &[(&Node, View)]) -> Vec<
     join_all(checks).await.into_iter().flatten().collect()
 }
 
+/// The members, as any control plane with a working etcd lists them. Empty if none does.
+pub async fn members(cluster: &Cluster) -> Vec<EtcdMember> {
+    let ask = |client: Client| async move {
+        // Without a running etcd, the call for members would hang until its deadline.
+        match client.services().await?.iter().find(|service| service.id == "etcd") {
+            Some(etcd) if etcd.is_healthy() => client.etcd_members().await,
+            _ => Err(Failure::new(Cause::NotReady, "its etcd does not run")),
+        }
+    };
+    cluster.ask_any_control_plane(Duration::ZERO, ask).await.map(|(_, members)| members).unwrap_or_default()
+}
+
+pub fn is_node(member: &EtcdMember, node: &Node) -> bool {
+    node.is_called(&member.hostname)
+        || peer_addresses(member).iter().any(|peer| peer.host() == node.address.host())
+}
+
+pub fn peer_addresses(member: &EtcdMember) -> Vec<Address> {
+    let address = |url: &String| Address::parse(url::Url::parse(url).ok()?.host_str()?).ok();
+    member.peer_urls.iter().filter_map(address).collect()
+}
+
 /// For a member that is not among the nodes being checked.
 async fn answers(cluster: &Cluster, member: &EtcdMember) -> bool {
-    let hosts =
-        member.peer_urls.iter().filter_map(|url| Some(url::Url::parse(url).ok()?.host_str()?.to_owned()));
-    for address in hosts.filter_map(|host| Address::parse(&host).ok()).collect::<Vec<_>>() {
+    for address in peer_addresses(member) {
         if let Ok(client) = cluster.connect(&address).await
             && view(&client).await.is_ok_and(|view| view.id == member.id)
         {
@@ -152,4 +174,18 @@ async fn answers(cluster: &Cluster, member: &EtcdMember) -> bool {
         }
     }
     false
+}
+
+/// Why one of them must not go down.
+pub fn two_members() -> Error {
+    Error::failed("etcd has two members, so it would lose its quorum while this one is down")
+        .with_hint("add a third control plane first, or accept the outage by setting check_health to false")
+}
+
+/// Whether etcd is no worse off while `node` is down: its own etcd does not work, or all the others do.
+pub async fn can_spare(cluster: &Cluster, node: &Node) -> bool {
+    match async { view(&cluster.connect(&node.address).await?).await }.await {
+        Ok(view) => problems(cluster, &[(node, view)]).await.is_empty(),
+        Err(_) => true,
+    }
 }

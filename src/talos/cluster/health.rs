@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::etcd::{self, View};
-use super::{Cluster, Node, join_errors};
+use super::{Cluster, Node, Programs, join_errors};
 use crate::error::{Error, Result};
 use crate::talos::api::{Cause, Code, Failure, Reply, Service};
 
@@ -56,5 +56,13 @@ async fn examine(cluster: &Cluster, node: &Node) -> Reply<(String, Option<View>)
         return Err(Failure::new(Cause::NotReady, reasons.join(", ")));
     }
     let (name, control_plane) = tokio::try_join!(client.node_name(), client.is_control_plane())?;
-    Ok((name, if control_plane { Some(etcd::view(&client).await?) } else { None }))
+    if !control_plane {
+        return Ok((name, None));
+    }
+    let view = etcd::view(&client).await?;
+    // Talos's own condition holds while it has no statuses, and while those that it has are outdated.
+    match Programs::static_pods(&client).await?.faults().into_values().next() {
+        Some(fault) => Err(Failure::new(Cause::NotReady, fault)),
+        None => Ok((name, Some(view))),
+    }
 }

@@ -28,6 +28,12 @@ pub struct Record {
     pub cordoned: bool,
 }
 
+impl Record {
+    pub fn mark_configured(&mut self) {
+        (self.configured, self.config_sent) = (true, false);
+    }
+}
+
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 struct Entry {
     address: String,
@@ -62,6 +68,11 @@ impl KnownNodes {
             bootstrap_sent: all.bootstrap_sent || record.bootstrap_sent,
             cordoned: all.cordoned || record.cordoned,
         }))
+    }
+
+    /// A fresh clone has no record, which does not make its nodes new.
+    pub fn exists(&self) -> bool {
+        self.path.exists()
     }
 
     /// Every node on record, whether or not the talconfig still has it.

@@ -1,22 +1,65 @@
-//! A machine config as text to send, and the checks that it must pass first.
+//! A machine config as text to send, and what it says in either of Talos's layouts.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use std::fmt;
 
-use super::Release;
+use super::Programs;
 use crate::error::{Error, Result};
 use crate::secrets::Masker;
-use crate::talos::api::Identity;
-use crate::talos::config;
+use crate::talos::api::{Client, Identity};
+use crate::talos::config::{self, Fields};
 use crate::value::Value;
 
-const API_SERVER: [&str; 2] = ["cluster", "apiServer"];
-const KUBERNETES_PARTS: [[&str; 2]; 5] = [
-    API_SERVER,
-    ["cluster", "controllerManager"],
-    ["cluster", "scheduler"],
-    ["cluster", "proxy"],
-    ["machine", "kubelet"],
+/// From this minor version on, Talos never reboots to apply a config.
+pub const NEVER_REBOOTS: u16 = 14;
+
+/// What Talos reads only as it boots. It says so itself for some of these, and from 1.14 for none.
+const READ_AT_BOOT: [&str; 9] = [
+    "machine.disks",
+    "machine.env",
+    "machine.features.diskQuotaSupport",
+    "machine.systemDiskEncryption",
+    "machine.token",
+    "cluster.etcd.ca",
+    "cluster.etcd.extraArgs",
+    "cluster.etcd.image",
+    "cluster.etcd.listenSubnets",
 ];
+/// The one entry of `machine.files` that Talos 1.14 writes at once.
+const CRI_FILE: &str = "/etc/cri/conf.d/20-customization.part";
+
+/// The parts of Kubernetes that a config sets up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Component {
+    Kubelet,
+    ApiServer,
+    ControllerManager,
+    Scheduler,
+    Proxy,
+}
+
+impl Component {
+    pub const ALL: [Self; 5] =
+        [Self::ApiServer, Self::ControllerManager, Self::Scheduler, Self::Proxy, Self::Kubelet];
+
+    /// Its program, its place in the main document, and its own document from Talos 1.14.
+    fn names(self) -> [&'static str; 3] {
+        match self {
+            Self::Kubelet => ["kubelet", "machine.kubelet", "KubeletConfig"],
+            Self::ApiServer => ["kube-apiserver", "cluster.apiServer", "KubeAPIServerConfig"],
+            Self::ControllerManager => {
+                ["kube-controller-manager", "cluster.controllerManager", "KubeControllerManagerConfig"]
+            }
+            Self::Scheduler => ["kube-scheduler", "cluster.scheduler", "KubeSchedulerConfig"],
+            Self::Proxy => ["kube-proxy", "cluster.proxy", "KubeProxyConfig"],
+        }
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.names()[0])
+    }
+}
 
 pub struct MachineConfig {
     pub text: String,
@@ -31,32 +74,74 @@ impl MachineConfig {
         Ok(Self { text, documents })
     }
 
+    pub async fn running_on(client: &Client, masker: &Masker) -> Result<Self> {
+        Self::parse(client.running_config().await?, "the node's config", masker)
+    }
+
+    pub fn documents(&self) -> &[Value] {
+        &self.documents
+    }
+
+    /// A field of the main document, or null.
+    pub fn at(&self, path: &str) -> &Value {
+        self.of_kind("").next().unwrap_or(&Value::Null).at(path)
+    }
+
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        self.documents.iter().filter(move |document| document.text("kind") == kind)
+    }
+
+    /// A field that Talos 1.14 has moved from the main document into one of `kind`.
+    pub fn moved(&self, old_path: &str, kind: &str, path: &str) -> &Value {
+        self.of_kind(kind).next().map_or_else(|| self.at(old_path), |document| document.at(path))
+    }
+
     pub fn means_the_same_as(&self, other: &Self) -> bool {
         self.text == other.text || self.documents == other.documents
     }
 
     pub fn cluster_name(&self) -> Option<&str> {
-        self.text_at(&["cluster", "clusterName"])
+        self.moved("cluster.clusterName", "KubeClusterConfig", "clusterName").as_str()
     }
 
     pub fn installer_image(&self) -> Option<&str> {
-        self.text_at(&["machine", "install", "image"])
+        self.moved("machine.install.image", "UnattendedInstallConfig", "installer.image").as_str()
     }
 
     pub fn is_control_plane(&self) -> bool {
-        matches!(self.text_at(&["machine", "type"]), Some("controlplane" | "init"))
+        matches!(self.at("machine.type").as_str(), Some("controlplane" | "init"))
     }
 
-    pub fn api_server_release(&self) -> Option<Release> {
-        self.release_of(API_SERVER)
+    /// The certificate of the Kubernetes CA, as PEM.
+    pub fn kubernetes_authority(&self) -> Option<String> {
+        let Some(document) = self.of_kind("KubeAPIServerCAConfig").next() else {
+            return config::pem_text(self.at("cluster.ca.crt").as_str()?);
+        };
+        let accepted = || document.items("acceptedCAs").first()?.as_str();
+        document.at("issuingCA.cert").as_str().or_else(accepted).map(str::to_owned)
+    }
+
+    pub fn api_server_port(&self) -> u16 {
+        let port = self.moved("cluster.controlPlane.localAPIServerPort", "KubeAPIServerConfig", "apiPort");
+        port.as_i64().and_then(|port| port.try_into().ok()).filter(|port| *port != 0).unwrap_or(6443)
+    }
+
+    pub fn settings(&self, component: Component) -> &Value {
+        let [_, path, kind] = component.names();
+        self.of_kind(kind).next().unwrap_or_else(|| self.at(path))
+    }
+
+    /// None where Talos's own default applies.
+    pub fn image(&self, component: Component) -> Option<&str> {
+        self.settings(component).at("image").as_str().filter(|image| !image.is_empty())
     }
 
     /// A config with another CA would shut this talosconfig out of the node.
     pub fn check_authority(&self, identity: &Identity) -> Result<()> {
-        let Some(encoded) = self.text_at(&["machine", "ca", "crt"]) else {
+        let Some(encoded) = self.at("machine.ca.crt").as_str() else {
             return Err(Error::failed("its config has no machine.ca, so it is not a whole machine config"));
         };
-        let authority = BASE64_STANDARD.decode(encoded).ok().and_then(|text| pem::parse(text).ok());
+        let authority = config::pem_text(encoded).and_then(|text| pem::parse(text).ok());
         if authority.is_some_and(|authority| identity.trusts(authority.contents())) {
             return Ok(());
         }
@@ -64,33 +149,57 @@ impl MachineConfig {
             .with_hint("generate both again from the cluster's secrets file"))
     }
 
-    /// Refuses the changes that Talos would accept and that break a cluster.
-    pub fn check_change_from(&self, running: &Self) -> Result<()> {
-        if self.is_control_plane() != running.is_control_plane() {
-            let role = |config: &Self| if config.is_control_plane() { "control plane" } else { "worker" };
-            return Err(Error::failed(format!(
-                "it is a {}, and its config is for a {}",
-                role(running),
-                role(self)
-            ))
-            .with_hint("check its address; to change its role, reset it first"));
+    /// Talos would accept another role, which breaks the node.
+    pub fn check_role(&self, running: &Self) -> Result<()> {
+        if self.is_control_plane() == running.is_control_plane() {
+            return Ok(());
         }
-        KUBERNETES_PARTS.into_iter().try_for_each(|part| {
-            match (running.release_of(part), self.release_of(part)) {
-                (Some(from), Some(to)) if from.minor.abs_diff(to.minor) > 1 => Err(skipped_minor(&from, &to)),
-                _ => Ok(()),
-            }
-        })
+        let role = |config: &Self| if config.is_control_plane() { "control plane" } else { "worker" };
+        Err(Error::failed(format!("it is a {}, and its config is for a {}", role(running), role(self)))
+            .with_hint("check its address; to change its role, reset it first"))
     }
 
-    /// Refuses a config that is more than one minor version ahead of an API server that runs.
-    pub fn check_against_api_server(&self, running: &Release) -> Result<()> {
-        match KUBERNETES_PARTS.into_iter().filter_map(|part| self.release_of(part)).max() {
-            Some(newest) if newest.minor.saturating_sub(running.minor) > 1 => {
-                Err(skipped_minor(running, &newest))
+    /// The components that are certain to restart when this config replaces `running`. Others may.
+    pub fn restarts(&self, running: &Self, programs: &Programs) -> Vec<Component> {
+        let restarts = |&component: &Component| {
+            let (old, new) = (running.settings(component), self.settings(component));
+            // A kubelet's flag may repeat what Talos passes anyway.
+            let fields: &[_] = match component {
+                Component::Kubelet => &["extraMounts"],
+                _ => &["extraArgs", "extraVolumes", "env", "resources"],
+            };
+            let has_new_image =
+                self.image(component).zip(programs.image(component)).is_some_and(|(new, old)| new != old);
+            has_new_image || fields.iter().any(|field| differ(old.at(field), new.at(field)))
+        };
+        Component::ALL
+            .into_iter()
+            .filter(|component| programs.image(*component).is_some())
+            .filter(restarts)
+            .collect()
+    }
+
+    /// Whether a difference from `running` takes effect only at a boot of Talos 1.`minor`.
+    pub fn needs_boot(&self, running: &Self, minor: u16) -> bool {
+        let read_at_boot = |config: &Self| {
+            let mut values: Vec<Value> = READ_AT_BOOT.iter().map(|path| config.at(path).clone()).collect();
+            let is_live = |file: &&Value| minor >= NEVER_REBOOTS && file.text("path") == CRI_FILE;
+            let files = config.at("machine.files").as_list().unwrap_or_default();
+            values.push(files.iter().filter(|file| !is_live(file)).cloned().collect());
+            values.push(config.of_kind("EnvironmentConfig").cloned().collect());
+            // Until 1.14, nothing restarts containerd, which holds the registries' logins.
+            if minor < NEVER_REBOOTS {
+                let registries =
+                    config.at("machine.registries.config").as_map().into_iter().flat_map(|map| map.values());
+                let logins = registries.filter_map(|registry| registry.get("auth"));
+                values.push(logins.chain(config.of_kind("RegistryAuthConfig")).cloned().collect());
             }
-            _ => Ok(()),
-        }
+            values
+        };
+        // etcd listens only on what it advertised when it started, if that was limited.
+        let [advertised, wanted] = [running, self].map(|config| config.at("cluster.etcd.advertisedSubnets"));
+        (advertised.is_truthy() && advertised != wanted)
+            || read_at_boot(running).iter().zip(&read_at_boot(self)).any(|(old, new)| differ(old, new))
     }
 
     /// Both configs as YAML for a diff, without their secrets.
@@ -98,18 +207,9 @@ impl MachineConfig {
         let before = before.map_or(&[][..], |config| &config.documents);
         config::redacted_texts(before, &after.documents)
     }
-
-    fn release_of(&self, [section, part]: [&str; 2]) -> Option<Release> {
-        Release::of_image(self.text_at(&[section, part, "image"])?).ok()
-    }
-
-    fn text_at(&self, keys: &[&str]) -> Option<&str> {
-        self.documents.iter().find_map(|document| document.path(keys)?.as_str())
-    }
 }
 
-fn skipped_minor(from: &Release, to: &Release) -> Error {
-    let next = if to > from { from.minor + 1 } else { from.minor - 1 };
-    Error::failed(format!("going from Kubernetes {from} to {to} skips a minor version"))
-        .with_hint(format!("set kubernetesVersion to a 1.{next} release and apply that first"))
+/// Talos takes an empty field for an absent one.
+fn differ(old: &Value, new: &Value) -> bool {
+    old != new && (old.is_truthy() || new.is_truthy())
 }

@@ -1,13 +1,18 @@
 //! The nodes of one cluster: reaching them, judging their health, and what rplay remembers about them.
 
 pub mod etcd;
+pub mod floating;
+pub mod hardware;
 pub mod health;
 mod known_nodes;
 pub mod kubeconfig;
 mod lock;
 mod machine_config;
+mod programs;
 mod release;
+mod selector;
 mod wait;
+mod wipe;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -16,18 +21,22 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::api::{Address, Cause, Client, Failure, Identity, Reply};
+use super::api::{self, Address, Cause, Client, Failure, Identity, NodeState, Reply};
 use crate::error::{Error, Result, did_you_mean};
-pub use known_nodes::KnownNodes;
+pub use known_nodes::{KnownNodes, Record};
 pub use lock::lock_folder;
-pub use machine_config::MachineConfig;
+pub use machine_config::{Component, MachineConfig, NEVER_REBOOTS};
+pub use programs::{Faults, Programs};
 pub use release::{Installer, Release};
 pub use wait::{Progress, Wait};
+pub use wipe::Wipe;
 
 #[derive(Clone)]
 pub struct Node {
     pub address: Address,
     pub hostname: Option<String>,
+    /// The name of a talconfig entry that stands for several machines.
+    pub group: Option<String>,
     /// None when only the node itself can say.
     pub control_plane: Option<bool>,
     pub config_file: Option<PathBuf>,
@@ -41,6 +50,7 @@ impl Node {
         Self {
             address,
             hostname: None,
+            group: None,
             control_plane: None,
             config_file: None,
             content: None,
@@ -130,6 +140,10 @@ impl Cluster {
         Ok(client)
     }
 
+    pub async fn is_in_maintenance(&self, address: &Address) -> bool {
+        matches!(api::probe(address, self.identity.as_ref()).await, Ok(NodeState::Maintenance(_)))
+    }
+
     /// First contact. Waits out silence, and nothing else.
     pub async fn reach(&self, node: &Node) -> Result<Client> {
         let mut wait = self.wait(format!("Talos node {node}"), self.connect_timeout);
@@ -150,20 +164,22 @@ impl Cluster {
     ) -> Result<Client> {
         let mut wait = self.wait(format!("Talos node {node} to boot"), timeout);
         loop {
-            let look = async {
-                let client = self.connect_settled(node).await?;
-                let is_new = earlier_boot.is_none() || earlier_boot != Some(&client.boot_id().await?);
-                Reply::Ok(is_new.then_some(client))
-            };
-            match look.await {
-                Ok(Some(client)) => return Ok(client),
-                Ok(None) => wait.again(Error::failed("it has not gone down")).await?,
-                Err(failure) if failure.cause == Cause::UnknownIssuer => {
-                    wait.again(Error::failed("it does not show this cluster's certificate")).await?;
-                }
-                Err(failure) => wait.again(failure).await?,
+            match self.look_for_boot(node, earlier_boot).await {
+                Ok(client) => return Ok(client),
+                Err(obstacle) => wait.again(obstacle).await?,
             }
         }
+    }
+
+    pub async fn look_for_boot(&self, node: &Node, earlier_boot: Option<&[u8]>) -> Result<Client> {
+        let client = self.connect_settled(node).await.map_err(|failure| match failure.cause {
+            Cause::UnknownIssuer => Error::failed("it does not show this cluster's certificate"),
+            _ => failure.into(),
+        })?;
+        if earlier_boot.is_some() && earlier_boot == Some(&client.boot_id().await?) {
+            return Err(Error::failed("it has not gone down"));
+        }
+        Ok(client)
     }
 
     /// The answer of whichever control plane gives one first. Waits out silence for `timeout`.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::error::{Error, Result};
+use crate::talos::api::Extensions;
 
 /// The image factory's id for "no customisation".
 const PLAIN_SCHEMATIC: &str = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba";
@@ -60,9 +61,10 @@ impl Installer {
         self.schematic() == Some(PLAIN_SCHEMATIC)
     }
 
-    /// Whether a node that runs `schematic` has this image's customisations. Only the factory's images say.
-    pub fn has_schematic(&self, schematic: Option<&str>) -> bool {
-        self.schematic().is_none_or(|own| own == schematic.unwrap_or(PLAIN_SCHEMATIC))
+    /// Whether a node runs this image. Only the factory's images say what customisations they have.
+    pub fn is_running(&self, release: &Release, extensions: &Extensions) -> bool {
+        let schematic = extensions.schematic.as_deref().unwrap_or(PLAIN_SCHEMATIC);
+        self.release == *release && self.schematic().is_none_or(|own| own == schematic)
     }
 
     fn schematic(&self) -> Option<&str> {

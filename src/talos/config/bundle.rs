@@ -142,6 +142,11 @@ impl Bundle {
         self.0.at(path)
     }
 
+    /// The certificate of the Kubernetes CA, as PEM.
+    pub fn kubernetes_authority(&self) -> Option<String> {
+        pki::pem_text(self.0.text("certs.k8s.crt"))
+    }
+
     pub(super) fn talos_authority(&self) -> Pair {
         Pair { crt: self.0.text("certs.os.crt").to_owned(), key: self.0.text("certs.os.key").to_owned() }
     }

@@ -53,8 +53,12 @@ impl Talosconfig {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
+        Self::parse(&files::read_text(path)?, path)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
         // serde's own message may quote a key.
-        serde_yaml::from_str(&files::read_text(path)?).map_err(|error| {
+        serde_yaml::from_str(text).map_err(|error| {
             let position = error.location().map(|place| {
                 Position::new(&Source::secret(path), place.line() as u32, place.column() as u32)
             });

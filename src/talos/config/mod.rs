@@ -1,5 +1,6 @@
 //! Secrets bundles and machine configs, generated from talhelper files.
 
+mod addresses;
 mod bundle;
 mod client;
 mod dialect;
@@ -16,21 +17,36 @@ mod version;
 
 use std::path::Path;
 
+pub use addresses::{Network, prefix};
 pub use bundle::Bundle;
 pub use client::{ClientContext, Talosconfig};
+pub use dialect::Fields;
 pub use environment::Environment;
 pub use image::Registration;
 pub use machine::{mask_secrets, normalize, redacted_texts};
 pub use output::{NodeConfig, Output, TALOSCONFIG, missing_secrets, secrets_are_lost, sign_of_cluster};
-pub use talconfig::{Cluster, Node};
+pub use pki::pem_text;
+pub use schema::size_meets;
+pub use talconfig::{Cluster, Node, Role};
 
 use crate::error::{Context, Result, Source};
 use crate::files;
+use crate::value::Value;
 
-/// Renders every node's config with stand-in secrets, to find what is wrong with the talconfig and its patches.
-pub fn validate_cluster(cluster: &Cluster) -> Result<()> {
-    let bundle = Bundle::placeholder();
-    cluster.nodes.iter().try_for_each(|node| machine::render(cluster, node, &bundle).map(drop))
+/// Renders every node's config with stand-in secrets, which finds what is wrong with the talconfig and its
+/// patches. The texts are not fit to send.
+pub fn validate_cluster(cluster: &Cluster) -> Result<Vec<String>> {
+    Ok(render_cluster(cluster, &Bundle::placeholder())?
+        .iter()
+        .map(|documents| machine::to_yaml(documents))
+        .collect())
+}
+
+/// The documents of each node.
+fn render_cluster(cluster: &Cluster, bundle: &Bundle) -> Result<Vec<Vec<Value>>> {
+    let configs = cluster.nodes.iter().map(|node| Ok(machine::render(cluster, node, bundle)?.encode()));
+    let configs = configs.collect::<Result<Vec<_>>>()?;
+    addresses::check(cluster, &configs).map(|()| configs)
 }
 
 /// Checks a finished machine config.

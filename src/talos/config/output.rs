@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use super::bundle::Bundle;
 use super::client::Talosconfig;
 use super::dialect::Fields;
-use super::machine::{self, mask_secrets, normalize, redacted_texts, to_yaml};
+use super::machine::{mask_secrets, normalize, redacted_texts, to_yaml};
+use super::render_cluster;
 use super::talconfig::{Cluster, Node, Role};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -47,11 +48,11 @@ impl Output {
     pub fn plan(cluster: &Cluster, bundle: &Bundle, folder: &Path) -> Result<Self> {
         let mut is_same_cluster = false;
         let mut configs = Vec::new();
-        for node in &cluster.nodes {
+        for (node, documents) in cluster.nodes.iter().zip(render_cluster(cluster, bundle)?) {
             let path = folder.join(&node.file_name);
             // A damaged file is simply replaced.
             let old = read_existing(&path)?.and_then(|text| normalize(&text, "").ok()).unwrap_or_default();
-            let config = plan_node(cluster, node, bundle, path, &old)?;
+            let config = plan_node(cluster, &documents, path, &old);
             match old.iter().map(|document| document.at("cluster.id")).find(|id| id.is_truthy()) {
                 Some(id) if id != bundle.at("cluster.id") => {
                     return Err(of_another_cluster(&config.file.path));
@@ -64,6 +65,14 @@ impl Output {
         let companions =
             plan_gitignore(cluster, folder.join(GITIGNORE))?.into_iter().chain(talosconfig).collect();
         Ok(Self { folder: folder.to_owned(), configs, companions })
+    }
+
+    /// The talosconfig alone.
+    pub fn plan_client(cluster: &Cluster, bundle: &Bundle, folder: &Path) -> Result<Self> {
+        let talosconfig = plan_talosconfig(cluster, bundle, folder.join(TALOSCONFIG), false)?;
+        let companions =
+            plan_gitignore(cluster, folder.join(GITIGNORE))?.into_iter().chain(talosconfig).collect();
+        Ok(Self { folder: folder.to_owned(), configs: Vec::new(), companions })
     }
 
     /// The .gitignore comes first, so that no secret is ever there to be committed.
@@ -103,34 +112,26 @@ pub fn missing_secrets(cluster: &Cluster, folder: &Path, expected: &Path) -> Err
             sign.display()
         )),
         None => Error::failed(format!("there is no secrets file {expected}"))
-            .with_hint(format!("for a new cluster, run `rplay talos gensecret > {expected}`")),
+            .with_hint(format!("for a new cluster, run `rplay talos gensecret --output {expected}`")),
     }
 }
 
 pub fn secrets_are_lost(evidence: &str) -> Error {
     Error::failed(format!("{evidence}; new secrets would lock you out of it")).with_hint(
-        "restore the file, or recover it with `rplay talos gensecret --from-configfile CONTROL-PLANE.yaml`; \
+        "restore the file, or recover it with `rplay talos gensecret --from-configfile CONTROL-PLANE.yaml --output FILE`; \
          to start afresh, reset the nodes and move the generated files away",
     )
 }
 
-fn plan_node(
-    cluster: &Cluster,
-    node: &Node,
-    bundle: &Bundle,
-    path: PathBuf,
-    old: &[Value],
-) -> Result<NodeConfig> {
-    let config = machine::render(cluster, node, bundle)?;
-    let documents = config.encode();
-    mask_secrets(cluster.environment.loader.masker(), &documents);
-    let content = to_yaml(&documents);
+fn plan_node(cluster: &Cluster, documents: &[Value], path: PathBuf, old: &[Value]) -> NodeConfig {
+    mask_secrets(cluster.environment.loader.masker(), documents);
+    let content = to_yaml(documents);
     let is_current = content == to_yaml(old) && is_private(&path);
-    Ok(NodeConfig {
-        change: (!is_current).then(|| redacted_texts(old, &documents)),
-        installer: config.main().text("machine.install.image").to_owned(),
+    NodeConfig {
+        change: (!is_current).then(|| redacted_texts(old, documents)),
+        installer: documents.iter().map(|document| document.text("machine.install.image")).collect(),
         file: File { path, content, mode: PRIVATE },
-    })
+    }
 }
 
 fn plan_talosconfig(
@@ -159,12 +160,9 @@ fn plan_talosconfig(
 }
 
 fn plan_gitignore(cluster: &Cluster, path: PathBuf) -> Result<Option<File>> {
-    let old = read_existing(&path)?.unwrap_or_default();
-    let names = cluster.nodes.iter().map(|node| node.file_name.as_str()).chain([TALOSCONFIG]);
-    let missing: Vec<_> =
-        names.filter(|name| !old.lines().any(|line| line == *name || line == "*")).collect();
-    let content = old.lines().chain(missing.iter().copied()).flat_map(|line| [line, "\n"]).collect();
-    Ok((!missing.is_empty()).then_some(File { path, content, mode: 0o644 }))
+    let names: Vec<_> =
+        cluster.nodes.iter().map(|node| node.file_name.as_str()).chain([TALOSCONFIG]).collect();
+    Ok(files::gitignore::with_names(&path, &names)?.map(|content| File { path, content, mode: 0o644 }))
 }
 
 fn read_existing(path: &Path) -> Result<Option<String>> {

@@ -100,10 +100,13 @@ fn wrap(label: &str, der: &[u8]) -> String {
     BASE64_STANDARD.encode(pem::encode_config(&pem::Pem::new(label, der), layout))
 }
 
+pub fn pem_text(encoded: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok()?).ok()
+}
+
 /// The DER of each PEM block, whatever its label.
 pub fn blocks(encoded: &str) -> Result<Vec<Vec<u8>>> {
-    let text = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok();
-    match text.and_then(|text| pem::parse_many(text).ok()) {
+    match pem_text(encoded).and_then(|text| pem::parse_many(text).ok()) {
         Some(blocks) if !blocks.is_empty() => Ok(blocks.into_iter().map(pem::Pem::into_contents).collect()),
         _ => Err(Error::parse("it is not base64 of PEM")),
     }

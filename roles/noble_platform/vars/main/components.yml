@@ -71,7 +71,12 @@ noble_checks: >-
           'fine': path | basename ~ ' is encrypted',
           'problem': path ~ ' is not encrypted by SOPS. Encrypt it before you commit it.'}) -%}
   {%- endfor -%}
+  {%- for problem in noble_addresses.problems | default([]) -%}
+  {%-   set _ = checks.append({'met': false, 'fine': 'An address is free', 'problem': problem}) -%}
+  {%- endfor -%}
   {{ checks }}
+noble_address_users: >-
+  {{ noble_components | selectattr('pools', 'defined') | list + noble_components | selectattr('floating', 'defined') | list }}
 
 noble_sops_files: >-
   {{ query('ansible.builtin.fileglob', noble_secrets_dir ~ '/*.yaml', noble_secrets_dir ~ '/*.yml') | sort
@@ -104,7 +109,7 @@ noble_talos_vips: >-
 noble_releases: >-
   {%- set releases = [] -%}
   {%- for component in noble_components -%}
-  {%-   set entry = component | dict2items | rejectattr('key', 'in', ['requires', 'checks', 'secrets']) | items2dict -%}
+  {%-   set entry = component | dict2items | rejectattr('key', 'in', ['requires', 'checks', 'pools', 'floating', 'secrets']) | items2dict -%}
   {%-   set before = [component.before | default([])] | flatten -%}
   {%-   for name, content in (component.secrets | default({})).items() -%}
   {%-     set _ = before.append({'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': name}, 'stringData': content}) -%}

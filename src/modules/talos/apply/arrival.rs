@@ -7,7 +7,8 @@ use super::{Job, Mode};
 use crate::error::{Error, Result};
 use crate::modules::Context;
 use crate::talos::api::{self, ApplyMode, Cause, Client, Maintenance, NodeState};
-use crate::talos::cluster::Cluster;
+use crate::talos::cluster::etcd::{self, Survey};
+use crate::talos::cluster::{Cluster, Record};
 
 pub enum Found {
     Configured(Client),
@@ -23,6 +24,8 @@ pub enum Arrival {
     /// Holds the node's warnings about its config.
     New(Vec<String>),
     Configured(Client),
+    /// A worker that an earlier run gave a config, and that may not answer before the cluster exists.
+    Pending,
     /// A dry run cannot tell, for this reason.
     Unknown(String),
 }
@@ -30,7 +33,7 @@ pub enum Arrival {
 /// One look. Fails for a node that must not be touched.
 pub async fn look(cluster: &Cluster, job: &Job, context: &Context) -> Result<Found> {
     let node = &job.node;
-    let record = cluster.known.get(node)?;
+    let record = job.record(cluster)?;
     let mut state = match job.mode {
         Mode::Secure => cluster.connect(&node.address).await.map(NodeState::Ours),
         Mode::Auto | Mode::Insecure => api::probe(&node.address, cluster.identity.as_ref()).await,
@@ -60,7 +63,11 @@ pub async fn look(cluster: &Cluster, job: &Job, context: &Context) -> Result<Fou
             configured(job, client).await
         }
         Ok(NodeState::Maintenance(maintenance)) => {
-            vouch(cluster, job, &maintenance, record.configured).map(|()| Found::New(maintenance))
+            let admit = async {
+                vouch(cluster, job, &maintenance, record.configured)?;
+                job.check_hardware(&maintenance.client, None, context).await
+            };
+            admit.await.map(|()| Found::New(maintenance))
         }
         Ok(NodeState::Foreign) if cluster.identity.is_none() => Ok(Found::Unverifiable),
         Err(failure) if failure.cause == Cause::UnknownIssuer && cluster.identity.is_none() => {
@@ -122,7 +129,7 @@ pub async fn see_in(
     context: &Context,
 ) -> Result<Arrival> {
     let node = &job.node;
-    let record = cluster.known.get(node)?;
+    let record = job.record(cluster)?;
     let patience = if record.config_sent || record.cordoned { timeout } else { cluster.connect_timeout };
     let mut wait = cluster.wait(format!("Talos node {node}"), patience);
     let arrival = loop {
@@ -130,19 +137,22 @@ pub async fn see_in(
             Found::Configured(client) => break Arrival::Configured(client),
             Found::New(_) if context.check_mode => break Arrival::New(Vec::new()),
             Found::New(maintenance) => {
-                break Arrival::New(configure(cluster, job, &maintenance, timeout).await?);
+                return configure(cluster, job, &maintenance, timeout).await.map(Arrival::New);
             }
             Found::Unverifiable => return Ok(Arrival::Unknown("there is no talosconfig yet".to_owned())),
             // The tasks that would create the machine have not run.
             Found::Absent(reason) if context.check_mode && !record.configured => {
                 return Ok(Arrival::Unknown(reason.to_string()));
             }
+            Found::Absent(_) if record.config_sent && awaits_bootstrap(cluster, job).await => {
+                return Ok(Arrival::Pending);
+            }
             Found::Absent(reason) => wait.again(reason).await?,
         }
         found = look(cluster, job, context).await?;
     };
     if !context.check_mode {
-        cluster.known.update(node, |record| (record.configured, record.config_sent) = (true, false)).await?;
+        cluster.known.update(node, Record::mark_configured).await?;
     }
     Ok(arrival)
 }
@@ -168,6 +178,21 @@ async fn configure(
             return Err(node.blame(Error::from(failure).context("it refused its config")));
         }
     };
-    cluster.await_boot(node, None, timeout).await.map_err(|error| error.context(attempt))?;
+    let mut wait = cluster.wait(format!("Talos node {node} to boot"), timeout);
+    while let Err(obstacle) = cluster.look_for_boot(node, None).await {
+        if awaits_bootstrap(cluster, job).await {
+            return Ok(warnings);
+        }
+        wait.again(obstacle).await.map_err(|error| error.context(attempt))?;
+    }
+    cluster.known.update(node, Record::mark_configured).await?;
     Ok(warnings)
+}
+
+/// A worker's API opens once a control plane has signed for it. Without discovery it finds one only at the
+/// endpoint, and a VIP there takes etcd. So the bootstrap must not wait for it.
+async fn awaits_bootstrap(cluster: &Cluster, job: &Job) -> bool {
+    job.config.as_ref().is_some_and(|config| !config.is_control_plane())
+        && !cluster.is_in_maintenance(job.first_address()).await
+        && matches!(etcd::survey(cluster).await, Ok(Survey::Absent))
 }

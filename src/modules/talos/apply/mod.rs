@@ -3,19 +3,28 @@
 
 mod arrival;
 mod change;
+mod drift;
+mod update;
+mod versions;
+
+use std::path::PathBuf;
 
 use futures_util::future::join_all;
 
+use super::course::Course;
+use super::etcd_snapshot;
 use super::nodes::{Selection, per_node};
 use super::rollout::{self, Care, Rollout};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::modules::{Action, Call, Context, Diff, Module, Outcome, arguments, choices};
-use crate::talos::api::{Address, Fingerprint};
-use crate::talos::cluster::{Cluster, MachineConfig, Node, all_or_errors, find_node};
+use crate::talos::api::{Address, Client, Fingerprint};
+use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, all_or_errors, etcd, find_node, hardware};
 use crate::value::{Map, Value, map};
 use arrival::{Arrival, Found};
 use change::Change;
+use update::Update;
+use versions::Versions;
 
 pub const MODULE: Module =
     Module::action::<Apply>("rplay.talos.apply", "Give Talos nodes their machine configs, where they differ");
@@ -43,6 +52,12 @@ arguments! {
         reinstalled: Vec<String> = default(""),
         /// With false, only new nodes get their configs, and configured ones stay as they are.
         update: bool = default("true"),
+        /// Refuse a config that names links or an install disk which the machine lacks.
+        check_hardware: bool = default("true"),
+        /// Allow a downgrade of Kubernetes, a skipped minor version, and an image whose version cannot be read.
+        allow_any_kubernetes_version: bool = default("false"),
+        /// Where etcd's snapshot goes before a version changes. The default is `backups` beside the talosconfig.
+        snapshot_dir: Option<String>,
         care: Care,
     }
 }
@@ -56,11 +71,32 @@ struct Job {
     maintenance_address: Option<Address>,
     fingerprint: Option<Fingerprint>,
     reinstalled: bool,
+    checks_hardware: bool,
+    /// There is no record yet, and etcd lists it.
+    is_member: bool,
 }
 
 impl Job {
     fn first_address(&self) -> &Address {
         self.maintenance_address.as_ref().unwrap_or(&self.node.address)
+    }
+
+    fn record(&self, cluster: &Cluster) -> Result<Record> {
+        let record = cluster.known.get(&self.node)?;
+        Ok(Record { configured: record.configured || self.is_member, ..record })
+    }
+
+    async fn check_hardware(
+        &self,
+        client: &Client,
+        running: Option<&MachineConfig>,
+        context: &Context,
+    ) -> Result<()> {
+        let Some(config) = self.config.as_ref().filter(|_| self.checks_hardware) else { return Ok(()) };
+        for doubt in hardware::check(client, config, running).await? {
+            context.services.loader.warn(self.node.blame(Error::failed(doubt)));
+        }
+        Ok(())
     }
 
     fn config(&self) -> Result<&MachineConfig> {
@@ -75,6 +111,8 @@ enum Step {
     FirstConfig,
     Change(Box<Change>),
     Nothing,
+    /// It has a config, which cannot be compared before the cluster exists.
+    Pending,
     /// A dry run cannot tell, for this reason.
     Unknown(String),
 }
@@ -84,17 +122,26 @@ impl Action for Apply {
 
     async fn run(self, call: &Call) -> Result<Outcome> {
         let (cluster, nodes) = self.selection.open(call)?;
-        let jobs = self.jobs(call, &cluster, &nodes)?;
+        let mut jobs = self.jobs(call, &cluster, &nodes)?;
+        recall_members(&cluster, &mut jobs, call).await?;
 
         // Nothing is sent until every node has had one look, and none of them is a stranger.
         let found = all_or_errors(join_all(jobs.iter().map(|job| arrival::look(&cluster, job, call))).await)?;
+        let mut snapshot = None;
         if found.iter().any(|found| !matches!(found, Found::Configured(_))) {
-            change::refuse_skipped_minor(&cluster, &jobs, call).await?;
+            let states = || jobs.iter().zip(&found);
+            let may_change =
+                states().filter(|(_, found)| self.update || !matches!(found, Found::Configured(_)));
+            let new = states().filter(|(_, found)| matches!(found, Found::New(_))).map(|(job, _)| &job.node);
+            let (may_change, new): (Vec<_>, Vec<_>) =
+                (may_change.map(|(job, _)| job).collect(), new.collect());
+            self.guard_versions(&cluster, &may_change, &new, &mut snapshot, call).await?;
         }
         let (cluster, timeout, update) = (&cluster, self.care.timeout(), self.update);
         let steps = jobs.iter().zip(found).map(|(job, found)| async move {
             match arrival::see_in(cluster, job, found, timeout, call).await? {
                 Arrival::New(warnings) => Ok((Step::FirstConfig, warnings)),
+                Arrival::Pending => Ok((Step::Pending, Vec::new())),
                 Arrival::Unknown(reason) => Ok((Step::Unknown(reason), Vec::new())),
                 Arrival::Configured(_) if !update => Ok((Step::Nothing, Vec::new())),
                 Arrival::Configured(client) => {
@@ -115,27 +162,93 @@ impl Action for Apply {
             }
         }
         if !changes.is_empty() {
-            change::refuse_skipped_minor(cluster, &jobs, call).await?;
+            let changing: Vec<_> = changes.iter().map(|(job, ..)| *job).collect();
+            self.guard_versions(cluster, &changing, &[], &mut snapshot, call).await?;
         }
         let cordoned = rollout::left_cordoned(cluster, &nodes)?;
         if !call.check_mode {
             rollout::release(cluster, &cordoned, &self.care).await?;
         }
         if !call.check_mode && !changes.is_empty() {
-            // A kubelet must not be newer than the API servers.
-            changes.sort_by_key(|(_, change, _)| !change.before.is_control_plane());
-            let rollout = Rollout::begin(cluster, &self.care).await?;
+            // A kubelet must not be newer than the API servers. A node that is ailing has the least to lose.
+            changes.sort_by_key(|(_, change, _)| (!change.before.is_control_plane(), !change.is_ailing));
+            let rollout = &Rollout::begin(cluster, &self.care, call).await?;
+            let mut course =
+                Course::new("the change", cluster, changes.iter().map(|(job, ..)| &job.node).collect(), call);
+            let mut ailing = changes.iter().filter(|(_, change, _)| change.is_ailing).count();
             for (job, change, warnings) in changes {
-                *warnings = change::carry_out(cluster, &rollout, job, change, timeout).await?;
+                ailing -= usize::from(change.is_ailing);
+                let (node, wanted) = (&job.node, job.config()?);
+                let update =
+                    Update { cluster, rollout, node, wanted, change, timeout, more_are_ailing: ailing > 0 };
+                *warnings = course.record(update.carry_out().await)?;
             }
         }
+        let drift = if update {
+            drift::find(cluster, &jobs, self.care.checks_kubernetes()).await?
+        } else {
+            Vec::new()
+        };
         let mut outcome = report(&jobs, &steps, warnings, call.diff_mode);
         outcome.changed |= !cordoned.is_empty();
-        Ok(outcome)
+        Ok(with_drift(outcome.with("snapshot", snapshot.as_deref()), drift, call.check_mode))
     }
 }
 
+/// A fresh clone has no record, but etcd knows which control planes have been configured.
+async fn recall_members(cluster: &Cluster, jobs: &mut [Job], context: &Context) -> Result<()> {
+    if cluster.known.exists() {
+        return Ok(());
+    }
+    let members = etcd::members(cluster).await;
+    let is_member = |node: &Node| members.iter().any(|member| etcd::is_node(member, node));
+    jobs.iter_mut().for_each(|job| job.is_member = is_member(&job.node));
+    for node in cluster.nodes.iter().filter(|node| !context.check_mode && is_member(node)) {
+        cluster.known.update(node, Record::mark_configured).await?;
+    }
+    Ok(())
+}
+
+/// A dry run reports drift as a change, so that a check for changes fails on it.
+fn with_drift(mut outcome: Outcome, drift: Vec<String>, check_mode: bool) -> Outcome {
+    if !drift.is_empty() && check_mode {
+        let earlier = outcome.fields.get("msg").filter(|_| outcome.changed).map(Value::to_string);
+        outcome.set("msg", earlier.into_iter().chain(drift.clone()).collect::<Vec<_>>().join("; "));
+        outcome.fields.remove("unknown");
+        (outcome.changed, outcome.skipped) = (true, false);
+    }
+    outcome.warnings.extend(drift.clone());
+    outcome.with("drift", drift)
+}
+
 impl Apply {
+    /// Checks the versions that `jobs` would bring, and saves etcd once before the first of them changes.
+    async fn guard_versions(
+        &self,
+        cluster: &Cluster,
+        jobs: &[&Job],
+        new: &[&Node],
+        snapshot: &mut Option<PathBuf>,
+        context: &Context,
+    ) -> Result<()> {
+        let versions = Versions::read(cluster, jobs, new, context).await?;
+        if !self.allow_any_kubernetes_version {
+            versions.check()?;
+        }
+        let timeout = self.care.timeout();
+        let is_due = snapshot.is_none() && !context.check_mode && versions.change();
+        if is_due && etcd::find(cluster, timeout).await?.is_some() {
+            let usual = || cluster.known.path.with_file_name("backups");
+            let folder = self.snapshot_dir.as_ref().map_or_else(usual, |folder| context.local_path(folder));
+            let path = snapshot.insert(etcd_snapshot::dated_file(&folder));
+            let saved = etcd_snapshot::save(cluster, path, timeout).await;
+            saved.map_err(|error| {
+                error.context("no version was changed, since etcd could not be saved first")
+            })?;
+        }
+        Ok(())
+    }
+
     fn jobs(&self, context: &Context, cluster: &Cluster, nodes: &[Node]) -> Result<Vec<Job>> {
         let addresses =
             per_node("maintenance_addresses", &self.maintenance_addresses, (cluster, nodes), Address::parse)?;
@@ -154,6 +267,8 @@ impl Apply {
                 maintenance_address: maintenance_address.filter(|address| *address != node.address),
                 fingerprint,
                 reinstalled: self.reinstalled.iter().any(|name| node.is_called(name.trim())),
+                checks_hardware: self.check_hardware,
+                is_member: false,
             };
             if let Some(other) = jobs.iter().find(|other| other.first_address() == job.first_address()) {
                 let address = job.first_address();
@@ -186,6 +301,7 @@ fn report(jobs: &[Job], steps: &[Step], warnings: Vec<Vec<String>>, with_diffs: 
         let (name, address) = (job.node.name(), job.node.address.to_string());
         let (action, reboot, note) = match step {
             Step::Nothing => ("none", Some(false), None),
+            Step::Pending => ("pending", None, Some("cannot answer before the bootstrap".to_owned())),
             Step::Unknown(reason) => ("unknown", None, Some(format!("unknown ({reason})"))),
             Step::FirstConfig => ("configure", Some(true), Some("new node".to_owned())),
             Step::Change(change) => {
@@ -211,7 +327,9 @@ fn report(jobs: &[Job], steps: &[Step], warnings: Vec<Vec<String>>, with_diffs: 
     let message =
         if summary.is_empty() { "every node has its config".to_owned() } else { summary.join(", ") };
     let changes = steps.iter().any(|step| matches!(step, Step::FirstConfig | Step::Change(_)));
-    let outcome = if changes || summary.is_empty() {
+    let outcome = if jobs.is_empty() {
+        Outcome::unknown("there is no talosconfig yet")
+    } else if changes || !steps.iter().any(|step| matches!(step, Step::Unknown(_))) {
         Outcome::changed_if(changes).with("msg", message)
     } else {
         Outcome::unknown(message)

@@ -5,8 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::document;
-use crate::error::Error;
-use crate::secrets::Loader;
+use crate::error::{Error, Result};
 use crate::talos::config::dialect::{Fields, Raw};
 use crate::value::{Map, Value, map};
 
@@ -18,17 +17,20 @@ const BOND_RENAMES: [(&str, &str); 5] = [
     ("peerNotifyDelay", "peerNotifDelay"),
 ];
 
-/// Interface fields that talhelper drops. Translating them would change a cluster that it made.
-const DROPPED: [&str; 9] = [
-    "cidr",
-    "ignore",
-    "dummy",
-    "bridgePort",
-    "bond.primary",
-    "bond.adActorSystem",
-    "vip.hcloud",
-    "vip.equinixMetal",
-    "dhcpOptions.duidv6",
+const OLD_LAYOUT: &str = "move the whole interface to a patch of machine.network.interfaces";
+
+/// Interface fields that talhelper drops, and what replaces each. Translating them would change a cluster
+/// that it made.
+const DROPPED: [(&str, &str); 9] = [
+    ("cidr", "list it under addresses"),
+    ("ignore", "remove the interface from the list: Talos leaves a link alone once another is configured"),
+    ("dummy", "replace the interface with a patch that adds a DummyLinkConfig"),
+    ("bridgePort", "list the link under the bridge's interfaces"),
+    ("bond.primary", OLD_LAYOUT),
+    ("bond.adActorSystem", OLD_LAYOUT),
+    ("vip.hcloud", "replace the vip with a patch that adds an HCloudVIPConfig"),
+    ("vip.equinixMetal", OLD_LAYOUT),
+    ("dhcpOptions.duidv6", "patch the link's DHCPv6Config with clientIdentifier: duid and duidRaw"),
 ];
 
 const SELECTOR_TERMS: [(&str, &str); 5] = [
@@ -55,7 +57,7 @@ pub fn name_documents(node: &Value) -> Vec<Value> {
     documents
 }
 
-pub fn link_documents(node: &Value, loader: &Loader) -> Vec<Value> {
+pub fn link_documents(node: &Value) -> Result<Vec<Value>> {
     let devices = node.items("networkInterfaces");
     let mut taken: Vec<_> = devices.iter().map(|device| device.text("interface").to_owned()).collect();
     let mut documents = Vec::new();
@@ -71,12 +73,10 @@ pub fn link_documents(node: &Value, loader: &Loader) -> Vec<Value> {
             documents.extend(dynamic_addresses(&vlan_name, vlan));
         }
         for link in [device].into_iter().chain(device.items("vlans")) {
-            for field in DROPPED.into_iter().filter(|field| link.flag(field)) {
-                let warning =
-                    Error::parse(format!("{field} has no effect on {name} from Talos 1.12, as in talhelper"));
-                loader.warn(
-                    warning.at(link.position()).with_hint("set it with a patch of the link's document"),
-                );
+            if let Some((field, replacement)) = DROPPED.into_iter().find(|(field, _)| link.flag(field)) {
+                return Err(Error::parse(format!("{field} has no effect on {name} from Talos 1.12"))
+                    .at(link.at(field).position().or(link.position()))
+                    .with_hint(replacement));
             }
         }
     }
@@ -92,7 +92,7 @@ pub fn link_documents(node: &Value, loader: &Loader) -> Vec<Value> {
         };
         groups.iter().position(|start| group.starts_with(start))
     });
-    documents
+    Ok(documents)
 }
 
 fn link_name(device: &Value, taken: &mut Vec<String>) -> String {
@@ -128,7 +128,7 @@ fn device_documents(name: &str, device: &Value) -> Vec<Value> {
         }
         let mut fields = bond.as_map().cloned().unwrap_or_default();
         fields.entries_mut().retain(|_, value| value.is_truthy() || value.as_bool().is_some());
-        for dropped in ["interfaces", "deviceSelectors", "primary", "adActorSystem"] {
+        for dropped in ["interfaces", "deviceSelectors"] {
             fields.remove(dropped);
         }
         for (old, new) in BOND_RENAMES {

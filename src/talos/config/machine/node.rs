@@ -44,7 +44,7 @@ impl Renderer<'_> {
         self.set_node_fields(&mut main)?;
         let documents: Vec<_> = [&main].into_iter().chain(&companions).map(Raw::from).collect();
         let mut config = MachineConfig::decode(&documents, &mut decoder)?;
-        patch::apply(&mut config, self.generated_documents().iter().map(Raw::from).collect(), minor)?;
+        patch::apply(&mut config, self.generated_documents()?.iter().map(Raw::from).collect(), minor)?;
 
         for patches in [self.node.settings.items("patches"), self.cluster.settings.items("patches")] {
             let data = template_data(config.main());
@@ -130,7 +130,7 @@ impl Renderer<'_> {
         items.iter().map(embed_one).collect()
     }
 
-    fn generated_documents(&self) -> Vec<Value> {
+    fn generated_documents(&self) -> Result<Vec<Value>> {
         let settings = &self.node.settings;
         let mut documents = Vec::new();
         if let Some(firewall) = settings.get("ingressFirewall") {
@@ -149,9 +149,9 @@ impl Renderer<'_> {
         }
         if self.cluster.contract >= NETWORK_DOCUMENTS {
             documents.splice(0..0, network::name_documents(settings));
-            documents.extend(network::link_documents(settings, &self.cluster.environment.loader));
+            documents.extend(network::link_documents(settings)?);
         }
-        documents
+        Ok(documents)
     }
 
     fn read_patch(&self, patch: &Value, data: &Value) -> Result<Vec<Raw>> {

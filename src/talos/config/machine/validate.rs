@@ -5,22 +5,12 @@ use std::net::IpAddr;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ipnet::IpNet;
 
 use super::{Document, MachineConfig};
 use crate::error::{Error, Result};
+use crate::talos::config::addresses::{LINK_KINDS, prefix};
 use crate::talos::config::dialect::Fields;
 use crate::value::Value;
-
-const LINK_KINDS: [&str; 7] = [
-    "LinkConfig",
-    "BondConfig",
-    "BridgeConfig",
-    "VLANConfig",
-    "DummyLinkConfig",
-    "WireguardConfig",
-    "VRFConfig",
-];
 
 /// A document, and the fields of the main one that it replaces.
 const CONFLICTS: [(&str, &[&str]); 4] = [
@@ -201,6 +191,15 @@ fn check_machine(machine: &Value) -> Result<()> {
     let install = machine.at("install");
     let has_disk = install.flag("disk") || install.flag("diskSelector");
     require(has_disk, &Value::Null, "machine.install needs disk or diskSelector")?;
+    let disk = install.text("disk");
+    require(
+        disk.is_empty() || disk.starts_with("/dev/"),
+        install.at("disk"),
+        "the install disk must be a path in /dev",
+    )
+    .map_err(|error| {
+        error.with_hint(format!("write /dev/{}", disk.trim_start_matches('/').trim_start_matches("dev/")))
+    })?;
     let arguments = install.at("extraKernelArgs");
     let is_ignored = arguments.is_truthy() && install.flag("grubUseUKICmdline");
     require(!is_ignored, arguments, "machine.install.extraKernelArgs cannot be used with grubUseUKICmdline")
@@ -252,7 +251,7 @@ fn check_interface(device: &Value) -> Result<()> {
             routes.flat_map(|route| ["network", "gateway", "source"].map(|field| route.at(field)));
         for address in link.items("addresses").iter().chain(route_parts).chain([link.at("vip.ip")]) {
             let text = address.as_str().unwrap_or_default();
-            let is_valid = text.is_empty() || text.parse::<IpNet>().is_ok() || text.parse::<IpAddr>().is_ok();
+            let is_valid = text.is_empty() || prefix(text).is_some();
             require(is_valid, address, "this is not an IP address or prefix")?;
         }
     }

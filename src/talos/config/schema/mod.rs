@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 pub use decode::{Decoder, Unknown};
 pub use encode::{encode, is_empty, template_view};
-pub use scalar::Scalar;
+pub use scalar::{Scalar, size_meets};
 
 const TABLES: [&str; 3] =
     [include_str!("machine.schema"), include_str!("documents.schema"), include_str!("talhelper.schema")];

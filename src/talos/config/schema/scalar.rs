@@ -132,6 +132,17 @@ fn bytes(text: &str) -> Option<u64> {
     Some((number * base.powi(power)) as u64)
 }
 
+/// Whether `size` meets a condition such as `>= 100GB`.
+pub fn size_meets(size: u64, condition: &str) -> bool {
+    let limit = condition.trim_start_matches([' ', '<', '>', '=']);
+    let operator = condition.strip_suffix(limit).unwrap_or_default();
+    bytes(limit).is_some_and(|limit| match size.cmp(&limit) {
+        std::cmp::Ordering::Less => operator.contains('<'),
+        std::cmp::Ordering::Equal => operator.contains('=') || operator.trim().is_empty(),
+        std::cmp::Ordering::Greater => operator.contains('>'),
+    })
+}
+
 /// With a unit when that loses nothing, and otherwise as a number.
 fn spell_disk_size(size: u64) -> Value {
     let power = size.max(1).ilog10() / 3;

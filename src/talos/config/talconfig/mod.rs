@@ -2,9 +2,9 @@
 
 mod check;
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
+use super::addresses::{Network, is_example};
 use super::dialect::{self, Fields};
 use super::environment::Environment;
 use super::image::Image;
@@ -52,6 +52,30 @@ impl Role {
             Self::ControlPlane => "controlplane",
             Self::Worker => "worker",
         }
+    }
+}
+
+impl Node {
+    /// The address of each machine that this entry stands for. Several are one machine's only if the entry
+    /// gives it a host name and a static address, which machines cannot share.
+    pub fn machines(&self) -> &[String] {
+        let mut network = Network::default();
+        network.add_devices(self.settings.items("networkInterfaces"));
+        let is_one = !self.settings.flag("ignoreHostname") && !network.statics.is_empty();
+        &self.addresses[..if is_one { 1 } else { self.addresses.len() }]
+    }
+
+    /// Fails if several machines would get one host name, of which Kubernetes and etcd can have only one.
+    pub fn refuse_shared_hostname(&self) -> Result<()> {
+        if self.machines().len() == 1 || self.settings.flag("ignoreHostname") {
+            return Ok(());
+        }
+        Err(Error::parse(format!(
+            "each address of {0} is a machine, and all would be called {0}",
+            self.hostname
+        ))
+        .at(self.settings.at("ipAddress").position())
+        .with_hint("for several machines, add ignoreHostname: true; for one, keep one address"))
     }
 }
 
@@ -176,7 +200,6 @@ impl Cluster {
             .nodes
             .iter()
             .flat_map(|node| node.addresses.iter().map(|address| (address, node.settings.at("ipAddress"))));
-        let is_example = |address: &str| matches!(address.parse(), Ok(IpAddr::V4(address)) if address.octets().starts_with(&[192, 0, 2]));
         let mut addresses = [(&self.endpoint_host, self.settings.at("endpoint"))].into_iter().chain(nodes);
         addresses.find(|(address, _)| is_example(address)).map_or(Ok(()), |(address, field)| {
             Err(Error::failed(format!("{} still has the example address {address}", self.path.display()))

@@ -1,0 +1,148 @@
+//! Gives a configured node its new config, and takes it back if the node cannot run it.
+
+use std::time::Duration;
+
+use super::change::Change;
+use crate::error::{Context as _, Error, Result};
+use crate::modules::talos::rollout::{Rollout, unless_silent};
+use crate::modules::talos::uptake::{Step, Uptake};
+use crate::talos::api::{ApplyMode, Cause, Code, Reply};
+use crate::talos::cluster::{Cluster, Component, MachineConfig, NEVER_REBOOTS, Node, etcd};
+
+pub struct Update<'a> {
+    pub cluster: &'a Cluster,
+    pub rollout: &'a Rollout<'a>,
+    pub node: &'a Node,
+    pub wanted: &'a MachineConfig,
+    pub change: &'a Change,
+    pub timeout: Duration,
+    /// The cluster cannot be healthy until a later node has had its cure too.
+    pub more_are_ailing: bool,
+}
+
+impl Update<'_> {
+    /// Returns the node's warnings about its config.
+    pub async fn carry_out(&self) -> Result<Vec<String>> {
+        match self.change {
+            Change { only_saves: true, .. } => {
+                self.deliver(self.wanted, ApplyMode::NoReboot).await.map_err(|error| self.node.blame(error))
+            }
+            Change { reboots: Some(true), .. } => self.with_reboot().await,
+            _ => self.at_once().await,
+        }
+    }
+
+    async fn at_once(&self) -> Result<Vec<String>> {
+        let Self { cluster, rollout, node, wanted, change: Change { before, .. }, .. } = *self;
+        let mut uptake = rollout.observe(node, &cluster.reach(node).await?, before).await?;
+        // Otherwise no health is required beforehand: this may be the change that cures the cluster.
+        let endangers_api = wanted.is_control_plane()
+            && wanted.settings(Component::ApiServer) != before.settings(Component::ApiServer)
+            && !uptake.faults.contains_key(&Component::ApiServer);
+        if endangers_api {
+            rollout
+                .require_health()
+                .await
+                .with_context(|| format!("did not restart the API server of {node}"))?;
+            uptake = rollout.observe(node, &cluster.reach(node).await?, before).await?;
+        }
+        (cluster.progress)(format!("updating {node}"));
+        let warnings = self.deliver(wanted, ApplyMode::NoReboot).await.map_err(|error| node.blame(error))?;
+        cluster.await_boot(node, None, self.timeout).await?;
+        self.confirm(&uptake, false).await?;
+        if !(self.change.is_ailing && self.more_are_ailing) {
+            rollout.require_health().await.with_context(|| format!("after the config of {node} changed"))?;
+        }
+        Ok(warnings)
+    }
+
+    async fn with_reboot(&self) -> Result<Vec<String>> {
+        let Self { rollout, node, .. } = *self;
+        let client = rollout.approach(node).await?;
+        let uptake = rollout.observe(node, &client, &self.change.before).await?;
+        let mut warnings = Vec::new();
+        let trigger = async { self.reboot_into(self.wanted).await.map(|given| warnings = given) };
+        let rebooted = rollout.take_down(node, &client, trigger).await?;
+        self.confirm(&uptake, true).await?;
+        rollout.bring_back(node, rebooted).await?;
+        Ok(warnings)
+    }
+
+    async fn confirm(&self, uptake: &Uptake<'_>, has_booted: bool) -> Result<()> {
+        let restarted = self.wanted.restarts(&self.change.before, &uptake.before);
+        let Err(setback) =
+            uptake.confirm(Step { config: self.wanted, has_booted, trial: Some(&restarted) }).await
+        else {
+            return Ok(());
+        };
+        if !setback.is_regression {
+            return Err(setback.error.context(format_args!("after the config of {} changed", self.node)));
+        }
+        (self.cluster.progress)(format!("putting back the previous config of {}", self.node));
+        let sequel = match self.put_back(uptake, has_booted).await {
+            Ok(sequel) => sequel.to_owned(),
+            Err(error) => format!("putting its previous config back failed too: {error}"),
+        };
+        Err(Error::failed(format!("{}; {sequel}", setback.error))
+            .with_hint("correct the change in the talconfig; `talosctl logs -k` on that node shows what the program says"))
+    }
+
+    async fn put_back(&self, uptake: &Uptake<'_>, has_booted: bool) -> Result<&'static str> {
+        let (cluster, node, before) = (self.cluster, self.node, &self.change.before);
+        if !has_booted {
+            self.deliver(before, ApplyMode::NoReboot).await?;
+        } else if etcd::can_spare(cluster, node).await {
+            let boot = cluster.reach(node).await?.boot_id().await?;
+            self.reboot_into(before).await?;
+            cluster.await_boot(node, Some(&boot), self.timeout).await?;
+        } else {
+            self.deliver(before, ApplyMode::Staged).await?;
+            return Ok("its previous config is saved for its next boot, since etcd cannot spare it now");
+        }
+        uptake
+            .confirm(Step { config: before, has_booted, trial: None })
+            .await
+            .map_err(|setback| setback.error)?;
+        self.rollout.uncordon(node).await?;
+        Ok("its previous config was put back, and works")
+    }
+
+    async fn reboot_into(&self, config: &MachineConfig) -> Result<Vec<String>> {
+        if self.change.minor < NEVER_REBOOTS {
+            return self.deliver(config, ApplyMode::Reboot).await;
+        }
+        // Until the reboot, the node is seen not to have this config, so a run that ends here is taken up again.
+        let warnings = self.deliver(config, ApplyMode::Staged).await?;
+        unless_silent(self.cluster.reach(self.node).await?.reboot(false).await).map(|()| warnings)
+    }
+
+    /// After a lost reply, looks at what the node holds before sending again.
+    async fn deliver(&self, config: &MachineConfig, mode: ApplyMode) -> Result<Vec<String>> {
+        let (cluster, text) = (self.cluster, &config.text);
+        let (mut wait, mut is_in_doubt) =
+            (cluster.wait(format!("{} to take its config", self.node), self.timeout), false);
+        loop {
+            let attempt = async {
+                let client = cluster.connect_settled(self.node).await?;
+                if is_in_doubt
+                    && client.running_config().await? == *text
+                    && client.saved_config().await?.is_none_or(|saved| saved == *text)
+                {
+                    return Ok(Vec::new());
+                }
+                Reply::Ok(client.apply(text, mode).await?.warnings)
+            };
+            match attempt.await {
+                Ok(warnings) => return Ok(warnings),
+                // FailedPrecondition: another apply is in progress.
+                Err(failure)
+                    if failure.is_passing() || failure.cause == Cause::Refused(Code::FailedPrecondition) =>
+                {
+                    is_in_doubt = true;
+                    wait.again(failure).await?;
+                }
+                Err(failure) => return Err(Error::from(failure).context("it refused its config")),
+            }
+        }
+    }
+}
