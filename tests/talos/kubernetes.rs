@@ -103,7 +103,7 @@ fn a_bad_api_server_flag_stops_at_the_first_control_plane_and_is_taken_back() {
     let before = site.running_config("cp1");
     site.lab.forget_events();
     site.project.write(TALCONFIG, &whole);
-    site.phase_a(&[])
+    site.phase_a(&["noble_talos_timeout=60"])
         .exits(2)
         .prints("kube-apiserver is not ready")
         .prints("its previous config was put back");

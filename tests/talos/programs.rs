@@ -108,6 +108,14 @@ fn etcd_gets_its_new_flags_although_talos_asks_for_no_reboot() {
 }
 
 #[test]
+fn a_kubelet_whose_certificate_awaits_approval_does_not_hold_up_the_cluster() {
+    let site = Site::new(nodes(1, 0));
+    site.add_to_talconfig(&patch("machine: {kubelet: {extraArgs: {rotate-server-certificates: 'true'}}}"));
+    site.phase_a(&["noble_talos_timeout=20"]).succeeds();
+    assert!(site.lab.machine("cp1", |machine| machine.components.statuses.is_empty()));
+}
+
+#[test]
 fn one_of_two_control_planes_is_not_taken_down() {
     let site = Site::running(nodes(2, 0));
     site.add_to_talconfig(NEEDS_A_REBOOT);

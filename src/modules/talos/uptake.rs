@@ -55,7 +55,7 @@ impl<'a> Uptake<'a> {
     ) -> Result<Self> {
         let before = Programs::all(client).await.map_err(|failure| node.blame(failure))?;
         let mut kubeconfig = None;
-        if care.checks_kubernetes() && before.container(Component::ApiServer).is_some() {
+        if care.checks_kubernetes() && before.image(Component::ApiServer).is_some() {
             let text = client.kubeconfig().await.map_err(|failure| node.blame(failure))?;
             kubeconfig = ask(node, running, &text).await.ok().map(|()| text);
         }
@@ -66,19 +66,23 @@ impl<'a> Uptake<'a> {
     /// Waits until the programs run the node's present config, and answer.
     pub async fn confirm(&self, step: Step<'_>) -> Result<(), Setback> {
         if !step.has_booted {
-            sleep(REACTION).await;
+            // With no statuses, only time tells the new API server from the old.
+            let is_unseen =
+                self.before.is_blind && step.trial.is_some_and(|it| it.contains(&Component::ApiServer));
+            sleep(if is_unseen { 2 * PROBATION } else { REACTION }).await;
         }
         let mut wait = self.cluster.wait(format!("{} to run its config", self.node), self.timeout);
         let mut on_probation: Option<(Programs, Instant)> = None;
         loop {
             let reading = async { Programs::all(&self.cluster.connect(&self.node.address).await?).await };
-            let now = match reading.await {
+            let mut now = match reading.await {
                 Ok(now) => now,
                 Err(failure) => {
                     wait.again(failure).await.map_err(|error| Setback { error, is_regression: false })?;
                     continue;
                 }
             };
+            now.is_blind &= self.before.is_blind;
             let faults = self.faults(&now, &step).await;
             if !faults.is_empty() {
                 on_probation = None;

@@ -12,6 +12,8 @@ pub struct ProgramSpec {
     pub version: String,
     /// The second, by the node's clock, of its latest change.
     pub changed: Option<i64>,
+    /// For the kubelet: whether it serves only with a certificate that somebody has approved.
+    pub awaits_approval: bool,
 }
 
 /// Up to 15 seconds old.
@@ -56,6 +58,10 @@ impl Client {
             image: spec.pointer(image).and_then(|image| image.as_str()).unwrap_or_default().to_owned(),
             changed: metadata.updated.filter(|_| metadata.version != "1").map(|time| time.seconds),
             version: metadata.version,
+            awaits_approval: spec["config"]["serverTLSBootstrap"] == true
+                || spec["args"]
+                    .as_array()
+                    .is_some_and(|flags| flags.contains(&"--rotate-server-certificates=true".into())),
         });
         Ok(specs.collect())
     }

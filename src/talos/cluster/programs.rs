@@ -20,13 +20,17 @@ pub struct Programs {
     specs: Vec<ProgramSpec>,
     statuses: Vec<PodStatus>,
     kubelet: Option<KubeletService>,
+    /// Talos may have no statuses because the kubelet's certificate has yet to be approved, which takes a CNI.
+    pub is_blind: bool,
 }
 
 impl Programs {
     /// Those of a control plane. Unlike the kubelet's spec, any role may read them.
     pub async fn static_pods(client: &Client) -> Reply<Self> {
         let (specs, statuses) = tokio::try_join!(client.static_pods(), client.static_pod_statuses())?;
-        let mut programs = Self { specs, statuses, ..Self::default() };
+        let is_blind = statuses.is_empty()
+            && client.kubelet_spec().await.is_ok_and(|spec| spec.is_some_and(|spec| spec.awaits_approval));
+        let mut programs = Self { specs, statuses, is_blind, ..Self::default() };
         // The other two can be switched off.
         let is_due = |pod: &Component| *pod == Component::ApiServer || programs.spec(*pod).is_some();
         programs.due = STATIC_PODS.into_iter().filter(is_due).collect();
@@ -101,7 +105,7 @@ impl Programs {
                 .then(|| "is not healthy".to_owned());
         }
         let (Some(spec), Some(container)) = (self.spec(component), self.container(component)) else {
-            return Some("has not started".to_owned());
+            return (!self.is_blind || self.spec(component).is_none()).then(|| "has not started".to_owned());
         };
         if !container.ready {
             let reason = container.state["waiting"]["reason"].as_str().map(|reason| format!(" ({reason})"));

@@ -4,6 +4,8 @@ use crate::talos::api::{Client, Disk, Partition, Reply, Volume};
 
 /// Talos itself: these make the node boot again.
 const TALOS_PARTITIONS: [&str; 5] = ["EFI", "BIOS", "BOOT", "META", "IMAGECACHE"];
+/// Talos refuses the reset if it cannot find one of these.
+const ALWAYS: [&str; 2] = ["STATE", "EPHEMERAL"];
 /// They hold the node's place in the cluster, whichever disk they are on.
 const SYSTEM_VOLUMES: [&str; 6] = ["STATE", "EPHEMERAL", "ETCD", "CRI", "KUBELET", "LOG"];
 /// Of a volume that Talos mounts and did not make.
@@ -49,7 +51,7 @@ impl Wipe {
                 && partitions.iter().all(|partition| partition.parent_dev_path != disk.dev_path)
         };
         kept.extend(disks.iter().filter(is_whole).map(Disk::to_string));
-        let others = wiped.iter().map(|volume| volume.id.as_str()).filter(|id| *id != "STATE");
-        Self { volumes: ["STATE"].into_iter().chain(others).map(str::to_owned).collect(), kept }
+        let others = wiped.iter().map(|volume| volume.id.as_str()).filter(|id| !ALWAYS.contains(id));
+        Self { volumes: ALWAYS.into_iter().chain(others).map(str::to_owned).collect(), kept }
     }
 }

@@ -68,7 +68,10 @@ impl Components {
                 );
             }
         }
-        if !self.answers(KUBELET) {
+        // Nobody in the lab approves a kubelet's serving certificate, without which Talos cannot ask it.
+        let lacks_certificate =
+            config.text_at("/machine/kubelet/extraArgs/rotate-server-certificates") == "true";
+        if !self.answers(KUBELET) || lacks_certificate {
             self.statuses.clear();
         } else if self.refreshed.is_none_or(|last| now >= last + delays.refresh) {
             self.refreshed = Some(now);

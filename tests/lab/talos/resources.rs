@@ -125,12 +125,12 @@ fn find(world: &World, call: &Call) -> Result<Vec<Resource>, Status> {
                 yaml(device.replace("/dev/", ""), spec)
             })
             .collect(),
-        "KubeletSpecs" => Vec::from_iter(
-            components
-                .specs
-                .get(KUBELET)
-                .map(|spec| made_from(spec, yaml(KUBELET, json!({"image": spec.settings["image"]})))),
-        ),
+        "KubeletSpecs" => Vec::from_iter(components.specs.get(KUBELET).map(|spec| {
+            let extra = spec.settings["extraArgs"].as_object().into_iter().flatten();
+            let flags: Vec<_> =
+                extra.map(|(name, value)| format!("--{name}={}", value.as_str().unwrap())).collect();
+            made_from(spec, yaml(KUBELET, json!({"image": spec.settings["image"], "args": flags})))
+        })),
         "Services" => Vec::from_iter(components.processes.get(KUBELET).map(|process| {
             let spec = json!({"running": true, "healthy": components.answers(KUBELET)});
             Resource { time: process.started, ..yaml(KUBELET, spec) }
