@@ -19,8 +19,8 @@ use crate::lab::talos::Mishap;
 use crate::support::run;
 
 const HOST_FILES: [&str; 2] = ["/etc/apt", "/root/.ssh"];
-/// The record of the nodes grows as they are met, so it has more versions than an old and a new one.
-const KNOWN_NODES: &str = "/talos/out/known-nodes.json";
+/// These grow with each node that is met and each secret that is written, so they have more versions than two.
+const GROWING: [&str; 2] = ["/talos/out/known-nodes.json", "/talos/.gitignore"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -190,7 +190,7 @@ impl Round<'_> {
         let new = self.files();
         for (index, snapshot) in seen.iter().flat_map(|files| files.iter().enumerate()) {
             let mut torn = snapshot.torn(&old[index], &new[index]);
-            torn.retain(|path| path != KNOWN_NODES);
+            torn.retain(|path| !GROWING.contains(&path.as_str()));
             assert_eq!(torn, [""; 0], "neither old nor new");
         }
     }
