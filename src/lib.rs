@@ -9,12 +9,15 @@ pub mod error;
 mod files;
 #[cfg(any(test, feature = "fuzzing"))]
 mod fuzzing;
+mod gate;
+mod inputs;
 mod inventory;
 mod kube;
 mod modules;
 mod playbook;
+mod program;
 mod proxmox;
-mod rehearsal;
+mod python;
 mod report;
 mod secrets;
 mod sync;
@@ -27,6 +30,8 @@ mod terminal;
 mod tls;
 mod value;
 mod vars;
+mod waiting;
+mod warnings;
 mod yaml;
 
-pub use cli::main;
+pub use cli::{SiteFile, main};

@@ -1,3 +1,5 @@
+mod site;
+
 fn main() -> std::process::ExitCode {
-    rplay::main()
+    rplay::main(site::SITE)
 }

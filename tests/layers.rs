@@ -17,8 +17,9 @@ const ROWS: &[&[&str]] = &[
     &["template"],
     &["bridge"],
     &["config", "secrets"],
-    &["yaml"],
-    &["value", "files", "terminal", "tls", "rehearsal"],
+    &["yaml", "python", "program"],
+    &["value", "files", "terminal", "tls", "gate"],
+    &["waiting", "warnings", "inputs"],
     &["error", "sync"],
 ];
 
@@ -60,4 +61,48 @@ fn imports_point_downwards() {
         }
     }
     assert!(upward.is_empty(), "{upward:#?}");
+}
+
+/// The lines of `folder` that hold `text`, outside its tests.
+fn lines_with(folder: &str, text: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    for file in sources(&repository().join(folder)) {
+        let source = fs::read_to_string(&file).unwrap();
+        let lines = source.split("#[cfg(test)]").next().unwrap().lines();
+        found.extend(
+            lines.filter(|line| line.contains(text)).map(|line| format!("{}: {line}", file.display())),
+        );
+    }
+    found
+}
+
+#[test]
+fn the_engine_names_no_module() {
+    let listing = crate::support::Project::new().rplay(&["doc"]).succeeds().stdout;
+    let names: Vec<_> = listing.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    assert!(names.len() > 80, "{listing}");
+    // These are also words of the playbook language, or of the journal.
+    let homonyms = [
+        "apply",
+        "file",
+        "template",
+        "include_vars",
+        "add_host",
+        "group",
+        "pause",
+        "gather_facts",
+        "user",
+        "facts",
+    ];
+    for name in names {
+        let short = name.rsplit('.').next().filter(|short| !homonyms.contains(short)).unwrap_or(name);
+        for spelling in [name, short] {
+            assert_eq!(lines_with("src/engine", &format!("\"{spelling}\"")), [""; 0]);
+        }
+    }
+}
+
+#[test]
+fn rust_names_no_variable_of_the_site() {
+    assert_eq!(lines_with("src", "noble_").iter().filter(|line| !line.contains("src/site.rs")).count(), 0);
 }

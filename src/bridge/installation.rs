@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::secrets::program;
+use crate::program;
 
 const OLDEST: (u32, u32) = (2, 16);
 const INSTALL_HINT: &str = "install it, as with 'pipx install --include-deps ansible', or name the Python that has it in RPLAY_ANSIBLE_PYTHON";
@@ -48,12 +48,15 @@ impl Installation {
     }
 
     fn search() -> Option<Self> {
-        let programs = PROGRAMS.into_iter().flat_map(on_path).filter_map(|program| python_of(&program));
+        let programs = PROGRAMS
+            .into_iter()
+            .flat_map(|name| program::find_all(name, None))
+            .filter_map(|program| python_of(&program));
         let tools = TOOL_HOMES.into_iter().flat_map(|home| {
             ["ansible", "ansible-core"].map(|tool| files::expand_home(home).join(tool).join("bin/python"))
         });
         let mut tried = std::collections::HashSet::new();
-        (programs.chain(on_path("python3")).chain(tools))
+        (programs.chain(program::find_all("python3", None)).chain(tools))
             .filter(|python| tried.insert(python.clone()))
             .find_map(|python| Self::probe(&python).ok())
     }
@@ -75,14 +78,6 @@ impl Installation {
         }
         Ok(self)
     }
-}
-
-fn on_path(name: &str) -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path)
-        .map(|folder| folder.join(name))
-        .filter(|file| program::is_executable(file))
-        .collect()
 }
 
 /// The Python that runs one of Ansible's programs. A link to rplay is no script, and so has none.

@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::secrets::Loader;
+use crate::secrets::Keyring;
 use crate::sync::lock;
 use crate::value::{Map, Value, map};
 
@@ -42,8 +42,8 @@ pub struct Bridge {
 }
 
 impl Bridge {
-    pub fn new(config: Arc<Config>, loader: &Loader, extra_vars: Map) -> Arc<Self> {
-        let passwords = loader.keyring().passwords().iter();
+    pub fn new(config: Arc<Config>, keyring: &Keyring, extra_vars: Map) -> Arc<Self> {
+        let passwords = keyring.passwords().iter();
         Arc::new(Self {
             vault_passwords: passwords
                 .map(|one| vec![one.id().to_owned(), hex::encode(one.bytes())])
@@ -82,33 +82,28 @@ impl Bridge {
     }
 
     /// Does what Ansible does on reading a playbook: its plugins and `collections` become visible.
-    pub fn add_playbook_folder(&self, folder: &Path, loader: &Loader) {
+    pub fn add_playbook_folder(&self, folder: &Path) {
         if Self::collection_of(folder).is_none() {
-            self.add_plugin_home(folder, loader);
+            self.add_plugin_home(folder);
             self.own.add_collections_home(folder);
         }
     }
 
     /// Succeeds if Ansible's `module` has a parameter that the native one lacks. A misspelt one must
     /// not be handed over, because some of Ansible's actions ignore what they do not know.
-    pub fn check_parameter(&self, module: &str, parameter: &str, loader: &Loader) -> Result<()> {
+    pub fn check_parameter(&self, module: &str, parameter: &str) -> Result<()> {
         let key = (module.to_owned(), parameter.to_owned());
         let known = lock(&self.parameters).get(&key).copied();
         let request = map! { "do" => "documents", "module" => module, "parameter" => parameter };
-        let ask = || self.call(request, loader, |_| Ok(Value::Null)).map(|answer| answer.is_truthy());
+        let ask = || self.call(request, |_| Ok(Value::Null)).map(|answer| answer.is_truthy());
         let is_documented = known.map_or_else(ask, Ok)?;
         lock(&self.parameters).insert(key, is_documented);
         if is_documented { Ok(()) } else { Err(Error::failed("Ansible's module does not take it either")) }
     }
 
     /// Runs `request` in Ansible, and blocks. `answer` serves the questions that it asks meanwhile.
-    pub fn call(
-        &self,
-        request: Map,
-        loader: &Loader,
-        answer: impl Fn(&Value) -> Result<Value>,
-    ) -> Result<Value> {
-        self.session()?.finish(request, loader, answer)
+    pub fn call(&self, request: Map, answer: impl Fn(&Value) -> Result<Value>) -> Result<Value> {
+        self.session()?.finish(request, answer)
     }
 
     pub fn session(&self) -> Result<Session> {

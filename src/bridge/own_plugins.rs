@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::Bridge;
 use crate::config::Config;
 use crate::error::Error;
-use crate::secrets::Loader;
 use crate::sync::lock;
 use crate::value::{Value, map};
+use crate::warnings::warn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PluginKind {
@@ -127,7 +127,7 @@ impl OwnPlugins {
 
 impl Bridge {
     /// Makes the plugins in a playbook's or a role's folder visible, for the rest of the run.
-    pub fn add_plugin_home(&self, home: &Path, loader: &Loader) {
+    pub fn add_plugin_home(&self, home: &Path) {
         if !lock(&self.own.index).seen.insert(home.to_owned()) {
             return;
         }
@@ -138,7 +138,7 @@ impl Bridge {
         }
         let unused = home.join("vars_plugins");
         if unused.is_dir() {
-            loader.warn(Error::failed(format!(
+            warn(Error::failed(format!(
                 "rplay runs no vars plugins, so the variables from {} are undefined",
                 unused.display()
             )));
@@ -154,7 +154,7 @@ impl Bridge {
     }
 
     /// Whether the repository has a plugin of its own with the name of a native one, which it then replaces.
-    pub fn is_replaced(&self, kind: PluginKind, name: &str, loader: &Loader) -> bool {
+    pub fn is_replaced(&self, kind: PluginKind, name: &str) -> bool {
         if kind == PluginKind::Lookup || !self.own.has_any.load(Ordering::Relaxed) {
             return self.own.has_file(kind, name);
         }
@@ -172,7 +172,7 @@ impl Bridge {
             std::fs::read_to_string(path).is_ok_and(|text| spellings.iter().any(|word| text.contains(word)))
         };
         let verdict = files.iter().any(mentions)
-            && self.plugin_file(kind, name, loader).is_ok_and(|file| {
+            && self.plugin_file(kind, name).is_ok_and(|file| {
                 let file = file.and_then(|file| file.canonicalize().ok());
                 file.is_some() && files.iter().any(|own| own.canonicalize().ok() == file)
             });
@@ -181,13 +181,8 @@ impl Bridge {
     }
 
     /// The file from which Ansible would take a filter or a test.
-    pub fn plugin_file(
-        &self,
-        kind: PluginKind,
-        name: &str,
-        loader: &Loader,
-    ) -> crate::error::Result<Option<PathBuf>> {
+    pub fn plugin_file(&self, kind: PluginKind, name: &str) -> crate::error::Result<Option<PathBuf>> {
         let request = map! { "do" => "locate", "kind" => kind.name(), "name" => name };
-        Ok(self.call(request, loader, |_| Ok(Value::Null))?.as_str().map(PathBuf::from))
+        Ok(self.call(request, |_| Ok(Value::Null))?.as_str().map(PathBuf::from))
     }
 }

@@ -9,8 +9,9 @@ use std::time::Duration;
 use super::server::Server;
 use super::wire::Message;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::secrets::Loader;
 use crate::value::{Map, Value, map};
+use crate::waiting;
+use crate::warnings::warn;
 
 /// For a filter, lookup or inventory plugin, which may wait for somebody to unlock a password manager.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -67,18 +68,14 @@ impl Session {
         self.understand(received.context("the bridge stopped")?)
     }
 
-    pub(super) fn finish(
-        mut self,
-        request: Map,
-        loader: &Loader,
-        answer: impl Fn(&Value) -> Result<Value>,
-    ) -> Result<Value> {
+    pub(super) fn finish(mut self, request: Map, answer: impl Fn(&Value) -> Result<Value>) -> Result<Value> {
         let mut message = self.request(request);
         loop {
-            match self.understand(exchange(&self.stream, &message, Some(PATIENCE)))? {
+            let stream = self.stream.clone();
+            match self.understand(waiting::on_thread(move || exchange(&stream, &message, Some(PATIENCE)))?)? {
                 Turn::Question(question) => message = self.reply(answer(&question.fields).map(Message::from)),
                 Turn::Finished { result, warnings } => {
-                    warnings.into_iter().for_each(|warning| loader.warn(Error::failed(warning)));
+                    warnings.into_iter().for_each(|warning| warn(Error::failed(warning)));
                     return result;
                 }
             }

@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::engine::{Event, Events, Options, Runner, Standing};
 use crate::error::{Error, Result};
 use crate::report::{Checklist, Plain, print_findings};
+use crate::secrets::masker;
 use crate::vars::extra_vars;
 
 const PLAYBOOK: &str = "playbooks/doctor.yml";
@@ -49,7 +50,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
     let checklist = Arc::new(Checklist::new(&config));
     let reporter = checklist.clone();
-    let events = Events::new(move |event| reporter.report(event), loader.clone(), true);
+    let events = Events::new(move |event| reporter.report(event), true);
     let mut runner =
         Runner::new(config, loader, extra, Options { check_mode: true, ..Options::default() }, events)?;
     let playbook = runner.load(Path::new(PLAYBOOK))?;
@@ -70,13 +71,13 @@ fn check_playbooks(arguments: &Arguments) -> Result<()> {
     let loader = Arc::new(arguments.vault.loader(&config)?);
     let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
     let plain = Plain::new(&config);
-    let events = Events::new(move |event| plain.report(event), loader.clone(), true);
+    let events = Events::new(move |event| plain.report(event), true);
     let options = Options { playbooks: arguments.playbooks.clone(), ..Options::default() };
     let findings =
         Runner::new(config.clone(), loader.clone(), extra, options, events.clone()).and_then(|mut runner| {
             let playbooks =
                 arguments.playbooks.iter().map(|path| runner.load(path)).collect::<Result<Vec<_>>>()?;
-            runner.check_up(&playbooks)
+            runner.check_compatibility(&playbooks)
         });
     events.flush_warnings();
     let findings = findings.map_err(|error| {
@@ -84,7 +85,7 @@ fn check_playbooks(arguments: &Arguments) -> Result<()> {
         events.emit(Event::Fatal(error.into()));
         Error::failed("the playbook cannot be read")
     })?;
-    print_findings(&findings, &config, loader.masker());
+    print_findings(&findings, &config, masker());
     conclude(findings.iter().filter(|finding| finding.standing >= Standing::NeedsCompat).count())
 }
 

@@ -1,4 +1,4 @@
-//! `rplay init`: writes the shipped site from the copy that `build.rs` put in the binary.
+//! `rplay init`: writes the shipped site from the copy in the program.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,9 +7,11 @@ use crate::error::{Context, Result};
 use crate::files;
 use crate::report::Console;
 
-/// Each file's path, mode and content.
-const SITE: &[(&str, u32, &[u8])] = include!(concat!(env!("OUT_DIR"), "/site.rs"));
-const GITIGNORE: &str = include_str!("../../.gitignore");
+pub struct SiteFile {
+    pub path: &'static str,
+    pub mode: u32,
+    pub content: &'static [u8],
+}
 
 /// Writes the shipped playbooks, roles and examples, never over an existing file.
 #[derive(clap::Parser)]
@@ -18,22 +20,21 @@ pub struct Arguments {
     folder: PathBuf,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    // The part before that concerns only rplay's own source.
-    let ignored = &GITIGNORE[GITIGNORE.find("# Secrets").unwrap_or(0)..];
+pub fn run(arguments: &Arguments, site: &[SiteFile]) -> Result<()> {
     let mut written = 0;
-    for (name, mode, content) in SITE.iter().chain(&[(".gitignore", 0o644, ignored.as_bytes())]) {
+    for SiteFile { path: name, mode, content } in site {
+        let ignored = (*name == ".gitignore").then(|| String::from_utf8_lossy(content));
+        // The part before that concerns only rplay's own source.
+        let ignored = ignored.as_ref().map(|text| &text[text.find("# Secrets").unwrap_or(0)..]);
+        let content = ignored.map_or(*content, str::as_bytes);
         let path = arguments.folder.join(name);
         let folder = path.parent().unwrap_or(&arguments.folder);
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         if files::create_atomically(&path, content, *mode)? {
             written += 1;
         } else if fs::read(&path).ok().as_deref() != Some(content) {
-            let advice = if *name == ".gitignore" {
-                format!("; make sure that it lists:\n{ignored}")
-            } else {
-                String::new()
-            };
+            let advice =
+                ignored.map(|lines| format!("; make sure that it lists:\n{lines}")).unwrap_or_default();
             Console::print(&format!("Kept your own {}{advice}", path.display()));
         }
     }

@@ -26,6 +26,7 @@ use crate::config::Config;
 use crate::engine::Event;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::report::Plain;
+pub use init::SiteFile;
 
 /// Templates and includes recurse. Their limits are set so that this is never reached.
 const STACK_BYTES: usize = 64 << 20;
@@ -35,7 +36,7 @@ const EXIT_UNEXPECTED: u8 = 250;
 struct Subcommand {
     name: &'static str,
     flags: fn() -> clap::Command,
-    run: fn(Vec<OsString>) -> Result<()>,
+    run: fn(Vec<OsString>, &[SiteFile]) -> Result<()>,
 }
 
 macro_rules! subcommand {
@@ -43,27 +44,27 @@ macro_rules! subcommand {
         Subcommand {
             name: stringify!($name),
             flags: $name::Arguments::command,
-            run: |words| $run($name::Arguments::parse_from(words)),
+            run: |words, site| $run($name::Arguments::parse_from(words), site),
         }
     };
 }
 
 const COMMANDS: &[Subcommand] = &[
-    subcommand!(completions, |arguments| completions::run(&arguments)),
-    subcommand!(doc, |arguments| doc::run(&arguments)),
-    subcommand!(doctor, |arguments| block_on(doctor::run(arguments))),
-    subcommand!(init, |arguments| init::run(&arguments)),
-    subcommand!(inventory, inventory::run),
-    subcommand!(talos, |arguments| block_on(talos::run(arguments))),
-    subcommand!(vars, |arguments| vars::run(&arguments)),
-    subcommand!(vault, vault::run),
+    subcommand!(completions, |arguments, _| completions::run(&arguments)),
+    subcommand!(doc, |arguments, _| doc::run(&arguments)),
+    subcommand!(doctor, |arguments, _| block_on(doctor::run(arguments))),
+    subcommand!(init, |arguments, site| init::run(&arguments, site)),
+    subcommand!(inventory, |arguments, _| inventory::run(arguments)),
+    subcommand!(talos, |arguments, _| block_on(talos::run(arguments))),
+    subcommand!(vars, |arguments, _| vars::run(&arguments)),
+    subcommand!(vault, |arguments, _| vault::run(arguments)),
 ];
 
 /// Runs the `rplay` program with the process's arguments.
-pub fn main() -> ExitCode {
+pub fn main(site: &'static [SiteFile]) -> ExitCode {
     heap::grow_in_large_steps();
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
-        dispatch(std::env::args_os().collect()).unwrap_or_else(|error| {
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        dispatch(std::env::args_os().collect(), site).unwrap_or_else(|error| {
             let code = exit_code(&error);
             Plain::new(&Config::default()).report(&Event::Fatal(error.into()));
             code
@@ -72,13 +73,13 @@ pub fn main() -> ExitCode {
     ExitCode::from(worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(EXIT_UNEXPECTED))
 }
 
-fn dispatch(mut arguments: Vec<OsString>) -> Result<u8> {
+fn dispatch(mut arguments: Vec<OsString>, site: &[SiteFile]) -> Result<u8> {
     crate::tls::install();
     if std::env::var_os("RPLAY_DEBUG").is_some() {
         crate::report::trace_to_stderr();
     }
     match take_subcommand(&mut arguments) {
-        Some(command) => (command.run)(arguments).map(|()| 0),
+        Some(command) => (command.run)(arguments, site).map(|()| 0),
         None => playbook::run(playbook_flags::Arguments::try_parse_from(&arguments).unwrap_or_else(|_| {
             // Describing the other commands costs time, so only a run that prints help does it.
             playbook_flags::Arguments::command().after_help(other_commands()).get_matches_from(&arguments);

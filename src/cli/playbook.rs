@@ -2,34 +2,33 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
-
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::playbook_flags::Arguments;
 use super::{block_on, exit_code, listing};
 use crate::config::Config;
 use crate::engine::{Event, Events, Options, Runner, Verdict};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files;
+use crate::program;
 use crate::report::{self, Format};
-use crate::secrets::{Loader, program, prompt};
+use crate::secrets::MASK;
+use crate::secrets::masker;
+use crate::secrets::{Loader, prompt};
 use crate::target::Password;
 use crate::value::Value;
 use crate::vars::extra_vars;
+use crate::waiting::interrupt;
 use std::io::IsTerminal;
 
 const EXIT_CHANGED: u8 = 10;
 const EXIT_INTERRUPTED: u8 = 99;
-/// How long an interrupted run has to end its commands.
-const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
 
 pub fn run(arguments: Arguments) -> Result<u8> {
     let mut config = Config::load()?;
     arguments.apply_to(&mut config);
     let loader = Arc::new(arguments.vault.loader(&config)?);
     let reporter = report::reporter(arguments.output, &config, arguments.check);
-    let events = Events::new(reporter, loader.clone(), !arguments.show_secrets);
+    let events = Events::new(reporter, !arguments.show_secrets);
     let code =
         run_playbooks(&arguments, config, loader, &events).unwrap_or_else(|error| fatal(error, &events));
     events.flush_warnings();
@@ -43,9 +42,15 @@ fn fatal(error: Error, events: &Events) -> u8 {
 }
 
 fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, events: &Events) -> Result<u8> {
+    if arguments.resume && arguments.extra_vars.iter().any(|variables| variables.contains(MASK)) {
+        return Err(Error::usage(format!(
+            "-e '{MASK}' stands for variables that rplay did not print, as they may be secret"
+        ))
+        .with_hint("put the earlier run's variables in its place"));
+    }
     let (connection_password, become_password) =
         if arguments.only_lists() { (None, None) } else { passwords(&config)? };
-    connection_password.iter().chain(&become_password).for_each(|password| loader.masker().add(password));
+    connection_password.iter().chain(&become_password).for_each(|password| masker().add(password));
     let options = Options {
         playbooks: arguments.playbooks.clone(),
         check_mode: arguments.check,
@@ -66,7 +71,7 @@ fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, eve
     let mut runner = Runner::new(config, loader, extra, options, events.clone())?;
     let code = play(arguments, &mut runner, events).unwrap_or_else(|error| fatal(error, events));
     if runner.close_journal([0, EXIT_CHANGED].contains(&code)) {
-        events.emit(Event::Notice(format!("To continue from here: {}", resume_command())));
+        events.emit(Event::Notice(format!("To continue from here: {}", resume_command(arguments))));
     }
     Ok(code)
 }
@@ -80,15 +85,17 @@ fn play(arguments: &Arguments, runner: &mut Runner, events: &Events) -> Result<u
             .map(|()| 0);
     }
     block_on(async {
-        let interrupt = interruption()?;
+        let signal = interrupt::listen(EXIT_INTERRUPTED)?;
         let work = async {
             let verdict = runner.run(&playbooks).await;
+            // The signal may have cut short a lookup, whose error is then of no interest.
+            interrupt::checkpoint().await;
             runner.finish_jobs().await;
             verdict
         };
         let verdict = tokio::select! {
             biased;
-            _ = interrupt => None,
+            _ = signal => None,
             verdict = work => Some(verdict),
         };
         runner.disconnect().await;
@@ -113,43 +120,30 @@ fn identity(arguments: &Arguments, config: &Config) -> String {
     [playbooks, arguments.limit.clone().into()].into_iter().chain(lists).collect::<Value>().repr()
 }
 
-/// This run's own command with `--resume`. Logs outlive a run, so variables that look secret are masked.
-fn resume_command() -> String {
+/// This run's own command with `--resume`. Logs outlive a run, so variables that are or look secret are left out.
+fn resume_command(arguments: &Arguments) -> String {
+    let is_secret = |variables: &&String| {
+        let names =
+            variables.rsplit_once(['=', ':']).map_or(String::new(), |(names, _)| names.to_lowercase());
+        let looks_secret = ["pass", "secret", "token", "key"].iter().any(|part| names.contains(part));
+        !variables.starts_with('@') && (looks_secret || masker().mask(variables) != **variables)
+    };
+    let secrets: Vec<_> = arguments.extra_vars.iter().filter(is_secret).collect();
     let mut words = Vec::new();
     let mut given = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
     while let Some(word) = given.next() {
-        let lower = word.to_lowercase();
-        let names =
-            lower.rsplit_once(['=', ':']).map_or("", |(names, _)| names.trim_start_matches("--extra-vars"));
+        let flag = secrets
+            .iter()
+            .filter_map(|secret| word.strip_suffix(secret.as_str()))
+            .min_by_key(|flag| flag.len());
         if word == "--in-flight" {
             given.next();
-        } else if !names.starts_with("--")
-            && ["pass", "secret", "token", "key"].iter().any(|part| names.contains(part))
-        {
-            words.push(if word.starts_with('-') { "-e '********'" } else { "'********'" }.to_owned());
         } else if word != "--resume" && !word.starts_with("--in-flight=") {
-            words.push(crate::target::quote(&word).into_owned());
+            words.push(flag.map_or_else(|| word.clone(), |flag| format!("{flag}{MASK}")));
         }
     }
     words.insert(words.len().min(1), "--resume".to_owned());
-    words.join(" ")
-}
-
-/// Completes at the first Ctrl-C or termination. The second, or a run that does not stop, ends the process.
-fn interruption() -> Result<tokio::sync::oneshot::Receiver<()>> {
-    let listen = |kind| signal(kind).context("cannot listen for signals");
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    tokio::spawn(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-        let _ = sender.send(());
-        let _ = tokio::time::timeout(INTERRUPT_GRACE, interrupt.recv()).await;
-        std::process::exit(EXIT_INTERRUPTED.into());
-    });
-    Ok(receiver)
+    crate::target::quote_all(words)
 }
 
 /// The login password and the become password.

@@ -7,8 +7,9 @@ use super::vault_flags::VaultFlags;
 use crate::config::Config;
 use crate::engine::{Events, Options, Runner};
 use crate::error::{Error, Result, did_you_mean};
+use crate::python::json;
 use crate::report::{Console, Plain};
-use crate::template::json;
+use crate::secrets::masker;
 use crate::value::Value;
 use crate::vars::{Definition, extra_vars};
 
@@ -40,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let loader = Arc::new(arguments.vault.loader(&config)?);
     let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
     let plain = Plain::new(&config);
-    let events = Events::new(move |event| plain.report(event), loader.clone(), !arguments.show_secrets);
+    let events = Events::new(move |event| plain.report(event), !arguments.show_secrets);
     let mut runner = Runner::new(config, loader.clone(), extra, Options::default(), events.clone())?;
     let mut lines = Vec::new();
     let mut known = Vec::new();
@@ -62,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                     .iter()
                     .map(|definition| &definition.value)
                     .chain(&value)
-                    .for_each(|secret| loader.masker().add_value(secret));
+                    .for_each(|secret| masker().add_value(secret));
             }
             lines.extend(describe(&name, value, &view.variables.definitions(&name)));
         }
@@ -74,7 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return Err(Error::failed(format!("nothing sets '{name}' for {}", arguments.host)).with_hint(hint));
     }
     let text = lines.join("\n");
-    Console::print(&if arguments.show_secrets { text.as_str().into() } else { loader.masker().mask(&text) });
+    Console::print(&if arguments.show_secrets { text.as_str().into() } else { masker().mask(&text) });
     Ok(())
 }
 

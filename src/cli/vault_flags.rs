@@ -5,6 +5,7 @@ use clap::Args;
 use crate::config::{Config, Strictness};
 use crate::error::{Error, Result};
 use crate::secrets::{Keyring, Loader, Settings, sops};
+use crate::warnings::warn;
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Vault passwords")]
@@ -27,7 +28,7 @@ impl VaultFlags {
     pub fn loader(&self, config: &Config) -> Result<Loader> {
         let (keyring, failures) = read_keyring(&self.sources(config), config, false)?;
         let loader = Loader::new(keyring).with_settings(loader_settings(config));
-        config.warnings.iter().cloned().chain(failures).for_each(|warning| loader.warn(warning));
+        config.warnings.iter().cloned().chain(failures).for_each(|warning| warn(warning));
         Ok(loader)
     }
 

@@ -1,4 +1,6 @@
 //! How to reach a host and who to be on it: variables win over keywords, and keywords over settings.
+//!
+//! Which machine and which account a task reaches are among its inputs. How it logs in may be mended before a resume.
 
 use std::path::Path;
 use std::time::Duration;
@@ -7,8 +9,10 @@ use super::Shared;
 use super::task::Settings;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::inputs::unnoted;
 use crate::modules::arguments::Coerce;
-use crate::modules::commands::words;
+use crate::python::shlex;
+use crate::secrets::masker;
 use crate::target::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
 
 pub struct Sources<'a> {
@@ -27,11 +31,12 @@ impl Sources<'_> {
         let connection = connection.as_deref().unwrap_or(&config.transport);
         let transport = match is_local(connection)? {
             true => Transport::Local { folder: Some(playbook_folder.to_owned()) },
-            false => Transport::Ssh(Box::new(self.ssh(name)?)),
+            false => {
+                let host = self.variables.variable(&["ansible_ssh_host", "ansible_host"])?;
+                Transport::Ssh(Box::new(unnoted(|| self.ssh(host.unwrap_or_else(|| name.to_owned())))?))
+            }
         };
-        let python = self
-            .variables
-            .variable(&["ansible_python_interpreter"])?
+        let python = unnoted(|| self.variables.variable(&["ansible_python_interpreter"]))?
             .unwrap_or_else(|| config.interpreter_python.clone());
         Ok(Address {
             name: name.to_owned(),
@@ -40,7 +45,7 @@ impl Sources<'_> {
         })
     }
 
-    fn ssh(&self, name: &str) -> Result<SshAddress> {
+    fn ssh(&self, host: String) -> Result<SshAddress> {
         let (config, variables) = (&self.shared.services.config, self.variables);
         let text = |names: &[&str]| variables.variable::<String>(names);
         let mut arguments = Vec::new();
@@ -51,7 +56,7 @@ impl Sources<'_> {
         ] {
             let line = text(&[variable])?;
             arguments.extend(
-                words::split(line.as_ref().unwrap_or(setting)).map_err(|error| error.context(variable))?,
+                shlex::split(line.as_ref().unwrap_or(setting)).map_err(|error| error.context(variable))?,
             );
         }
         if let Some(provider) =
@@ -66,7 +71,7 @@ impl Sources<'_> {
         let key_file = text(&["ansible_ssh_private_key_file", "ansible_private_key_file"])?;
         let checking = variables.variable(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])?;
         Ok(SshAddress {
-            host: text(&["ansible_ssh_host", "ansible_host"])?.unwrap_or_else(|| name.to_owned()),
+            host,
             port: self.either(&["ansible_ssh_port", "ansible_port"], "port")?.or(config.remote_port),
             user: self
                 .either(&["ansible_ssh_user", "ansible_user"], "remote_user")?
@@ -108,7 +113,7 @@ impl Sources<'_> {
             flags: option("flags")?
                 .as_ref()
                 .or(config.become_flags.as_ref())
-                .map(|flags| words::split(flags))
+                .map(|flags| shlex::split(flags))
                 .transpose()?,
             exe: option("exe")?.or_else(|| config.become_exe.clone()),
         }))
@@ -121,8 +126,9 @@ impl Sources<'_> {
     }
 
     fn password(&self, names: &[&str]) -> Result<Option<Password>> {
-        let password = self.variables.variable::<String>(names)?.filter(|password| !password.is_empty());
-        Ok(password.inspect(|password| self.shared.services.loader.masker().add(password)).map(Password))
+        let password =
+            unnoted(|| self.variables.variable::<String>(names))?.filter(|password| !password.is_empty());
+        Ok(password.inspect(|password| masker().add(password)).map(Password))
     }
 }
 

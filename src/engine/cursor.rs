@@ -1,13 +1,24 @@
 //! Where one host stands in a play's tree of steps.
 
 use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::playbook::{Block, Step, Steps, Task};
 
 const TASKS: usize = 0;
 const RESCUE: usize = 1;
 const ALWAYS: usize = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Section {
+    Tasks,
+    Rescue,
+    Always,
+}
 
 /// A stack of lists, from the play's own down to the one being run. An empty stack has finished.
 #[derive(Clone, Default)]
@@ -136,6 +147,18 @@ impl Cursor {
             }
             self.frames.pop();
         }
+    }
+
+    /// The blocks around the current task, outermost first: a number for each one's place in the play, and the section.
+    pub fn blocks(&self) -> impl Iterator<Item = (u64, Section)> {
+        let mut way = DefaultHasher::new();
+        self.frames.iter().filter_map(move |frame| {
+            let is_block = matches!(frame.kind, Kind::Block { .. });
+            let block = is_block
+                .then(|| (way.finish(), [Section::Tasks, Section::Rescue, Section::Always][frame.part]));
+            (frame.part, frame.index).hash(&mut way);
+            block
+        })
     }
 
     /// Orders the cursors of one batch: a lesser path is earlier in the play.

@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Stats;
 use crate::error::{Error, Position};
 use crate::modules::Diff;
-use crate::secrets::{Loader, Masker};
+use crate::secrets::Masker;
+use crate::secrets::masker;
 use crate::value::{Map, Value};
+use crate::warnings::take_warnings;
 
 pub enum Event {
     PlayStarted {
@@ -40,7 +43,7 @@ pub enum Event {
         host: Arc<str>,
         line: String,
     },
-    /// Advice about the run itself, such as how to resume it.
+    /// Advice about the run itself, such as how to resume it. Its words are rplay's own, so its sender masks the rest.
     Notice(String),
     Warning(Diagnostic),
     /// An error that ends the run.
@@ -127,30 +130,46 @@ impl From<Error> for Diagnostic {
 #[derive(Clone)]
 pub struct Events {
     reporter: Arc<dyn Fn(&Event) + Send + Sync>,
-    loader: Arc<Loader>,
     masks: bool,
+    is_silent: Arc<AtomicBool>,
+}
+
+/// No event is reported until this is dropped.
+pub struct Silence(Arc<AtomicBool>);
+
+impl Drop for Silence {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
 }
 
 impl Events {
-    pub fn new(reporter: impl Fn(&Event) + Send + Sync + 'static, loader: Arc<Loader>, masks: bool) -> Self {
-        Self { reporter: Arc::new(reporter), loader, masks }
+    pub fn new(reporter: impl Fn(&Event) + Send + Sync + 'static, masks: bool) -> Self {
+        Self { reporter: Arc::new(reporter), masks, is_silent: Arc::default() }
     }
 
     pub fn emit(&self, event: Event) {
-        self.flush_warnings();
-        self.send(event);
+        if !self.is_silent.load(Ordering::Relaxed) {
+            self.flush_warnings();
+            self.send(event);
+        }
+    }
+
+    pub fn silence(&self) -> Silence {
+        self.is_silent.store(true, Ordering::Relaxed);
+        Silence(self.is_silent.clone())
     }
 
     /// Reports what the lower layers, which cannot print, have warned of.
     pub fn flush_warnings(&self) {
-        for warning in self.loader.take_warnings() {
+        for warning in take_warnings() {
             self.send(Event::Warning(warning.into()));
         }
     }
 
     fn send(&self, mut event: Event) {
         if self.masks {
-            Mask(self.loader.masker()).event(&mut event);
+            Mask(masker()).event(&mut event);
         }
         (self.reporter)(&event);
     }
@@ -163,7 +182,6 @@ impl Mask<'_> {
         match event {
             Event::PlayStarted { name: text, .. }
             | Event::Output { line: text, .. }
-            | Event::Notice(text)
             | Event::Progress { message: text, .. } => self.text(text),
             Event::TaskStarted(task) | Event::Retrying { task, .. } => self.text(&mut task.title),
             Event::Included { task, what, item, .. } => {
@@ -173,7 +191,7 @@ impl Mask<'_> {
             }
             Event::Finished(report) => self.report(report),
             Event::Warning(diagnostic) | Event::Fatal(diagnostic) => self.diagnostic(diagnostic),
-            Event::NoHostsMatched | Event::NoHostsLeft | Event::Recap(_) => {}
+            Event::Notice(_) | Event::NoHostsMatched | Event::NoHostsLeft | Event::Recap(_) => {}
         }
     }
 
@@ -181,9 +199,13 @@ impl Mask<'_> {
         self.text(&mut report.task.title);
         report.delegate.iter_mut().for_each(|delegate| self.text(delegate));
         report.item.iter_mut().for_each(|item| self.value(item));
-        if let Some(masked) = self.masked_map(&report.fields) {
-            report.fields = masked;
-        }
+        // The fields' names are the module's own.
+        let masked: Vec<_> = report
+            .fields
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), self.masked(value)?)))
+            .collect();
+        report.fields.extend(masked);
         for diff in &mut report.diffs {
             match diff {
                 Diff::Prepared(text) => self.text(text),
@@ -229,6 +251,11 @@ impl Mask<'_> {
             Value::Str(text) => changed(text),
             Value::Int(number) => changed(&number.to_string()),
             Value::Map(map) => self.masked_map(map).map(Value::from),
+            Value::List(items)
+                if let Some(pieces) = items.iter().map(Value::as_str).collect::<Option<Vec<_>>>() =>
+            {
+                Some(self.0.mask_pieces(&pieces)?.iter().map(AsRef::<str>::as_ref).collect())
+            }
             Value::List(items) => {
                 let masked: Vec<_> = items.iter().map(|item| self.masked(item)).collect();
                 masked

@@ -4,27 +4,27 @@
 //! `task` runs one task for one host on a snapshot, returning a result for the coordinator to apply.
 
 mod batch;
-mod checkup;
+mod bridged_tasks;
+mod compatibility;
 mod connection;
 mod cursor;
 mod event;
-mod inspection;
+mod host_variables;
 mod journal;
 mod play;
 mod prompts;
 mod resume;
 mod stats;
-mod survey;
 mod task;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use bridged_tasks::{Finding, Standing};
 pub use event::{Diagnostic, Event, Events, Excerpt, Report, Status, TaskInfo};
 pub use resume::InFlight;
 pub use stats::{Counters, Stats};
-pub use survey::{Finding, Standing};
 
 use crate::bridge::Bridge;
 use crate::config::Config;
@@ -37,6 +37,7 @@ use crate::target::{Connections, Password};
 use crate::template::{self, Templar};
 use crate::value::{Map, Value, map};
 use crate::vars::Store;
+use crate::warnings::warn;
 
 /// What the command line asks for, beyond the settings that it overrides in [`Config`].
 #[derive(Default)]
@@ -84,8 +85,7 @@ pub struct Runner {
     /// The `--start-at-task` pattern, until a task matches it.
     seeking: Option<String>,
     stepping: bool,
-    /// What is left of the run that this one resumes.
-    history: Option<journal::History>,
+    resumption: Option<resume::Resumption>,
     /// The bridged tasks that have been named, by position.
     announced: HashSet<String>,
     plays_started: usize,
@@ -102,12 +102,12 @@ impl Runner {
         events: Events,
     ) -> Result<Self> {
         let config = Arc::new(config);
-        let bridge = Bridge::new(config.clone(), &loader, extra_vars.clone());
+        let bridge = Bridge::new(config.clone(), loader.keyring(), extra_vars.clone());
         for playbook in options.playbooks.iter().filter(|path| path.exists()) {
             crate::files::absolute(playbook)
                 .parent()
                 .iter()
-                .for_each(|folder| bridge.add_playbook_folder(folder, &loader));
+                .for_each(|folder| bridge.add_playbook_folder(folder));
         }
         let inventory = Inventory::load(&config.inventory, &loader, &bridge)?;
         let store =
@@ -116,10 +116,11 @@ impl Runner {
             compat_2_18: options.compat_2_18,
             allow_broken_conditionals: config.allow_broken_conditionals,
         };
-        let templar = Templar::new(loader.clone(), bridge, templating);
+        let templar = Templar::new(loader.clone(), bridge.clone(), templating);
         let library = Library {
             loader: loader.clone(),
             templar: templar.clone(),
+            bridge: bridge.clone(),
             config: config.clone(),
             tags: TagFilter { only: config.tags.clone(), skip: config.skip_tags.clone() },
             catalog: Catalog {
@@ -127,8 +128,8 @@ impl Runner {
                 full_names: || registry::all().map(|module| module.name).collect(),
             },
         };
-        let (journal, history) = resume::open(&options, &loader)?;
-        let services = Arc::new(Services::new(config, loader, templar));
+        let (journal, resumption) = resume::open(&options, &loader)?;
+        let services = Arc::new(Services::new(config, loader, templar, bridge));
         let runner = Self {
             seeking: options.start_at_task.clone(),
             stepping: options.step,
@@ -139,7 +140,7 @@ impl Runner {
             failed: HashSet::new(),
             unreachable: HashSet::new(),
             playbook_folder: None,
-            history,
+            resumption,
             announced: HashSet::new(),
             plays_started: 0,
             plays_total: 0,
@@ -149,7 +150,7 @@ impl Runner {
 
     pub fn load(&mut self, path: &Path) -> Result<Playbook> {
         self.check_limit()?;
-        let bridge = self.library.templar.bridge();
+        let bridge = &self.library.bridge;
         let in_collection =
             path.to_str().filter(|_| !path.exists()).and_then(|name| bridge.collection_playbook(name));
         let path = in_collection.as_deref().unwrap_or(path);
@@ -160,7 +161,7 @@ impl Runner {
     pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
         self.plays_total = playbooks.iter().map(|playbook| playbook.plays.len()).sum();
         self.announce_bridged(playbooks)?;
-        self.begin_resuming().await?;
+        self.begin_resuming(playbooks).await?;
         for playbook in playbooks {
             for play in &playbook.plays {
                 if self.run_play(play).await?.is_break() {
@@ -217,7 +218,7 @@ impl Runner {
             self.playbook_folder = Some(folder.to_owned());
             let store = Arc::make_mut(&mut self.store);
             Arc::make_mut(&mut store.magic).insert("playbook_dir", folder);
-            store.inventory_mut().add_vars_folder(folder, &self.library.loader)?;
+            store.inventory_mut().add_vars_folder(folder)?;
         }
         Ok(())
     }
@@ -229,7 +230,7 @@ impl Runner {
                 let warning = "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'";
                 let is_intended = limit.as_deref().is_some_and(|limit| inventory.has_host(limit));
                 if self.library.config.localhost_warning && !is_intended {
-                    self.library.loader.warn(Error::failed(warning));
+                    warn(Error::failed(warning));
                 }
             }
             Some(limit) if self.matched(inventory.select_limit(limit)?).is_empty() => {
@@ -254,9 +255,7 @@ impl Runner {
 
     fn matched(&self, selection: Selection) -> Vec<Arc<str>> {
         for unmatched in &selection.unmatched {
-            self.library
-                .loader
-                .warn(Error::failed(format!("Could not match supplied host pattern, ignoring: {unmatched}")));
+            warn(Error::failed(format!("Could not match supplied host pattern, ignoring: {unmatched}")));
         }
         selection.hosts
     }
@@ -267,9 +266,6 @@ fn run_variables(config: &Config, options: &Options) -> Map {
     let (minor, revision) = if options.compat_2_18 { (18, 12) } else { (19, 15) };
     let version = format!("2.{minor}.{revision}");
     let run_tags = if config.tags.is_empty() { vec!["all".to_owned()] } else { config.tags.clone() };
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let python =
-        std::env::split_paths(&path).map(|folder| folder.join("python3")).find(|python| python.is_file());
     let mut variables = map! {
         "ansible_version" => map! { "string" => &version, "full" => &version, "major" => 2, "minor" => minor, "revision" => revision },
         "ansible_check_mode" => options.check_mode,
@@ -280,7 +276,7 @@ fn run_variables(config: &Config, options: &Options) -> Map {
         "ansible_run_tags" => run_tags,
         "ansible_skip_tags" => config.skip_tags.clone(),
         "ansible_config_file" => config.path.as_deref(),
-        "ansible_playbook_python" => python.as_deref().unwrap_or(Path::new("/usr/bin/python3")),
+        "ansible_playbook_python" => crate::program::python().as_path(),
     };
     variables.extend(options.limit.iter().map(|limit| ("ansible_limit".into(), Value::from(limit))));
     variables

@@ -4,9 +4,12 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
 use super::batch::{Batch, Ending};
+use super::journal::Journal;
 use super::task::Settings;
 use super::{Event, Runner, prompts};
 use crate::error::{Error, Result};
@@ -61,7 +64,13 @@ impl Runner {
         self.enter_folder(&play.vars.folder)?;
         let mut vars = PlayVars::clone(&play.vars);
         for prompt in play.prompts.iter().filter(|prompt| !self.store.extra.contains(&prompt.name)) {
-            let answer = prompts::answer(prompt, &self.play_scope(&vars)?, &self.shared.services).await?;
+            let question = (self.plays_started, prompt.name.to_string());
+            let answer =
+                match self.resumption.as_ref().and_then(|resumption| resumption.prompted.get(&question)) {
+                    Some(answer) => answer.clone(),
+                    None => prompts::answer(prompt, &self.play_scope(&vars)?, &self.shared.services).await?,
+                };
+            self.resumption.as_mut().map(|resumption| resumption.prompted.insert(question, answer.clone()));
             Arc::make_mut(&mut vars.vars).insert(prompt.name.clone(), answer);
         }
         let scope = self.play_scope(&vars)?;
@@ -69,7 +78,12 @@ impl Runner {
         let patterns = self.patterns(play, &scope)?;
         let name = play.name.as_ref().map_or_else(|| patterns.join(","), |name| settings.title(name));
         let mut hosts = self.select(&patterns)?;
-        arrange(&mut hosts, settings.own::<String>("order", &play.order)?.as_deref().unwrap_or("inventory"))?;
+        let order = settings.own::<String>("order", &play.order)?;
+        // A resumed run must form the same batches.
+        let seed = || {
+            self.shared.journal.as_ref().map_or_else(rand::random, Journal::seed) ^ self.plays_started as u64
+        };
+        arrange(&mut hosts, order.as_deref().unwrap_or("inventory"), seed)?;
         let strategy = settings
             .own::<String>("strategy", &play.strategy)?
             .unwrap_or_else(|| self.library.config.strategy.clone());
@@ -148,13 +162,13 @@ fn flattened(list: Option<Value>) -> Vec<Value> {
         .collect()
 }
 
-fn arrange(hosts: &mut [Arc<str>], order: &str) -> Result<()> {
+fn arrange(hosts: &mut [Arc<str>], order: &str, seed: impl FnOnce() -> u64) -> Result<()> {
     match order {
         "inventory" => {}
         "reverse_inventory" => hosts.reverse(),
         "sorted" => hosts.sort(),
         "reverse_sorted" => hosts.sort_by(|left, right| right.cmp(left)),
-        "shuffle" => hosts.shuffle(&mut rand::rng()),
+        "shuffle" => hosts.shuffle(&mut StdRng::seed_from_u64(seed())),
         _ => {
             return Err(Error::parse(format!("Invalid 'order' specified for inventory hosts: {order}"))
                 .with_hint("use inventory, reverse_inventory, sorted, reverse_sorted or shuffle"));

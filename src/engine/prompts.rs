@@ -6,9 +6,11 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::modules::Services;
 use crate::playbook::Prompt;
+use crate::secrets::masker;
 use crate::secrets::prompt;
 use crate::template::{Scope, with_variables};
 use crate::value::{Text, Value, map};
+use crate::warnings::warn;
 
 pub async fn answer(entry: &Prompt, scope: &Arc<dyn Scope>, services: &Services) -> Result<Value> {
     let resolve = |value: &Option<Value>| {
@@ -26,13 +28,13 @@ pub async fn answer(entry: &Prompt, scope: &Arc<dyn Scope>, services: &Services)
         Some(ask_until_confirmed(&format!("{question}{offer}: "), entry).await?)
     } else {
         let warning = Error::failed("Not prompting as we are not in interactive mode");
-        services.loader.warn(warning.with_hint(format!("pass '{}' with -e", entry.name)));
+        warn(warning.with_hint(format!("pass '{}' with -e", entry.name)));
         None
     };
     let text = match typed {
         Some(typed) if !typed.is_empty() || default.is_none() => {
             if entry.private {
-                services.loader.masker().add(&typed);
+                masker().add(&typed);
             }
             typed
         }

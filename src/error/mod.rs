@@ -92,6 +92,11 @@ impl Error {
         self
     }
 
+    pub fn reword_hint(mut self, reword: impl FnOnce(String) -> String) -> Self {
+        self.0.hint = self.0.hint.take().map(reword);
+        self
+    }
+
     pub fn with_note<'a>(
         mut self,
         text: impl Into<String>,

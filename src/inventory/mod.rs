@@ -18,6 +18,7 @@ use crate::config::{Config, GroupNames};
 use crate::error::{Error, Position, Result};
 use crate::secrets::Loader;
 use crate::value::{Map, Value, map};
+use crate::warnings::warn;
 
 pub use pattern::Selection;
 #[cfg(any(test, feature = "fuzzing"))]
@@ -101,7 +102,7 @@ impl Inventory {
         sources::read_all(&mut inventory, sources, loader)?;
         inventory.adopt_strays()?;
         for name in inventory.groups.keys().filter(|name| inventory.hosts.contains_key(*name)) {
-            loader.warn(Error::parse(format!("Found both group and host with same name: {name}")));
+            warn(Error::parse(format!("Found both group and host with same name: {name}")));
         }
         Ok(inventory)
     }
@@ -110,7 +111,7 @@ impl Inventory {
     pub fn refresh(&mut self, loader: &Loader) -> Result<()> {
         let mut fresh = Self::read(&self.sources, loader, &self.bridge, true)?;
         if let Some(folder) = &self.playbook_folder {
-            fresh.add_vars_folder(folder.path(), loader)?;
+            fresh.add_vars_folder(folder.path())?;
         }
         for addition in &self.additions {
             match addition {

@@ -10,6 +10,7 @@ use super::{Inventory, address};
 use crate::config::Strictness;
 use crate::error::{Error, Result, did_you_mean};
 use crate::files;
+use crate::python::fnmatch::{self, Syntax};
 
 #[derive(Debug, Default)]
 pub struct Selection {
@@ -79,11 +80,10 @@ impl Inventory {
 
     fn matches(&self, term: &str, unmatched: &mut Vec<String>) -> Result<Vec<Arc<str>>> {
         let (name, subscript) = split_subscript(term);
-        let wildcard = wildcard(name)?;
-        let groups = find(&self.groups, name, wildcard.as_ref())?;
+        let groups = find(&self.groups, name)?;
         let mut ids: Vec<_> = groups.iter().flat_map(|group| self.members(*group)).collect();
-        if groups.is_empty() || wildcard.is_some() || name.contains('.') {
-            let hosts = find(&self.hosts, name, wildcard.as_ref())?;
+        if groups.is_empty() || is_wildcard(name) || name.contains('.') {
+            let hosts = find(&self.hosts, name)?;
             ids.extend(hosts.into_iter().filter(|host| !self.hosts[*host].implicit));
         }
         let mut hosts: Vec<_> = ids.into_iter().map(|host| self.host_name(host).clone()).collect();
@@ -156,44 +156,27 @@ fn split_subscript(term: &str) -> (&str, Option<Subscript>) {
     parse().unwrap_or((term, None))
 }
 
-/// The expression for a `~regex` or a glob, and `None` for a plain name.
-fn wildcard(name: &str) -> Result<Option<Regex>> {
-    let expression = match name.strip_prefix('~') {
-        Some(expression) => format!("^(?:{expression})"),
-        None if name.contains(['*', '?', '[']) => format!("^{}$", glob_expression(name)),
-        None => return Ok(None),
-    };
-    Regex::new(&expression).map(Some).map_err(|_| Error::failed(format!("Invalid host list pattern: {name}")))
+fn is_wildcard(name: &str) -> bool {
+    name.starts_with('~') || name.contains(['*', '?', '['])
 }
 
-fn glob_expression(mut glob: &str) -> String {
-    let mut expression = String::new();
-    while let Some(first) = glob.chars().next() {
-        glob = &glob[first.len_utf8()..];
-        match (first, glob.split_once(']').filter(|(set, _)| !matches!(*set, "" | "!"))) {
-            ('*', _) => expression.push_str(".*"),
-            ('?', _) => expression.push('.'),
-            ('[', Some((set, rest))) => {
-                let (negation, set) = set.strip_prefix('!').map_or(("", set), |set| ("^", set));
-                expression += &format!("[{negation}{}]", fancy_regex::escape(set));
-                glob = rest;
-            }
-            _ => expression += &fancy_regex::escape(&first.to_string()),
-        }
+/// The entries that a name, a `~regex` or a shell pattern stands for.
+fn find<T>(entries: &IndexMap<Arc<str>, T>, name: &str) -> Result<Vec<usize>> {
+    if !is_wildcard(name) {
+        return Ok(entries.get_index_of(name).into_iter().collect());
     }
-    expression
-}
-
-fn find<T>(entries: &IndexMap<Arc<str>, T>, name: &str, wildcard: Option<&Regex>) -> Result<Vec<usize>> {
-    let Some(wildcard) = wildcard else { return Ok(entries.get_index_of(name).into_iter().collect()) };
+    let expression = name.strip_prefix('~').map(|expression| Regex::new(&format!("^(?:{expression})")));
+    let expression =
+        expression.transpose().map_err(|_| Error::failed(format!("Invalid host list pattern: {name}")))?;
     let mut found = Vec::new();
     for (index, candidate) in entries.keys().enumerate() {
-        if wildcard
-            .is_match(&**candidate)
-            .map_err(|error| Error::failed(format!("cannot match {name}: {error}")))?
-        {
-            found.push(index);
-        }
+        let matches = match &expression {
+            Some(expression) => expression
+                .is_match(&**candidate)
+                .map_err(|error| Error::failed(format!("cannot match {name}: {error}")))?,
+            None => fnmatch::matches(name, candidate, Syntax::Shell),
+        };
+        found.extend(matches.then_some(index));
     }
     Ok(found)
 }

@@ -10,7 +10,7 @@ fn load(name: &str, content: &str) -> Result<Inventory> {
     std::fs::write(folder.path().join(name), content).unwrap();
     let source = folder.path().join(name).to_string_lossy().into_owned();
     let (loader, config) = (Loader::default(), Config { no_bridge: true, ..Config::default() });
-    Inventory::load(&[source], &loader, &Bridge::new(config.into(), &loader, Map::new()))
+    Inventory::load(&[source], &loader, &Bridge::new(config.into(), loader.keyring(), Map::new()))
 }
 
 fn select(inventory: &Inventory, pattern: &str) -> String {

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use super::vars_folder::{Owner, VarsFolder};
 use super::{ALL, GroupId, HostId, Inventory};
 use crate::error::{Error, Result};
-use crate::secrets::{Loader, program};
+use crate::program;
+use crate::secrets::Loader;
 use crate::value::{Map, Value, map};
 
 const PRIORITY: &str = "ansible_group_priority";
 
 impl Inventory {
     /// Uses the group_vars and host_vars in `playbook_dir`, in place of the previous playbook's.
-    pub fn add_vars_folder(&mut self, playbook_dir: &Path, loader: &Loader) -> Result<()> {
+    pub fn add_vars_folder(&mut self, playbook_dir: &Path) -> Result<()> {
         if self.playbook_folder.as_ref().is_none_or(|folder| folder.path() != playbook_dir) {
-            self.playbook_folder = Some(Arc::new(VarsFolder::open(playbook_dir, loader)?));
+            self.playbook_folder = Some(Arc::new(VarsFolder::open(playbook_dir)?));
         }
         Ok(())
     }
@@ -80,13 +81,9 @@ impl Inventory {
     }
 }
 
-/// Ansible names its own Python here. The nearest thing that rplay has is the one on PATH.
 pub(super) fn of_implicit_localhost() -> Arc<Map> {
     static VARIABLES: std::sync::LazyLock<Arc<Map>> = std::sync::LazyLock::new(|| {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let mut candidates = std::env::split_paths(&path).map(|folder| folder.join("python3"));
-        let python =
-            candidates.find(|path| program::is_executable(path)).unwrap_or("/usr/bin/python3".into());
+        let python = program::python();
         Arc::new(map! { "ansible_python_interpreter" => python.as_path(), "ansible_connection" => "local" })
     });
     VARIABLES.clone()

@@ -8,6 +8,7 @@ use crate::error::{Context, Error, Result};
 use crate::secrets::{Loader, sops};
 use crate::sync::lock;
 use crate::value::{Map, Value};
+use crate::warnings::warn;
 
 /// A link can lead back to its own folder.
 pub const MAX_FOLDER_DEPTH: usize = 20;
@@ -37,11 +38,11 @@ struct File {
 }
 
 impl VarsFolder {
-    pub fn open(path: &Path, loader: &Loader) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
         let listing = |name| {
             let folder = path.join(name);
             if folder.is_file() {
-                loader.warn(Error::parse(format!("skipping {}, which is not a folder", folder.display())));
+                warn(Error::parse(format!("skipping {}, which is not a folder", folder.display())));
             }
             let entries = if folder.is_dir() { list(&folder)? } else { BTreeSet::new() };
             Result::<_>::Ok(Listing { folder, entries, loaded: Mutex::default() })
@@ -83,10 +84,7 @@ impl Listing {
             collect(self.folder.join(first), 0, &mut paths)?;
             for hidden in present {
                 let hidden = self.folder.join(hidden);
-                loader.warn(Error::parse(format!(
-                    "{} is not read, because {first} is beside it",
-                    hidden.display()
-                )));
+                warn(Error::parse(format!("{} is not read, because {first} is beside it", hidden.display())));
             }
         }
         let files: Arc<[File]> = paths.iter().map(|path| read(path, loader)).collect::<Result<_>>()?;

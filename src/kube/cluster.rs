@@ -9,8 +9,10 @@ use ::kube::client::Body;
 use http::{Method, header};
 use tokio::sync::Mutex;
 
-use super::{Access, Deadline, Json, Query, Resource, text};
+use super::{Access, Json, Query, Resource, text};
 use crate::error::{Context, Error, Result};
+use crate::gate;
+use crate::waiting::Deadline;
 
 /// Longer than the API server's own limit of a minute, so that its explanation arrives first.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
@@ -37,6 +39,7 @@ pub(super) struct Request {
     path: String,
     accept: &'static str,
     body: Option<(&'static str, Vec<u8>)>,
+    changes: bool,
     repeatable: bool,
     patience: Option<Deadline>,
 }
@@ -45,7 +48,16 @@ impl Request {
     pub fn new(method: Method, path: String, parameters: &[(&str, &str)]) -> Self {
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
         let path = if query.is_empty() { path } else { format!("{path}?{query}") };
-        Self { method, path, accept: "application/json", body: None, repeatable: true, patience: None }
+        let changes = method != Method::GET && !parameters.contains(&("dryRun", "All"));
+        Self {
+            changes,
+            method,
+            path,
+            accept: "application/json",
+            body: None,
+            repeatable: true,
+            patience: None,
+        }
     }
 
     pub fn get(path: String) -> Self {
@@ -195,15 +207,17 @@ impl Cluster {
 
     /// Sends a request, and rides out a restart of a server that has answered before.
     pub(super) async fn send(&self, request: &Request) -> Result<Reply> {
-        let mut outage = Deadline::after(OUTAGE);
-        let mut patience = request.patience;
+        if request.changes {
+            gate::pass()?;
+        }
+        let outage = Deadline::after(OUTAGE);
         loop {
             let known = self.has_answered.load(Ordering::Relaxed);
             let outcome = self.send_once(request, REQUEST_TIMEOUT).await;
             let deadline = match &outcome {
-                Ok(reply) if reply.is_webhook_outage() => patience.as_mut(),
-                Ok(reply) if reply.is_server_outage() && request.repeatable => Some(&mut outage),
-                Err(_) if known && request.repeatable => Some(&mut outage),
+                Ok(reply) if reply.is_webhook_outage() => request.patience,
+                Ok(reply) if reply.is_server_outage() && request.repeatable => Some(outage),
+                Err(_) if known && request.repeatable => Some(outage),
                 _ => None,
             };
             match deadline {

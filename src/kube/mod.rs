@@ -15,7 +15,6 @@ pub use access::{Access, Kubeconfig, TrustingContext, certificates};
 pub use cluster::Cluster;
 pub use resource::{Query, Resource};
 pub use serde_json::Value as Json;
-pub use watch::Deadline;
 
 /// The string at a JSON pointer, or an empty one.
 pub fn text<'a>(object: &'a Json, pointer: &str) -> &'a str {

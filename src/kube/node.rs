@@ -7,8 +7,9 @@ use http::Method;
 use serde_json::json;
 
 use super::cluster::Request;
-use super::{Cluster, Deadline, Json, Query, Resource, items, name, namespace, text};
+use super::{Cluster, Json, Query, Resource, items, name, namespace, text};
 use crate::error::{Context, Error, Result};
+use crate::waiting::Deadline;
 
 #[derive(Clone, Debug)]
 pub struct Drain {
@@ -160,7 +161,7 @@ async fn evict(
     pods: &Resource,
     pod: &Json,
     options: &Drain,
-    mut deadline: Deadline,
+    deadline: Deadline,
 ) -> Result<()> {
     let path = pods.object_path(namespace(pod), name(pod))?;
     // The precondition spares a StatefulSet's replacement, which has the same name.

@@ -4,8 +4,9 @@ use http::Method;
 use serde_json::json;
 
 use super::cluster::{Reply, Request};
-use super::{Cluster, Deadline, Json, Resource, items, merge, name, namespace, title};
+use super::{Cluster, Json, Resource, items, merge, name, namespace, title};
 use crate::error::{Context, Error, Result};
+use crate::waiting::Deadline;
 
 const FIELD_MANAGER: &str = "rplay";
 const JSON: &str = "application/json";

@@ -1,7 +1,8 @@
 //! When an object counts as ready, and waits that explain themselves when they time out.
 
-use super::{Cluster, Deadline, Json, Query, Resource, items, text, title};
+use super::{Cluster, Json, Query, Resource, items, text, title};
 use crate::error::{Error, Result};
+use crate::waiting::Deadline;
 
 /// How many of the objects at fault a message describes.
 const MOST_EXPLAINED: usize = 3;

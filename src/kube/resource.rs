@@ -5,8 +5,9 @@ use std::time::Duration;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::cluster::Request;
-use super::{Cluster, Deadline, Json, items, text};
+use super::{Cluster, Json, items, text};
 use crate::error::{Error, Result};
+use crate::waiting::Deadline;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
@@ -124,7 +125,7 @@ impl Cluster {
         &self,
         api_version: &str,
         kind: &str,
-        mut deadline: Deadline,
+        deadline: Deadline,
     ) -> Result<Resource> {
         loop {
             match self.find_resource(api_version, kind).await? {

@@ -4,49 +4,14 @@ use std::time::Duration;
 
 use http::Method;
 use http_body_util::BodyExt;
-use tokio::time::Instant;
 
 use super::cluster::Request;
 use super::{Cluster, Json, Query, Resource};
 use crate::error::Result;
+use crate::waiting::Deadline;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
 /// A connection can die without a sign, so each watch is given up after this long and begun again.
 const WATCH_SPAN: Duration = Duration::from_secs(60);
-
-/// The end of a wait, with pauses that grow for whatever has to be polled.
-#[derive(Clone, Copy, Debug)]
-pub struct Deadline {
-    end: Instant,
-    length: Duration,
-    next_pause: Duration,
-}
-
-impl Deadline {
-    pub fn after(length: Duration) -> Self {
-        Self { end: Instant::now() + length.min(LONGEST_WAIT), length, next_pause: FIRST_PAUSE }
-    }
-
-    pub fn has_passed(&self) -> bool {
-        self.remaining().is_zero()
-    }
-
-    pub fn remaining(&self) -> Duration {
-        self.end.saturating_duration_since(Instant::now())
-    }
-
-    /// The whole length of the wait, for messages.
-    pub fn seconds(&self) -> u64 {
-        self.length.as_secs()
-    }
-
-    pub async fn pause(&mut self) {
-        tokio::time::sleep(self.next_pause.min(self.remaining())).await;
-        self.next_pause = (self.next_pause * 2).min(LONGEST_PAUSE);
-    }
-}
 
 pub struct Watched {
     pub satisfied: bool,
@@ -60,7 +25,7 @@ impl Cluster {
         &self,
         resource: &Resource,
         query: &Query,
-        mut deadline: Deadline,
+        deadline: Deadline,
         goal: &(impl Fn(&[Json]) -> bool + Sync),
     ) -> Result<Watched> {
         loop {

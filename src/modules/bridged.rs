@@ -5,17 +5,24 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::arguments::{Kind, Rest, choose};
-use super::{Action, Argument, Call, Diff, Effect, Module, Outcome, arguments};
+use super::{Action, Argument, Call, Conduct, Diff, Effect, Module, Outcome, Place, arguments};
 use crate::bridge::{Message, Turn};
 use crate::error::{Error, Result};
+use crate::gate;
 use crate::secrets::Masker;
+use crate::secrets::masker;
 use crate::sync::lock;
 use crate::target::{Address, BecomeMethod, Command, Content, Transport, WriteOptions, quote_all};
 use crate::template::is_template;
 use crate::value::{Map, Text, Value, map};
 
 /// Stands for every module that is not native. No playbook can name it.
-pub const MODULE: Module = Module::action::<Bridged>("rplay.bridge", "Runs the task through Ansible");
+pub const MODULE: Module = Module::action::<Bridged>(
+    "rplay.bridge",
+    "Runs the task through Ansible",
+    Place::Login,
+    Conduct::Unrepeatable,
+);
 
 /// What a module puts in place of an argument that it declares secret.
 const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
@@ -60,7 +67,7 @@ impl Module {
     /// `name` or `name: choice`. A value that is still a template is not judged.
     pub fn lacks(&self, supplied: &Map) -> Option<String> {
         let lacking = first_lacking((self.arguments)(), supplied)?;
-        (!self.name.starts_with("rplay.") && !self.is_control()).then_some(lacking)
+        (!self.name.starts_with("rplay.") && self.place != Place::Engine).then_some(lacking)
     }
 }
 
@@ -88,7 +95,15 @@ fn first_lacking(declared: &[Argument], supplied: &Map) -> Option<String> {
 
 /// Runs Ansible's module `action`. The `arguments` are final: Ansible templates nothing in them.
 pub async fn run(action: &str, arguments: Map, call: &Call) -> Result<Outcome> {
-    let mut session = call.services.templar.bridge().session()?;
+    if gate::is_open() {
+        gate::pass()?;
+    }
+    // Ansible needs scratch files even to read, and sees to check mode itself.
+    gate::aside(converse(action, arguments, call)).await
+}
+
+async fn converse(action: &str, arguments: Map, call: &Call) -> Result<Outcome> {
+    let mut session = call.services.bridge.session()?;
     let mut search_path = call.scope.search_path();
     // Ansible takes the last one for the playbook's folder.
     search_path.push(call.local_path(""));
@@ -118,7 +133,7 @@ pub async fn run(action: &str, arguments: Map, call: &Call) -> Result<Outcome> {
     }
     let result = answer.get("result").and_then(Value::as_map).cloned().unwrap_or_default();
     if let Some(echoed) = result.get("invocation").and_then(|invocation| invocation.get("module_args")) {
-        mask_secrets(&arguments.into(), echoed, call.masker());
+        mask_secrets(&arguments.into(), echoed, masker());
     }
     Ok(outcome(result, warnings))
 }
@@ -154,7 +169,7 @@ fn python(call: &Call) -> Result<Option<String>> {
         written.as_ref().and_then(Value::as_text).is_none_or(|text| text.is_trusted() && !is_template(text));
     let found_on_path = call.scope.variable("ansible_playbook_python").map(|python| python.to_string());
     if call.is_local && !is_spelt_out && address.python == found_on_path {
-        return Ok(Some(call.services.templar.bridge().usable()?.python.to_string_lossy().into_owned()));
+        return Ok(Some(call.services.bridge.usable()?.python.to_string_lossy().into_owned()));
     }
     let interpreters = call.services.shared::<Interpreters>();
     let known = lock(&interpreters.0);
@@ -215,6 +230,7 @@ fn outcome(mut fields: Map, mut warnings: Vec<String>) -> Outcome {
     let diffs = take("diff");
     let mut outcome = Outcome {
         changed: take("changed").is_truthy(),
+        unreachable: take("unreachable").is_truthy(),
         skipped: take("skipped").is_truthy(),
         always_shown: take("_ansible_verbose_always").is_truthy(),
         diffs: diffs.as_list().unwrap_or(std::slice::from_ref(&diffs)).iter().flat_map(read_diff).collect(),

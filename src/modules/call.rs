@@ -6,9 +6,10 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::Result;
-use crate::secrets::{Loader, Masker};
+use crate::secrets::Loader;
 use crate::sync::lock;
 use crate::target::{Observer, OutputStream, Target};
 use crate::template::{self, Scope, Templar};
@@ -19,12 +20,13 @@ pub struct Services {
     pub config: Arc<Config>,
     pub loader: Arc<Loader>,
     pub templar: Arc<Templar>,
+    pub bridge: Arc<Bridge>,
     shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Services {
-    pub fn new(config: Arc<Config>, loader: Arc<Loader>, templar: Arc<Templar>) -> Self {
-        Self { config, loader, templar, shared: Mutex::default() }
+    pub fn new(config: Arc<Config>, loader: Arc<Loader>, templar: Arc<Templar>, bridge: Arc<Bridge>) -> Self {
+        Self { config, loader, templar, bridge, shared: Mutex::default() }
     }
 
     /// The run's one `T`, such as a pool of API clients.
@@ -66,16 +68,11 @@ pub struct Context {
     /// Takes a running command's output, if anybody is watching.
     pub output: Option<OutputSink>,
     pub task: super::bridged::TaskDetails,
-    pub found_files: Arc<Mutex<Vec<PathBuf>>>,
     /// The limit of the task's `async`, for a module that starts a job on the host.
     pub background: Option<std::time::Duration>,
 }
 
 impl Context {
-    pub fn masker(&self) -> &Masker {
-        self.services.loader.masker()
-    }
-
     pub fn report_progress(&self, message: impl Into<String>) {
         (self.progress)(message.into());
     }
@@ -99,13 +96,8 @@ impl Context {
     /// Finds a file of the role or playbook, looking in `subfolder` (`files`, `templates`, `vars`) first.
     pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
         let path = template::find_file(&*self.scope, subfolder, name)?;
-        lock(&self.found_files).push(path.clone());
+        crate::inputs::note_file(&path);
         Ok(path)
-    }
-
-    /// What `find_file` has found, so that a resumed run can tell whether it was edited since.
-    pub fn files_found(&self) -> Vec<PathBuf> {
-        std::mem::take(&mut lock(&self.found_files))
     }
 
     /// In a dry run, notes what a file on the controller would hold after this task.

@@ -9,17 +9,21 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use tokio::time::Instant;
 
-use super::{Action, Call, Module, Outcome, Services, arguments, choices};
+use super::{Action, Call, Conduct, Module, Outcome, Place, Services, arguments, choices};
 use crate::error::{Error, ErrorKind, Result};
+use crate::gate;
 use crate::sync::lock;
 use crate::target::{Command, Job, JobStatus, Output};
 use crate::value::{Map, map};
+use crate::waiting::Deadline;
+use crate::warnings::warn;
 
 pub const MODULES: &[&Module] = &[&Module::action::<AsyncStatus>(
     "ansible.builtin.async_status",
     "Report on a task that runs in the background.",
+    Place::Host,
+    Conduct::Reads,
 )];
 
 const POLL_TURN: Duration = Duration::from_secs(10);
@@ -44,12 +48,14 @@ impl Jobs {
 }
 
 /// Runs `module` in the background for at most `limit`. Unless it `waits`, it returns the job's id.
+/// `ended` is given the id of a job that lives in this process, when that ends.
 pub async fn run(
     module: &'static Module,
     arguments: Map,
     call: &Call,
     limit: Duration,
     waits: bool,
+    ended: impl FnOnce(String) + Send + 'static,
 ) -> Result<Outcome> {
     if call.check_mode {
         return Err(Error::failed("\"check mode\" and \"async\" cannot be used on same task."));
@@ -58,19 +64,20 @@ pub async fn run(
     detached.context.background = Some(limit);
     let work = async move {
         let outcome = tokio::time::timeout(
-            limit + GRACE * u32::from(runs_on_host(module)),
+            limit + GRACE * u32::from(module.starts_jobs),
             module.run(arguments, &detached),
         )
         .await;
         outcome.unwrap_or_else(|_| Ok(overran(limit)))
     };
-    let work = work.boxed().shared();
-    let started = if runs_on_host(module) { Some(work.clone().await?) } else { None };
+    let work = gate::carried(work).boxed().shared();
+    let started = if module.starts_jobs { Some(work.clone().await?) } else { None };
     let id = match started.as_ref().and_then(|outcome| outcome.fields.get("ansible_job_id")) {
         Some(id) => id.to_string(),
         None => {
             let id = format!("j{}", rand::random::<u64>());
-            tokio::spawn(work.clone());
+            let own_id = id.clone();
+            tokio::spawn(work.clone().map(|_| ended(own_id)));
             call.services.shared::<Jobs>().lock().insert(id.clone(), Known::Here(work));
             id
         }
@@ -78,7 +85,7 @@ pub async fn run(
     if !waits {
         return Ok(Outcome::changed().with_fields(progress(&id, false)));
     }
-    let deadline = Instant::now() + limit + GRACE;
+    let deadline = Deadline::after(limit + GRACE).pausing(Duration::from_secs(1));
     loop {
         match status(&id, call, POLL_TURN).await {
             Ok(Some(outcome)) => {
@@ -86,18 +93,14 @@ pub async fn run(
                     .await
                     .map(|()| if outcome.fields.contains("timedout") { overran(limit) } else { outcome });
             }
-            Ok(None) if Instant::now() < deadline => {}
+            Ok(None) if !deadline.has_passed() => {}
             Ok(None) => return Ok(overran(limit)),
-            Err(error) if error.kind() == ErrorKind::Unreachable && Instant::now() < deadline => {
-                tokio::time::sleep(Duration::from_secs(1)).await;
+            Err(error) if error.kind() == ErrorKind::Unreachable && !deadline.has_passed() => {
+                deadline.pause().await;
             }
             Err(error) => return Err(error),
         }
     }
-}
-
-fn runs_on_host(module: &Module) -> bool {
-    ["command", "shell"].contains(&module.short_name())
 }
 
 /// For a module that was given `Context::background`. `describe` makes the result once the command has ended.
@@ -121,7 +124,7 @@ pub async fn finish(services: &Services) {
         if let Known::Here(work) = job
             && let Err(error) = work.await
         {
-            services.loader.warn(error.context(format!("the background job {id} failed")));
+            warn(error.context(format!("the background job {id} failed")));
         }
     }
 }
@@ -158,7 +161,7 @@ async fn forget(id: &str, call: &Call) -> Result<()> {
     if matches!(known, Some(Known::Here(_))) {
         Ok(())
     } else {
-        call.target.remove_job(&Job::from_id(id)?).await
+        gate::aside(call.target.remove_job(&Job::from_id(id)?)).await
     }
 }
 

@@ -8,6 +8,9 @@ pub struct Outcome {
     pub changed: bool,
     pub failed: bool,
     pub skipped: bool,
+    /// Skipped, because a dry run cannot tell what would happen.
+    pub unknown: bool,
+    pub unreachable: bool,
     /// What `register` sees. The engine stores `ansible_facts` as facts, and adds `stdout_lines` and `stderr_lines`.
     pub fields: Map,
     /// Shown only under `--diff`.
@@ -59,7 +62,7 @@ impl Outcome {
 
     /// For a dry run that cannot tell what would happen, as when the cluster does not exist yet.
     pub fn unknown(reason: impl Into<String>) -> Self {
-        Self::skipped(reason).with("unknown", true)
+        Self { unknown: true, ..Self::skipped(reason) }
     }
 
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {

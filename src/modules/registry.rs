@@ -49,3 +49,55 @@ pub fn find(name: &str) -> Option<&'static Module> {
     let routed = name.strip_prefix("ansible.legacy.").or_else(|| name.strip_prefix("ansible.builtin."));
     BY_NAME.get(routed.unwrap_or(name)).copied()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::modules::{Conduct, Place};
+
+    #[test]
+    fn declarations_agree_with_each_other() {
+        for module in all() {
+            let name = module.name;
+            assert!(!module.is_derived || module.place == Place::Engine, "{name}");
+            assert!(module.place != Place::Engine || module.conduct == Conduct::Reads, "{name}");
+            assert!(
+                !module.is_rehearsable
+                    || (module.place == Place::Host && module.conduct != Conduct::Unrepeatable),
+                "{name}"
+            );
+            assert!(!name.starts_with("rplay.") || module.place == Place::Controller, "{name}");
+        }
+    }
+
+    /// A resource passes the gate by construction, and so do the clients for hosts, Kubernetes, Helm, Talos and
+    /// Proxmox. An action that writes by other means must call it itself.
+    #[test]
+    fn every_action_that_writes_by_itself_passes_the_gate() {
+        let own_means = [
+            "_atomically(",
+            "fs::write(",
+            "fs::create_dir",
+            "fs::remove_",
+            ".replace(path)",
+            ".download(&src",
+            "client.send(",
+        ];
+        let mut sources = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src/modules")];
+        let mut unseen: Vec<_> = all().map(|module| format!("\"{}\"", module.name)).collect();
+        while let Some(path) = sources.pop() {
+            let Ok(source) = std::fs::read_to_string(&path) else {
+                sources.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+                continue;
+            };
+            let code = source.split("#[cfg(test)]").next().unwrap();
+            unseen.retain(|name| !code.contains(name));
+            let writes =
+                code.contains("Module::action::") && own_means.iter().any(|means| code.contains(means));
+            assert!(!writes || code.contains("gate::pass()"), "{}", path.display());
+        }
+        assert_eq!(unseen, [""; 0]);
+    }
+}

@@ -74,8 +74,8 @@ fn read_plays(
         }
     };
     let folder = path.parent().unwrap_or(path);
-    let bridge = library.templar.bridge();
-    bridge.add_playbook_folder(folder, &library.loader);
+    let bridge = &library.bridge;
+    bridge.add_playbook_folder(folder);
     for entry in entries {
         let mut fields = Fields::of(entry, "play")?;
         let spellings =

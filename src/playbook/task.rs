@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::fields::Fields;
 use super::{Action, Inherited, TaskArguments};
-use crate::bridge::{PluginKind, Route};
+use crate::bridge::Route;
 use crate::error::{Error, Position, Result};
 use crate::template::Templar;
 use crate::value::{Text, Value};
@@ -188,7 +188,9 @@ impl Loop {
             if source.is_some() {
                 return Err(Error::parse(format!("duplicate loop in task: {lookup}")).at(&key.position));
             }
-            if !lookup.contains('.') && !templar.has_lookup(lookup) {
+            if !lookup.contains('.')
+                && let Err(absence) = templar.find_lookup(lookup)
+            {
                 let known = [
                     "with_items",
                     "with_dict",
@@ -202,9 +204,7 @@ impl Loop {
                 ))
                 .at(&key.position)
                 .with_hint(crate::error::did_you_mean(keyword, known))
-                .with_hint(
-                    templar.bridge().find(PluginKind::Lookup, lookup).err().as_ref().and_then(Error::hint),
-                ));
+                .with_hint(absence.hint()));
             }
             if terms.to_value().is_null() {
                 return Err(

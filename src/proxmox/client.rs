@@ -95,6 +95,7 @@ impl Client {
 
     /// Makes a change, and waits for the task if it starts one.
     pub async fn change(&self, method: Method, path: &str, form: &[(&str, &str)]) -> Result<()> {
+        crate::gate::pass()?;
         match self.send(method, path, form).await?.as_str().filter(|answer| answer.starts_with("UPID:")) {
             Some(task) => self.finish(task).await,
             None => Ok(()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::console::{Colour, Console};
 use crate::modules::Diff;
-use crate::template::json;
+use crate::python::json;
 use crate::value::Value;
 
 /// Empty if the two sides are equal.

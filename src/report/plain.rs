@@ -7,8 +7,8 @@ use super::console::{Colour, Console};
 use super::{diagnostic, diff};
 use crate::config::Config;
 use crate::engine::{Counters, Event, Report, Stats, Status, TaskInfo};
+use crate::python::json;
 use crate::sync::lock;
-use crate::template::json;
 
 pub struct Plain {
     console: Console,

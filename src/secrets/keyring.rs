@@ -2,10 +2,12 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::OnceLock;
 
-use super::{program, prompt, vault};
+use super::{prompt, vault};
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::program;
 
 pub const DEFAULT_ID: &str = "default";
 
@@ -39,17 +41,27 @@ pub struct Keyring {
     passwords: Vec<Password>,
     /// Tries only the passwords whose id the data records, as `vault_id_match` asks.
     pub match_ids: bool,
+    proven: OnceLock<Password>,
 }
 
 impl From<Password> for Keyring {
     fn from(password: Password) -> Self {
-        Self { passwords: vec![password], match_ids: false }
+        Self { passwords: vec![password], ..Self::default() }
     }
 }
 
 impl Keyring {
     pub fn passwords(&self) -> &[Password] {
         &self.passwords
+    }
+
+    /// The first password that has opened something.
+    pub fn proven(&self) -> Option<&Password> {
+        self.proven.get()
+    }
+
+    pub(super) fn note_proven(&self, password: &Password) {
+        self.proven.get_or_init(|| password.clone());
     }
 
     /// Adds the password from `source`: `prompt`, a file or a script. A new one is asked for twice.

@@ -1,17 +1,19 @@
 //! Reads the user's files, opens the encrypted ones, and tells the masker what they held.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use super::{Keyring, Masker, sops, vault};
+use super::{Keyring, masker, sops, vault};
 use crate::error::{Context, Error, Result, Source};
 use crate::files::{self, MAX_TEXT_BYTES};
+use crate::inputs;
 use crate::sync::lock;
 use crate::value::{Mark, Text};
+use crate::warnings::warn;
 use crate::yaml::{self, Node, Trust};
 
 /// Tells whether a file has changed: its modification time and size.
@@ -21,11 +23,9 @@ type Stamp = (Option<SystemTime>, u64);
 pub struct Loader {
     keyring: Keyring,
     settings: Settings,
-    masker: Masker,
     documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
     /// Deriving a key takes milliseconds, and a variable may be used for every task and host.
     opened_values: Mutex<HashMap<String, Text>>,
-    warnings: Mutex<Warnings>,
 }
 
 /// What ansible.cfg says about reading files.
@@ -34,12 +34,6 @@ pub struct Settings {
     pub sops: sops::Options,
     pub refuse_duplicate_keys: bool,
     pub ignore_duplicate_keys: bool,
-}
-
-#[derive(Default)]
-struct Warnings {
-    pending: Vec<Error>,
-    seen: HashSet<String>,
 }
 
 /// The clear text of a file, not yet given to the masker.
@@ -62,12 +56,9 @@ impl Loader {
         &self.keyring
     }
 
-    pub fn masker(&self) -> &Masker {
-        &self.masker
-    }
-
     /// A trusted YAML or JSON file. A Vault file is opened, and so is one named like `*.sops.yaml`.
     pub fn yaml(&self, path: &Path) -> Result<Arc<Node>> {
+        inputs::note_file(path);
         let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         let stamp = (metadata.modified().ok(), metadata.len());
         if let Some((_, root)) = lock(&self.documents).get(path).filter(|(cached, _)| *cached == stamp) {
@@ -95,10 +86,10 @@ impl Loader {
             if self.settings.refuse_duplicate_keys {
                 return Err(Error::parse(duplicate.message()).at(duplicate.position()));
             }
-            self.warn(duplicate);
+            warn(duplicate);
         }
         if opened.was_vault {
-            self.masker.add_value(&document.root.to_value());
+            masker().add_value(&document.root.to_value());
         }
         Ok(document.root)
     }
@@ -115,8 +106,9 @@ impl Loader {
 
     /// The clear text of a SOPS file, in the file's own format.
     pub fn sops(&self, path: &Path) -> Result<String> {
+        inputs::note_file(path);
         let decrypted = sops::decrypt(path, &self.settings.sops)?;
-        decrypted.secrets.iter().for_each(|secret| self.masker.add_value(secret));
+        decrypted.secrets.iter().for_each(|secret| masker().add_value(secret));
         files::decode_text(decrypted.content, path)
     }
 
@@ -128,37 +120,26 @@ impl Loader {
         let clear = vault::decrypt(ciphertext.as_bytes(), &self.keyring)
             .and_then(|bytes| String::from_utf8(bytes).map_err(|_| Error::failed("it is not UTF-8 text")))
             .map_err(|error| error.context("cannot open a !vault value").at(ciphertext.position()))?;
-        self.masker.add(&clear);
+        masker().add(&clear);
         let clear = Text::marked(clear, Mark::Decrypted(ciphertext.unmarked()));
         lock(&self.opened_values).insert(ciphertext.to_string(), clear.clone());
         Ok(clear)
     }
 
-    /// Keeps a warning for the reporter. A repeat is dropped.
-    pub fn warn(&self, warning: Error) {
-        let mut warnings = lock(&self.warnings);
-        if warnings.seen.insert(format!("{:?} {warning}", warning.position())) {
-            warnings.pending.push(warning);
-        }
-    }
-
-    pub fn take_warnings(&self) -> Vec<Error> {
-        std::mem::take(&mut lock(&self.warnings).pending)
-    }
-
     fn read_and_mask(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
         let (bytes, was_vault) = self.read(path, limit)?;
         if was_vault && let Ok(text) = std::str::from_utf8(&bytes) {
-            self.masker.add(text);
+            masker().add(text);
             // A vars file read as text is usually on its way to `from_yaml`.
             if let Ok(value) = yaml::data(text, "") {
-                self.masker.add_value(&value);
+                masker().add_value(&value);
             }
         }
         Ok(bytes)
     }
 
     fn read(&self, path: &Path, limit: u64) -> Result<(Vec<u8>, bool)> {
+        inputs::note_file(path);
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))

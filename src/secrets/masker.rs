@@ -1,67 +1,62 @@
 //! Hides known secrets in text that is about to be shown.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
-use std::sync::RwLock;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, RwLock};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-
+use super::forms::{forms_of, is_ordinary_word, is_within_ordinary_word};
 use crate::sync::{read_lock, write_lock};
 use crate::value::Value;
 
-const MASK: &str = "********";
+pub const MASK: &str = "********";
 /// Anything shorter would match all over ordinary text.
 const SHORTEST_SECRET: usize = 4;
-/// The same, for a single line or the base64 form of a secret.
-const SHORTEST_FRAGMENT: usize = 8;
-const COMMON_WORDS: [&str; 14] = [
-    "true",
-    "false",
-    "null",
-    "none",
-    "root",
-    "admin",
-    "default",
-    "present",
-    "absent",
-    "latest",
-    "enabled",
-    "disabled",
-    "local",
-    "localhost",
-];
-const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+/// From this length a form is found however it is folded, split into words or escaped with backslashes.
+const SHORTEST_LOOSE: usize = 12;
+
+/// The one that masks this process's output.
+pub fn masker() -> &'static Masker {
+    static MASKER: LazyLock<Masker> = LazyLock::new(Masker::default);
+    &MASKER
+}
 
 #[derive(Default)]
-pub struct Masker(RwLock<Index>);
+pub struct Masker(RwLock<Secrets>);
 
-/// Masking costs the same however many secrets there are.
 #[derive(Default)]
-struct Index {
-    by_prefix: HashMap<[u8; SHORTEST_SECRET], BTreeSet<Box<str>>>,
-    /// Whether any secret starts with a pair of bytes, which spares most searches of the map.
+struct Secrets {
+    known: HashSet<Arc<str>>,
+    exact: Index<false>,
+    loose: Index<true>,
+}
+
+/// Forms, each with its secret. Masking costs the same however many there are.
+#[derive(Default)]
+struct Index<const LOOSE: bool> {
+    by_prefix: HashMap<[u8; SHORTEST_SECRET], BTreeMap<Vec<u8>, Arc<str>>>,
+    /// Whether any form starts with a pair of bytes, which spares most searches of the map.
     first_pairs: Vec<bool>,
 }
 
 impl Masker {
-    /// Hides `secret` from now on, also when it is escaped, base64-encoded or split into lines.
+    /// Hides `secret` from now on, also when it is escaped, encoded, folded or split.
     pub fn add(&self, secret: &str) {
         let trimmed = secret.trim();
-        if trimmed.chars().count() < SHORTEST_SECRET
-            || COMMON_WORDS.iter().any(|word| word.eq_ignore_ascii_case(trimmed))
-        {
+        if trimmed.chars().count() < SHORTEST_SECRET || is_ordinary_word(trimmed) || self.knows(secret) {
             return;
         }
-        let mut forms = escaped_forms(trimmed);
-        forms.extend([secret, trimmed].map(|text| BASE64_STANDARD.encode(text)));
-        forms.extend(embedded_base64(trimmed).filter(|form| form.len() >= SHORTEST_FRAGMENT));
-        if trimmed.contains('\n') {
-            let is_telling = |line: &&str| line.len() >= SHORTEST_FRAGMENT && !line.starts_with("-----");
-            forms.extend(trimmed.lines().map(str::trim).filter(is_telling).flat_map(escaped_forms));
+        let (forms, secret) = (forms_of(secret), Arc::<str>::from(secret));
+        let mut secrets = write_lock(&self.0);
+        for form in forms {
+            let substance: Vec<_> = form.bytes().filter(|byte| !is_filler(*byte)).collect();
+            let has_words = form.contains(' ') && substance.len() >= SHORTEST_SECRET;
+            match has_words || substance.len() >= SHORTEST_LOOSE {
+                true => secrets.loose.insert(substance, &secret),
+                false => secrets.exact.insert(form.into_bytes(), &secret),
+            }
         }
-        let mut index = write_lock(&self.0);
-        forms.into_iter().for_each(|form| index.insert(form));
+        secrets.known.insert(secret);
     }
 
     /// Hides every string in `value`, and numbers too long to be ports or counts. Keys stay visible.
@@ -75,38 +70,95 @@ impl Masker {
         }
     }
 
+    pub fn knows(&self, secret: &str) -> bool {
+        let secrets = read_lock(&self.0);
+        !secrets.known.is_empty() && secrets.known.contains(secret)
+    }
+
+    pub fn secrets_in(&self, text: &str) -> Vec<Arc<str>> {
+        self.find(text).into_iter().map(|(_, secret)| secret).collect()
+    }
+
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let index = read_lock(&self.0);
-        if index.by_prefix.is_empty() {
-            return text.into();
+        hide(text, self.find(text).into_iter().map(|(span, _)| span))
+    }
+
+    /// Masks words or lines, over several of which a secret may run. `None` if there is nothing to hide.
+    pub fn mask_pieces<'a>(&self, pieces: &[&'a str]) -> Option<Vec<Cow<'a, str>>> {
+        if read_lock(&self.0).known.is_empty() {
+            return None;
         }
-        let mut masked = String::new();
-        let mut hidden_until = 0;
-        for start in 0..text.len() {
-            let Some(length) = index.longest_match(&text.as_bytes()[start..]) else { continue };
-            // Secrets that overlap share one mask, so that no part of either shows.
-            if start >= hidden_until {
-                masked.push_str(&text[hidden_until..start]);
-                masked.push_str(MASK);
-            }
-            hidden_until = hidden_until.max(start + length);
-        }
-        if hidden_until == 0 { text.into() } else { (masked + &text[hidden_until..]).into() }
+        let found = self.find(&pieces.join("\n"));
+        let (mut start, mut ahead) = (0, &found[..]);
+        let mask = |piece: &&'a str| {
+            let (offset, end) = (start, start + piece.len());
+            start = end + 1;
+            ahead = &ahead[ahead.iter().take_while(|(span, _)| span.end <= offset).count()..];
+            let spans = ahead.iter().map(|(span, _)| span).take_while(|span| span.start < end);
+            let inside =
+                spans.map(|span| span.start.saturating_sub(offset)..span.end.min(end).saturating_sub(offset));
+            hide(piece, inside.filter(|span| !span.is_empty()))
+        };
+        (!found.is_empty()).then(|| pieces.iter().map(mask).collect())
+    }
+
+    /// In the order of their starts.
+    fn find(&self, text: &str) -> Vec<(Range<usize>, Arc<str>)> {
+        let secrets = read_lock(&self.0);
+        let mut found: Vec<_> =
+            secrets.exact.find(text.as_bytes()).chain(secrets.loose.find(text.as_bytes())).collect();
+        found.retain(|(span, _)| !is_within_ordinary_word(text, span));
+        found.sort_by_key(|(span, _)| span.start);
+        found
     }
 }
 
-impl Index {
-    fn insert(&mut self, secret: String) {
-        let Some(prefix) = secret.as_bytes().first_chunk().copied() else { return };
+fn hide(text: &str, spans: impl Iterator<Item = Range<usize>>) -> Cow<'_, str> {
+    let (mut masked, mut hidden_until) = (String::new(), 0);
+    for span in spans {
+        // Secrets that overlap share one mask, so that no part of either shows.
+        if span.start >= hidden_until {
+            masked.push_str(&text[hidden_until..span.start]);
+            masked.push_str(MASK);
+        }
+        hidden_until = hidden_until.max(span.end);
+    }
+    if hidden_until == 0 { text.into() } else { (masked + &text[hidden_until..]).into() }
+}
+
+fn is_filler(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || byte == b'\\'
+}
+
+impl<const LOOSE: bool> Index<LOOSE> {
+    fn insert(&mut self, form: Vec<u8>, secret: &Arc<str>) {
+        let Some(prefix) = form.first_chunk().copied() else { return };
         self.first_pairs.resize(1 << 16, false);
         self.first_pairs[first_pair(prefix)] = true;
-        self.by_prefix.entry(prefix).or_default().insert(secret.into());
+        self.by_prefix.entry(prefix).or_default().insert(form, secret.clone());
     }
 
-    fn longest_match(&self, text: &[u8]) -> Option<usize> {
-        let prefix = text.first_chunk().filter(|prefix| self.first_pairs[first_pair(**prefix)])?;
-        let matches = self.by_prefix.get(prefix)?.iter().filter(|secret| text.starts_with(secret.as_bytes()));
-        matches.map(|secret| secret.len()).max()
+    fn find<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (Range<usize>, Arc<str>)> + 'a {
+        let counts = move |place: &usize| !LOOSE || !is_filler(text[*place]);
+        let (mut window, mut starts) = ([0; SHORTEST_SECRET], [usize::MAX; SHORTEST_SECRET]);
+        let searched = if self.by_prefix.is_empty() { 0 } else { text.len() };
+        (0..searched).filter(counts).filter_map(move |place| {
+            window = [window[1], window[2], window[3], text[place]];
+            starts = [starts[1], starts[2], starts[3], place];
+            let start =
+                Some(starts[0]).filter(|start| *start < place && self.first_pairs[first_pair(window)])?;
+            let end_of = |form: &[u8]| {
+                let mut places = (start..text.len()).filter(counts);
+                form.iter()
+                    .try_fold(start, |_, byte| Some(places.next().filter(|at| text[*at] == *byte)? + 1))
+            };
+            let matches = self
+                .by_prefix
+                .get(&window)?
+                .iter()
+                .filter_map(|(form, secret)| Some((end_of(form)?, secret)));
+            matches.max().map(|(end, secret)| (start..end, secret.clone()))
+        })
     }
 }
 
@@ -114,32 +166,10 @@ fn first_pair([first, second, ..]: [u8; SHORTEST_SECRET]) -> usize {
     usize::from(u16::from_be_bytes([first, second]))
 }
 
-/// `text` as it is, and as it appears inside JSON, Python, YAML and shell quotes and in URLs.
-fn escaped_forms(text: &str) -> Vec<String> {
-    let unquoted = |quoted: String| quoted.get(1..quoted.len() - 1).unwrap_or_default().to_owned();
-    let json = unquoted(serde_json::Value::from(text).to_string());
-    let ascii_json = json.encode_utf16().map(|unit| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    });
-    let url = utf8_percent_encode(text, URL_ESCAPED).to_string();
-    let mut forms = vec![text.to_owned(), ascii_json.collect(), unquoted(Value::from(text).repr())];
-    forms.extend([url.replace("%2F", "/"), url, json]);
-    forms.extend(["''", r"'\''", r#"'"'"'"#].map(|quote| text.replace('\'', quote)));
-    forms.dedup();
-    forms
-}
-
-/// The base64 characters that `secret` alone decides, at each of its three alignments in longer text.
-fn embedded_base64(secret: &str) -> impl Iterator<Item = String> {
-    (0..3usize).filter_map(move |offset| {
-        let encoded = BASE64_STANDARD.encode(" ".repeat(offset) + secret);
-        encoded.get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6).map(str::to_owned)
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
     use super::*;
 
     fn masker(secrets: &[&str]) -> Masker {
@@ -170,5 +200,24 @@ mod tests {
     fn hides_the_lines_of_a_key_in_a_diff() {
         let masker = masker(&["-----BEGIN KEY-----\nMIIEvQIBADAN\nBgkqhkiG9w0B\n-----END KEY-----\n"]);
         assert_eq!(masker.mask("+-----BEGIN KEY-----\n+MIIEvQIBADAN\n"), "+-----BEGIN KEY-----\n+********\n");
+    }
+
+    #[test]
+    fn hides_a_phrase_however_it_is_folded_or_split() {
+        let masker = masker(&["correct horse's staple"]);
+        assert_eq!(masker.mask("a: correct\n  horse''s\\\n  \\ staple!"), "a: ********!");
+        assert_eq!(
+            masker.mask_pieces(&["-p=correct", "", "horse's", "staple;", "x"]).unwrap(),
+            ["-p=********", "", MASK, "********;", "x"]
+        );
+        assert_eq!(masker.mask_pieces(&["correct", "horse"]), None);
+    }
+
+    #[test]
+    fn leaves_longer_words_and_statuses_alone() {
+        let masker = masker(&["deploy", "super", "failed", "hunter"]);
+        let text = "deployed, redeploying, deployment, superseded, failed";
+        assert_eq!(masker.mask(text), text);
+        assert_eq!(masker.mask("deploy@host -phunter deploy2"), "********@host -p******** ********2");
     }
 }

@@ -56,10 +56,17 @@ pub fn open(content: &[u8], keyring: &Keyring) -> Result<(Vec<u8>, Password)> {
             Error::failed("Decryption failed (no vault secrets were found that could decrypt)")
                 .with_hint(format!("the password for vault id '{id}' is wrong, or the data was altered"))
         })?;
+    keyring.note_proven(password);
     keys.apply_cipher(&mut data);
     let padding = data.last().map(|last| usize::from(*last)).filter(|last| (1..=BLOCK_BYTES).contains(last));
     data.truncate(padding.and_then(|padding| data.len().checked_sub(padding)).ok_or_else(damaged)?);
     Ok((data, password.with_id(&id)))
+}
+
+pub fn stretch<const N: usize>(password: &Password, salt: &[u8]) -> [u8; N] {
+    let mut bytes = [0; N];
+    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, salt, password.bytes(), &mut bytes);
+    bytes
 }
 
 struct Envelope {
@@ -98,8 +105,7 @@ struct Keys {
 
 impl Keys {
     fn derive(password: &Password, salt: &[u8]) -> Self {
-        let mut bytes = [0; 80];
-        pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, salt, password.bytes(), &mut bytes);
+        let bytes: [u8; 80] = stretch(password, salt);
         Self {
             cipher: std::array::from_fn(|index| bytes[index]),
             signing: hmac::Key::new(hmac::HMAC_SHA256, &bytes[32..64]),

@@ -3,3 +3,6 @@
 pub mod api;
 pub mod cluster;
 pub mod config;
+mod version;
+
+pub use version::Version;

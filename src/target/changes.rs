@@ -1,12 +1,11 @@
-//! The view of a host that may change it.
+//! The view of a host that may change it. Each change passes the gate.
 
 use std::ops::Deref;
 
 use super::request::{Capture, Input, Reply, Request, random_name, staging_name, unexpected_reply};
 use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
 use crate::error::{Context, Error, Result};
-use crate::rehearsal;
-use crate::sync::lock;
+use crate::gate;
 
 /// A host, as one user and with one task's environment. It connects on first use.
 #[derive(Clone)]
@@ -23,17 +22,6 @@ impl Deref for Target {
 impl Target {
     pub fn observer(&self) -> &Observer {
         &self.0
-    }
-
-    /// Has `notice` called once, before the first change is sent.
-    pub fn before_first_change(&self, notice: impl FnOnce() + Send + 'static) {
-        *lock(&self.route.before_change) = Some(Box::new(notice));
-    }
-
-    /// Every method that changes the host calls this. So should whoever changes something by other means.
-    pub fn announce_change(&self) {
-        let notice = lock(&self.route.before_change).take();
-        notice.into_iter().for_each(|notice| notice());
     }
 
     /// Replaces or creates a file in one step, with its owner and mode already set.
@@ -140,6 +128,7 @@ impl Target {
         prefix: &str,
         suffix: &str,
     ) -> Result<String> {
+        gate::pass()?;
         let folder = match folder {
             Some(folder) => Some(folder.to_owned()),
             None => self.variable("TMPDIR").await?.filter(|folder| !folder.is_empty()),
@@ -151,21 +140,19 @@ impl Target {
     /// A non-zero exit code is not an error; a missing program or folder is, with `os_kind`
     /// `NotFound`. Dropping the future kills the command's process group.
     pub async fn run(&self, command: Command) -> Result<Output> {
-        rehearsal::forbid()?;
-        self.announce_change();
+        gate::pass()?;
         self.query(command).await
     }
 
     /// Checks the guard and runs the command in one round trip.
     pub async fn run_guarded(&self, command: Command, guard: Guard) -> Result<Guarded> {
-        rehearsal::forbid()?;
-        self.announce_change();
+        gate::pass()?;
         self.execute(command, guard).await
     }
 
     /// Gives a command line to the login shell, with nothing else needed on the host.
     pub async fn raw(&self, line: &str) -> Result<Output> {
-        rehearsal::forbid()?;
+        gate::pass()?;
         self.route.raw(line).await
     }
 
@@ -175,7 +162,7 @@ impl Target {
     }
 
     async fn change(&self, request: Request) -> Result<()> {
-        self.announce_change();
+        gate::pass()?;
         match self.ask(request).await? {
             Reply::Done => Ok(()),
             _ => Err(unexpected_reply()),
@@ -196,7 +183,7 @@ impl Target {
                 (Input::open(&local).with_context(|| format!("cannot read {}", local.display()))?, None)
             }
         };
-        self.announce_change();
+        gate::pass()?;
         let staging = staging_name(path, validate.is_some());
         let request =
             Request::Write { path: path.into(), staging, source, options: options.clone(), validate };

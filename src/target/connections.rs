@@ -13,7 +13,7 @@ use super::request::{Capture, Input, Reply, Request, unexpected_reply};
 use super::ssh::Dialer;
 use super::{Address, Become, Command, Guard, Login, Observer, Output, Stream, Target, Transport, local};
 use crate::error::{ErrorKind, Result};
-use crate::rehearsal;
+use crate::gate::rehearsal;
 use crate::sync::lock;
 
 #[derive(Default)]
@@ -63,14 +63,7 @@ impl Connections {
         let host = lock(&self.hosts).entry(login_address(&address)).or_insert_with_key(new_host).clone();
         let own_id = || RouteId::Own(self.routes_made.fetch_add(1, Ordering::Relaxed));
         let id = rehearsal::group().map_or_else(own_id, RouteId::Shared);
-        let route = Route {
-            host,
-            address,
-            r#become,
-            id,
-            local_turn: tokio::sync::Mutex::new(()),
-            before_change: Mutex::default(),
-        };
+        let route = Route { host, address, r#become, id, local_turn: tokio::sync::Mutex::new(()) };
         Target(Observer { route: Arc::new(route), environment: environment.into() })
     }
 
@@ -107,7 +100,6 @@ pub struct Route {
     r#become: Option<Become>,
     id: RouteId,
     local_turn: tokio::sync::Mutex<()>,
-    pub before_change: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Route {
@@ -122,10 +114,6 @@ impl Route {
         input: Input,
         capture: Capture,
     ) -> Result<(Reply, Capture)> {
-        // Of commands, only `Target` knows which may change the host.
-        if !request.only_reads() && !matches!(request, Request::Run { .. }) {
-            rehearsal::forbid()?;
-        }
         if let Some(folder) = self.in_process() {
             let _turn = self.local_turn.lock().await;
             return local::perform(request, input, capture, folder).await;

@@ -22,7 +22,6 @@ mod remote;
 mod request;
 mod session;
 mod ssh;
-pub mod wildcard;
 
 pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
 pub use changes::Target;

@@ -46,7 +46,7 @@ impl Bridged {
             "folder" => scope.search_path().last().map_or(".".into(), |folder| Value::from(folder.as_path())),
         };
         let templar = Templar::sharing(services);
-        services.bridge.call(request, &services.loader, |question| templar.answer(question, scope, scope))
+        services.bridge.call(request, |question| templar.answer(question, scope, scope))
     }
 }
 
@@ -87,7 +87,9 @@ fn variables(scope: &dyn Scope, for_module: bool) -> Value {
     let is_wanted =
         |name: &String| !for_module || name.ends_with("_interpreter") || name == "ansible_syslog_facility";
     let (mut plain, mut deferred) = (Map::new(), Vec::new());
-    for name in scope.names().into_iter().chain(["ansible_search_path".to_owned()]).filter(is_wanted) {
+    // A module gets only settings of the connection.
+    let names = if for_module { crate::inputs::unnoted(|| scope.names()) } else { scope.names() };
+    for name in names.into_iter().chain(["ansible_search_path".to_owned()]).filter(is_wanted) {
         match scope.variable(&name) {
             Some(value) if is_settled(&value) => drop(plain.insert(name, value)),
             value => deferred.extend(value.map(|_| name)),

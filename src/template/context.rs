@@ -11,6 +11,7 @@ use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::secrets::Loader;
+use crate::secrets::masker;
 use crate::value::{Text, Value};
 
 pub struct Services {
@@ -47,10 +48,6 @@ impl Context {
         self.services.options.compat_2_18
     }
 
-    pub fn warn(&self, message: impl Into<String>) {
-        self.loader().warn(Error::failed(message));
-    }
-
     /// A variable, with its outermost level templated.
     pub fn variable(&self, name: &str) -> Option<Term> {
         let value = self.scope.variable(name)?;
@@ -82,7 +79,7 @@ impl Context {
         let program = self.services.machine.compile(text, Mode::Inline, Syntax::standard(), None);
         let result = program.and_then(|program| self.run(&program, &|| self.scope.search_path()));
         RENDERING.with_borrow_mut(Vec::pop);
-        result.unwrap_or_else(Term::from)
+        result.inspect(|made| keep_secret(text, made)).unwrap_or_else(Term::from)
     }
 
     /// Evaluates an expression without braces.
@@ -109,6 +106,13 @@ impl Context {
             0 => output.value,
             lost => format!("{text}{}", program.syntax.newline_sequence.repeat(lost)).into(),
         })
+    }
+}
+
+/// What a secret template makes is secret too.
+pub fn keep_secret(source: &str, made: &Term) {
+    if let Some(text) = made.as_str().filter(|_| masker().knows(source)) {
+        masker().add(text);
     }
 }
 

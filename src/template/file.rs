@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::compile::{Mode, Syntax};
-use super::context::Context;
+use super::context::{Context, keep_secret};
 use super::scope::{with_defaults, with_variables};
 use super::term::{Moment, Term};
 use crate::error::Result;
@@ -71,7 +71,7 @@ fn render(
         "template_uid" => path.metadata().ok().map(|metadata| user_name(metadata.uid())),
         _ => None,
     });
-    context.with_scope(scope).run(&program, folders)
+    context.with_scope(scope).run(&program, folders).inspect(|made| keep_secret(&source, made))
 }
 
 /// The setting may hold `{file}`, `{host}`, `{uid}`, strftime fields and, with doubled braces, a template.

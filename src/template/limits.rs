@@ -10,6 +10,8 @@ pub const MAX_ITEMS: usize = 2_000_000;
 pub const MAX_TEXT_BYTES: usize = 256 << 20;
 /// Loop turns, macro calls and variables templated, in all.
 const MAX_STEPS: usize = 20_000_000;
+/// A signal or a `timeout` stops a long template too.
+const STEPS_BETWEEN_CHECKS: usize = 1024;
 /// Templates within templates, macro calls and levels of nested data, together.
 const MAX_DEPTH: usize = 500;
 /// Half of what the engine gives its threads. Includes use stack without adding to the depth.
@@ -47,7 +49,10 @@ pub fn descend() -> Result<Level> {
 }
 
 pub fn spend(steps: usize) -> Result<()> {
-    STEPS.set(STEPS.get().saturating_add(steps));
+    let before = STEPS.replace(STEPS.get().saturating_add(steps));
+    if before / STEPS_BETWEEN_CHECKS != STEPS.get() / STEPS_BETWEEN_CHECKS {
+        crate::waiting::check()?;
+    }
     if STEPS.get() > MAX_STEPS {
         return Err(Error::failed(format!("the template took more than {MAX_STEPS} steps")));
     }

@@ -12,7 +12,6 @@ mod filters;
 mod functions;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
-pub mod json;
 mod limits;
 mod lookups;
 mod machine;
@@ -21,7 +20,6 @@ mod network;
 mod plugins;
 mod predicates;
 mod python;
-pub mod regex;
 mod scope;
 mod templar;
 mod term;

@@ -55,9 +55,7 @@ impl<F: Copy> Registry<F> {
     fn find(&self, services: &Services, name: &str) -> Result<Found<F>> {
         let (collection, short) = name.rsplit_once('.').unwrap_or(("", name));
         let (kind, bridge) = (self.kind, &services.bridge);
-        let is_replaced = || {
-            matches!(collection, "" | "ansible.legacy") && bridge.is_replaced(kind, short, &services.loader)
-        };
+        let is_replaced = || matches!(collection, "" | "ansible.legacy") && bridge.is_replaced(kind, short);
         if let Some((name, (names, function))) = self.plugins.get_key_value(short)
             && (collection.is_empty() || names.contains(&collection))
             && !is_replaced()
@@ -123,7 +121,7 @@ impl<F> Found<F> {
     pub fn exists(&self, services: &Services) -> Result<bool> {
         match self {
             Self::Bridged(plugin) if plugin.kind != PluginKind::Lookup => {
-                Ok(services.bridge.plugin_file(plugin.kind, &plugin.name, &services.loader)?.is_some())
+                Ok(services.bridge.plugin_file(plugin.kind, &plugin.name)?.is_some())
             }
             _ => Ok(true),
         }

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::files;
+use crate::gate::rehearsal;
+use crate::inputs::{self, Input};
 use crate::value::{Map, Value};
-use crate::{files, rehearsal};
 
 pub trait Scope: Send + Sync {
     /// The variable as it was written. The templar resolves trusted strings inside it, when they are read.
@@ -83,7 +85,11 @@ impl<F: Fn(&str) -> Option<Value> + Send + Sync> Scope for Extended<F> {
 /// Finds a file or folder as Ansible does: in each search folder's `subfolder`, then in the folder itself.
 pub fn find_file(scope: &dyn Scope, subfolder: &str, name: &str) -> Result<PathBuf> {
     let candidates = candidates(&scope.search_path(), subfolder, name);
-    candidates.iter().find(|path| path.exists()).cloned().ok_or_else(|| {
+    let exists = |path: &&PathBuf| {
+        inputs::note(|| Input::Presence(path.to_path_buf()));
+        path.exists()
+    };
+    candidates.iter().find(exists).cloned().ok_or_else(|| {
         let places: Vec<_> = candidates.iter().map(|path| path.display().to_string()).collect();
         Error::failed(format!("cannot find '{name}' on the controller; looked for {}", places.join(", ")))
     })

@@ -13,6 +13,7 @@ use crate::bridge::{Bridge, PluginKind};
 use crate::error::{Error, ErrorKind, Position, Result};
 use crate::secrets::Loader;
 use crate::value::{Map, Text, Value};
+use crate::warnings::warn;
 
 const LIST_LIKE_HINT: &str =
     "a template built text that only looks like a list, dict or boolean; --compat 2.18 reads it as one";
@@ -25,7 +26,7 @@ pub struct Options {
     pub allow_broken_conditionals: bool,
 }
 
-/// Evaluates templates, compiling each once. Calls block while a lookup runs.
+/// Evaluates templates, compiling each once. A lookup that waits holds up only its own task.
 pub struct Templar(Arc<Services>);
 
 /// The hint to give when a list or dict was needed and `value` is text that looks like one.
@@ -41,10 +42,6 @@ impl Templar {
 
     pub(super) fn sharing(services: &Arc<Services>) -> Self {
         Self(services.clone())
-    }
-
-    pub fn bridge(&self) -> &Bridge {
-        &self.0.bridge
     }
 
     /// Templates all trusted text in `value`, and opens Vault values. `None` is `omit`, which
@@ -145,9 +142,11 @@ impl Templar {
         })
     }
 
-    /// Whether a lookup is native, or else has files for the bridge to run.
-    pub fn has_lookup(&self, name: &str) -> bool {
-        plugins::lookup(&self.0, name).is_ok() || self.0.bridge.find(PluginKind::Lookup, name).is_ok()
+    /// Succeeds if a lookup is native, or else has files for the bridge to run.
+    pub fn find_lookup(&self, name: &str) -> Result<()> {
+        plugins::lookup(&self.0, name)
+            .map(drop)
+            .or_else(|_| self.0.bridge.find(PluginKind::Lookup, name).map(drop))
     }
 
     /// Whether a filter, test or lookup is native or bridged. `Err` says why it is neither.
@@ -183,7 +182,7 @@ impl Templar {
     fn tolerate(&self, fault: Error, outcome: bool) -> Result<bool> {
         match self.0.options {
             Options { compat_2_18: true, .. } => {}
-            Options { allow_broken_conditionals: true, .. } => self.0.loader.warn(fault),
+            Options { allow_broken_conditionals: true, .. } => warn(fault),
             _ => {
                 let hint =
                     format!("write a comparison, or add '| bool' or 'is truthy'; {BROKEN_CONDITIONAL_HINT}");

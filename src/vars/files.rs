@@ -9,6 +9,7 @@ use crate::secrets::Loader;
 use crate::sync::lock;
 use crate::template::{Scope, Templar, find_file, is_template};
 use crate::value::{Map, Value};
+use crate::warnings::warn;
 
 #[derive(Default)]
 pub struct VarsFiles {
@@ -53,7 +54,7 @@ impl VarsFiles {
                 let found = find_file(&*scope(), "vars", &name).ok();
                 if found.is_none() && alternatives.len() == 1 {
                     let position = written.as_text().and_then(|text| text.position());
-                    loader.warn(Error::failed(format!("the vars file '{name}' does not exist")).at(position));
+                    warn(Error::failed(format!("the vars file '{name}' does not exist")).at(position));
                 }
                 loaded.insert(name.clone(), found.map(|path| mapping_in(&path, loader)).transpose()?);
             }

@@ -12,6 +12,7 @@ use crate::config::HashBehaviour;
 use crate::error::{Position, Result};
 use crate::template::{Scope, Templar};
 use crate::value::{Map, Value};
+use crate::warnings::warn;
 
 const HOST_MAGIC: [&str; 4] =
     ["inventory_hostname", "inventory_hostname_short", "group_names", "ansible_facts"];
@@ -179,7 +180,7 @@ impl Scope for Variables {
 
     fn host(&self, name: &str) -> Option<Arc<dyn Scope>> {
         let variables = Self::new(&self.store).on_host(&self.store.inventory().canonical_name(name)?);
-        variables.map_err(|error| self.store.loader.warn(error)).ok().map(Self::into_scope)
+        variables.map_err(|error| warn(error)).ok().map(Self::into_scope)
     }
 
     fn host_names(&self) -> Vec<String> {

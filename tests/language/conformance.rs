@@ -1,4 +1,5 @@
 //! Playbooks whose banners, recap and exit code were recorded from ansible-core 2.19.
+//! `RPLAY_CASES` narrows them to the ones that it names.
 
 use crate::support::{Project, RPLAY, repository, run, tool};
 
@@ -9,6 +10,7 @@ fn every_case_runs_as_in_ansible() {
     runner
         .arg(repository().join("scripts/run-cases"))
         .arg(RPLAY)
-        .arg(repository().join("tests/conformance/cases"));
+        .arg(repository().join("tests/conformance/cases"))
+        .args(std::env::var("RPLAY_CASES").unwrap_or_default().split_whitespace());
     run(&mut runner).succeeds().prints(" passed, 0 failed");
 }

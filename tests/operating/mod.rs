@@ -1,7 +1,10 @@
 //! What an operator sees and steers: output, plans, resuming and inspection.
 
+mod blocking;
 mod inspection;
 mod output;
 mod resume;
+mod resume_doubts;
+mod resume_generated;
 mod site;
 mod terminal;

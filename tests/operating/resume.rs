@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use crate::support::{Project, RPLAY, Run, repository, run};
 
 /// Logs its argument, unless the file `trap` says that this very step should fail or kill rplay.
-const STEP: &str = r#"#!/bin/sh
+pub const STEP: &str = r#"#!/bin/sh
 if [ "$(cut -d' ' -f2- trap 2>/dev/null)" = "$1" ]; then
   how=$(cut -d' ' -f1 trap)
   rm trap
@@ -68,7 +68,7 @@ fn state(project: &Project) -> (Vec<String>, [String; 3]) {
     (steps, ["a.out", "b.out", "c.out"].map(|name| project.read(name)))
 }
 
-fn journals(project: &Project) -> Vec<PathBuf> {
+pub fn journals(project: &Project) -> Vec<PathBuf> {
     let entries = fs::read_dir(project.home().join(".local/state/rplay/runs")).into_iter().flatten();
     entries.map(|entry| entry.unwrap().path()).collect()
 }
@@ -157,7 +157,8 @@ fn a_rescue_that_passes_the_failure_on_resumes_at_the_first_failure() {
       always: [command: ./step always]
 ";
     project.write("trap", "fail two\n").play(playbook, &[]).exits(2);
-    project.rplay(&["--resume", "play.yml"]).succeeds();
+    project.rplay(&["--resume", "play.yml"]).exits(1).prints("but its work may have been undone since");
+    project.rplay(&["--resume", "--in-flight", "skip", "play.yml"]).succeeds();
     assert_eq!(project.read("log"), "one\nalways\ntwo\nalways\n");
 }
 
@@ -169,7 +170,7 @@ fn the_journal_is_private_and_survives_a_torn_write() {
     let [journal] = &journals(&project)[..] else { panic!("expected one journal") };
     assert_eq!(journal.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let whole = fs::read_to_string(journal).unwrap();
-    fs::write(journal, whole.replacen("\"format\":1", "\"format\":99", 1)).unwrap();
+    fs::write(journal, whole.replacen("\"format\":2", "\"format\":99", 1)).unwrap();
     start(&project, &["--resume"]).exits(1).prints("from a later rplay");
     fs::write(journal, whole + "{\"done\":{\"lane\":\"c").unwrap();
     start(&project, &["--resume"]).succeeds();
@@ -178,7 +179,7 @@ fn the_journal_is_private_and_survives_a_torn_write() {
 }
 
 #[test]
-fn secrets_are_read_again_or_named() {
+fn secrets_are_sealed_and_stay_masked() {
     let project = project();
     project.write("password", "opensesame").write("secret.yml", "token: tangovictor\n");
     project.rplay(&["vault", "encrypt", "--vault-password-file", "password", "secret.yml"]).succeeds();
@@ -190,19 +191,28 @@ fn secrets_are_read_again_or_named() {
     - set_fact: {header: 'Bearer {{ token }}', number: '{{ 1000000 | random }}'}
     - {name: Echo, command: 'echo {{ token }} {{ number }}', register: echoed}
     - {name: Hidden, command: \"echo hotel{{ 'kilo' }}\", register: hidden, no_log: true}
+    - set_fact: {made: \"{{ lookup('password', 'made') }}\"}
     - command: ./step gate
     - copy: {content: '{{ header }} {{ echoed.rc }} {{ hidden is changed }}', dest: ./out}
-    - debug: {msg: \"{{ echoed.stdout | default('swallowed') }}\"}
+    - copy: {content: '{{ echoed.stdout == token ~ \" \" ~ number }} {{ hidden.stdout }}', dest: ./more}
+    - debug: {msg: '{{ echoed.stdout }} {{ made }}'}
 ";
     let flags = ["--vault-password-file", "password", "-e", "db_password=xrayzulu"];
     project.write("trap", "fail gate\n").play(playbook, &flags).exits(2).never_prints("xrayzulu");
     let journal = fs::read_to_string(&journals(&project)[0]).unwrap();
     assert!(!journal.contains("tangovictor") && !journal.contains("hotelkilo"), "{journal}");
     project
+        .write("other", "wrong")
+        .play(playbook, &["--resume", "--vault-password-file", "other"])
+        .exits(1)
+        .prints("Vault password of that run");
+    project
         .play(playbook, &[&flags[..], &["--resume"]].concat())
-        .exits(2)
-        .prints("--start-at-task \"Echo\"")
-        .never_prints("\"msg\": \"swallowed");
+        .succeeds()
+        .never_prints("tangovictor")
+        .never_prints(project.read("made").trim());
+    assert_eq!(project.read("more"), "True hotelkilo");
+    assert_eq!(fs::read_dir(project.home().join(".local/state/rplay/keys")).unwrap().count(), 0);
     assert_eq!(project.read("out"), "Bearer tangovictor 0 True");
 }
 

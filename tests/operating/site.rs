@@ -1,7 +1,10 @@
 //! `rplay init` and `rplay doctor`.
 
+use std::collections::BTreeSet;
+use std::process::Command;
+
 use crate::lab::talos::{Options, TalosLab};
-use crate::support::{Project, repository, tool};
+use crate::support::{Project, Run, repository, run, tool};
 
 #[test]
 fn init_writes_the_site_and_never_overwrites() {
@@ -19,21 +22,35 @@ fn init_writes_the_site_and_never_overwrites() {
 }
 
 #[test]
+fn init_writes_what_git_tracks_and_nothing_else() {
+    let project = Project::new();
+    project.rplay(&["init", "."]).succeeds();
+    let sorted = |run: Run| run.succeeds().stdout.lines().map(str::to_owned).collect::<BTreeSet<_>>();
+    let written = sorted(run(project.command("find").args([".", "-type", "f", "-printf", "100%m %P\n"])));
+    let site =
+        [".gitignore", ".env.sample", "ansible.cfg", "clusters", "inventory", "playbooks", "roles", "talos"];
+    let mut git = Command::new("git");
+    let tracked = sorted(run(git
+        .current_dir(repository())
+        .args(["ls-files", "--format=%(objectmode) %(path)"])
+        .args(site)));
+    assert_eq!(
+        Vec::from_iter(written.symmetric_difference(&tracked)),
+        [""; 0],
+        "src/site.rs must list these"
+    );
+}
+
+#[test]
 fn doctor_names_each_problem_with_its_remedy() {
     Project::new().rplay(&["doctor"]).exits(1).prints("rplay init");
     let project = Project::site();
     let mut offline = project.command("unshare");
-    crate::support::run(offline.args([
-        "--net",
-        crate::support::RPLAY,
-        "doctor",
-        "-i",
-        "inventory/proxmox.example.yml",
-    ]))
-    .exits(1)
-    .prints("has an example address")
-    .prints("Install Helm")
-    .prints("talconfig.yaml");
+    run(offline.args(["--net", crate::support::RPLAY, "doctor", "-i", "inventory/proxmox.example.yml"]))
+        .exits(1)
+        .prints("has an example address")
+        .prints("Install Helm")
+        .prints("talconfig.yaml");
 
     let lab = TalosLab::start(Options::default());
     lab.configure(&project);

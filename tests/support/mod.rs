@@ -142,6 +142,10 @@ pub fn run(command: &mut Command) -> Run {
         log.rewind().and_then(|()| log.read_to_end(&mut bytes)).unwrap();
         String::from_utf8_lossy(&bytes).into_owned()
     });
+    assert!(
+        !stderr.contains("has bypassed the gate") && !stdout.contains("has bypassed the gate"),
+        "{stdout}{stderr}"
+    );
     Run { code: status.code(), stdout, stderr }
 }
 

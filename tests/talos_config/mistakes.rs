@@ -113,7 +113,7 @@ fn a_newer_talos_has_two_ways_forward() {
     validate(&talconfig(14, ""))
         .exits(4)
         .prints("configContract: v1.13")
-        .prints("noble_talos_genconfig=false");
+        .prints("with the argument generate=false");
     let project = cluster(&talconfig(14, "configContract: v1.13"));
     genconfig(&project, &[]).succeeds();
     assert!(project.read(WORKER).contains(":v1.14.2\n"));

@@ -13,10 +13,12 @@ use crate::bridge::Bridge;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::inventory::Inventory;
+use crate::python::json;
 use crate::secrets::Loader;
-use crate::template::json;
 use crate::value::{Map, Value, map};
 use crate::vars::extra_vars;
+use crate::warnings::take_warnings;
+use crate::warnings::warn;
 use crate::yaml::{self, Style};
 
 use views::Views;
@@ -93,7 +95,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
     let loader = arguments.vault.loader(&config)?;
     let text = describe(&arguments, &config, &loader);
-    streams::warn(loader.take_warnings(), &config);
+    streams::warn(take_warnings(), &config);
     streams::write(arguments.output.as_deref(), text?.as_bytes(), 0o600)
 }
 
@@ -107,13 +109,11 @@ fn describe(arguments: &Arguments, config: &Config, loader: &Loader) -> Result<S
     // Without a playbook, Ansible takes the working folder for the playbook's, unless it exports.
     let named_folder = arguments.playbook_dir.clone().or_else(|| config.playbook_dir.clone());
     let extra = extra_vars(&arguments.extra_vars, loader, config.hash_behaviour)?;
-    let bridge = Bridge::new(config.clone().into(), loader, extra.clone());
-    named_folder
-        .iter()
-        .for_each(|folder| bridge.add_playbook_folder(&crate::files::absolute(folder), loader));
+    let bridge = Bridge::new(config.clone().into(), loader.keyring(), extra.clone());
+    named_folder.iter().for_each(|folder| bridge.add_playbook_folder(&crate::files::absolute(folder)));
     let mut inventory = Inventory::load(sources, loader, &bridge)?;
     if let Some(folder) = named_folder.or_else(|| (!export).then(|| ".".into())) {
-        inventory.add_vars_folder(&crate::files::absolute(&folder), loader)?;
+        inventory.add_vars_folder(&crate::files::absolute(&folder))?;
     }
     let views = Views { inventory: &inventory, loader, config, extra, export };
     if arguments.graph {
@@ -132,9 +132,7 @@ fn describe(arguments: &Arguments, config: &Config, loader: &Loader) -> Result<S
         None => {
             let selection = inventory.select_limit(arguments.limit.as_deref().unwrap_or("all"))?;
             for pattern in &selection.unmatched {
-                loader.warn(Error::usage(format!(
-                    "Could not match supplied host pattern, ignoring: {pattern}"
-                )));
+                warn(Error::usage(format!("Could not match supplied host pattern, ignoring: {pattern}")));
             }
             let hosts = selection.hosts.iter().map(|host| &**host).collect();
             match (arguments.yaml, arguments.toml) {

@@ -1,7 +1,7 @@
 //! Just enough of a TOML writer for `--toml`.
 
 use crate::error::{Error, Result};
-use crate::template::json;
+use crate::python::json;
 use crate::value::{Map, Value};
 
 pub fn dump(root: &Map) -> Result<String> {

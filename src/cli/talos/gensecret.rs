@@ -14,7 +14,8 @@ use crate::cli::vault::{Passwords, seal};
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::secrets::{program, sops};
+use crate::program;
+use crate::secrets::sops;
 use crate::talos::config::Bundle;
 
 #[derive(Args)]

@@ -14,7 +14,9 @@ use crate::engine::Event;
 use crate::error::{Context, Error, Result};
 use crate::report::Plain;
 use crate::secrets::Loader;
+use crate::secrets::masker;
 use crate::talos::config::{self, Bundle, Cluster, Environment, Output, Registration};
+use crate::warnings::take_warnings;
 
 /// Generate and check Talos machine configs from talhelper files
 #[derive(Parser)]
@@ -94,15 +96,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             validate(subject.unwrap_or(Subject::Talconfig(talconfig)), &loader)
         }
     };
-    let mask = |text: &str| loader.masker().mask(text).into_owned();
+    let mask = |text: &str| masker().mask(text).into_owned();
     let masked = |error: Error| {
         Error::new(error.kind(), mask(error.message())).at(error.position()).with_hint(error.hint().map(mask))
     };
     let reporter = Plain::new(&Config::default());
-    loader
-        .take_warnings()
-        .into_iter()
-        .for_each(|warning| reporter.report(&Event::Warning(masked(warning).into())));
+    take_warnings().into_iter().for_each(|warning| reporter.report(&Event::Warning(masked(warning).into())));
     let report = report.map_err(masked)?;
     match io::stdout().write_all(mask(&report).as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

@@ -9,6 +9,7 @@ use crate::error::{Error, Result, did_you_mean};
 use crate::playbook::{Step, Steps, Task};
 use crate::template::is_template;
 use crate::value::Value;
+use crate::warnings::warn;
 
 /// The play's handlers, in running order. Included roles add theirs at the end.
 #[derive(Default)]
@@ -60,7 +61,7 @@ impl Batch<'_, '_> {
             if self.runner.library.config.error_on_missing_handler {
                 return Err(error);
             }
-            self.runner.library.loader.warn(notifier.locate(error));
+            warn(notifier.locate(error));
         } else if notifier.inherited.in_handlers {
             self.hosts[host].due_handlers.extend(handlers);
         } else {
@@ -124,7 +125,7 @@ impl Batch<'_, '_> {
             Ok(resolved) => Ok(resolved.map(|name| name.to_string())),
             Err(error) => {
                 if handler.control.listen.is_empty() {
-                    self.runner.library.loader.warn(error.context("this handler cannot be notified by name"));
+                    warn(error.context("this handler cannot be notified by name"));
                 }
                 Ok(None)
             }

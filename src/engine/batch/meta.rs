@@ -7,32 +7,41 @@ use super::{Batch, Ending};
 use crate::engine::cursor::Cursor;
 use crate::engine::journal::Line;
 use crate::engine::task::{Run, Settings, TaskResult};
-use crate::engine::{Event, connection};
+use crate::engine::{Event, Status, connection};
 use crate::error::{Error, Result};
 use crate::playbook::{Meta, Task};
 use crate::value::Value;
 
 impl Batch<'_, '_> {
-    pub(super) async fn run_meta(&mut self, meta: Meta, wave: &Wave) -> Result<()> {
+    pub(super) async fn run_meta(&mut self, meta: Meta, mut wave: Wave) -> Result<()> {
         let is_per_host = matches!(
             meta,
             Meta::Noop | Meta::ResetConnection | Meta::EndHost | Meta::EndRole | Meta::FlushHandlers
         );
-        let (acting, bystanders) =
-            wave.hosts.split_at(if is_per_host && !wave.run_once { wave.hosts.len() } else { 1 });
-        self.advance(bystanders);
-        for &host in acting {
+        wave.bystanders =
+            wave.hosts.split_off(if is_per_host && !wave.run_once { wave.hosts.len() } else { 1 });
+        if self.records_condition(&wave) {
+            self.recall(&mut wave).await?;
+        }
+        self.advance(&wave.bystanders);
+        for host in wave.hosts.clone() {
             self.runner.emit(Event::TaskStarted(wave.info.clone()));
-            let scope = self.scope(Some(host), &wave.task)?;
-            let settings = Settings::new(&wave.task.inherited, &self.runner.library.templar, &scope);
-            if let Some(condition) =
-                settings.first_false(&wave.task.inherited.when).map_err(|error| wave.task.locate(error))?
-            {
-                self.report(wave, host, Run::skipped(condition));
+            let verdict = match wave.recalled.remove(&host).and_then(|(entry, _)| entry.run) {
+                Some(earlier) => earlier.restore(&wave.info.title),
+                None => self
+                    .assignment(&wave, host)
+                    .judge_conditions()
+                    .await
+                    .map_err(|error| wave.task.locate(error))?,
+            };
+            if verdict.status() == Status::Skipped {
+                self.report(&wave, host, verdict);
             } else if meta == Meta::FlushHandlers {
                 self.flush_handlers(host)?;
                 continue;
             } else if meta == Meta::ResetConnection {
+                let scope = self.scope(Some(host), &wave.task)?;
+                let settings = Settings::new(&wave.task.inherited, &self.runner.library.templar, &scope);
                 let sources = connection::Sources {
                     keywords: &settings,
                     variables: &settings,
@@ -46,6 +55,13 @@ impl Batch<'_, '_> {
             self.hosts[host].cursor.advance();
         }
         Ok(())
+    }
+
+    /// A condition may look at what the run has changed since, so a resumed run goes by the earlier verdict if there is one.
+    fn records_condition(&mut self, wave: &Wave) -> bool {
+        let lane = self.lane(wave, wave.hosts[0]);
+        let next = self.history().and_then(|history| history.next_in(&lane));
+        !wave.task.inherited.when.is_empty() && next.is_none_or(|next| *next.task.title == wave.task.title())
     }
 
     fn steer(&mut self, meta: Meta, host: usize, task: &Task) -> Result<()> {

@@ -1,8 +1,10 @@
 //! One batch of hosts, moved through a play's steps.
 
+mod crew;
 mod handlers;
 mod includes;
 mod meta;
+mod recall;
 mod results;
 mod strategy;
 mod wave;
@@ -35,6 +37,8 @@ pub struct Batch<'a, 'play> {
     hosts: Vec<Host>,
     handlers: Handlers,
     ending: Option<Ending>,
+    /// The journal's lane for the tasks that one host runs for all.
+    shared_lane: Option<Arc<str>>,
 }
 
 struct Host {
@@ -54,9 +58,10 @@ impl<'a, 'play> Batch<'a, 'play> {
     pub fn new(runner: &'a mut Runner, play: &'a mut RunningPlay<'play>, names: &[Arc<str>]) -> Self {
         let runs =
             runner.seeking.as_deref().is_none_or(|pattern| wave::has_task_named(&play.play.steps, pattern));
+        let arrived = runner.trial().map(|trial| trial.arrived.clone()).unwrap_or_default();
         let host = |name: &Arc<str>| Host {
             name: name.clone(),
-            cursor: if runs && !runner.failed.contains(name) {
+            cursor: if runs && !runner.failed.contains(name) && !arrived.contains(name) {
                 Cursor::new(play.play.steps.clone())
             } else {
                 Cursor::default()
@@ -69,7 +74,7 @@ impl<'a, 'play> Batch<'a, 'play> {
         };
         let hosts = names.iter().map(host).collect();
         let (vars, handlers) = (Arc::new(play.vars.clone()), Handlers::new(&play.play.handlers));
-        let mut batch = Self { runner, play, vars, hosts, handlers, ending: None };
+        let mut batch = Self { runner, play, vars, hosts, handlers, ending: None, shared_lane: None };
         batch.publish_live_hosts();
         batch
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::wave::Wave;
 use super::{Batch, Ending};
-use crate::engine::journal::{Line, Rewind};
+use crate::engine::journal::{Line, Rewind, is_about_lost_value};
 use crate::engine::task::{Run, TaskResult};
 use crate::engine::{Counters, Event, Status};
 use crate::error::Result;
-use crate::modules::{Effect, registry};
+use crate::modules::Effect;
 use crate::playbook::{Action, Task};
 use crate::value::{Map, Value, map};
 
@@ -17,6 +17,14 @@ impl Batch<'_, '_> {
         let mut lost = Vec::new();
         let mut including = Vec::new();
         for (host, result) in results {
+            if let Some(error) =
+                result.runs.iter().filter_map(|run| run.error.as_ref()).find(|it| is_about_lost_value(it))
+            {
+                return Err(wave.task.locate(error.clone().context("cannot resume")));
+            }
+            if result.runs.iter().any(|run| run.has_acted) {
+                self.note_update(wave, host);
+            }
             let sharing = self.sharing(wave, host);
             if let Some(name) = &wave.task.control.register {
                 let registered = map! { name.clone() => &result.value };
@@ -25,7 +33,7 @@ impl Batch<'_, '_> {
             if !matches!(result.status, Status::Skipped | Status::Unreachable) {
                 self.note_role(host, &wave.task);
             }
-            let counters = self.counters(host);
+            let counters = self.counters(wave.counted_for.unwrap_or(host));
             match result.status {
                 Status::Failed | Status::Unreachable if !result.ignored => {
                     self.lose(host, wave, &result);
@@ -107,11 +115,16 @@ impl Batch<'_, '_> {
     /// Counts a failure that was not ignored, and moves the host on from it.
     pub(super) fn lose(&mut self, host: usize, wave: &Wave, result: &TaskResult) {
         let (task, cursor) = (&wave.task, &self.hosts[host].cursor);
-        if result.status == Status::Unreachable || !cursor.is_guarded() {
-            let passes_on = cursor.is_rescuing() && registry::short_name(&task.action_name) == "fail";
-            let rewind = if passes_on { Rewind::EarlierFailure } else { Rewind::LastTask };
-            self.runner.note(&Line::Stopped { lane: self.lane(wave, host), rewind });
-        }
+        // Such a task fails by the playbook's own verdict, and would do so again.
+        let passes_on = cursor.is_rescuing() && wave.is_about_the_run();
+        let (lane, rewind) = (
+            self.hosts[host].name.clone(),
+            if passes_on { Rewind::EarlierFailure } else { Rewind::LastTask },
+        );
+        self.runner.note(&match result.status == Status::Unreachable || !cursor.is_guarded() {
+            true => Line::Stopped { lane, rewind },
+            false => Line::Rescued { lane, rewind },
+        });
         if result.status == Status::Unreachable {
             self.counters(host).unreachable += 1;
             self.runner.unreachable.insert(self.hosts[host].name.clone());

@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
-use futures_util::stream::{self, FuturesUnordered};
+use futures_util::stream::FuturesUnordered;
 
-use super::Batch;
 use super::wave::Wave;
+use super::{Batch, crew};
 use crate::engine::cursor::Cursor;
 use crate::error::Result;
 use crate::playbook::Task;
@@ -23,11 +23,9 @@ impl Batch<'_, '_> {
         {
             let Some(mut wave) = self.begin(task, turns).await? else { continue };
             let limit = wave.throttle.min(self.runner.library.config.forks);
-            let hosts = wave.hosts.clone();
-            let runs: Vec<_> =
-                hosts.iter().map(|&host| self.assign(&mut wave, host, hosts.len() > 1)).collect();
+            let runs = wave.hosts.clone().into_iter().map(|host| self.assign(&mut wave, host)).collect();
             // Nothing is applied until all are back, so no snapshot forces a copy of the store.
-            let mut results: Vec<_> = stream::iter(runs).buffer_unordered(limit).collect().await;
+            let mut results = crew::run_all(runs, limit, wave.is_light()).await;
             results.sort_by_key(|(host, _)| *host);
             self.conclude(&wave, results)?;
         }
@@ -63,7 +61,7 @@ impl Batch<'_, '_> {
                 if peers.first().is_some_and(|wave| peers.len() >= wave.throttle) {
                     throttled.push(host);
                 } else if let Some(mut wave) = self.begin(task, vec![(host, cursor)]).await? {
-                    running.push(self.assign(&mut wave, host, true));
+                    running.push(crew::apart(self.assign(&mut wave, host)));
                     waves.push(wave);
                 } else {
                     idle.push_back(host);

@@ -1,21 +1,24 @@
 //! One task, about to run on the hosts that have reached it.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
-use tokio::task::JoinSet;
 
 use super::Batch;
 use crate::config::Gathering;
 use crate::engine::cursor::Cursor;
-use crate::engine::journal::{Mark, Recall};
+use crate::engine::journal::{Course, Entry, Mark, Printer};
 use crate::engine::prompts::{self, StepAnswer};
 use crate::engine::task::{Assignment, Memory, Settings, TaskResult};
 use crate::engine::{Event, TaskInfo};
 use crate::error::{Error, Result};
-use crate::modules::registry;
+use crate::modules::{Place, registry};
 use crate::playbook::{Action, Meta, Steps, Task};
+use crate::python::fnmatch::{self, Syntax};
+use crate::secrets::masker;
+use crate::waiting::interrupt;
+use crate::warnings::warn;
 
 pub struct Wave {
     pub task: Arc<Task>,
@@ -28,12 +31,30 @@ pub struct Wave {
     pub throttle: usize,
     /// Set when the run is recorded.
     pub mark: Option<Mark>,
-    /// The journal's lane, if one host acts for the batch.
-    pub shared_lane: Option<Arc<str>>,
-    /// What the resumed run had done of the task, by host.
-    pub recalled: HashMap<usize, Recall>,
+    pub printer: Arc<Printer>,
+    /// Whether one host acts for the batch.
+    pub is_shared: bool,
+    /// What earlier runs had done of the task, by host.
+    pub recalled: HashMap<usize, (Entry, Course)>,
+    /// What it had changed as clean-up after a failure, by host.
+    pub void_changes: HashMap<usize, HashSet<String>>,
+    /// The host in whose recap it counts, if a resumed run lets another act for the batch.
+    pub counted_for: Option<usize>,
+    /// The hosts that had finished it, and run it again because it has changed.
+    pub updated: Vec<usize>,
     /// Whether every host had finished it, so that nothing is shown.
     pub is_replay: bool,
+}
+
+impl Wave {
+    pub fn is_about_the_run(&self) -> bool {
+        registry::find(self.task.native_name()).is_some_and(|module| module.place == Place::Engine)
+    }
+
+    /// Whether it has no host to wait for.
+    pub fn is_light(&self) -> bool {
+        self.is_replay || !matches!(self.task.action, Action::Module) || self.is_about_the_run()
+    }
 }
 
 impl Batch<'_, '_> {
@@ -43,6 +64,7 @@ impl Batch<'_, '_> {
         task: Arc<Task>,
         turns: Vec<(usize, Cursor)>,
     ) -> Result<Option<Wave>> {
+        interrupt::checkpoint().await;
         let mut hosts = Vec::with_capacity(turns.len());
         for (index, cursor) in turns {
             let host = &mut self.hosts[index];
@@ -68,42 +90,22 @@ impl Batch<'_, '_> {
             return Ok(None);
         }
         if let Action::Meta(meta) = wave.task.action {
-            return self.run_meta(meta, &wave).await.map(|()| None);
+            return self.run_meta(meta, wave).await.map(|()| None);
         }
         let module = registry::find(wave.task.native_name());
         if wave.run_once || module.is_some_and(|module| module.once_per_play) {
             wave.bystanders = wave.hosts.split_off(1);
-            wave.shared_lane = Some(format!("once:{}", self.hosts[0].name).into());
+            wave.is_shared = true;
         }
-        self.recall(&mut wave)?;
+        self.recall(&mut wave).await?;
+        if wave.hosts.is_empty() {
+            return Ok(None);
+        }
         wave.info.hosts = wave.hosts.len();
         if !wave.is_replay {
             self.runner.emit(Event::TaskStarted(wave.info.clone()));
         }
         Ok(Some(wave))
-    }
-
-    fn recall(&mut self, wave: &mut Wave) -> Result<()> {
-        wave.mark =
-            self.runner.shared.journal.as_ref().map(|_| Mark::of(&wave.task, self.runner.plays_started));
-        let Some(mark) = wave.mark.as_ref().filter(|_| self.runner.history.is_some()) else { return Ok(()) };
-        for &host in &wave.hosts {
-            let lane = self.lane(wave, host);
-            let recall = self
-                .runner
-                .history
-                .as_mut()
-                .map(|history| history.recall(&lane, mark, &self.runner.library.loader));
-            let recall = recall.transpose().map_err(|error| wave.task.locate(error))?.flatten();
-            wave.recalled.extend(recall.map(|recall| (host, recall)));
-        }
-        wave.is_replay =
-            wave.hosts.iter().all(|host| matches!(wave.recalled.get(host), Some(Recall::Finished(_))));
-        Ok(())
-    }
-
-    pub(super) fn lane(&self, wave: &Wave, host: usize) -> Arc<str> {
-        wave.shared_lane.as_ref().unwrap_or(&self.hosts[host].name).clone()
     }
 
     fn describe(&self, task: Arc<Task>, first: usize, hosts: Vec<usize>) -> Result<Wave> {
@@ -117,7 +119,7 @@ impl Batch<'_, '_> {
             run_once = false;
             let warning =
                 Error::failed("the free strategy ignores 'run_once', so this task runs for every host");
-            self.runner.library.loader.warn(warning.at(&task.position));
+            warn(warning.at(&task.position));
         }
         let fatal = flag("any_errors_fatal").unwrap_or(self.runner.library.config.any_errors_fatal);
         Ok(Wave {
@@ -137,7 +139,11 @@ impl Batch<'_, '_> {
                 .unwrap_or(usize::MAX),
             bystanders: Vec::new(),
             mark: None,
-            shared_lane: None,
+            printer: Arc::default(),
+            is_shared: false,
+            void_changes: HashMap::new(),
+            counted_for: None,
+            updated: Vec::new(),
             recalled: HashMap::new(),
             is_replay: false,
             hosts,
@@ -146,49 +152,40 @@ impl Batch<'_, '_> {
         })
     }
 
-    /// The run of the wave's task on `host`. With `in_parallel`, work that waits on a host gets a thread's share.
-    pub(super) fn assign(
-        &self,
-        wave: &mut Wave,
-        host: usize,
-        in_parallel: bool,
-    ) -> BoxFuture<'static, (usize, TaskResult)> {
-        let (finished, finished_items, cut_off_items) = match wave.recalled.remove(&host) {
-            Some(Recall::Finished(entry)) => (Some(entry), Vec::new(), Vec::new()),
-            Some(Recall::Begun(items, cut_off)) => (None, items, cut_off),
-            None => (None, Vec::new(), Vec::new()),
-        };
-        let assignment = Assignment {
-            memory: wave.mark.clone().map(|task| Memory {
-                lane: self.lane(wave, host),
-                task,
-                finished_items: finished_items.into(),
-                cut_off_items,
-            }),
-            is_quiet: false,
+    pub(super) fn assignment(&self, wave: &Wave, host: usize) -> Assignment {
+        Assignment {
+            memory: wave
+                .mark
+                .clone()
+                .map(|task| Memory::new(self.lane(wave, host), task, wave.printer.clone())),
             shared: self.runner.shared.clone(),
             store: self.runner.store.clone(),
             play: self.vars.clone(),
             task: wave.task.clone(),
             info: wave.info.clone(),
             host: self.hosts[host].name.clone(),
-        };
-        // Tasks that stay on the controller run in turn, so that their output keeps the hosts' order.
-        let spawns = in_parallel
-            && matches!(wave.task.action, Action::Module)
-            && registry::find(wave.task.native_name()).is_none_or(|module| !module.is_control());
-        // The large futures are boxed only once they start, because every host waits in line with this one.
-        Box::pin(async move {
-            if let Some(entry) = finished {
-                return (host, Box::pin(assignment.replay(entry)).await);
-            } else if !spawns {
-                return (host, Box::pin(assignment.run()).await);
+            scope: OnceLock::new(),
+        }
+    }
+
+    /// The run of the wave's task on `host`.
+    pub(super) fn assign(&self, wave: &mut Wave, host: usize) -> BoxFuture<'static, (usize, TaskResult)> {
+        let mut assignment = self.assignment(wave, host);
+        match (wave.recalled.remove(&host), &mut assignment.memory) {
+            (Some((entry, _)), _) if entry.run.is_some() => {
+                return Box::pin(async move { (host, TaskResult::replayed(&entry)) });
             }
-            // Unlike a bare handle, a set stops its task when an interrupt drops it.
-            let mut spawned = JoinSet::new();
-            spawned.spawn(assignment.run());
-            (host, spawned.join_all().await.remove(0))
-        })
+            (Some((entry, course)), Some(memory)) => {
+                wave.updated.extend((course == Course::Update).then_some(host));
+                memory.take_over(entry);
+            }
+            (None, Some(memory)) => {
+                memory.changed_items = wave.void_changes.remove(&host).unwrap_or_default()
+            }
+            (_, None) => {}
+        }
+        // The large future is boxed only once it starts, because every host waits in line with this one.
+        Box::pin(async move { (host, Box::pin(assignment.run()).await) })
     }
 
     pub(super) fn advance(&mut self, hosts: &[usize]) {
@@ -228,7 +225,7 @@ impl Batch<'_, '_> {
         if !self.runner.stepping || matches!(wave.task.action, Action::Meta(_)) {
             return Ok(true);
         }
-        let answer = prompts::step(&self.runner.library.loader.masker().mask(&wave.info.title)).await?;
+        let answer = prompts::step(&masker().mask(&wave.info.title)).await?;
         self.runner.stepping = !matches!(answer, StepAnswer::RunAll);
         Ok(!matches!(answer, StepAnswer::Skip))
     }
@@ -241,7 +238,6 @@ pub fn has_task_named(steps: &Steps, pattern: &str) -> bool {
 }
 
 fn is_named(task: &Task, pattern: &str) -> bool {
-    let glob = globset::Glob::new(pattern).map(|glob| glob.compile_matcher());
-    let matches = |name: &str| name == pattern || glob.as_ref().is_ok_and(|glob| glob.is_match(name));
+    let matches = |name: &str| name == pattern || fnmatch::matches(pattern, name, Syntax::Shell);
     !task.implicit && (task.name.as_deref().is_some_and(matches) || matches(&task.title()))
 }

@@ -1,239 +1,345 @@
-//! What an earlier run finished, and whether the playbook still begins with it.
+//! What earlier runs have done, lane by lane, and whether the playbook still begins with it.
+//!
+//! Each run leaves a trail of entries in each lane, those that it recalled included. When it is resumed, what
+//! stands of that trail waits to be recalled, ahead of whatever that run had not got to.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Line, Mark, Rewind, StoredRun};
+use super::rewind::{Rewound, rewind};
+use super::{Course, Entry, Line, Mark, Membership, Rewind, StoredRun};
+use crate::engine::cursor::Section;
 use crate::error::{Error, Result};
-use crate::secrets::Loader;
+use crate::secrets::masker;
 
-/// A finished task.
-#[derive(Clone)]
-pub struct Entry {
-    pub task: Mark,
-    /// For a loop: each item's digest and run.
-    pub items: Option<Vec<(String, StoredRun)>>,
-    pub run: StoredRun,
-}
-
-pub enum Recall {
-    Finished(Entry),
-    /// The items of the task that had succeeded when it stopped, by digest, and those that were cut
-    /// off in the middle of a change.
-    Begun(Vec<(String, StoredRun)>, Vec<String>),
-}
-
-type Items = BTreeMap<usize, (String, StoredRun)>;
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Lane {
-    entries: VecDeque<Entry>,
-    /// The task that was under way or had failed, and its items by position.
-    begun: Option<(Mark, Items)>,
-    /// A run that is not safe to repeat, with no result yet: its task and its item's digest.
-    in_flight: Option<(Mark, String)>,
-    /// The runs that had begun a change and have no result: each one's task title and item digest.
-    changing: HashSet<(Arc<str>, String)>,
-    /// How many entries count, and the state at that moment, once the lane has stopped.
-    stop: Option<(usize, Option<(Mark, String)>)>,
+    /// A host's trail also lists the tasks that were run once for it and others.
+    trail: Vec<usize>,
+    waiting: VecDeque<usize>,
+    /// How long the trail was when the lane stopped.
+    stop: Option<(usize, Rewind)>,
+    /// How long it was when a failure was last dealt with.
+    handled: usize,
+    /// Whether a finished task was run again, and changed the host.
+    is_updated: bool,
+    /// For a shared lane, until a batch has claimed it.
+    batch: Option<Membership>,
+    /// The hosts for which a shared lane's present task runs.
+    sharers: Arc<[Arc<str>]>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct History {
+    entries: BTreeMap<usize, (Arc<str>, Entry)>,
     lanes: IndexMap<Arc<str>, Lane>,
-    /// The lanes that stopped or were cut off, earliest first.
-    halted: Vec<Arc<str>>,
-    /// Where the run first stopped: its play, and the digests of the tasks before it. These may not change.
-    settled: Option<(usize, HashSet<Arc<str>>)>,
+    /// What void clean-up had changed, by lane and digest. When it runs again it may find nothing left to do.
+    void_changes: HashMap<(Arc<str>, Arc<str>), HashSet<String>>,
+    ended_jobs: HashSet<String>,
+    is_format_1: bool,
+    /// Format 1 named a shared lane after its first host, in whichever play.
+    renamed: HashMap<Arc<str>, Arc<str>>,
+}
+
+pub fn refusal(what: impl std::fmt::Display) -> Error {
+    Error::failed(format!("cannot resume: {what}"))
+        .with_hint("undo that change, or run again without --resume")
 }
 
 impl History {
     pub(super) fn of(lines: Vec<Line>) -> Self {
         let mut history = Self::default();
-        for line in lines {
-            history.read(line);
+        for (number, line) in (1..).zip(lines) {
+            history.read(number, line);
         }
-        history.rewind();
+        history.close_trails(false);
+        history.settle();
         history
     }
 
-    fn read(&mut self, line: Line) {
+    fn read(&mut self, number: usize, line: Line) {
         match line {
-            Line::Header { .. } => {}
-            Line::Resumed => self.rewind(),
-            Line::Started { lane, task, item, changing: true, .. } => {
-                self.lanes.entry(lane).or_default().changing.insert((task.title, item));
-            }
-            Line::Started { lane, task, item, repeatable, .. } => {
+            Line::Header { format } => self.is_format_1 = format == 1,
+            Line::Sealed(_) => {}
+            Line::Doubted(entries) => self.doubt(&entries),
+            Line::Secrets(secrets) => secrets.iter().for_each(|secret| masker().add(secret)),
+            Line::JobEnded(job) => drop(self.ended_jobs.insert(job)),
+            Line::Resumed => self.close_trails(self.is_format_1),
+            Line::Shared { lane, hosts, batch } => {
                 let lane = self.lanes.entry(lane).or_default();
-                lane.items_of(&task);
-                lane.in_flight = (!repeatable).then_some((task, item));
+                (lane.sharers, lane.batch) = (hosts.into(), Some(batch));
+            }
+            Line::Recalled { lane, task, entry: id, course } => {
+                self.lanes.entry(lane.clone()).or_default().pass_over(id);
+                let Some((_, entry)) = self.entries.get_mut(&id) else { return };
+                if course != Course::Keep {
+                    entry.forget_results();
+                }
+                // A result belongs to the text that made it.
+                entry.task = if entry.run.is_some() {
+                    Mark { blocks: task.blocks, ..entry.task.clone() }
+                } else {
+                    task
+                };
+                (entry.order, entry.course, entry.is_in_doubt, entry.is_format_1) =
+                    (number, course, false, false);
+                self.extend_trail(&lane, id);
+            }
+            Line::Listed { lane, task, list } => self.open(number, lane, task).set_list(list),
+            Line::Started { lane, task, item, repeatable, changing } => {
+                let entry = self.open(number, lane.clone(), task);
+                if !repeatable || !changing {
+                    entry.in_flight = (!repeatable).then(|| item.clone());
+                }
+                entry.is_touched |= changing;
+                entry.changed.extend(changing.then_some(item));
+                if changing && entry.course == Course::Update {
+                    self.lanes.entry(lane).or_default().is_updated = true;
+                }
             }
             Line::Item { lane, task, index, item, run } => {
-                let lane = self.lanes.entry(lane).or_default();
-                lane.in_flight.take_if(|_| !run.unreachable);
-                lane.note_result(&task, &item, &run);
-                lane.items_of(&task).insert(index, (item, run));
+                let run = self.migrated(run);
+                self.open(number, lane, task).add_item(index, item, run);
             }
             Line::Done { lane, task, items, run } => {
-                let lane = self.lanes.entry(lane).or_default();
-                lane.in_flight.take_if(|_| !run.unreachable || run.ignored);
-                lane.note_result(&task, "", &run);
-                let items = items
-                    .map(|count| std::mem::take(lane.items_of(&task)).into_values().take(count).collect());
-                lane.begun = None;
-                lane.entries.push_back(Entry { task, items, run });
+                let run = self.migrated(run);
+                self.open(number, lane, task).finish(items, run);
             }
-            Line::Stopped { lane: name, rewind } => {
-                let lane = self.lanes.entry(name.clone()).or_default();
-                let last = lane.entries.len().saturating_sub(1);
-                let kept = match rewind {
-                    Rewind::NextTask => lane.entries.len(),
-                    Rewind::LastTask => last,
-                    Rewind::EarlierFailure => lane
-                        .entries
-                        .range(..last)
-                        .rposition(|entry| entry.run.failed && !entry.run.ignored)
-                        .unwrap_or(last),
-                };
-                lane.stop.get_or_insert((kept, lane.in_flight.clone()));
-                self.halted.push(name);
+            Line::Stopped { lane, rewind } => {
+                let lane = self.note_failure(lane, rewind);
+                lane.stop.get_or_insert((lane.trail.len(), rewind));
             }
-            Line::Forgiven { lane } => {
-                self.halted.retain(|halted| *halted != lane);
-                self.lanes.entry(lane).or_default().stop = None;
-            }
+            Line::Rescued { lane, rewind } => drop(self.note_failure(lane, rewind)),
+            Line::Forgiven { lane } => self.lanes.entry(lane).or_default().stop = None,
         }
     }
 
-    /// Takes each stopped lane back to where it goes on, and works out what the user may have edited.
-    fn rewind(&mut self) {
-        for lane in self.lanes.values_mut() {
+    fn migrated(&self, mut run: StoredRun) -> StoredRun {
+        if self.is_format_1 {
+            run.migrate_from_format_1();
+        }
+        run
+    }
+
+    fn note_failure(&mut self, name: Arc<str>, rewind: Rewind) -> &mut Lane {
+        let lane = self.lanes.entry(self.renamed.get(&name).cloned().unwrap_or(name)).or_default();
+        lane.handled = lane.trail.len();
+        if let Some((_, entry)) = lane.trail.last().and_then(|id| self.entries.get_mut(id)) {
+            entry.passes_on |= rewind == Rewind::EarlierFailure;
+        }
+        lane
+    }
+
+    /// The lane's task that is under way, or else a new one.
+    fn open(&mut self, number: usize, mut name: Arc<str>, task: Mark) -> &mut Entry {
+        if let Some(host) = name.strip_prefix("once:").filter(|_| self.is_format_1).map(Arc::<str>::from) {
+            let own: Arc<str> = format!("once {} {host}", task.play).into();
+            let batch = Membership { play: task.play, hosts: vec![host], is_whole_play: true };
+            self.lanes.entry(own.clone()).or_default().batch = Some(batch);
+            self.renamed.insert(std::mem::replace(&mut name, own.clone()), own);
+        }
+        let is_open = |id: &usize| {
+            let (owner, entry) = &self.entries[id];
+            *owner == name && entry.run.is_none() && entry.task.title == task.title
+        };
+        let open = self.lanes.get(&name).and_then(|lane| lane.trail.last().copied()).filter(is_open);
+        let mut new = Entry::new(number, task, self.is_format_1);
+        if open.is_none() {
+            new.changed = self.take_void_changes(&name, &new.task);
+            self.entries.insert(number, (name.clone(), new.clone()));
+            self.extend_trail(&name, number);
+        }
+        &mut self.entries.entry(open.unwrap_or(number)).or_insert((name, new)).1
+    }
+
+    pub fn take_void_changes(&mut self, lane: &Arc<str>, task: &Mark) -> HashSet<String> {
+        self.void_changes.remove(&(lane.clone(), task.digest.clone())).unwrap_or_default()
+    }
+
+    fn extend_trail(&mut self, name: &Arc<str>, id: usize) {
+        let lane = self.lanes.entry(name.clone()).or_default();
+        let sharers = lane.sharers.clone();
+        let actor = sharers.first().or(lane.batch.as_ref().and_then(|batch| batch.hosts.first())).cloned();
+        self.entries
+            .get_mut(&id)
+            .into_iter()
+            .for_each(|(_, entry)| (entry.actor, entry.sharers) = (actor.clone(), sharers.clone()));
+        for name in sharers.iter().cloned().chain([name.clone()]) {
+            self.lanes.entry(name).or_default().trail.push(id);
+        }
+    }
+
+    /// Works out what stands of the last run. Format 1 did not note what it recalled, so there the trails go on.
+    fn close_trails(&mut self, go_on: bool) {
+        let (mut void, mut in_doubt, mut failures) =
+            (HashSet::<usize>::new(), HashSet::<usize>::new(), HashSet::new());
+        for lane in self.lanes.values() {
+            let trail: Vec<_> = lane.trail.iter().map(|id| &self.entries[id].1).collect();
             // A run that is killed in the task that failed has no time to note the stop.
-            let has_just_failed = lane.begun.is_none()
-                && lane.entries.back().is_some_and(|entry| entry.run.failed && !entry.run.ignored);
-            let unnoted = has_just_failed.then(|| (lane.entries.len() - 1, lane.in_flight.clone()));
-            let Some((kept, in_flight)) = lane.stop.take().or(unnoted) else { continue };
-            let failed = lane.entries.split_off(kept).pop_front();
-            lane.in_flight = in_flight;
-            lane.begun = failed
-                .map(|entry| (entry.task, entry.items.unwrap_or_default().into_iter().enumerate().collect()));
+            let is_unnoted =
+                |last: &&&Entry| last.has_failed() && lane.handled < trail.len() && lane.sharers.is_empty();
+            let unnoted = trail.last().filter(is_unnoted).map(|_| (trail.len(), Rewind::LastTask));
+            if let Some((length, how)) = lane.stop.or(unnoted) {
+                let Rewound { in_doubt: range, spared, failure } = rewind(&trail, length, how);
+                let id = |index| lane.trail[index];
+                void.extend((range.end..trail.len()).filter(|index| !spared.contains(index)).map(id));
+                in_doubt.extend(range.chain(spared).map(id));
+                failures.extend(failure.map(id));
+            }
+            in_doubt.extend(lane.waiting.iter().filter(|_| lane.is_updated));
         }
-        let cut_off =
-            self.lanes.iter().filter(|(_, lane)| lane.begun.is_some()).map(|(name, _)| name.clone());
-        let halted: Vec<_> = self.halted.drain(..).chain(cut_off).collect();
-        let unfinished: Vec<_> =
-            halted.iter().filter_map(|name| Some(&self.lanes.get(name)?.begun.as_ref()?.0)).collect();
-        self.settled = unfinished.iter().map(|task| task.play).min().map(|play| {
-            let host = halted.iter().find(|name| !name.starts_with("once:"));
-            let lanes =
-                self.lanes.iter().filter(|(name, _)| name.starts_with("once:") || Some(*name) == host);
-            let digests = lanes.flat_map(|(_, lane)| &lane.entries).map(|entry| entry.task.digest.clone());
-            (play, digests.filter(|digest| unfinished.iter().all(|task| task.digest != *digest)).collect())
+        for (lane, mut entry) in void.iter().filter_map(|id| self.entries.remove(id)) {
+            entry.forget_results();
+            self.void_changes.entry((lane, entry.task.digest)).or_default().extend(entry.changed);
+        }
+        for (id, (_, entry)) in &mut self.entries {
+            let has_lost_job =
+                entry.runs().any(|run| run.job.as_ref().is_some_and(|job| !self.ended_jobs.contains(job)));
+            entry.has_lost_job = has_lost_job;
+            entry.is_in_doubt |= in_doubt.contains(id) || has_lost_job;
+            if entry.run.is_none() || failures.contains(id) {
+                entry.reopen();
+            }
+        }
+        for (name, lane) in &mut self.lanes {
+            let standing = lane.trail.drain(..).chain(lane.waiting.drain(..));
+            let own =
+                standing.filter(|id| self.entries.get(id).is_some_and(|(owner, _)| owner == name)).collect();
+            let batch = lane.batch.take();
+            *lane = match go_on {
+                true => Lane { trail: own, batch, ..Lane::default() },
+                false => Lane { waiting: own.into(), batch, ..Lane::default() },
+            };
+        }
+    }
+
+    /// Marks what lies before the place where the run first stopped.
+    fn settle(&mut self) {
+        let is_open = |entry: &Entry| entry.run.is_none() || entry.is_in_doubt;
+        let all = || self.entries.values().map(|(_, entry)| entry);
+        let first = self
+            .entries
+            .values()
+            .filter(|(_, entry)| is_open(entry))
+            .min_by_key(|(_, it)| (it.task.play, it.order));
+        let limit = first.map(|(lane, first)| {
+            let lane = self.lanes.get(first.actor.as_ref().unwrap_or(lane));
+            let own = lane.into_iter().flat_map(|lane| &lane.waiting).map(|id| &self.entries[id].1);
+            let shared = all().filter(|entry| entry.actor.is_some() && entry.order < first.order);
+            let mut digests: HashSet<_> = own
+                .take_while(|entry| !is_open(entry))
+                .chain(shared)
+                .map(|entry| entry.task.digest.clone())
+                .collect();
+            all().filter(|entry| is_open(entry)).for_each(|entry| _ = digests.remove(&entry.task.digest));
+            (first.task.play, first.order, digests)
         });
-    }
-
-    /// Each task that was cut off with its outcome unknown, and is not safe to repeat: its host and title.
-    pub fn in_flight(&self) -> Vec<(Arc<str>, Arc<str>)> {
-        self.lanes
-            .iter()
-            .filter_map(|(name, lane)| Some((name.clone(), lane.in_flight.as_ref()?.0.title.clone())))
-            .collect()
-    }
-
-    /// Each task that a lane takes up again: its host and title.
-    pub fn unfinished(&self) -> HashMap<Arc<str>, Vec<&str>> {
-        let mut hosts: HashMap<_, Vec<_>> = HashMap::new();
-        for (name, (task, _)) in
-            self.lanes.iter().filter_map(|(name, lane)| Some((name, lane.begun.as_ref()?)))
-        {
-            hosts.entry(task.title.clone()).or_default().push(name.trim_start_matches("once:"));
-        }
-        hosts
-    }
-
-    /// Counts the lane's task in flight as done.
-    pub fn assume_done(&mut self, lane: &str) {
-        if let Some(lane) = self.lanes.get_mut(lane)
-            && let Some((task, item)) = lane.in_flight.take()
-        {
-            lane.items_of(&task).insert(usize::MAX, (item, StoredRun::assumed()));
-        }
-    }
-
-    /// What the lane has done of `task`. Fails if work from before the stop has been edited.
-    pub fn recall(&mut self, name: &str, task: &Mark, loader: &Loader) -> Result<Option<Recall>> {
-        let Some(lane) = self.lanes.get_mut(name) else { return Ok(None) };
-        let is_settled = |entry: &Entry| {
-            self.settled
+        for (_, entry) in self.entries.values_mut().filter(|(_, entry)| !is_open(entry)) {
+            let task = &entry.task;
+            entry.is_settled = limit
                 .as_ref()
-                .is_none_or(|(play, digests)| entry.task.play < *play || digests.contains(&entry.task.digest))
+                .is_none_or(|(play, _, digests)| task.play < *play || digests.contains(&task.digest));
+            entry.is_final =
+                entry.is_settled && limit.as_ref().is_none_or(|(_, order, _)| entry.order < *order);
+        }
+    }
+
+    /// The tasks that have yet to finish, each with its host.
+    pub fn unfinished(&self) -> impl Iterator<Item = (&Arc<str>, &Entry)> {
+        let unfinished = self.entries.values().filter(|(_, entry)| entry.run.is_none());
+        unfinished.map(|(lane, entry)| (entry.actor.as_ref().unwrap_or(lane), entry))
+    }
+
+    /// Those that were cut off with their outcome unknown, and are not safe to repeat.
+    pub fn in_flight(&self) -> Vec<(usize, Arc<str>, Arc<str>)> {
+        let in_flight = self.unfinished().filter(|(_, entry)| entry.in_flight.is_some());
+        in_flight.map(|(host, entry)| (entry.id, host.clone(), entry.task.title.clone())).collect()
+    }
+
+    /// Counts an entry's item in flight as done.
+    pub fn assume_done(&mut self, id: usize) {
+        if let Some((_, entry)) = self.entries.get_mut(&id)
+            && let Some(item) = entry.in_flight.take()
+        {
+            entry.add_unplaced((item, StoredRun::assumed(&entry.task.title)));
+        }
+    }
+
+    /// The shared lane that `batch` carries on, even if the inventory has changed since.
+    pub fn claim_lane(&mut self, batch: &Membership) -> Option<Arc<str>> {
+        let hosts: HashSet<_> = batch.hosts.iter().collect();
+        let fits = |earlier: &mut Membership| {
+            let overlaps = earlier.hosts.iter().any(|host| hosts.contains(host));
+            earlier.play == batch.play && (overlaps || (earlier.is_whole_play && batch.is_whole_play))
         };
-        let refusal = |what: String| {
-            Error::failed(format!("cannot resume: {what}"))
-                .with_hint("undo that edit, or run again without --resume")
+        self.lanes.iter_mut().find_map(|(name, lane)| lane.batch.take_if(fits).map(|_| name.clone()))
+    }
+
+    /// The lane's entry that is next to be recalled.
+    pub fn next_in(&self, lane: &str) -> Option<&Entry> {
+        Some(&self.entries.get(self.lanes.get(lane)?.waiting.front()?)?.1)
+    }
+
+    pub fn has_entries_after(&self, play: usize) -> bool {
+        self.entries.values().any(|(_, entry)| entry.task.play > play)
+    }
+
+    /// The entries that the lane has yet to recall.
+    pub fn rest_of(&self, lane: &str) -> Vec<usize> {
+        self.lanes.get(lane).map(|lane| lane.waiting.clone().into()).unwrap_or_default()
+    }
+
+    pub fn doubt(&mut self, entries: &[usize]) {
+        entries
+            .iter()
+            .for_each(|id| self.entries.get_mut(id).into_iter().for_each(|(_, entry)| entry.doubt()));
+    }
+
+    /// The host's entries in the outermost block around `task` whose `rescue` or `always` went on to change something.
+    pub fn in_cleaned_block(&self, host: &Arc<str>, task: &Mark) -> Vec<&Entry> {
+        let in_block = |block| {
+            let of_host =
+                self.entries.values().filter(|(lane, entry)| lane == host || entry.sharers.contains(host));
+            let entries = of_host.map(|(_, entry)| entry);
+            entries
+                .filter(move |entry| entry.task.play == task.play && entry.task.section_of(block).is_some())
         };
-        match lane.entries.front().filter(|next| next.task.digest != task.digest && is_settled(next)) {
+        let is_cleaned = |(block, section): &&(u64, Section)| {
+            in_block(*block).any(|entry| entry.is_touched && entry.task.section_of(*block) > Some(*section))
+        };
+        task.blocks.iter().find(is_cleaned).map(|(block, _)| in_block(*block).collect()).unwrap_or_default()
+    }
+
+    /// Takes what the lane has done of `task`. Fails if work from before the stop has been edited.
+    pub fn recall(&mut self, name: &str, task: &Mark) -> Result<Option<Entry>> {
+        match self.next_in(name).filter(|next| next.task.digest != task.digest && next.is_settled) {
             Some(next) if next.task.title == task.title => {
                 return Err(refusal(format!("the finished task '{}' has been edited", task.title)));
             }
             Some(next) => {
-                return Err(refusal(format!(
-                    "the task '{}' stands where '{}' had finished",
-                    task.title, next.task.title
-                )));
+                let (new, old) = (&task.title, &next.task.title);
+                return Err(refusal(format!("the task '{new}' stands where '{old}' had finished")));
             }
             None => {}
         }
-        let candidates = if task.named { lane.entries.len() } else { 1 };
-        let found = (lane.entries.iter().position(|entry| entry.task.digest == task.digest)).or_else(|| {
-            lane.entries.iter().take(candidates).position(|entry| entry.task.title == task.title)
-        });
-        let Some(entry) = found.and_then(|index| lane.entries.remove(index)) else {
-            let begun = lane.begun.take_if(|(begun, _)| begun.title == task.title);
-            let cut_off = lane.changing.iter().filter(|(title, _)| *title == task.title);
-            return Ok(begun.map(|(_, items)| {
-                let finished = items.into_values().filter(|(_, run)| !run.failed).collect();
-                Recall::Begun(finished, cut_off.map(|(_, item)| item.clone()).collect())
-            }));
-        };
-        let source = entry.runs().find_map(StoredRun::edited_source);
-        if let Some(source) = source.filter(|_| is_settled(&entry)) {
-            return Err(refusal(format!(
-                "{}, which the finished task '{}' used, has been edited",
-                source.display(),
-                task.title
-            )));
-        } else if source.is_some() || entry.task.digest != task.digest {
-            let warning = format!(
-                "'{}' has been edited; the hosts that had finished it do not run it again",
-                task.title
-            );
-            loader.warn(Error::failed(warning));
-        }
-        Ok(Some(Recall::Finished(entry)))
+        let Some(lane) = self.lanes.get_mut(name) else { return Ok(None) };
+        let waiting = lane.waiting.iter().map(|id| &self.entries[id].1);
+        let mut candidates = waiting.filter(|entry| entry.task.play == task.play || entry.is_settled);
+        let same_title =
+            |(place, entry): &(usize, &Entry)| entry.task.title == task.title && (task.named || *place == 0);
+        let found = candidates.clone().find(|entry| entry.task.digest == task.digest);
+        let found =
+            found.or_else(|| candidates.by_ref().enumerate().find(same_title).map(|(_, entry)| entry));
+        let Some(id) = found.map(|entry| entry.id) else { return Ok(None) };
+        lane.pass_over(id);
+        Ok(self.entries.remove(&id).map(|(_, entry)| entry))
     }
 }
 
 impl Lane {
-    /// A lost connection does not say whether the change was made.
-    fn note_result(&mut self, task: &Mark, item: &str, run: &StoredRun) {
-        if !run.unreachable && !self.changing.is_empty() {
-            self.changing.remove(&(task.title.clone(), item.to_owned()));
-        }
-    }
-
-    fn items_of(&mut self, task: &Mark) -> &mut BTreeMap<usize, (String, StoredRun)> {
-        self.begun.take_if(|(begun, _)| begun.title != task.title);
-        &mut self.begun.get_or_insert_with(|| (task.clone(), BTreeMap::new())).1
-    }
-}
-
-impl Entry {
-    /// The runs of its items, or else its one run.
-    pub fn runs(&self) -> impl Iterator<Item = &StoredRun> {
-        self.items.iter().flatten().map(|(_, run)| run).chain(self.items.is_none().then_some(&self.run))
+    fn pass_over(&mut self, id: usize) {
+        self.waiting.iter().position(|waiting| *waiting == id).map(|place| self.waiting.remove(place));
     }
 }

@@ -4,28 +4,44 @@
 //! in place of running the tasks, which rebuilds every cursor, variable and pending handler.
 
 mod codec;
+mod entry;
 mod format;
 mod history;
+mod prints;
+mod rewind;
+mod seal;
+mod stored;
 
+use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-pub use format::{Line, Mark, Rewind, StoredRun, digest};
-pub use history::{Entry, History, Recall};
+pub use codec::is_about_lost_value;
+pub use entry::Entry;
+pub use format::{Course, Line, Mark, Membership, Rewind, digest};
+pub use history::{History, refusal};
+pub use prints::{MISSING, Printer, Prints, of_value};
+pub use stored::{Basis, StoredList, StoredRun};
 
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::secrets::Loader;
+use crate::secrets::{Loader, masker};
+use crate::sync::lock;
+use crate::warnings::warn;
+use seal::Seal;
 
 pub struct Journal {
     path: PathBuf,
     /// Locked for as long as the run lasts.
     file: File,
-    loader: Arc<Loader>,
+    seal: Seal,
+    /// The secrets that a line has named.
+    named: Mutex<HashSet<Arc<str>>>,
+    is_recording: AtomicBool,
     is_broken: AtomicBool,
 }
 
@@ -40,78 +56,109 @@ impl Journal {
 
     /// Starts afresh, in place of any earlier run's journal.
     pub fn create(path: PathBuf, loader: Arc<Loader>) -> Result<Self> {
-        let folder = path
-            .parent()
-            .filter(|folder| folder.is_absolute())
-            .ok_or_else(|| Error::failed("there is no home folder"))?;
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
-        let journal = Self::open(path, true, loader)?;
-        journal.file.set_len(0).context("cannot clear the journal")?;
-        journal.append(&Line::Header { format: format::VERSION });
+        let file = open(with_folder(&path)?, true)?;
+        file.set_len(0).context("cannot clear the journal")?;
+        let seal = Seal::create(with_folder(&key_path(&path))?.to_owned(), loader);
+        let seal = seal.inspect_err(|_| drop(fs::remove_file(&path)))?;
+        let journal = Self::new(path, file, seal);
+        journal.record();
         Ok(journal)
     }
 
-    /// Reads what an earlier run left, to go on writing after it.
+    /// Reads what an earlier run left. Nothing is added to it before [`Self::record`].
     pub fn resume(path: PathBuf, loader: Arc<Loader>) -> Result<(Self, History)> {
         if !path.exists() {
             return Err(Error::failed("there is no run to resume")
                 .with_hint("a run that succeeded leaves nothing; give the same playbooks, inventory, --limit and tags as before"));
         }
-        let journal = Self::open(path, false, loader)?;
-        let mut content = Vec::new();
-        (&journal.file).read_to_end(&mut content).context("cannot read the journal")?;
+        let file = open(&path, false)?;
+        let mut content = fs::read(&path).context("cannot read the journal")?;
         // A kill or a full disk may have torn the last line.
         content.truncate(content.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
-        let lines = format::parse(&content)
-            .map_err(|error| error.context(format!("cannot resume from {}", journal.path.display())))?;
-        journal.file.set_len(content.len() as u64).context("cannot mend the journal")?;
-        if lines.is_empty() {
-            journal.append(&Line::Header { format: format::VERSION });
-        }
-        Ok((journal, History::of(lines)))
+        let seal = Seal::load(key_path(&path), loader.clone());
+        let lines = parse(&content, seal.as_ref())
+            .map_err(|error| error.context(format!("cannot resume from {}", path.display())))?;
+        file.set_len(content.len() as u64).context("cannot mend the journal")?;
+        let seal = match seal {
+            Some(seal) => seal,
+            None => Seal::create(with_folder(&key_path(&path))?.to_owned(), loader)?,
+        };
+        Ok((Self::new(path, file, seal), History::of(lines)))
     }
 
-    fn open(path: PathBuf, create: bool, loader: Arc<Loader>) -> Result<Self> {
-        let opened = File::options().read(true).append(true).create(create).mode(0o600).open(&path);
-        let file = opened.with_context(|| format!("cannot open {}", path.display()))?;
-        // A run that ended just now may have removed or replaced the file between the opening and the lock.
-        let inode = |metadata: std::io::Result<fs::Metadata>| metadata.ok().map(|metadata| metadata.ino());
-        if file.try_lock().is_err() || inode(file.metadata()) != inode(path.metadata()) {
-            return Err(Error::failed("the same run is in progress in another process"));
+    fn new(path: PathBuf, file: File, seal: Seal) -> Self {
+        Self {
+            path,
+            file,
+            seal,
+            named: Mutex::default(),
+            is_recording: false.into(),
+            is_broken: false.into(),
         }
-        Ok(Self { path, file, loader, is_broken: AtomicBool::new(false) })
+    }
+
+    pub fn record(&self) {
+        self.is_recording.store(true, Ordering::Relaxed);
+        self.write(serde_json::to_string(&Line::Header { format: format::VERSION }).ok());
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seal.seed()
+    }
+
+    pub fn append(&self, line: &Line) {
+        if self.is_recording.load(Ordering::Relaxed) {
+            let text = serde_json::to_string(line).ok();
+            text.iter().for_each(|text| self.name_secrets_in(text));
+            self.write_sealed(text);
+        }
+    }
+
+    /// A resumed run does not come by the places where these were learnt.
+    fn name_secrets_in(&self, text: &str) {
+        let mut secrets = masker().secrets_in(text);
+        secrets.retain(|secret| lock(&self.named).insert(secret.clone()));
+        if !secrets.is_empty() {
+            self.write_sealed(serde_json::to_string(&Line::Secrets(secrets)).ok());
+        }
+    }
+
+    fn write_sealed(&self, text: Option<String>) {
+        // Base64 needs no escaping.
+        self.write(
+            text.and_then(|text| self.seal.close(text)).map(|sealed| format!(r#"{{"sealed":"{sealed}"}}"#)),
+        );
     }
 
     /// A journal with a gap would repeat finished work, so one that cannot be written is removed.
-    pub fn append(&self, line: &Line) {
+    fn write(&self, line: Option<String>) {
         if self.is_broken.load(Ordering::Relaxed) {
             return;
         }
-        let text =
-            codec::without_secrets(serde_json::to_string(line).unwrap_or_default(), self.loader.masker());
-        if let Err(error) = (&self.file).write_all((text + "\n").as_bytes()) {
+        let line = line.ok_or(std::io::ErrorKind::InvalidData.into());
+        if let Err(error) = line.and_then(|line| (&self.file).write_all((line + "\n").as_bytes())) {
             self.is_broken.store(true, Ordering::Relaxed);
             self.remove();
-            self.loader.warn(Error::failed(format!(
-                "this run cannot be resumed: cannot write {}: {error}",
-                self.path.display()
-            )));
+            let path = self.path.display();
+            warn(Error::failed(format!("this run cannot be resumed: cannot write {path}: {error}")));
         }
     }
 
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.path);
+        self.seal.remove();
     }
 
-    /// Keeps the journal, less whatever has turned out to be secret since it was written. False if there is none to keep.
+    /// Keeps the journal, and names what has turned out to be secret since it was written. False if there is none to keep.
     pub fn keep(&self) -> bool {
-        let kept = !self.is_broken.load(Ordering::Relaxed)
-            && scrub(&self.path, &self.loader).is_ok()
-            && self.file.sync_all().is_ok();
+        let content = fs::read_to_string(&self.path).unwrap_or_default();
+        for line in content.lines().filter(|_| self.is_recording.load(Ordering::Relaxed)) {
+            if let Ok(Line::Sealed(sealed)) = serde_json::from_str(line) {
+                self.seal.open(&sealed).iter().for_each(|text| self.name_secrets_in(text));
+            }
+        }
+        let kept =
+            !self.is_broken.load(Ordering::Relaxed) && self.file.sync_all().and(self.seal.sync()).is_ok();
         if !kept {
             self.remove();
         }
@@ -119,9 +166,56 @@ impl Journal {
     }
 }
 
-fn scrub(path: &Path, loader: &Loader) -> Result<()> {
-    let text = fs::read_to_string(path).context("cannot read the journal")?;
-    let scrubbed: String =
-        text.lines().map(|line| codec::without_secrets(line.to_owned(), loader.masker()) + "\n").collect();
-    if scrubbed == text { Ok(()) } else { files::write_atomically(path, scrubbed.as_bytes(), 0o600) }
+/// In another folder, so that a copy of the journals is of no use.
+fn key_path(journal: &Path) -> PathBuf {
+    let runs = journal.parent().unwrap_or(journal);
+    runs.with_file_name("keys").join(journal.file_stem().unwrap_or_default())
+}
+
+fn with_folder(path: &Path) -> Result<&Path> {
+    let folder = path.parent().filter(|folder| folder.is_absolute());
+    let folder = folder.ok_or_else(|| Error::failed("there is no home folder"))?;
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    made.map(|()| path).with_context(|| format!("cannot create {}", folder.display()))
+}
+
+fn open(path: &Path, create: bool) -> Result<File> {
+    let opened = File::options().append(true).create(create).mode(0o600).open(path);
+    let file = opened.with_context(|| format!("cannot open {}", path.display()))?;
+    // A run that ended just now may have removed or replaced the file between the opening and the lock.
+    let inode = |metadata: std::io::Result<fs::Metadata>| metadata.ok().map(|metadata| metadata.ino());
+    if file.try_lock().is_err() || inode(file.metadata()) != inode(path.metadata()) {
+        return Err(Error::failed("the same run is in progress in another process"));
+    }
+    Ok(file)
+}
+
+fn parse(content: &[u8], seal: Option<&Seal>) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for (number, text) in (1..).zip(content.split_inclusive(|byte| *byte == b'\n')) {
+        let damaged =
+            || Error::failed(format!("line {number} is damaged")).with_hint("run again without --resume");
+        lines.push(match serde_json::from_slice(text).map_err(|_| damaged())? {
+            Line::Header { format } if format > format::VERSION => {
+                return Err(Error::failed(format!("it has format {format}, from a later rplay"))
+                    .with_hint("upgrade rplay"));
+            }
+            header @ Line::Header { .. } => header,
+            _ if number == 1 => return Err(damaged()),
+            Line::Sealed(sealed) => {
+                let seal = seal.ok_or_else(|| {
+                    Error::failed("its key is gone").with_hint("run again without --resume")
+                })?;
+                let text = seal.open(&sealed).ok_or_else(|| {
+                    Error::failed(format!(
+                        "line {number} is sealed with a Vault password that was not given, or is damaged"
+                    ))
+                    .with_hint("give the Vault password of that run, or run again without --resume")
+                })?;
+                serde_json::from_str(&text).map_err(|_| damaged())?
+            }
+            line => line,
+        });
+    }
+    Ok(lines)
 }

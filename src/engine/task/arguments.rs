@@ -17,7 +17,7 @@ impl Assignment {
             name if is_template(name) => self.resolve(&name.clone().into(), scope)?.to_string().into(),
             name => name.clone(),
         };
-        let bridge = self.templar().bridge();
+        let bridge = &self.shared.services.bridge;
         let route = match &self.task.route {
             // A task may have installed the collection since.
             None | Some(Route::Missing(_)) => {
@@ -43,13 +43,12 @@ impl Assignment {
         let mut arguments = Map::new();
         let defaults = &self.task.inherited.module_defaults;
         let is_in_group = |group: &str| {
-            let members = self.templar().bridge().action_group(group, registry::full_name);
+            let members = self.shared.services.bridge.action_group(group, registry::full_name);
             module.is_in_group(group) || members.is_ok_and(|members| members.contains(full_name))
         };
         let of_groups =
             defaults.iter().filter(|(key, _)| key.strip_prefix("group/").is_some_and(is_in_group));
-        let stands_for =
-            if module.short_name() == "gather_facts" { "ansible.builtin.setup" } else { full_name };
+        let stands_for = module.shares_defaults_with.unwrap_or(full_name);
         let own = defaults.iter().filter(|(key, _)| key == full_name || key == stands_for);
         for layer in of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback) {
             self.add_arguments(&mut arguments, layer, module, scope)?;
@@ -143,7 +142,7 @@ impl Assignment {
         fields.extend(arguments.get("file").map(|file| ("include".into(), file.clone())));
         arguments.extend(apply.map(|apply| ("apply".into(), apply)));
         let inclusion = Some(Inclusion { arguments, loop_vars: loop_vars.clone(), label: None });
-        Ok(Run { inclusion, ..Run::with_fields(fields) })
+        Ok(Run { inclusion, fields, ..Run::default() })
     }
 
     pub(super) fn environment(&self, scope: &Arc<dyn Scope>) -> Result<Vec<(String, String)>> {

@@ -1,36 +1,25 @@
-//! Running the module: delegation, deadlines, `changed_when`, `failed_when` and `until`.
+//! Running the module behind its gate, with `changed_when`, `failed_when` and `until`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::{Assignment, Run};
-use crate::engine::{Event, Status, connection};
-use crate::error::{Error, ErrorKind, Result};
+use super::invocation::Invocation;
+use super::{Assignment, Ending, Run};
+use crate::engine::{Event, Status};
+use crate::error::{Error, Result};
+use crate::gate::{Gate, Stance, rehearsal};
 use crate::modules::arguments::seconds;
-use crate::modules::bridged::TaskDetails;
-use crate::modules::{Call, Context, Module, jobs};
-use crate::target::Address;
+use crate::modules::{Conduct, Module, Place};
 use crate::template::{Scope, with_variables};
 use crate::value::{Map, Value, map};
+use crate::waiting::interrupt;
+use crate::warnings::warn;
 
 const DEFAULT_RETRIES: i64 = 3;
 const DEFAULT_DELAY: f64 = 5.0;
 
-/// A module, ready to be run as often as `until` asks.
-struct Invocation {
-    module: &'static Module,
-    arguments: Map,
-    call: Call,
-    timeout: Option<Duration>,
-    /// The limit of `async`, and whether to wait for the job.
-    background: Option<(Duration, bool)>,
-    delegate: Option<String>,
-    facts_owner: Option<Arc<str>>,
-}
-
 impl Assignment {
-    pub(super) async fn run_module(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
-        let invocation = self.invocation(scope, loop_vars)?;
+    pub(super) async fn run_module(&self, invocation: Invocation, loop_vars: &Map) -> Result<Run> {
+        let scope = &invocation.call.scope;
         let (control, settings) = (&self.task.control, self.settings(scope));
         let retries = settings.own::<i64>("retries", &control.retries)?;
         let retries = retries
@@ -38,21 +27,20 @@ impl Assignment {
             .max(0)
             .unsigned_abs();
         let delay = seconds(settings.own("delay", &control.delay)?.unwrap_or(DEFAULT_DELAY));
-        let notifications = settings.get::<Value>("notify")?.map_or_else(Vec::new, |names| {
-            names.as_list().unwrap_or(std::slice::from_ref(&names)).iter().map(Value::to_string).collect()
-        });
-        if !notifications.is_empty() {
-            self.note_first_change(&invocation.call.target, loop_vars);
-        }
+        let gate = self.gate(&invocation, loop_vars).await?;
         let mut attempt = 1;
         let mut run = loop {
-            self.announce(&invocation, loop_vars).await?;
-            let mut run = match invocation.run().await {
+            interrupt::checkpoint().await;
+            let mut run = match gate.clone().guard(invocation.run(&self.shared)).await {
                 Ok(run) => run,
                 Err(run) => break *run,
             };
-            if self.was_cut_off_while_changing(loop_vars) && run.status() == Status::Ok {
-                run.fields.insert("changed", true);
+            // The tests fail on this, whichever module it is.
+            if cfg!(debug_assertions) && run.changed && gate.is_unused() && invocation.background.is_none() {
+                warn(Error::failed(format!("{} has bypassed the gate", invocation.module.name)));
+            }
+            if self.has_changed_earlier(loop_vars) && run.status() == Status::Ok {
+                run.set_changed(true);
             }
             if retries > 0 && !control.until.is_empty() {
                 run.fields.insert("attempts", attempt);
@@ -62,7 +50,7 @@ impl Assignment {
             }
             run.fields.insert("attempts", attempt);
             let is_done = if control.until.is_empty() {
-                Ok(!run.is("failed"))
+                Ok(run.ending != Ending::Failed)
             } else {
                 self.holds(&control.until, &run, scope)
             };
@@ -72,7 +60,8 @@ impl Assignment {
                 run.error.get_or_insert_with(|| {
                     Error::failed(format!("gave up after {attempt} attempts{}", reason(&run.fields)))
                 });
-                run.excused = !control.failed_when.is_empty() && !run.is("failed");
+                run.excused = !control.failed_when.is_empty() && run.ending != Ending::Failed;
+                run.set_failed(!run.excused);
                 run.fields.extend(map! { "attempts" => retries, "failed" => true });
                 break run;
             }
@@ -91,7 +80,7 @@ impl Assignment {
         if !invocation.call.diff_mode {
             run.diffs.clear();
         }
-        let is_control = invocation.module.is_control();
+        let is_control = invocation.module.place == Place::Engine;
         // Only a bridged module knows which of its arguments are secret, so only its own echo of them is kept.
         let echo = run.fields.remove("invocation");
         if !is_control && !loop_vars.is_empty() && control.register.is_some() {
@@ -101,116 +90,60 @@ impl Assignment {
             };
             run.fields.extend(echo.or_else(given).map(|echo| ("invocation".into(), echo)));
         }
-        let would_run = invocation.call.check_mode && run.is("skipped") && !is_control;
-        let sources = if is_control { Vec::new() } else { invocation.call.files_found() };
-        Ok(Run { notifications, delegate: invocation.delegate, would_run, sources, ..run })
+        let would_run = invocation.call.check_mode && run.ending == Ending::Skipped && !is_control;
+        run.error = run.error.map(|error| error.reword_hint(|hint| self.in_terms_of_variables(hint)));
+        Ok(Run { notifications: invocation.notifications, delegate: invocation.delegate, would_run, ..run })
     }
 
-    /// Notes in the journal that the module starts. A command that never reached its host has not started.
-    async fn announce(&self, invocation: &Invocation, loop_vars: &Map) -> Result<()> {
-        if self.memory.is_none() || invocation.module.is_control() || crate::rehearsal::group().is_some() {
-            return Ok(());
+    /// The gate for this run of the module. It is open to a command only once that has reached its host.
+    async fn gate(&self, invocation: &Invocation, loop_vars: &Map) -> Result<Arc<Gate>> {
+        let Module { place, conduct, .. } = *invocation.module;
+        match (place, conduct) {
+            _ if self.memory.is_none() || rehearsal::group().is_some() => {}
+            (Place::Host, Conduct::Unrepeatable) => drop(invocation.call.target.login().await?),
+            (Place::Engine, _) | (_, Conduct::Unrepeatable) => {}
+            _ => self.note_start(loop_vars),
         }
-        let repeatable = invocation.module.is_safe_to_repeat();
-        if !repeatable && !["bridge", "raw"].contains(&invocation.module.short_name()) {
-            invocation.call.target.login().await?;
-        }
-        self.note_start(loop_vars, repeatable);
-        Ok(())
+        let stance = match conduct {
+            Conduct::Reads => Stance::ReadOnly,
+            _ if invocation.call.check_mode => Stance::DryRun,
+            _ => Stance::Open,
+        };
+        Ok(Gate::new(stance, self.change_notice(loop_vars, conduct != Conduct::Unrepeatable)))
     }
 
-    fn invocation(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Invocation> {
-        let (settings, config) = (self.settings(scope), &self.shared.services.config);
-        let (module, action, route) = self.module(scope)?;
-        let delegate = settings.get::<String>("delegate_to")?;
-        let delegate =
-            delegate.map(|name| self.store.inventory().canonical_name(&name).unwrap_or_else(|| name.into()));
-        let target_scope = match &delegate {
-            None => scope.clone(),
-            Some(name) if name.is_empty() => return Err(Error::failed("'delegate_to' is empty")),
-            Some(name) => with_variables(&self.scope_of(name)?, loop_vars.clone()),
-        };
-        let environment = if module.is_control() { Vec::new() } else { self.environment(scope)? };
-        let name = delegate.as_ref().unwrap_or(&self.host);
-        let (address, privileges) = if module.is_control() {
-            (Address::local(), None)
-        } else {
-            let sources = connection::Sources {
-                keywords: &settings,
-                variables: &self.settings(&target_scope),
-                shared: &self.shared,
-            };
-            (sources.address(name, &self.play.folder)?, sources.privileges()?)
-        };
-        let shown_delegate = delegate
-            .as_ref()
-            .filter(|name| **name != self.host)
-            .map(|name| connection::describe(name, &address));
-        let is_local = address.is_local();
-        let becomes = privileges.as_ref().map(|to| (to.method, to.user.clone()));
-        let target = self.shared.connections.target(address, privileges, environment.clone());
-        let (events, host) = (self.shared.events.clone(), self.host.clone());
-        let is_hidden = settings.get("no_log").map_or(true, |no_log| no_log.unwrap_or(config.no_log));
-        let context = Context {
-            services: self.shared.services.clone(),
-            host: self.host.clone(),
-            is_local,
-            check_mode: settings.get("check_mode")?.unwrap_or(self.shared.options.check_mode),
-            diff_mode: settings.get("diff")?.unwrap_or(config.diff_always),
-            verbosity: config.verbosity,
-            environment,
-            scope: scope.clone(),
-            target_scope,
-            progress: Arc::new(move |message| {
-                if !is_hidden {
-                    events.emit(Event::Progress { host: host.clone(), message });
+    /// A module's hint speaks of its arguments. Where the task fills one from a variable, the user sets that.
+    fn in_terms_of_variables(&self, hint: String) -> String {
+        self.task.arguments.named.iter().fold(hint, |hint, (argument, written)| {
+            let inner = written.as_str().and_then(|text| text.strip_prefix("{{")?.strip_suffix("}}"));
+            match inner.map(str::trim).filter(|name| crate::vars::check_name(&(*name).into()).is_ok()) {
+                Some(variable) => {
+                    hint.replace(&format!("the argument {argument}="), &format!("-e {variable}="))
                 }
-            }),
-            observer: target.observer().clone(),
-            background: None,
-            task: TaskDetails {
-                action,
-                collections: self.task.inherited.collections.clone(),
-                no_log: is_hidden,
-                delegate: delegate.clone(),
-                privileges: becomes,
-            },
-            found_files: Arc::default(),
-            output: (self.shared.options.streams_output && !is_hidden)
-                .then(|| super::output::by_line(self.shared.events.clone(), self.host.clone())),
-        };
-        let moves_facts = settings.get("delegate_facts")?.unwrap_or(false);
-        let positive = |number: Option<f64>| number.filter(|number| *number > 0.0).map(seconds);
-        let waits =
-            settings.own("poll", &self.task.control.poll)?.unwrap_or(config.poll_interval as f64) > 0.0;
-        Ok(Invocation {
-            module,
-            arguments: self.arguments(module, route.full_name().unwrap_or_default(), scope)?,
-            call: Call { context, target },
-            timeout: positive(settings.get("timeout")?.or(Some(config.task_timeout as f64))),
-            background: positive(settings.own("async", &self.task.control.async_limit)?)
-                .map(|limit| (limit, waits)),
-            delegate: shown_delegate,
-            facts_owner: delegate.filter(|_| moves_facts),
+                None => hint,
+            }
         })
     }
 
     /// Applies `changed_when` and `failed_when`. If one cannot be evaluated, the run fails for good.
     fn judge(&self, run: &mut Run, scope: &Arc<dyn Scope>) -> Result<(), ()> {
         let control = &self.task.control;
-        for (keyword, conditions, state) in [
-            ("changed_when", &control.changed_when, "changed"),
-            ("failed_when", &control.failed_when, "failed"),
-        ] {
-            if conditions.is_empty() || run.is("skipped") {
+        for (keyword, conditions) in
+            [("changed_when", &control.changed_when), ("failed_when", &control.failed_when)]
+        {
+            if conditions.is_empty() || run.ending == Ending::Skipped {
                 continue;
             }
             let verdict = self.holds(conditions, run, scope).map_err(|error| {
-                run.fields.extend(map! { "failed" => true, format!("{keyword}_result") => error.message() });
+                run.set_failed(true);
+                run.fields.insert(format!("{keyword}_result"), error.message());
                 run.error = Some(error.context(format!("'{keyword}'")));
             })?;
-            run.fields.insert(state, verdict);
-            if state == "failed" {
+            if keyword == "changed_when" {
+                run.set_changed(verdict);
+            } else {
+                run.set_failed(verdict);
+                run.fails_by_condition = verdict;
                 run.fields.insert("failed_when_result", verdict);
                 run.error.take_if(|_| !verdict);
             }
@@ -230,34 +163,4 @@ fn reason(fields: &Map) -> String {
         .filter(|message| message.is_truthy())
         .map(|message| format!(": {message}"))
         .unwrap_or_default()
-}
-
-impl Invocation {
-    /// `Err` is a failure that neither `failed_when` nor `until` may overrule.
-    async fn run(&self) -> Result<Run, Box<Run>> {
-        let running = async {
-            match self.background {
-                Some((limit, waits)) => {
-                    Box::pin(jobs::run(self.module, self.arguments.clone(), &self.call, limit, waits)).await
-                }
-                None => self.module.run(self.arguments.clone(), &self.call).await,
-            }
-        };
-        let outcome = match self.timeout {
-            None => running.await,
-            Some(limit) => tokio::time::timeout(limit, running).await.map_err(|_| {
-                let mut run =
-                    Run::from_error(Error::failed(format!("Timed out after {} second(s).", limit.as_secs())));
-                run.fields.insert("timedout", map! { "period" => limit.as_secs() });
-                Box::new(run)
-            })?,
-        };
-        match outcome {
-            Ok(outcome) => Ok(Run { facts_owner: self.facts_owner.clone(), ..Run::from_outcome(outcome) }),
-            Err(error) if matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::Undefined) => {
-                Err(Box::new(Run::from_error(error)))
-            }
-            Err(error) => Ok(Run::from_error(error)),
-        }
-    }
 }

@@ -10,8 +10,8 @@ use futures_util::future::join_all;
 
 use super::{Assignment, Run};
 use crate::engine::Status;
+use crate::gate::rehearsal::Group;
 use crate::modules::registry;
-use crate::rehearsal::Group;
 use crate::template::{Scope, with_variables, withholding};
 use crate::value::Map;
 
@@ -33,7 +33,7 @@ impl Lookahead {
         let applies = is_plain
             && !pauses
             && !assignment.has_finished_items()
-            && module.is_some_and(|module| module.can_be_rehearsed());
+            && module.is_some_and(|module| module.is_rehearsable);
         Self { width: if applies { MOST_AT_ONCE } else { 0 }, ready: VecDeque::new(), has_missed: false }
     }
 
@@ -52,8 +52,8 @@ impl Lookahead {
         if let Some(run) = self.ready.pop_front() {
             return run;
         }
-        let run = assignment.run_once(scope, loop_vars).await;
-        self.width = match (std::mem::take(&mut self.has_missed), run.is("changed")) {
+        let run = assignment.run_item(scope, loop_vars).await;
+        self.width = match (std::mem::take(&mut self.has_missed), run.changed) {
             (_, true) => self.width.min(1),
             // Something other than a change was in the way, such as a lookup, and it will be again.
             (true, false) => 0,
@@ -72,7 +72,7 @@ impl Lookahead {
         let scope = &scope;
         let runs = join_all(items.iter().map(|loop_vars| {
             group.rehearse(async move {
-                assignment.run_once(&with_variables(scope, loop_vars.clone()), loop_vars).await
+                assignment.run_item(&with_variables(scope, loop_vars.clone()), loop_vars).await
             })
         }));
         let usable = |run: Option<Run>| run.filter(|run| run.status() != Status::Failed);

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use super::lookahead::Lookahead;
-use super::{Assignment, Run};
+use super::{Assignment, Ending, Run};
 use crate::engine::Status;
 use crate::error::{Error, Result};
+use crate::inputs;
 use crate::modules::arguments::seconds;
 use crate::playbook::Loop;
 use crate::template::{Scope, compat_hint, with_variables};
 use crate::value::{Map, Value, map};
+use crate::waiting::interrupt;
+use crate::warnings::warn;
 
 /// `loop_control`, templated.
-struct LoopVariables {
+pub(super) struct LoopVariables {
     item: String,
     index: Option<String>,
     extended: bool,
@@ -22,22 +25,20 @@ struct LoopVariables {
 impl Assignment {
     /// Returns the summary and each item's run. An error means that no item has run.
     pub(super) async fn run_loop(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<(Run, Vec<Run>)> {
-        let items = self.items(looping, scope)?;
-        let settings = self.settings(scope);
-        let names = LoopVariables {
-            item: settings.own("loop_var", &looping.variable)?.unwrap_or_else(|| "item".to_owned()),
-            index: settings.own("index_var", &looping.index_variable)?,
-            extended: settings.own("extended", &looping.extended)?.unwrap_or(false),
-            all_items: settings.own("extended_allitems", &looping.extended_all_items)?.unwrap_or(true),
+        let items = match self.listed_earlier() {
+            Some(items) => items,
+            None => {
+                let items = self.items(looping, scope)?;
+                interrupt::checkpoint().await;
+                self.note_list(&items, inputs::take());
+                items
+            }
         };
-        names.index.iter().chain([&names.item]).try_for_each(|name| crate::vars::check_name(&name.into()))?;
+        let (settings, names) = (self.settings(scope), self.loop_variables(looping, scope)?);
         let pause = seconds(settings.own("pause", &looping.pause)?.unwrap_or(0.0));
-        if scope.variable(&names.item).is_some() && !items.is_empty() {
+        if inputs::unnoted(|| scope.variable(&names.item)).is_some() && !items.is_empty() {
             let warning = Error::failed(format!("The loop variable '{}' is already in use", names.item));
-            self.shared
-                .services
-                .loader
-                .warn(warning.at(&self.task.position).with_hint("rename it with 'loop_control: loop_var'"));
+            warn(warning.at(&self.task.position).with_hint("rename it with 'loop_control: loop_var'"));
         }
 
         let mut runs = Vec::with_capacity(items.len());
@@ -58,6 +59,7 @@ impl Assignment {
             }
             let stops =
                 self.finish_item(looping, &mut run, &items[index], || with_variables(scope, carried.clone()));
+            interrupt::checkpoint().await;
             self.note_item(index, &loop_vars, &run);
             self.report(&mut run);
             let is_lost = run.status() == Status::Unreachable && !run.ignored;
@@ -69,7 +71,19 @@ impl Assignment {
         Ok((summarise(&runs), runs))
     }
 
-    fn items(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<Arc<Vec<Value>>> {
+    pub(super) fn loop_variables(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<LoopVariables> {
+        let settings = self.settings(scope);
+        let names = LoopVariables {
+            item: settings.own("loop_var", &looping.variable)?.unwrap_or_else(|| "item".to_owned()),
+            index: settings.own("index_var", &looping.index_variable)?,
+            extended: settings.own("extended", &looping.extended)?.unwrap_or(false),
+            all_items: settings.own("extended_allitems", &looping.extended_all_items)?.unwrap_or(true),
+        };
+        names.index.iter().chain([&names.item]).try_for_each(|name| crate::vars::check_name(&name.into()))?;
+        Ok(names)
+    }
+
+    pub(super) fn items(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<Arc<Vec<Value>>> {
         if let Some(lookup) = &looping.lookup {
             return self
                 .templar()
@@ -106,7 +120,7 @@ impl Assignment {
         if looping.label.is_some() || !looping.break_when.is_empty() {
             let scope = scope();
             let settings = self.settings(&scope);
-            label = settings.own::<Value>("label", &looping.label);
+            label = inputs::unnoted(|| settings.own::<Value>("label", &looping.label));
             if !looping.break_when.is_empty() {
                 breaks = settings.first_false(&looping.break_when).map(|condition| condition.is_none());
             }
@@ -115,7 +129,8 @@ impl Assignment {
         run.label =
             Some(label.as_ref().map_or_else(|_| Value::Null, |label| label.as_ref().unwrap_or(item).clone()));
         let stops = label.and(breaks).unwrap_or_else(|error| {
-            run.fields.extend(map! { "failed" => true, "msg" => error.message() });
+            run.set_failed(true);
+            run.fields.insert("msg", error.message());
             run.error = Some(error);
             true
         });
@@ -126,7 +141,7 @@ impl Assignment {
 }
 
 impl LoopVariables {
-    fn at(&self, items: &Arc<Vec<Value>>, index: usize) -> Map {
+    pub(super) fn at(&self, items: &Arc<Vec<Value>>, index: usize) -> Map {
         let mut variables = map! { &self.item => &items[index], "ansible_loop_var" => &self.item };
         if let Some(name) = &self.index {
             variables.extend(map! { name => index, "ansible_index_var" => name });
@@ -154,20 +169,17 @@ impl LoopVariables {
 /// The whole loop's result, apart from `results`.
 fn summarise(runs: &[Run]) -> Run {
     if runs.is_empty() {
-        return Run::with_fields(
-            map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list" },
-        );
+        let fields =
+            map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list" };
+        return Run { fields, ending: Ending::Skipped, ..Run::default() };
     }
-    let any = |state| runs.iter().any(|run| run.is(state));
-    let skipped = runs.iter().all(|run| run.is("skipped"));
-    let mut fields = map! { "results" => Value::Null, "skipped" => skipped, "changed" => any("changed") };
-    fields.extend(
-        ["failed", "unreachable"]
-            .into_iter()
-            .filter(|state| any(state))
-            .map(|state| (state.into(), true.into())),
-    );
-    let message = match (any("failed"), skipped) {
+    let ending = runs.iter().map(|run| run.ending).max().unwrap_or_default();
+    let (skipped, changed) = (ending == Ending::Skipped, runs.iter().any(|run| run.changed));
+    let says_failed = runs.iter().any(|run| run.ending == Ending::Failed || run.excused);
+    let mut fields = map! { "results" => Value::Null, "skipped" => skipped, "changed" => changed };
+    fields.extend(says_failed.then(|| ("failed".into(), true.into())));
+    fields.extend((ending == Ending::Unreachable).then(|| ("unreachable".into(), true.into())));
+    let message = match (says_failed, skipped) {
         (true, _) => "One or more items failed",
         (false, true) => "All items skipped",
         (false, false) => "All items completed",
@@ -175,8 +187,7 @@ fn summarise(runs: &[Run]) -> Run {
     fields.insert("msg", message);
     let mut troubled = runs.iter().filter(|run| run.ignoring_keyword().is_some()).peekable();
     let ignored = troubled.peek().is_some() && troubled.all(|run| run.ignored);
-    let excused = runs.iter().all(|run| run.status() != Status::Failed);
     let no_log = runs.iter().any(|run| run.no_log);
 
-    Run { fields, ignored, excused, no_log, ends_loop: true, ..Run::default() }
+    Run { ending, changed, fields, ignored, no_log, ends_loop: true, ..Run::default() }
 }

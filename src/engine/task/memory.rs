@@ -1,21 +1,46 @@
 //! A task's side of the journal: writing its results down, and taking them back in a resumed run.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
+use indexmap::IndexSet;
+
 use super::{Assignment, Run, TaskResult};
-use crate::engine::journal::{Entry, Line, Mark, StoredRun, digest};
-use crate::modules::{Effect, registry};
+use crate::engine::journal::{Entry, Line, Mark, Printer, Prints, StoredList, StoredRun, digest};
+use crate::inputs::Input;
 use crate::sync::lock;
-use crate::target::Target;
 use crate::value::{Map, Value};
 
 pub struct Memory {
-    pub lane: Arc<str>,
-    pub task: Mark,
+    lane: Arc<str>,
+    task: Mark,
+    pub(super) printer: Arc<Printer>,
     /// The items that an earlier run had finished, by digest.
-    pub finished_items: Mutex<Vec<(String, StoredRun)>>,
-    /// The items that an earlier run had begun to change, without learning the outcome.
-    pub cut_off_items: Vec<String>,
+    finished_items: Mutex<Vec<(String, StoredRun)>>,
+    /// The items that an earlier run may have changed something for.
+    pub changed_items: HashSet<String>,
+    /// The loop's items, as an earlier run had them.
+    list: Option<StoredList>,
+}
+
+impl Memory {
+    pub fn new(lane: Arc<str>, task: Mark, printer: Arc<Printer>) -> Self {
+        Self {
+            lane,
+            task,
+            printer,
+            finished_items: Mutex::default(),
+            changed_items: HashSet::new(),
+            list: None,
+        }
+    }
+
+    /// Goes on from an entry that has yet to finish.
+    pub fn take_over(&mut self, entry: Entry) {
+        self.list = entry.list.filter(|_| entry.task.digest == self.task.digest);
+        (self.finished_items, self.changed_items) =
+            (Mutex::new(entry.items.into_values().collect()), entry.changed);
+    }
 }
 
 /// Tells a loop's items apart. Without a loop, there are no variables.
@@ -25,28 +50,6 @@ fn item_digest(loop_vars: &Map) -> String {
 }
 
 impl Assignment {
-    /// The result that an earlier run got. If the journal withheld part of it, a task that only reads does so again.
-    pub async fn replay(mut self, entry: Entry) -> TaskResult {
-        let module = registry::find(self.task.native_name());
-        let loads_variables = module.is_some_and(|module| module.short_name() == "include_vars");
-        let is_needed = self.task.control.register.is_some()
-            || module.is_none_or(|module| !["debug", "assert", "fail"].contains(&module.short_name()));
-        let only_reads = module.map_or(self.task.is_include(), |module| module.only_reads());
-        let mut fresh = Vec::new();
-        if loads_variables || (only_reads && is_needed && entry.runs().any(StoredRun::withholds)) {
-            (self.memory, self.is_quiet) = (None, true);
-            fresh = self.execute().await.1;
-        }
-        let mut fresh = fresh.into_iter();
-        let restore = |stored: &StoredRun| match fresh.next().filter(|run| run.ignoring_keyword().is_none()) {
-            // The user may have mended a variable in the file.
-            Some(run) if !stored.failed && matches!(run.effects.first(), Some(Effect::IncludeVars(_))) => run,
-            run => stored.restore(&entry.task.title, run.as_ref()),
-        };
-        let runs = entry.runs().map(restore).collect();
-        TaskResult::new(entry.items.is_some().then(|| entry.run.restore(&entry.task.title, None)), runs)
-    }
-
     pub(super) fn has_finished_items(&self) -> bool {
         self.memory.as_ref().is_some_and(|memory| !lock(&memory.finished_items).is_empty())
     }
@@ -56,31 +59,42 @@ impl Assignment {
         let mut items = lock(&memory.finished_items);
         let wanted = (!items.is_empty()).then(|| item_digest(loop_vars))?;
         let index = items.iter().position(|(item, _)| *item == wanted)?;
-        Some(Run { is_replayed: true, ..items.remove(index).1.restore(&memory.task.title, None) })
+        Some(items.remove(index).1.restore(&memory.task.title))
     }
 
-    pub(super) fn note_start(&self, loop_vars: &Map, repeatable: bool) {
-        self.note(|lane, task| Line::Started {
-            lane,
-            task,
-            item: item_digest(loop_vars),
-            repeatable,
-            changing: false,
+    pub(super) fn has_changed_earlier(&self, loop_vars: &Map) -> bool {
+        let items = self.memory.as_ref().map(|memory| &memory.changed_items);
+        items.is_some_and(|items| !items.is_empty() && items.contains(&item_digest(loop_vars)))
+    }
+
+    /// Working the list out again could give other items, now that some have run.
+    pub(super) fn listed_earlier(&self) -> Option<Arc<Vec<Value>>> {
+        let list = self.memory.as_ref()?.list.as_ref()?;
+        self.first_change(&list.inputs).is_none().then(|| list.items())
+    }
+
+    pub(super) fn prints(&self, read: IndexSet<Input>) -> Prints {
+        let (Some(memory), Ok(scope)) = (&self.memory, self.own_scope()) else { return Vec::new() };
+        memory.printer.prints(read, &*scope, &self.task.inherited)
+    }
+
+    pub(super) fn note_list(&self, items: &Arc<Vec<Value>>, read: IndexSet<Input>) {
+        self.note(|lane, task| Line::Listed { lane, task, list: StoredList::of(items, self.prints(read)) });
+    }
+
+    pub(super) fn note_start(&self, loop_vars: &Map) {
+        let item = || item_digest(loop_vars);
+        self.note(|lane, task| Line::Started { lane, task, item: item(), repeatable: true, changing: false });
+    }
+
+    /// What the gate calls. Without this note, a resumed run could find a change already made, and so notify no handler.
+    pub(super) fn change_notice(&self, loop_vars: &Map, repeatable: bool) -> impl Fn() + Send + Sync + use<> {
+        let line = self.memory.as_ref().map(|Memory { lane, task, .. }| {
+            let (lane, task, item) = (lane.clone(), task.clone(), item_digest(loop_vars));
+            Line::Started { lane, task, item, repeatable, changing: true }
         });
-    }
-
-    /// Without this note, a resumed run could find a change already made, and so never notify its handlers.
-    pub(super) fn note_first_change(&self, target: &Target, loop_vars: &Map) {
-        let Some(Memory { lane, task, .. }) = self.memory.as_ref() else { return };
-        let (lane, task, item) = (lane.clone(), task.clone(), item_digest(loop_vars));
-        let (shared, line) =
-            (self.shared.clone(), Line::Started { lane, task, item, repeatable: true, changing: true });
-        target.before_first_change(move || shared.journal.iter().for_each(|journal| journal.append(&line)));
-    }
-
-    pub(super) fn was_cut_off_while_changing(&self, loop_vars: &Map) -> bool {
-        let items = self.memory.as_ref().map_or(&[][..], |memory| &memory.cut_off_items);
-        !items.is_empty() && items.contains(&item_digest(loop_vars))
+        let shared = self.shared.clone();
+        move || shared.journal.iter().zip(&line).for_each(|(journal, line)| journal.append(line))
     }
 
     pub(super) fn note_item(&self, index: usize, loop_vars: &Map, run: &Run) {
@@ -112,6 +126,15 @@ impl Assignment {
 }
 
 impl TaskResult {
+    /// The result that an earlier run got.
+    pub fn replayed(entry: &Entry) -> Self {
+        let restore = |stored: &StoredRun| stored.restore(&entry.task.title);
+        Self::new(
+            entry.run.as_ref().filter(|_| entry.is_loop).map(restore),
+            entry.runs().map(restore).collect(),
+        )
+    }
+
     /// From a loop's `summary` and its items' `runs`, or from no summary and one run.
     pub fn new(summary: Option<Run>, mut runs: Vec<Run>) -> Self {
         let Some(mut summary) = summary else { return runs.pop().unwrap_or_default().into() };

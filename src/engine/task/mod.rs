@@ -2,25 +2,35 @@
 
 mod arguments;
 mod attempts;
+mod invocation;
 mod lookahead;
 mod looping;
 mod memory;
 mod output;
 mod result;
 mod settings;
+mod staleness;
+mod watched;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use memory::Memory;
-pub use result::{Inclusion, Run, TaskResult};
+pub use result::{Ending, Inclusion, Run, TaskResult};
 pub use settings::Settings;
+pub use staleness::Staleness;
 
+use super::journal::{self, Basis};
 use super::{Shared, TaskInfo};
 use crate::error::{Error, Result};
+use crate::inputs::{self, Input};
 use crate::playbook::{Action, Task};
 use crate::template::{Scope, Templar, with_variables};
 use crate::value::{Map, Value};
 use crate::vars::{PlayVars, Store, Variables};
+use crate::waiting::interrupt;
+use crate::warnings::warn;
+use invocation::Invocation;
+use watched::Watched;
 
 pub struct Assignment {
     pub(super) shared: Arc<Shared>,
@@ -30,23 +40,44 @@ pub struct Assignment {
     pub info: TaskInfo,
     pub host: Arc<str>,
     pub memory: Option<Memory>,
-    /// Set while a finished task is read again for what the journal withheld.
-    pub is_quiet: bool,
+    /// The host's variables, once they are needed.
+    pub scope: OnceLock<Result<Arc<dyn Scope>>>,
+}
+
+/// A task or item with everything templated.
+enum Prepared {
+    /// It is skipped, or is no module.
+    Finished(Box<Run>),
+    Module(Box<Invocation>),
 }
 
 impl Assignment {
     pub async fn run(self) -> TaskResult {
-        let (mut summary, mut runs) = self.execute().await;
+        let ((mut summary, mut runs), read) = self.noting(self.execute()).await;
+        interrupt::checkpoint().await;
+        if let Some(run) = summary.as_mut().or(runs.first_mut()) {
+            run.basis.inputs.extend(self.prints(read));
+        }
         self.note_end(summary.as_ref(), &runs);
         summary.as_mut().or(runs.first_mut()).into_iter().for_each(|run| self.report(run));
         TaskResult::new(summary, runs)
+    }
+
+    /// For a `meta` task, which the coordinator carries out unless the run is a skipped one.
+    pub async fn judge_conditions(self) -> Result<Run> {
+        let run = self.run_item(&self.scope_of(&self.host)?, &Map::new()).await;
+        if let Some(error) = run.error {
+            return Err(error);
+        }
+        self.note_end(None, std::slice::from_ref(&run));
+        Ok(run)
     }
 
     /// A loop's summary and its items' runs, or else no summary and one run.
     async fn execute(&self) -> (Option<Run>, Vec<Run>) {
         let run = match (self.scope_of(&self.host), &self.task.control.looping) {
             (Err(error), _) => Run::from_error(error),
-            (Ok(scope), None) => self.run_once(&scope, &Map::new()).await,
+            (Ok(scope), None) => self.run_item(&scope, &Map::new()).await,
             (Ok(scope), Some(looping)) => match self.run_loop(looping, &scope).await {
                 Ok((summary, runs)) => return (Some(summary), runs),
                 // `when: list is defined` may guard a loop over that very list.
@@ -63,30 +94,53 @@ impl Assignment {
     }
 
     /// Runs the task, or one item of its loop.
-    async fn run_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Run {
+    async fn run_item(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Run {
         if let Some(run) = self.finished_earlier(loop_vars) {
             return run;
         }
-        let run = self.try_once(scope, loop_vars).await.unwrap_or_else(Run::from_error);
-        self.with_keywords(scope, run)
+        interrupt::checkpoint().await;
+        let work = async {
+            inputs::note(|| Input::Keywords);
+            let prepared = self.prepare(scope, loop_vars);
+            let basis = self.memory.as_ref().map(|_| (self.prints(inputs::take()), shape(&prepared)));
+            let run = match prepared {
+                Ok(Prepared::Finished(run)) => Ok(*run),
+                Ok(Prepared::Module(invocation)) => Box::pin(self.run_module(*invocation, loop_vars)).await,
+                Err(error) => Err(error),
+            };
+            (self.with_keywords(scope, run.unwrap_or_else(Run::from_error)), basis.unwrap_or_default())
+        };
+        let ((run, (shaping, shape)), read) = self.noting(work).await;
+        // A lookup that the signal cut short has no result, whatever the task made of it.
+        interrupt::checkpoint().await;
+        Run { basis: Basis { shaping, shape, inputs: self.prints(read) }, ..run }
     }
 
-    async fn try_once(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
+    async fn noting<T>(&self, work: impl Future<Output = T>) -> (T, indexmap::IndexSet<Input>) {
+        inputs::noting(self.memory.is_some(), work).await
+    }
+
+    fn prepare(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Prepared> {
+        let finished = |run| Prepared::Finished(Box::new(run));
+        if let Action::Meta(_) = self.task.action {
+            let condition = self.settings(scope).first_false(&self.task.inherited.when)?;
+            return Ok(finished(condition.map(Run::skipped).unwrap_or_default()));
+        }
         // As in Ansible, a delegate that cannot be named fails even a skipped task.
         let delegate = self.settings(scope).get::<String>("delegate_to")?;
-        let scope = &self.with_connection_variables(scope, delegate);
+        let scope = &inputs::unnoted(|| self.with_connection_variables(scope, delegate));
         let settings = self.settings(scope);
         if let Some(condition) = settings.first_false(&self.task.inherited.when)? {
-            return Ok(Run::skipped(condition));
+            return Ok(finished(Run::skipped(condition)));
         }
         // The coordinator has acted on these already, and leaves their errors to be reported here.
         settings.get::<bool>("run_once")?;
         settings.get::<bool>("any_errors_fatal")?;
         settings.get::<usize>("throttle")?;
         match self.task.action {
-            Action::IncludeTasks { .. } => self.inclusion("file", scope, loop_vars),
-            Action::IncludeRole { .. } => self.inclusion("name", scope, loop_vars),
-            _ => Box::pin(self.run_module(scope, loop_vars)).await,
+            Action::IncludeTasks { .. } => self.inclusion("file", scope, loop_vars).map(finished),
+            Action::IncludeRole { .. } => self.inclusion("name", scope, loop_vars).map(finished),
+            _ => self.invocation(scope, loop_vars).map(|invocation| Prepared::Module(Box::new(invocation))),
         }
     }
 
@@ -94,15 +148,15 @@ impl Assignment {
     fn with_keywords(&self, scope: &Arc<dyn Scope>, mut run: Run) -> Run {
         let settings = self.settings(scope);
         let unreadable = |error: Error, assumed| {
-            self.shared.services.loader.warn(error.at(&self.task.position));
+            warn(error.at(&self.task.position));
             Some(assumed)
         };
-        let no_log = settings
-            .get("no_log")
+        let no_log = inputs::unnoted(|| settings.get("no_log"))
             .unwrap_or_else(|error| unreadable(error.context("hiding the result"), true));
         let action_hides = run.fields.remove("_ansible_no_log").is_some_and(|flag| flag.is_truthy());
         run.no_log = no_log.unwrap_or(self.shared.services.config.no_log) || action_hides;
-        if let Some(keyword) = run.ignoring_keyword() {
+        let needs_lost_value = run.error.as_ref().is_some_and(journal::is_about_lost_value);
+        if let Some(keyword) = run.ignoring_keyword().filter(|_| !needs_lost_value) {
             run.ignored =
                 settings.get(keyword).unwrap_or_else(|error| unreadable(error, false)).unwrap_or(false);
         }
@@ -126,9 +180,20 @@ impl Assignment {
         with_variables(scope, missing.filter_map(|(name, value)| Some((name, value?))).collect())
     }
 
+    /// A host's variables, of which the task's reading is noted.
     fn scope_of(&self, host: &Arc<str>) -> Result<Arc<dyn Scope>> {
-        let variables = Variables::new(&self.store).on_host(host)?.in_play(&self.play, self.templar())?;
-        Ok(variables.in_task(&self.task.inherited.vars).into_scope())
+        let other = Some(host.clone()).filter(|host| *host != self.host);
+        let scope = if other.is_some() { self.variables_of(host) } else { self.own_scope() }?;
+        Ok(if self.memory.is_some() { Arc::new(Watched { scope, host: other }) } else { scope })
+    }
+
+    fn own_scope(&self) -> Result<Arc<dyn Scope>> {
+        self.scope.get_or_init(|| self.variables_of(&self.host)).clone()
+    }
+
+    fn variables_of(&self, host: &Arc<str>) -> Result<Arc<dyn Scope>> {
+        let load = || Variables::new(&self.store).on_host(host)?.in_play(&self.play, self.templar());
+        Ok(inputs::unnoted(load)?.in_task(&self.task.inherited.vars).into_scope())
     }
 
     fn templar(&self) -> &Templar {
@@ -140,12 +205,24 @@ impl Assignment {
     }
 
     fn report(&self, run: &mut Run) {
-        if self.is_quiet || run.is_replayed {
+        if run.is_replayed {
             return;
         }
         for warning in run.warnings.drain(..).filter(|_| !run.no_log) {
-            self.shared.services.loader.warn(Error::failed(warning));
+            warn(Error::failed(warning));
         }
         self.shared.events.emit(run.report(&self.task, &self.info, &self.host));
     }
+}
+
+/// A digest of all that decides what the task does.
+fn shape(prepared: &Result<Prepared>) -> String {
+    journal::of_value(&match prepared {
+        Ok(Prepared::Finished(run)) => match &run.inclusion {
+            Some(inclusion) => inclusion.arguments.clone().into(),
+            None => (run.ending == Ending::Skipped).into(),
+        },
+        Ok(Prepared::Module(invocation)) => invocation.shape(),
+        Err(error) => error.message().into(),
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::journal::Basis;
 use crate::engine::{Event, Report, Status, TaskInfo};
 use crate::error::{Error, ErrorKind};
 use crate::modules::{Diff, Effect, Outcome, registry};
@@ -22,10 +23,25 @@ pub struct TaskResult {
     pub runs: Vec<Run>,
 }
 
+/// How a run ended. A loop ends as the last of these that any item does.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    Skipped,
+    #[default]
+    Succeeded,
+    Failed,
+    Unreachable,
+}
+
 /// The run of a task, or of one item of its loop.
 #[derive(Default)]
 pub struct Run {
-    /// The result, which also holds `changed`, `failed`, `skipped` and `unreachable`.
+    pub ending: Ending,
+    /// A failed run may have changed something too.
+    pub changed: bool,
+    /// Whether the module itself has reported a change, in this very run.
+    pub has_acted: bool,
+    /// The result as a playbook sees it. It repeats the status, but the engine never reads that back.
     pub fields: Map,
     pub error: Option<Error>,
     pub diffs: Vec<Diff>,
@@ -44,9 +60,12 @@ pub struct Run {
     pub effects: Vec<Effect>,
     pub notifications: Vec<String>,
     pub inclusion: Option<Inclusion>,
-    /// The controller's files that the module read.
-    pub sources: Vec<std::path::PathBuf>,
+    pub basis: Basis,
+    /// The id of a background job that it left running in this process.
+    pub job: Option<String>,
     pub would_run: bool,
+    pub is_unknown: bool,
+    pub fails_by_condition: bool,
     /// Taken from the journal.
     pub is_replayed: bool,
 }
@@ -72,26 +91,24 @@ impl Inclusion {
 }
 
 impl Run {
-    pub fn with_fields(fields: Map) -> Self {
-        Self { fields, ..Self::default() }
-    }
-
     pub fn skipped(false_condition: Value) -> Self {
         let reason = "Conditional result was False";
-        Self::with_fields(
-            map! { "changed" => false, "skipped" => true, "skip_reason" => reason, "false_condition" => false_condition },
-        )
+        let fields = map! { "changed" => false, "skipped" => true, "skip_reason" => reason, "false_condition" => false_condition };
+        Self { ending: Ending::Skipped, fields, ..Self::default() }
     }
 
     pub fn from_error(error: Error) -> Self {
-        let state = if error.kind() == ErrorKind::Unreachable { "unreachable" } else { "failed" };
+        let (ending, state) = match error.kind() {
+            ErrorKind::Unreachable => (Ending::Unreachable, "unreachable"),
+            _ => (Ending::Failed, "failed"),
+        };
         let fields = map! { state => true, "msg" => error.message(), "changed" => false };
-        Self { fields, error: Some(error), ..Self::default() }
+        Self { ending, fields, error: Some(error), ..Self::default() }
     }
 
     pub fn from_outcome(outcome: Outcome) -> Self {
-        let Outcome { changed, failed, skipped, mut fields, diffs, warnings, mut effects, always_shown } =
-            outcome;
+        let Outcome { changed, failed, skipped, unknown, unreachable, .. } = outcome;
+        let Outcome { mut fields, diffs, warnings, mut effects, always_shown, .. } = outcome;
         if let Some(facts) =
             fields.get("ansible_facts").and_then(Value::as_map).filter(|_| effects.is_empty())
         {
@@ -105,26 +122,40 @@ impl Run {
             }
         }
         fields.extend(map! { "failed" => failed, "changed" => changed });
-        fields.extend(skipped.then(|| ("skipped".into(), true.into())));
+        let states = [("unknown", unknown), ("skipped", skipped), ("unreachable", unreachable)];
+        fields.extend(
+            states.into_iter().filter(|(_, holds)| *holds).map(|(state, _)| (state.into(), true.into())),
+        );
         fields.extend((!warnings.is_empty()).then(|| ("warnings".into(), warnings.clone().into())));
-        Self { fields, diffs, effects, warnings, always_shown, ..Self::default() }
+        let endings =
+            [(unreachable, Ending::Unreachable), (failed, Ending::Failed), (skipped, Ending::Skipped)];
+        let ending =
+            endings.into_iter().find(|(holds, _)| *holds).map(|(_, ending)| ending).unwrap_or_default();
+        let run = Self { ending, changed, has_acted: changed, is_unknown: unknown, ..Self::default() };
+        Self { fields, diffs, effects, warnings, always_shown, ..run }
     }
 
-    pub fn is(&self, state: &str) -> bool {
-        self.fields.get(state).is_some_and(Value::is_truthy)
+    pub fn set_changed(&mut self, changed: bool) {
+        self.changed = changed;
+        self.fields.insert("changed", changed);
+    }
+
+    /// A host that is out of reach stays so.
+    pub fn set_failed(&mut self, failed: bool) {
+        if self.ending != Ending::Unreachable {
+            self.ending = if failed { Ending::Failed } else { Ending::Succeeded };
+        }
+        self.fields.insert("failed", failed);
     }
 
     pub fn status(&self) -> Status {
-        let states = [
-            ("unreachable", Status::Unreachable),
-            ("failed", Status::Failed),
-            ("skipped", Status::Skipped),
-            ("changed", Status::Changed),
-        ];
-        states
-            .into_iter()
-            .find(|(state, status)| self.is(state) && !(self.excused && *status == Status::Failed))
-            .map_or(Status::Ok, |(_, status)| status)
+        match self.ending {
+            Ending::Succeeded if self.changed => Status::Changed,
+            Ending::Succeeded => Status::Ok,
+            Ending::Skipped => Status::Skipped,
+            Ending::Failed => Status::Failed,
+            Ending::Unreachable => Status::Unreachable,
+        }
     }
 
     /// The keyword that could excuse this run, if it needs one.
@@ -163,9 +194,9 @@ impl Run {
             item: self.shown_label(),
             ends_loop: self.ends_loop,
             is_include: task.is_include(),
-            is_message: is_debug(task),
+            is_message: prints_message(task),
             would_run: self.would_run,
-            is_unknown: self.is("unknown"),
+            is_unknown: self.is_unknown,
             ignored: self.ignored && self.label.is_none(),
             fields: self.shown_fields(task),
             always_shown: self.always_shown && !self.no_log,
@@ -183,7 +214,7 @@ impl Run {
         match (&self.error, self.fields.get("msg")) {
             (Some(error), _) if !self.no_log || error.kind() == ErrorKind::Undefined => error.clone(),
             _ if self.no_log => Error::failed("the reason is hidden by 'no_log'"),
-            _ if self.is("failed_when_result") => Error::failed("the 'failed_when' condition holds"),
+            _ if self.fails_by_condition => Error::failed("the 'failed_when' condition holds"),
             (_, Some(message)) if message.is_truthy() => Error::failed(message.to_string()),
             _ => Error::failed("the module gave no reason"),
         }
@@ -192,13 +223,13 @@ impl Run {
 
     fn shown_fields(&self, task: &Task) -> Map {
         if self.no_log {
-            return map! { "censored" => CENSORED, "changed" => self.is("changed") };
+            return map! { "censored" => CENSORED, "changed" => self.changed };
         }
         let mut fields = self.fields.clone();
-        let is_debug = is_debug(task);
+        let prints_message = prints_message(task);
         match fields.get("msg") {
-            Some(message) if is_debug => return map! { "msg" => message },
-            _ if is_debug => drop(fields.remove("changed")),
+            Some(message) if prints_message => return map! { "msg" => message },
+            _ if prints_message => drop(fields.remove("changed")),
             _ => {}
         }
         for implied in ["failed", "invocation", "skipped", "warnings"] {
@@ -211,8 +242,8 @@ impl Run {
     }
 }
 
-fn is_debug(task: &Task) -> bool {
-    registry::find(task.native_name()).is_some_and(|module| module.name == "ansible.builtin.debug")
+fn prints_message(task: &Task) -> bool {
+    registry::find(task.native_name()).is_some_and(|module| module.prints_message)
 }
 
 /// Python's `splitlines`, for which a lone carriage return ends a line too.
@@ -222,7 +253,7 @@ fn lines(text: &str) -> Value {
 
 impl From<Run> for TaskResult {
     fn from(mut run: Run) -> Self {
-        let (status, changed) = (run.status(), run.is("changed"));
+        let (status, changed) = (run.status(), run.changed);
         Self {
             status,
             changed,

@@ -18,7 +18,7 @@ const HOSTS: &str = "10.0.0.1\n2001:db8::1\n[web]\nweb[01:04].lab\n[db]\ndb-[a:c
 fn read(text: &str) -> Result<Inventory> {
     static EMPTY: LazyLock<Result<Inventory>> = LazyLock::new(|| {
         let (loader, config) = (Loader::default(), Config { no_bridge: true, ..Config::default() });
-        Inventory::load(&[], &loader, &Bridge::new(config.into(), &loader, Map::new()))
+        Inventory::load(&[], &loader, &Bridge::new(config.into(), loader.keyring(), Map::new()))
     });
     let (mut inventory, path) = (EMPTY.clone()?, Path::new("/site/hosts.ini"));
     let opened = Opened { text: text.to_owned(), source: Source::new(path, text), was_vault: false };

@@ -5,8 +5,11 @@ use indexmap::IndexMap;
 use super::{Reader, python_literal};
 use crate::error::{Error, Position, Result, did_you_mean};
 use crate::inventory::{GroupId, UNGROUPED};
+use crate::python::shlex::{self, Flaw};
 use crate::secrets::Opened;
+use crate::secrets::masker;
 use crate::value::{Map, Text, Value};
+use crate::warnings::warn;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -64,9 +67,7 @@ impl Parser<'_, '_> {
                         "the value of {} includes the # and what follows it",
                         name.trim()
                     ));
-                    self.reader.loader.warn(
-                        warning.at(position).with_hint("quote the value, or give the comment its own line"),
-                    );
+                    warn(warning.at(position).with_hint("quote the value, or give the comment its own line"));
                 }
                 self.reader.inventory.set_group_variable(self.group, &name.trim().into(), &value)
             }
@@ -131,7 +132,7 @@ impl Parser<'_, '_> {
         let origin = Text::trusted(text, Some(position.clone()));
         let value = python_literal::parse(&origin).unwrap_or(origin.into());
         if self.is_secret {
-            self.reader.loader.masker().add_value(&value);
+            masker().add_value(&value);
         }
         value
     }
@@ -181,37 +182,12 @@ fn header(line: &str) -> Result<Option<(&str, Section)>> {
     Ok(Some((name, section)))
 }
 
-/// Splits as Python's `shlex` does, for which an unquoted `#` starts a comment even within a word.
 fn split_words(line: &str) -> Result<Vec<String>> {
-    let mut words = Vec::new();
-    let mut word: Option<String> = None;
-    let mut quote = None;
-    let mut characters = line.chars().peekable();
-    while let Some(character) = characters.next() {
-        match (quote, character) {
-            (None, '#') => break,
-            (None, ' ' | '\t') => words.extend(word.take()),
-            (None, '\u{a0}') => {
-                return Err(Error::parse("the line holds a no-break space; retype its spaces"));
-            }
-            (None, '\'' | '"') => {
-                quote = Some(character);
-                word.get_or_insert_default();
-            }
-            (Some(open), _) if open == character => quote = None,
-            (None, '\\') => word.get_or_insert_default().push(
-                characters.next().ok_or_else(|| Error::parse("a host's line cannot be continued with \\"))?,
-            ),
-            (Some('"'), '\\') => {
-                word.get_or_insert_default()
-                    .push(characters.next_if(|next| "\"\\".contains(*next)).unwrap_or('\\'));
-            }
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    if quote.is_some() {
-        return Err(Error::parse("a quote on this line is never closed"));
-    }
-    words.extend(word);
-    Ok(words)
+    shlex::words(line, true).map_err(|flaw| {
+        Error::parse(match flaw {
+            Flaw::OpenQuote => "a quote on this line is never closed",
+            Flaw::FinalBackslash => "a host's line cannot be continued with \\",
+            Flaw::NoBreakSpace => "the line holds a no-break space; retype its spaces",
+        })
+    })
 }

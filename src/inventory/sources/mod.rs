@@ -20,6 +20,7 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::secrets::Loader;
 use crate::value::Map;
+use crate::warnings::warn;
 
 const DEFAULT_SOURCE: &str = "/etc/ansible/hosts";
 
@@ -51,13 +52,13 @@ pub fn read_all(inventory: &mut Inventory, sources: &[String], loader: &Loader) 
             reader.skip(Error::parse("there is no such file or folder").with_hint(hint))?;
         }
         let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
-        inventory.inventory_folders.push(Arc::new(VarsFolder::open(folder, loader)?));
+        inventory.inventory_folders.push(Arc::new(VarsFolder::open(folder)?));
     }
     if !found_any && inventory.config.inventory_unparsed_is_failed {
         return Err(Error::failed("No inventory was parsed, and unparsed_is_failed is set"));
     }
     if !found_any && inventory.config.inventory_unparsed_warning {
-        loader.warn(Error::parse("No inventory was parsed, only implicit localhost is available"));
+        warn(Error::parse("No inventory was parsed, only implicit localhost is available"));
     }
     Ok(())
 }
@@ -125,7 +126,7 @@ impl Reader<'_> {
         if self.inventory.config.inventory_any_unparsed_is_failed {
             return Err(warning);
         }
-        self.loader.warn(warning);
+        warn(warning);
         Ok(())
     }
 
@@ -172,8 +173,7 @@ impl Reader<'_> {
             GroupNames::Keep | GroupNames::Replace => None,
         };
         if let Some(consequence) = consequence.filter(|_| as_identifier(name) != name) {
-            self.loader
-                .warn(Error::parse(format!("Invalid characters were found in group names {consequence}")));
+            warn(Error::parse(format!("Invalid characters were found in group names {consequence}")));
         }
         self.inventory.ensure_group(name)
     }

@@ -22,7 +22,7 @@ impl Reader<'_> {
             "earlier_sources" => earlier.chain(folder).collect::<Value>(),
             "cache" => !self.inventory.is_refreshed,
         });
-        let found = self.inventory.bridge.call(request, self.loader, |_| Ok(Value::Null));
+        let found = self.inventory.bridge.call(request, |_| Ok(Value::Null));
         found.and_then(|found| self.add_found(&found)).map_err(|error| {
             let hint = self.inventory.bridge.collection_hint(name.as_str().unwrap_or_default());
             Error::parse(format!("cannot run the inventory plugin {}: {error}", name.to_value()))

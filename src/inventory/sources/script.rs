@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use super::Reader;
 use crate::error::{Context, Error, Result};
 use crate::inventory::HostId;
-use crate::secrets::program;
+use crate::program;
 use crate::value::{Map, Text, Value, map};
 
 /// On a Windows drive every file is executable, so the content must say so too.

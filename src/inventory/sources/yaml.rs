@@ -4,6 +4,7 @@ use super::Reader;
 use crate::error::{Error, Result, did_you_mean};
 use crate::inventory::GroupId;
 use crate::value::{Map, Value};
+use crate::warnings::warn;
 use crate::yaml::{Node, NodeKind};
 
 /// An INI line such as `web motd="a: b"` is also a YAML mapping, but not of groups.
@@ -24,7 +25,7 @@ impl Reader<'_> {
                 self.yaml_group(name, body)?;
             } else {
                 let message = format!("skipping {}, which is not a group's definition", name.to_value());
-                self.loader.warn(Error::parse(message).at(&name.position));
+                warn(Error::parse(message).at(&name.position));
             }
         }
         Ok(())
@@ -42,7 +43,7 @@ impl Reader<'_> {
                     Error::parse(format!("skipping the key {key_name} in group {}", name.to_value()))
                         .with_hint(did_you_mean(&key_name, ["hosts", "vars", "children"]))
                         .with_hint("a group has only hosts, vars and children");
-                self.loader.warn(warning.at(&key.position));
+                warn(warning.at(&key.position));
                 continue;
             };
             let nothing = Node { kind: NodeKind::Scalar(Value::Null), position: section.position.clone() };

@@ -28,6 +28,7 @@ impl Chart {
     /// Fetches the dependencies of a chart folder. A packaged chart already holds them.
     pub async fn update_dependencies(&self, helm: &Helm) -> Result<()> {
         if self.is_local() && std::path::Path::new(&self.reference).is_dir() {
+            crate::gate::pass()?;
             let output = helm.run(&["dependency", "update", "--", &self.reference], "").await?;
             output.checked().context("cannot update the chart's dependencies")?;
         }

@@ -7,7 +7,8 @@ use futures_util::future::try_join_all;
 use super::{Record, Release, Releases, manifest};
 use crate::error::Result;
 use crate::kube::object::{Change, Strategy, Writing};
-use crate::kube::{Deadline, Json, Resource, namespace, text};
+use crate::kube::{Json, Resource, namespace, text};
+use crate::waiting::Deadline;
 
 const AT_ONCE: usize = 16;
 

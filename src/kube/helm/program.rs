@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
@@ -16,6 +15,7 @@ use tokio::sync::Mutex;
 
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Duty, TempFolder};
+use crate::gate;
 use crate::kube::{Access, Kubeconfig};
 
 /// For commands that at most download a chart.
@@ -55,10 +55,7 @@ impl Helm {
     /// Finds `program`, a path or a name on the PATH. `environment` is added to rplay's own.
     pub fn locate(program: &Path, environment: Vec<(String, String)>) -> Result<Self> {
         let helm = Self { program: PathBuf::new(), environment, access: None };
-        let search = helm.variable("PATH").unwrap_or_default();
-        // Joining an absolute path gives that path.
-        let found =
-            std::env::split_paths(&search).map(|folder| folder.join(program)).find(|it| is_executable(it));
+        let found = crate::program::find_all(program, helm.variable("PATH").as_deref()).next();
         let found = found.ok_or_else(|| {
             Error::failed(format!("cannot find the program {}", program.display()))
                 .with_hint("install Helm 3.14 or later on the PATH, or give its path as binary_path")
@@ -115,6 +112,7 @@ impl Helm {
         input: &str,
         timeout: Duration,
     ) -> Result<Output> {
+        gate::pass()?;
         let attempt = "cannot keep helm's output";
         let open =
             || tempfile::tempfile().and_then(|file| Ok((file.try_clone()?.into(), file))).context(attempt);
@@ -209,10 +207,6 @@ impl Drop for Terminator {
             kill_process(pid, Signal::TERM).ok();
         }
     }
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// The flags whose switch is on.

@@ -9,7 +9,8 @@ use serde_json::json;
 use super::release::Releases;
 use crate::error::{Context, Error, Result};
 use crate::kube::object::{Strategy, Writing};
-use crate::kube::{Deadline, Json, Query, Resource, items, text, title};
+use crate::kube::{Json, Query, Resource, items, text, title};
+use crate::waiting::Deadline;
 
 const LARGEST_RECORD: u64 = 256 << 20;
 const LONGEST_NAME: usize = 53;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::program::switches;
 use super::{Output, Record, Release, Releases, manifest};
 use crate::error::{Error, Result};
-use crate::kube::Deadline;
 use crate::kube::cluster::is_webhook_outage;
 use crate::kube::readiness::Goal;
+use crate::waiting::Deadline;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(3);
 const MOST_EXPLAINED: usize = 3;

@@ -1,13 +1,19 @@
 //! `command`
 
 use super::execution::Execution;
-use super::words;
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::python::shlex;
 use crate::target;
 
-pub const MODULE: Module =
-    Module::action::<Command>("ansible.builtin.command", "Run a program, without a shell.").free_form("cmd");
+pub const MODULE: Module = Module::action::<Command>(
+    "ansible.builtin.command",
+    "Run a program, without a shell.",
+    Place::Host,
+    Conduct::Unrepeatable,
+)
+.starts_jobs()
+.free_form("cmd");
 
 arguments! {
     struct Command {
@@ -26,7 +32,7 @@ impl Action for Command {
         self.execution.check()?;
         let words = match &self.execution.argv {
             Some(argv) => argv.clone(),
-            None => words::split(self.execution.cmd.as_deref().unwrap_or_default())?,
+            None => shlex::split(self.execution.cmd.as_deref().unwrap_or_default())?,
         };
         let mut command = target::Command::default();
         for word in &words {

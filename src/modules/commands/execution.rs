@@ -76,7 +76,9 @@ impl Execution {
         if background.is_some() {
             command = folder.iter().fold(Command::script(":"), Command::cwd);
         }
-        match call.target.run_guarded(command, guard.clone()).await {
+        let (is_idle, running) =
+            (call.check_mode || background.is_some(), call.target.run_guarded(command, guard.clone()));
+        match if is_idle { crate::gate::aside(running).await } else { running.await } {
             Ok(Guarded::AlreadyCreated) => Ok(not_run(idle, guard.creates, "exists")),
             Ok(Guarded::AlreadyRemoved) => Ok(not_run(idle, guard.removes, "does not exist")),
             Ok(Guarded::Ran(_)) if call.check_mode => Ok(Outcome { changed: true, ..would_run(idle) }),

@@ -7,13 +7,12 @@ pub mod http;
 mod ping;
 mod raw;
 mod reboot;
+mod reconnect;
 mod script;
 mod shell;
 mod uri;
 mod wait_for;
 mod wait_for_connection;
-mod waiting;
-pub mod words;
 
 use super::Module;
 

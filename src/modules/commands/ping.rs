@@ -1,10 +1,14 @@
 //! `ping`
 
 use crate::error::{Error, Result};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 
-pub const MODULE: Module =
-    Module::action::<Ping>("ansible.builtin.ping", "Check that the host can run tasks.");
+pub const MODULE: Module = Module::action::<Ping>(
+    "ansible.builtin.ping",
+    "Check that the host can run tasks.",
+    Place::Host,
+    Conduct::Reads,
+);
 
 arguments! {
     struct Ping {

@@ -2,12 +2,16 @@
 
 use super::execution::exited;
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::quote_all;
 
-pub const MODULE: Module =
-    Module::action::<Raw>("ansible.builtin.raw", "Give a command line to the host's login shell.")
-        .free_form("cmd");
+pub const MODULE: Module = Module::action::<Raw>(
+    "ansible.builtin.raw",
+    "Give a command line to the host's login shell.",
+    Place::Login,
+    Conduct::Unrepeatable,
+)
+.free_form("cmd");
 
 arguments! {
     struct Raw {

@@ -4,15 +4,20 @@ use futures_util::future::try_join_all;
 use futures_util::try_join;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::waiting::reconnect_until;
+use super::reconnect::reconnect_until;
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::seconds;
 use crate::modules::files::paths;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Command, quote, quote_all};
+use crate::waiting::Deadline;
 
-pub const MODULE: Module =
-    Module::action::<Reboot>("ansible.builtin.reboot", "Reboot the host, and wait until it is back.");
+pub const MODULE: Module = Module::action::<Reboot>(
+    "ansible.builtin.reboot",
+    "Reboot the host, and wait until it is back.",
+    Place::Host,
+    Conduct::Unrepeatable,
+);
 
 /// A host may go down without closing the connection, so its reboot command may never return.
 const COMMAND_SECONDS: u32 = 60;
@@ -119,7 +124,8 @@ impl Reboot {
     }
 
     async fn await_return(&self, call: &Call, old_boot: &str) -> Result<(), String> {
-        let (patience, pause) = (seconds(self.reboot_timeout), seconds(1));
+        let patience = seconds(self.reboot_timeout);
+        let deadline = || Deadline::after(patience).pausing(seconds(1));
         let late = |what: &str, last: Error| {
             format!("Timed out waiting for {what} (timeout={}): {last}", self.reboot_timeout)
         };
@@ -138,10 +144,10 @@ impl Reboot {
                 .require_success("test_command")
                 .map(drop)
         };
-        reconnect_until(call, Instant::now() + patience, pause, seconds(self.connect_timeout), has_booted)
+        reconnect_until(call, deadline(), seconds(self.connect_timeout), has_booted)
             .await
             .map_err(|last| late("last boot time check", last))?;
-        reconnect_until(call, Instant::now() + patience, pause, patience, is_ready)
+        reconnect_until(call, deadline(), patience, is_ready)
             .await
             .map_err(|last| late("post-reboot test command", last))
     }

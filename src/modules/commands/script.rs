@@ -1,17 +1,21 @@
 //! `script`
 
 use super::execution::exited;
-use super::words;
 use crate::error::{Error, Result};
 use crate::modules::files::paths::{self, HostPath};
 use crate::modules::files::scratch::in_scratch_folder;
 use crate::modules::files::source::Source;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::python::shlex;
 use crate::target::{Command, WriteOptions, quote};
 
-pub const MODULE: Module =
-    Module::action::<Script>("ansible.builtin.script", "Copy a script to the host, run it, and remove it.")
-        .free_form("cmd");
+pub const MODULE: Module = Module::action::<Script>(
+    "ansible.builtin.script",
+    "Copy a script to the host, run it, and remove it.",
+    Place::Host,
+    Conduct::Unrepeatable,
+)
+.free_form("cmd");
 
 arguments! {
     struct Script {
@@ -45,7 +49,7 @@ impl Action for Script {
                 return Ok(Outcome::skipped(format!("{path} {state} option")));
             }
         }
-        let (name, arguments) = words::split_first(&self.cmd)?;
+        let (name, arguments) = shlex::split_first(&self.cmd)?;
         if name.is_empty() {
             return Err(Error::failed("no script given"));
         }

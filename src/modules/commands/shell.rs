@@ -2,11 +2,17 @@
 
 use super::execution::Execution;
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Command, quote_all};
 
-pub const MODULE: Module =
-    Module::action::<Shell>("ansible.builtin.shell", "Run a command line with a shell.").free_form("cmd");
+pub const MODULE: Module = Module::action::<Shell>(
+    "ansible.builtin.shell",
+    "Run a command line with a shell.",
+    Place::Host,
+    Conduct::Unrepeatable,
+)
+.starts_jobs()
+.free_form("cmd");
 
 arguments! {
     struct Shell {

@@ -16,13 +16,17 @@ use crate::modules::files::attributes::{Attributes, describe};
 use crate::modules::files::managed::ManagedFile;
 use crate::modules::files::paths::{self, HostPath};
 use crate::modules::files::source::Source;
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
+use crate::python::json;
 use crate::target::Links;
-use crate::template::json;
 use crate::value::{Map, Value};
 
-pub const MODULE: Module =
-    Module::action::<Uri>("ansible.builtin.uri", "Make an HTTP request from the host.");
+pub const MODULE: Module = Module::action::<Uri>(
+    "ansible.builtin.uri",
+    "Make an HTTP request from the host.",
+    Place::Host,
+    Conduct::Unrepeatable,
+);
 
 choices! { enum Format { Raw = "raw", Json = "json", Form = "form-urlencoded", Multipart = "form-multipart" } }
 
@@ -79,6 +83,7 @@ impl Action for Uri {
             request.unless_older_than(old.mtime)?;
         }
 
+        crate::gate::pass()?;
         let started = Instant::now();
         let (mut memory, mut file) = (Memory::default(), dest.as_ref().map(|_| http::spool()).transpose()?);
         let sent = match &mut file {

@@ -6,19 +6,21 @@ use futures_util::try_join;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep};
 
-use super::waiting::poll;
 use crate::error::{Error, Result};
 use crate::modules::arguments::{at_most_one, seconds};
 use crate::modules::files::attributes::describe;
 use crate::modules::files::paths::HostPath;
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
+use crate::python::regex::{self, Flags, Regex};
 use crate::target::{Command, Links, Stream};
-use crate::template::regex::{self, Flags, Regex};
 use crate::value::{Map, Value, map};
+use crate::waiting::Deadline;
 
 pub const MODULE: Module = Module::action::<WaitFor>(
     "ansible.builtin.wait_for",
     "Wait for a port or a file, as the host sees it, or for a time.",
+    Place::Host,
+    Conduct::Reads,
 );
 
 /// How much of what a server says is searched.
@@ -85,15 +87,11 @@ impl Action for WaitFor {
         call.report_progress(format!("waiting for {awaited}"));
 
         let started = Instant::now();
-        let (deadline, pause) = (started + seconds(self.timeout), seconds(self.sleep));
+        let deadline = Deadline::after(seconds(self.timeout)).pausing(seconds(self.sleep));
         sleep(seconds(self.delay)).await;
         let found = match (port, &path) {
-            (Some(port), _) => {
-                poll(deadline, pause, || self.check_port(call, port, pattern.as_ref())).await?
-            }
-            (_, Some(path)) => {
-                poll(deadline, pause, || self.check_path(call, path, pattern.as_ref())).await?
-            }
+            (Some(port), _) => deadline.poll(|| self.check_port(call, port, pattern.as_ref())).await?,
+            (_, Some(path)) => deadline.poll(|| self.check_path(call, path, pattern.as_ref())).await?,
             (None, None) => {
                 sleep(seconds(self.timeout)).await;
                 Some(Map::new())

@@ -2,14 +2,17 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::waiting::reconnect_until;
+use super::reconnect::reconnect_until;
 use crate::error::Result;
 use crate::modules::arguments::seconds;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::waiting::Deadline;
 
 pub const MODULE: Module = Module::action::<WaitForConnection>(
     "ansible.builtin.wait_for_connection",
     "Wait until the host can run tasks.",
+    Place::Host,
+    Conduct::Reads,
 );
 
 arguments! {
@@ -30,9 +33,9 @@ impl Action for WaitForConnection {
         let started = Instant::now();
         call.report_progress("waiting for the host to accept a login");
         sleep(seconds(self.delay)).await;
-        let deadline = Instant::now() + seconds(self.timeout);
-        let (pause, limit) = (seconds(self.sleep), seconds(self.connect_timeout));
-        let outcome = match reconnect_until(call, deadline, pause, limit, || call.observer.ping()).await {
+        let deadline = Deadline::after(seconds(self.timeout)).pausing(seconds(self.sleep));
+        let limit = seconds(self.connect_timeout);
+        let outcome = match reconnect_until(call, deadline, limit, || call.observer.ping()).await {
             Ok(()) => Outcome::ok(),
             Err(last) => Outcome::failure(format!("timed out waiting for ping module test: {last}")),
         };

@@ -2,12 +2,14 @@
 
 use crate::error::Result;
 use crate::modules::arguments::Rest;
-use crate::modules::{Action, Call, Effect, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments};
 use crate::value::{Value, map};
 
 pub const MODULE: Module = Module::action::<AddHost>(
     "ansible.builtin.add_host",
     "Add a host to the inventory for the rest of the run.",
+    Place::Engine,
+    Conduct::Reads,
 )
 .once_per_play();
 

@@ -1,11 +1,18 @@
 //! `assert`
 
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Payload, Place, arguments};
 use crate::template::is_template;
 use crate::value::Value;
 
-pub const MODULE: Module = Module::action::<Assert>("ansible.builtin.assert", "Fail unless conditions hold.");
+pub const MODULE: Module = Module::action::<Assert>(
+    "ansible.builtin.assert",
+    "Fail unless conditions hold.",
+    Place::Engine,
+    Conduct::Reads,
+)
+.derived()
+.carries(Payload::Conditions("that"));
 
 arguments! {
     struct Assert {

@@ -2,11 +2,18 @@
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::{Coerce, Kind};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::template::is_template;
 use crate::value::{Text, Value};
 
-pub const MODULE: Module = Module::action::<Debug>("ansible.builtin.debug", "Print a message or a variable.");
+pub const MODULE: Module = Module::action::<Debug>(
+    "ansible.builtin.debug",
+    "Print a message or a variable.",
+    Place::Engine,
+    Conduct::Reads,
+)
+.prints_message()
+.derived();
 
 arguments! {
     struct Debug {

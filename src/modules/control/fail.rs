@@ -1,10 +1,12 @@
 //! `fail`
 
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::value::Value;
 
-pub const MODULE: Module = Module::action::<Fail>("ansible.builtin.fail", "Fail with a message.");
+pub const MODULE: Module =
+    Module::action::<Fail>("ansible.builtin.fail", "Fail with a message.", Place::Engine, Conduct::Reads)
+        .derived();
 
 arguments! {
     struct Fail {

@@ -1,11 +1,15 @@
 //! `group_by`
 
 use crate::error::Result;
-use crate::modules::{Action, Call, Effect, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments};
 use crate::value::Value;
 
-pub const MODULE: Module =
-    Module::action::<GroupBy>("ansible.builtin.group_by", "Put the host in a group for the rest of the run.");
+pub const MODULE: Module = Module::action::<GroupBy>(
+    "ansible.builtin.group_by",
+    "Put the host in a group for the rest of the run.",
+    Place::Engine,
+    Conduct::Reads,
+);
 
 arguments! {
     struct GroupBy {

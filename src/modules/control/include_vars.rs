@@ -4,14 +4,19 @@ use std::path::{Path, PathBuf};
 
 use crate::config::HashBehaviour;
 use crate::error::{Context, Error, Result};
-use crate::modules::{Action, Call, Effect, Module, Outcome, arguments, choices};
-use crate::template::regex::{self, Flags};
+use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments, choices};
+use crate::python::regex::{self, Flags};
 use crate::value::{Map, Value, map};
 use crate::vars::mapping_in;
 
-pub const MODULE: Module =
-    Module::action::<IncludeVars>("ansible.builtin.include_vars", "Load variables from a file or a folder.")
-        .free_form("file");
+pub const MODULE: Module = Module::action::<IncludeVars>(
+    "ansible.builtin.include_vars",
+    "Load variables from a file or a folder.",
+    Place::Engine,
+    Conduct::Reads,
+)
+.derived()
+.free_form("file");
 
 choices! { enum Behaviour { Replace = "replace", Merge = "merge" } }
 

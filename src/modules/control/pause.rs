@@ -6,12 +6,18 @@ use jiff::Zoned;
 
 use crate::error::{Error, Result};
 use crate::modules::arguments::seconds;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::secrets::masker;
 use crate::secrets::prompt;
 use crate::value::map;
 
-pub const MODULE: Module =
-    Module::action::<Pause>("ansible.builtin.pause", "Wait for a time, or for an answer.").once_per_play();
+pub const MODULE: Module = Module::action::<Pause>(
+    "ansible.builtin.pause",
+    "Wait for a time, or for an answer.",
+    Place::Engine,
+    Conduct::Reads,
+)
+.once_per_play();
 
 arguments! {
     struct Pause {
@@ -46,9 +52,9 @@ impl Action for Pause {
             (None, None) if std::io::stdin().is_terminal() => {
                 let question =
                     self.prompt.as_deref().unwrap_or("Press enter to continue, Ctrl+C to interrupt");
-                answer = prompt::ask(format!("{}:\n", call.masker().mask(question)), self.echo).await?;
+                answer = prompt::ask(format!("{}:\n", masker().mask(question)), self.echo).await?;
                 if !self.echo {
-                    call.masker().add(&answer);
+                    masker().add(&answer);
                 }
             }
             (None, None) => outcome

@@ -2,10 +2,15 @@
 
 use crate::error::{Error, Result};
 use crate::modules::arguments::Rest;
-use crate::modules::{Action, Call, Effect, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Payload, Place, arguments};
 
-pub const MODULE: Module =
-    Module::action::<SetFact>("ansible.builtin.set_fact", "Set variables on a host for the rest of the run.");
+pub const MODULE: Module = Module::action::<SetFact>(
+    "ansible.builtin.set_fact",
+    "Set variables on a host for the rest of the run.",
+    Place::Engine,
+    Conduct::Reads,
+)
+.carries(Payload::Variables);
 
 arguments! {
     struct SetFact {

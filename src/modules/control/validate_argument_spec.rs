@@ -2,13 +2,17 @@
 
 use crate::error::{Error, Result};
 use crate::modules::arguments::{Coerce, choose};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::secrets::masker;
 use crate::value::{Map, Value};
 
 pub const MODULE: Module = Module::action::<Validate>(
     "ansible.builtin.validate_argument_spec",
     "Check variables against an argument specification.",
-);
+    Place::Engine,
+    Conduct::Reads,
+)
+.derived();
 
 arguments! {
     struct Validate {
@@ -102,7 +106,7 @@ fn check_value(
     problems: &mut Vec<String>,
 ) -> Result<()> {
     if option.get("no_log").and_then(Value::to_flag) == Some(true) {
-        call.masker().add_value(value);
+        masker().add_value(value);
     }
     let kind = |key, default| option.get(key).and_then(Value::as_str).unwrap_or(default);
     let converted = convert(value, kind("type", "str")).and_then(|value| match value.as_list() {

@@ -4,18 +4,20 @@ use futures_util::future::try_join_all;
 use futures_util::try_join;
 
 use super::paths;
-use super::placement::{Destination, Place, Placement};
+use super::placement::{Destination, Placement, Spot};
 use super::source::Source;
 use crate::error::{Context as _, Error, Result};
 use crate::files::encoding;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::python::regex::{self, Flags};
 use crate::target::{Algorithm, Links};
-use crate::template::regex::{self, Flags};
 
 pub const MODULE: Module = Module::resource::<Assemble>(
     "ansible.builtin.assemble",
     "Join the files of a folder, in order of name, into one.",
-);
+    Place::Host,
+)
+.rehearsable();
 
 arguments! {
     struct Assemble {
@@ -36,7 +38,7 @@ arguments! {
 }
 
 impl Resource for Assemble {
-    type Observed = (Place, Source, Option<String>);
+    type Observed = (Spot, Source, Option<String>);
     type Plan = Placement;
 
     async fn observe(&self, context: &Context) -> Result<Self::Observed> {

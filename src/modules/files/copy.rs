@@ -4,18 +4,22 @@ use futures_util::join;
 
 use super::managed::FileOptions;
 use super::paths;
-use super::placement::{Destination, Place, Placement};
+use super::placement::{Destination, Placement, Spot};
 use super::source::{Source, local_bits};
 use super::tree::{Tree, TreePlan};
 use crate::error::{Error, Result};
 use crate::files::encoding;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::python::json;
 use crate::target::{Algorithm, Links};
-use crate::template::json;
 use crate::value::Value;
 
-pub const MODULE: Module =
-    Module::resource::<Copy>("ansible.builtin.copy", "Copy a file, a folder or given text to the host.");
+pub const MODULE: Module = Module::resource::<Copy>(
+    "ansible.builtin.copy",
+    "Copy a file, a folder or given text to the host.",
+    Place::Host,
+)
+.rehearsable();
 
 arguments! {
     struct Copy {
@@ -37,7 +41,7 @@ arguments! {
 
 enum Observed {
     /// With the MD5 of a source on the host, which Ansible always reports.
-    File(Box<(Place, Source)>, Option<String>),
+    File(Box<(Spot, Source)>, Option<String>),
     Tree(Box<Tree>),
 }
 

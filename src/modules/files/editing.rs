@@ -3,7 +3,7 @@
 use super::managed::{FilePlan, ManagedFile};
 use crate::error::Result;
 use crate::modules::{Call, Decision, Outcome};
-use crate::template::regex::Regex;
+use crate::python::regex::Regex;
 
 /// The failure for a path that cannot be edited. Playbooks test for its `rc`.
 pub fn refusal(file: &ManagedFile, may_be_missing: bool, noun: &str) -> Option<Decision<FilePlan>> {

@@ -7,12 +7,16 @@ use futures_util::try_join;
 use super::paths::{self, HostPath};
 use super::source::digest_local;
 use crate::error::{Context as _, Error, Result};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Algorithm, Links};
 use crate::value::Value;
 
-pub const MODULE: Module =
-    Module::action::<Fetch>("ansible.builtin.fetch", "Copy a file from the host to the controller.");
+pub const MODULE: Module = Module::action::<Fetch>(
+    "ansible.builtin.fetch",
+    "Copy a file from the host to the controller.",
+    Place::Host,
+    Conduct::Converges,
+);
 
 arguments! {
     struct Fetch {
@@ -52,6 +56,7 @@ impl Action for Fetch {
                 .with("checksum", remote_checksum)
                 .with("md5sum", digest(Algorithm::Md5).await?));
         }
+        crate::gate::pass()?;
         if let Some(folder) = dest.parent() {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }

@@ -8,14 +8,16 @@ use super::folders;
 use super::paths::{self, HostPath};
 use super::times::{TimeArguments, Times};
 use crate::error::{Error, Result};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::{Command, Entry, Links, Stat};
 use crate::value::{Map, Value, map};
 
 pub const MODULE: Module = Module::resource::<File>(
     "ansible.builtin.file",
     "Create or remove a folder, a link or an empty file, or set a file's attributes.",
-);
+    Place::Host,
+)
+.rehearsable();
 
 choices! {
     enum State {

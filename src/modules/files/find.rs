@@ -9,14 +9,19 @@ use super::paths::{self, HostPath};
 use super::times;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::encoding::Encoding;
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
-use crate::target::wildcard::{self, Syntax};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
+use crate::python::fnmatch::{self, Syntax};
+use crate::python::regex::{self, Flags};
 use crate::target::{Entry, Links, Stat};
-use crate::template::regex::{self, Flags};
 use crate::value::{Map, Value};
 
-pub const MODULE: Module =
-    Module::action::<Find>("ansible.builtin.find", "List the files that meet some conditions.");
+pub const MODULE: Module = Module::action::<Find>(
+    "ansible.builtin.find",
+    "List the files that meet some conditions.",
+    Place::Host,
+    Conduct::Reads,
+)
+.rehearsable();
 
 /// How many files are fetched at once to search their content.
 const READ_AT_ONCE: usize = 8;
@@ -206,7 +211,7 @@ impl Find {
         for pattern in patterns {
             let matches = match self.use_regex {
                 true => regex::compile(pattern, Flags::default())?.match_start(name)?.is_some(),
-                false => wildcard::matches(pattern, name, Syntax::Shell),
+                false => fnmatch::matches(pattern, name, Syntax::Shell),
             };
             if matches {
                 return Ok(true);

@@ -13,12 +13,15 @@ use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::TempFile;
 use crate::modules::commands::http::{self, Client, Memory, Request, Response};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::target::{Algorithm, Links};
 use crate::value::{Value, map};
 
-pub const MODULE: Module =
-    Module::resource::<GetUrl>("ansible.builtin.get_url", "Download a file from the host's network.");
+pub const MODULE: Module = Module::resource::<GetUrl>(
+    "ansible.builtin.get_url",
+    "Download a file from the host's network.",
+    Place::Host,
+);
 
 arguments! {
     struct GetUrl {

@@ -7,13 +7,15 @@ use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::{Error, Result};
 use crate::modules::arguments::{Nested, at_most_one};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::Links;
 
 pub const MODULE: Module = Module::resource::<IniFile>(
     "community.general.ini_file",
     "Set or remove an option or a section of an INI file.",
-);
+    Place::Host,
+)
+.rehearsable();
 
 choices! { enum State { Present = "present", Absent = "absent" } }
 

@@ -5,13 +5,15 @@ use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
-use crate::template::regex::{self, Flags};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments, choices};
+use crate::python::regex::{self, Flags};
 
 pub const MODULE: Module = Module::resource::<LineInFile>(
     "ansible.builtin.lineinfile",
     "Add, replace or remove one line of a file.",
-);
+    Place::Host,
+)
+.rehearsable();
 
 choices! { enum State { Present = "present", Absent = "absent" } }
 

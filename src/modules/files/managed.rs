@@ -13,8 +13,8 @@ use super::paths;
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::files::encoding;
-use crate::modules::commands::words;
 use crate::modules::{Call, Context, Decision, Diff, Outcome, arguments};
+use crate::python::shlex;
 use crate::target::{Algorithm, Command, Content, Links, Output, Stat, WriteOptions};
 
 /// Ansible's limit for a file that is copied.
@@ -221,7 +221,7 @@ async fn validation_command(context: &Context, line: &str) -> Result<Command> {
         return Err(Error::failed(format!("validate must contain %s: {line}")));
     }
     let mut command = Command::default();
-    for word in words::split(line)? {
+    for word in shlex::split(line)? {
         command = command.arg(context.observer.expand(&word.replace("%%", "%")).await?);
     }
     Ok(command)

@@ -28,7 +28,7 @@ arguments! {
 }
 
 /// The place where a file goes, as it was observed.
-pub struct Place {
+pub struct Spot {
     pub file: ManagedFile,
     creates_folder: bool,
 }
@@ -51,7 +51,7 @@ impl Destination {
         context: &Context,
         name: Option<&str>,
         options: &FileOptions,
-    ) -> Result<Place> {
+    ) -> Result<Spot> {
         let dest = self.path(context).await?;
         let look =
             async |path: &str| ManagedFile::hash(context, path, Links::follow_if(self.follow), options).await;
@@ -60,7 +60,7 @@ impl Destination {
             None => Err(Error::failed("can not use content with a dir as dest")),
         };
         if dest.ends_with('/') {
-            return Ok(Place { file: look(&inner()?).await?, creates_folder: true });
+            return Ok(Spot { file: look(&inner()?).await?, creates_folder: true });
         }
         // Asking about both readings of `dest` at once saves a round trip when it is a folder.
         let guess = inner().ok().filter(|_| name != Some(paths::file_name(&dest)));
@@ -75,7 +75,7 @@ impl Destination {
         if is_folder.is_some_and(|stat| stat.is_dir()) {
             file = if let Some(guessed) = guessed { guessed? } else { look(&inner()?).await? };
         }
-        Ok(Place { file, creates_folder: false })
+        Ok(Spot { file, creates_folder: false })
     }
 
     /// [`Destination::observe`] for a source that is already known, with its diff.
@@ -85,7 +85,7 @@ impl Destination {
         source: Source,
         name: Option<&str>,
         source_bits: Option<u32>,
-    ) -> Result<(Place, Source)> {
+    ) -> Result<(Spot, Source)> {
         let mut place = self.observe(context, name, &self.options_for(source_bits)).await?;
         place.file.preview(context, &source).await?;
         Ok((place, source))
@@ -104,11 +104,7 @@ impl Destination {
         Attributes { mode: self.directory_mode.clone(), attributes: None, ..self.options.attributes.clone() }
     }
 
-    pub fn decide(
-        &self,
-        Place { file, creates_folder }: Place,
-        source: Source,
-    ) -> Result<Decision<Placement>> {
+    pub fn decide(&self, Spot { file, creates_folder }: Spot, source: Source) -> Result<Decision<Placement>> {
         let path = file.path.clone();
         if file.exists() && !self.force {
             return Ok(Decision::keep(Outcome::ok().with("dest", path).with("src", source.origin)));

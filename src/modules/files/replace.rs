@@ -7,11 +7,15 @@ use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::Result;
 use crate::files::encoding::Encoding;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
-use crate::template::regex::{self, Flags};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::python::regex::{self, Flags};
 
-pub const MODULE: Module =
-    Module::resource::<Replace>("ansible.builtin.replace", "Replace every match of an expression in a file.");
+pub const MODULE: Module = Module::resource::<Replace>(
+    "ansible.builtin.replace",
+    "Replace every match of an expression in a file.",
+    Place::Host,
+)
+.rehearsable();
 
 arguments! {
     struct Replace {

@@ -7,10 +7,15 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::paths::HostPath;
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 
-pub const MODULE: Module =
-    Module::action::<Slurp>("ansible.builtin.slurp", "Read a file of the host, as base64.");
+pub const MODULE: Module = Module::action::<Slurp>(
+    "ansible.builtin.slurp",
+    "Read a file of the host, as base64.",
+    Place::Host,
+    Conduct::Reads,
+)
+.rehearsable();
 
 arguments! {
     struct Slurp {

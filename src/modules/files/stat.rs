@@ -6,11 +6,17 @@ use futures_util::join;
 use super::metadata::{self, Checksum};
 use super::paths::{self, HostPath};
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Command, Links};
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module = Module::action::<Stat>("ansible.builtin.stat", "Describe a file, folder or link.");
+pub const MODULE: Module = Module::action::<Stat>(
+    "ansible.builtin.stat",
+    "Describe a file, folder or link.",
+    Place::Host,
+    Conduct::Reads,
+)
+.rehearsable();
 
 arguments! {
     struct Stat {

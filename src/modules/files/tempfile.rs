@@ -3,12 +3,14 @@
 use super::attributes::describe;
 use super::paths::HostPath;
 use crate::error::{Error, Result};
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::target::{Links, TempKind};
 
 pub const MODULE: Module = Module::action::<Tempfile>(
     "ansible.builtin.tempfile",
     "Create a private file or folder with a new name.",
+    Place::Host,
+    Conduct::Converges,
 );
 
 choices! { enum State { File = "file", Directory = "directory" } }

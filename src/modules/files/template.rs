@@ -1,17 +1,22 @@
 //! `template`
 
 use super::paths;
-use super::placement::{Destination, Place, Placement};
+use super::placement::{Destination, Placement, Spot};
 use super::source::{Source, local_bits};
 use crate::error::Result;
 use crate::files::encoding::Encoding;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{
+    Call, Context, Decision, Module, Outcome, Payload, Place, Resource, arguments, choices,
+};
 use crate::template::{FileOptions, Syntax};
 
 pub const MODULE: Module = Module::resource::<Template>(
     "ansible.builtin.template",
     "Render a Jinja template into a file on the host.",
-);
+    Place::Host,
+)
+.rehearsable()
+.carries(Payload::Template("src"));
 
 choices! { enum Newline { Unix = r"\n" | "\n", Mac = r"\r" | "\r", Dos = r"\r\n" | "\r\n" } }
 
@@ -44,10 +49,10 @@ arguments! {
 }
 
 impl Resource for Template {
-    type Observed = (Place, Source);
+    type Observed = (Spot, Source);
     type Plan = Placement;
 
-    async fn observe(&self, context: &Context) -> Result<(Place, Source)> {
+    async fn observe(&self, context: &Context) -> Result<(Spot, Source)> {
         let path = context.find_file("templates", &self.src)?;
         let dest = Some(self.destination.dest.as_written().to_owned());
         let options = FileOptions { syntax: self.syntax(), src: Some(self.src.clone()), dest };
@@ -59,7 +64,7 @@ impl Resource for Template {
             .await
     }
 
-    fn decide(&self, (place, source): (Place, Source)) -> Result<Decision<Placement>> {
+    fn decide(&self, (place, source): (Spot, Source)) -> Result<Decision<Placement>> {
         self.destination.decide(place, source)
     }
 

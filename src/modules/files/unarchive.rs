@@ -11,13 +11,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files::encoding;
 use crate::modules::arguments::at_most_one;
 use crate::modules::commands::http::{self, Client, Request};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Algorithm, Command, Content, Links, Output, Stat, WriteOptions};
 use crate::value::map;
 
 pub const MODULE: Module = Module::action::<Unarchive>(
     "ansible.builtin.unarchive",
     "Unpack an archive with the host's GNU tar or unzip, unless its files are there already.",
+    Place::Host,
+    Conduct::Converges,
 );
 
 arguments! {
@@ -101,7 +103,7 @@ impl Action for Unarchive {
         };
         in_scratch_folder(call, async |folder| {
             let archive = paths::join(&folder, "archive");
-            call.target.write(&archive, content, &WriteOptions::default()).await?;
+            crate::gate::aside(call.target.write(&archive, content, &WriteOptions::default())).await?;
             Job { task: &self, call, archive, dest }.run().await
         })
         .await

@@ -2,10 +2,10 @@
 
 use super::definitions::{is_url, read_yaml, to_json};
 use crate::error::{Context as _, Error, Result};
-use crate::files;
 use crate::kube::helm::{AssignmentType, Chart, Helm, Values};
 use crate::modules::arguments::Nested;
 use crate::modules::{Context, arguments, choices};
+use crate::secrets::masker;
 use crate::value::{Map, Value};
 
 choices! { enum ValueType { Raw = "raw", String = "string", Json = "json", File = "file" } }
@@ -49,11 +49,14 @@ impl ChartArguments {
         let given = self.chart_ref.as_deref().filter(|reference| !reference.is_empty());
         let given = given.ok_or_else(|| Error::failed("missing required arguments: chart_ref"))?;
         let repository = self.chart_repo_url.clone().filter(|url| !url.is_empty());
-        repository.iter().map(String::as_str).chain([given]).for_each(|url| mask_url_password(call, url));
+        repository.iter().map(String::as_str).chain([given]).for_each(|url| mask_url_password(url));
         let path = call.local_path(given);
         // A folder that merely shares its name with `REPOSITORY/NAME` is not a chart.
         let is_chart = path.is_file() || path.join("Chart.yaml").exists();
         let is_path = repository.is_none() && (is_chart || given.starts_with(['/', '.', '~']));
+        if is_path {
+            crate::inputs::note_file(&path);
+        }
         Ok(Chart {
             reference: if is_path { path.display().to_string() } else { given.to_owned() },
             repository,
@@ -79,7 +82,7 @@ impl ChartArguments {
         let mut values = Values::default();
         for location in &self.values_files {
             if is_url(location) {
-                mask_url_password(call, location);
+                mask_url_password(location);
                 values.add_file(location.clone(), None)?;
                 continue;
             }
@@ -93,7 +96,7 @@ impl ChartArguments {
                 _ => return Err(Error::failed(format!("{} must hold one dict of values", path.display()))),
             };
             if file.was_encrypted {
-                call.masker().add_value(content);
+                masker().add_value(content);
                 values.add(&to_json(content)?);
             } else {
                 values.add_file(path.display().to_string(), Some(to_json(content)?))?;
@@ -108,7 +111,7 @@ impl ChartArguments {
                 ValueType::Json => AssignmentType::Json,
                 ValueType::File => AssignmentType::File,
             };
-            let read_file = |path: &str| files::read_text(&call.local_path(path));
+            let read_file = |path: &str| call.services.loader.text(&call.local_path(path));
             if values.assign(&assignment.value, kind, &read_file).context(&entry)? {
                 warnings.push(format!(
                     "{entry} has a number that a template may print as 1e+06, as from a values file; \
@@ -120,8 +123,8 @@ impl ChartArguments {
     }
 }
 
-pub fn mask_url_password(call: &Context, location: &str) {
+pub fn mask_url_password(location: &str) {
     if let Some(password) = url::Url::parse(location).ok().as_ref().and_then(url::Url::password) {
-        call.masker().add(password);
+        masker().add(password);
     }
 }

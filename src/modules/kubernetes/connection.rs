@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::kube::helm::Helm;
 use crate::kube::{self, Access, Kubeconfig};
 use crate::modules::{Context, Outcome, arguments};
+use crate::secrets::masker;
 use crate::value::Value;
 
 arguments! {
@@ -89,17 +90,14 @@ impl Connection {
             validate_certs: self.validate_certs.map(Ok).or(from_environment).transpose()?,
             ..login
         };
-        access.token.iter().chain(&access.password).for_each(|secret| call.masker().add(secret));
+        access.token.iter().chain(&access.password).for_each(|secret| masker().add(secret));
         let has_login = access.token.is_some() || access.username.is_some() || access.client_cert.is_some();
         let paths = |list: &str| kubeconfig_at(call, list);
         let named = self.kubeconfig.as_ref().and_then(Value::as_str).map(str::to_owned);
         access.kubeconfig = match (&self.kubeconfig, setting(call, &named, &["KUBECONFIG"])) {
             (Some(inline @ Value::Map(_)), _) => {
                 let users = inline.get("users").and_then(Value::as_list).unwrap_or_default();
-                users
-                    .iter()
-                    .filter_map(|entry| entry.get("user"))
-                    .for_each(|user| call.masker().add_value(user));
+                users.iter().filter_map(|entry| entry.get("user")).for_each(|user| masker().add_value(user));
                 Some(Kubeconfig::Text(to_json(inline)?.to_string()))
             }
             // Text with a line break is a kubeconfig's content, and must not be shown as a path.

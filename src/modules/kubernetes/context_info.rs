@@ -3,11 +3,13 @@
 use super::connection::{authorities, kubeconfig_at};
 use crate::error::Result;
 use crate::kube::TrustingContext;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 
 pub const MODULE: Module = Module::action::<ContextInfo>(
     "rplay.k8s.context_info",
     "Find the kubeconfig and context that are for one cluster, by its CA.",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 arguments! {

@@ -46,7 +46,7 @@ pub async fn from_source(call: &Context, source: &str) -> Result<Vec<Json>> {
         let client = if source.starts_with("http:") { client.tls_certs_only([]) } else { client };
         client.build()?.get(source).send().await?.error_for_status()?.text().await
     };
-    super::chart::mask_url_password(call, source);
+    super::chart::mask_url_password(source);
     let content =
         download.await.map_err(reqwest::Error::without_url).context(format!("cannot fetch {source}"))?;
     from_documents(&yaml::data_all(&content, source)?)
@@ -60,6 +60,7 @@ pub struct YamlFile {
 /// Opens Vault and SOPS in memory.
 pub fn read_yaml(call: &Context, path: &Path) -> Result<YamlFile> {
     let (loader, name) = (&call.services.loader, path.display().to_string());
+    crate::inputs::note_file(path);
     let stored = files::read_text(path)?;
     if vault::is_encrypted(stored.as_bytes()) {
         return Ok(YamlFile { documents: yaml::data_all(&loader.text(path)?, &name)?, was_encrypted: true });

@@ -6,22 +6,23 @@ use base64::prelude::BASE64_STANDARD;
 use crate::kube::merge::{LAST_APPLIED, encode_string_data};
 use crate::kube::object::substance;
 use crate::kube::{Json, text, title};
-use crate::modules::{Context, Diff};
+use crate::modules::Diff;
+use crate::secrets::masker;
 use crate::value::Value;
 use crate::yaml;
 
 /// Keeps a Secret's data out of all later output.
-pub fn mask_secret(call: &Context, object: &Json) {
+pub fn mask_secret(object: &Json) {
     if object["kind"] != "Secret" {
         return;
     }
-    call.masker().add_value(&Value::from(object["stringData"].clone()));
+    masker().add_value(&Value::from(object["stringData"].clone()));
     for encoded in object["data"].as_object().into_iter().flat_map(|data| data.values()) {
         let encoded = text(encoded, "");
         match BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
             // Masking a Helm record or a bundle line by line would cost more than it could hide.
-            Some(clear) if clear.len() <= 16_384 => call.masker().add(&clear),
-            _ => call.masker().add(encoded),
+            Some(clear) if clear.len() <= 16_384 => masker().add(&clear),
+            _ => masker().add(encoded),
         }
     }
 }

@@ -7,11 +7,15 @@ use super::display;
 use super::release::{self, Converged, ReleaseArguments};
 use crate::error::{Context, Result};
 use crate::kube::helm::{Drift, Output, Plan, Record, Releases, Removal};
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 
-pub const MODULE: Module =
-    Module::action::<Helm>("kubernetes.core.helm", "Install, upgrade or uninstall a Helm release.")
-        .aliases(&["community.kubernetes.helm"]);
+pub const MODULE: Module = Module::action::<Helm>(
+    "kubernetes.core.helm",
+    "Install, upgrade or uninstall a Helm release.",
+    Place::Controller,
+    Conduct::Converges,
+)
+.aliases(&["community.kubernetes.helm"]);
 
 choices! { enum State { Present = "present", Absent = "absent" } }
 

@@ -5,10 +5,15 @@ use super::{display, release};
 use crate::error::{Context, Result};
 use crate::kube::Json;
 use crate::kube::helm::{self, Releases};
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 
-pub const MODULE: Module = Module::action::<HelmInfo>("kubernetes.core.helm_info", "Read a Helm release.")
-    .aliases(&["community.kubernetes.helm_info"]);
+pub const MODULE: Module = Module::action::<HelmInfo>(
+    "kubernetes.core.helm_info",
+    "Read a Helm release.",
+    Place::Controller,
+    Conduct::Reads,
+)
+.aliases(&["community.kubernetes.helm_info"]);
 
 choices! {
     enum State {
@@ -64,7 +69,7 @@ impl Action for HelmInfo {
         }
         let manifest = helm::objects(record.manifest())?;
         let hooks = record.hook_manifests().map(helm::objects).collect::<Result<Vec<_>>>()?.concat();
-        manifest.iter().chain(&hooks).for_each(|object| display::mask_secret(call, object));
+        manifest.iter().chain(&hooks).for_each(|object| display::mask_secret(object));
         status["manifest"] = manifest.into();
         status["hooks"] = hooks.into();
         status["notes"] = match record.notes() {

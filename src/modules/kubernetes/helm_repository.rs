@@ -4,11 +4,12 @@ use super::chart::mask_url_password;
 use super::connection::HelmConnection;
 use crate::error::{Context as _, Error, Result};
 use crate::kube::{Json, items, text};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments, choices};
 
 pub const MODULE: Module = Module::resource::<HelmRepository>(
     "kubernetes.core.helm_repository",
     "Add or remove a Helm chart repository.",
+    Place::Controller,
 )
 .aliases(&["community.kubernetes.helm_repository"]);
 
@@ -43,7 +44,7 @@ impl Resource for HelmRepository {
     type Plan = Vec<String>;
 
     async fn observe(&self, context: &Context) -> Result<Option<String>> {
-        self.repo_url.iter().for_each(|url| mask_url_password(context, url));
+        self.repo_url.iter().for_each(|url| mask_url_password(url));
         let output = self.connection.helm(context)?.run(&["repo", "list", "--output=json"], "").await?;
         if output.stderr.contains("no repositories") {
             return Ok(None);
@@ -52,7 +53,7 @@ impl Resource for HelmRepository {
             serde_json::from_str(&output.checked()?.stdout).context("cannot read helm's repositories")?;
         let entry = items(&known, "").iter().find(|entry| entry["name"] == self.repo_name);
         let url = entry.map(|entry| text(entry, "/url").to_owned());
-        url.iter().for_each(|url| mask_url_password(context, url));
+        url.iter().for_each(|url| mask_url_password(url));
         Ok(url)
     }
 

@@ -5,11 +5,15 @@ use super::connection::locate_helm;
 use super::display;
 use crate::error::{Context, Result};
 use crate::kube::helm;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 
-pub const MODULE: Module =
-    Module::action::<HelmTemplate>("kubernetes.core.helm_template", "Render a Helm chart.")
-        .aliases(&["community.kubernetes.helm_template"]);
+pub const MODULE: Module = Module::action::<HelmTemplate>(
+    "kubernetes.core.helm_template",
+    "Render a Helm chart.",
+    Place::Controller,
+    Conduct::Converges,
+)
+.aliases(&["community.kubernetes.helm_template"]);
 
 arguments! {
     struct HelmTemplate {
@@ -52,9 +56,12 @@ impl Action for HelmTemplate {
         arguments.extend(folder.map(|folder| format!("--output-dir={}", folder.display())));
         arguments.push("--".to_owned());
         arguments.extend(self.release_name.into_iter().chain([chart.reference]));
+        if !call.check_mode {
+            crate::gate::pass()?;
+        }
         let output =
             helm.run(&arguments, &values.input()).await?.checked().context("cannot render the chart")?;
-        helm::objects(&output.stdout).iter().flatten().for_each(|object| display::mask_secret(call, object));
+        helm::objects(&output.stdout).iter().flatten().for_each(|object| display::mask_secret(object));
         let outcome = outcome.with("command", output.command).with("rc", 0);
         Ok(outcome.with("stdout", output.stdout).with("stderr", output.stderr))
     }

@@ -13,12 +13,16 @@ use crate::kube::object::{Change, PatchType, Strategy, Writing};
 use crate::kube::readiness::Goal;
 use crate::kube::{Cluster, Json, Query, Resource, name, namespace, text, title};
 use crate::modules::arguments::Nested;
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module =
-    Module::action::<K8s>("kubernetes.core.k8s", "Create, change or delete Kubernetes objects.")
-        .aliases(&["community.kubernetes.k8s"]);
+pub const MODULE: Module = Module::action::<K8s>(
+    "kubernetes.core.k8s",
+    "Create, change or delete Kubernetes objects.",
+    Place::Controller,
+    Conduct::Converges,
+)
+.aliases(&["community.kubernetes.k8s"]);
 
 /// How many neighbouring objects of one kind are sent at once.
 const AT_ONCE: usize = 16;
@@ -247,7 +251,7 @@ impl K8s {
                 return Ok(());
             }
             None if call.check_mode && !absent => {
-                display::mask_secret(call, object);
+                display::mask_secret(object);
                 self.report(
                     call,
                     Change::predicted(object, "the cluster does not have its kind yet"),
@@ -262,7 +266,7 @@ impl K8s {
             None => cluster.resource(api_version, kind).await?,
         };
         let object = resource.place(object.clone(), namespace(object));
-        display::mask_secret(call, &object);
+        display::mask_secret(&object);
         let writing = Writing { dry_run: call.check_mode, deadline };
         let Some((change, method)) = self.change(cluster, &resource, &object, writing).await? else {
             outcome
@@ -347,7 +351,7 @@ impl K8s {
     }
 
     fn report(&self, call: &Call, change: Change, method: &str, outcome: &mut Outcome) {
-        change.after.iter().for_each(|object| display::mask_secret(call, object));
+        change.after.iter().for_each(|object| display::mask_secret(object));
         let shown =
             |object: Option<Json>| object.map(|object| display::hide_fields(object, &self.hidden_fields));
         let (before, after) = (shown(change.before), shown(change.after));

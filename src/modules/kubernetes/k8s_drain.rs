@@ -7,10 +7,14 @@ use crate::error::Result;
 use crate::kube::Cluster;
 use crate::kube::node::{self, Drain};
 use crate::modules::arguments::Nested;
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 
-pub const MODULE: Module =
-    Module::action::<K8sDrain>("kubernetes.core.k8s_drain", "Drain, cordon or uncordon a node.");
+pub const MODULE: Module = Module::action::<K8sDrain>(
+    "kubernetes.core.k8s_drain",
+    "Drain, cordon or uncordon a node.",
+    Place::Controller,
+    Conduct::Converges,
+);
 
 /// What `wait_timeout: 0`, which asks for no limit, comes to.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);

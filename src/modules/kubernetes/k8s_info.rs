@@ -5,12 +5,16 @@ use super::display;
 use super::waiting::Waiting;
 use crate::error::Result;
 use crate::kube::{Cluster, Json, Query, Resource};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::value::Value;
 
-pub const MODULE: Module =
-    Module::action::<K8sInfo>("kubernetes.core.k8s_info", "Read Kubernetes objects, or wait for them.")
-        .aliases(&["community.kubernetes.k8s_info"]);
+pub const MODULE: Module = Module::action::<K8sInfo>(
+    "kubernetes.core.k8s_info",
+    "Read Kubernetes objects, or wait for them.",
+    Place::Controller,
+    Conduct::Reads,
+)
+.aliases(&["community.kubernetes.k8s_info"]);
 
 arguments! {
     struct K8sInfo {
@@ -64,7 +68,7 @@ impl Action for K8sInfo {
             let outcome = Outcome::ok().with("resources", Vec::<Value>::new()).with("api_found", false);
             return Ok(outcome.with("msg", format!("the cluster has no kind {kind} in {api_version}")));
         };
-        objects.iter().for_each(|object| display::mask_secret(call, object));
+        objects.iter().for_each(|object| display::mask_secret(object));
         let shown: Value =
             objects.into_iter().map(|it| display::hide_fields(it, &self.hidden_fields)).collect();
         Ok(Outcome::ok().with("resources", shown).with("api_found", true))

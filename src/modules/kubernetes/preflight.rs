@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use super::connection::{ApiConnection, authorities, not_yet};
 use crate::error::{Error, Result};
-use crate::kube::{Access, Cluster, Deadline};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::kube::{Access, Cluster};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::waiting::Deadline;
 
 pub const MODULE: Module = Module::action::<Preflight>(
     "rplay.k8s.preflight",
     "Find an address at which the Kubernetes API is healthy.",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 const ROUND_PAUSE: Duration = Duration::from_millis(500);
@@ -43,7 +46,7 @@ impl Action for Preflight {
                 candidates.push((server.clone(), Access { server: Some(server), ..access.clone() }));
             }
         }
-        let deadline = Deadline::after(Duration::from_secs(self.timeout));
+        let deadline = Deadline::after(Duration::from_secs(self.timeout)).pausing(ROUND_PAUSE);
         let limit = Duration::from_secs(self.probe_timeout.max(1));
         loop {
             let mut faults: Vec<Error> = Vec::new();
@@ -71,7 +74,7 @@ impl Action for Preflight {
                     }
                 }));
             }
-            tokio::time::sleep(ROUND_PAUSE).await;
+            deadline.pause().await;
         }
     }
 }

@@ -14,14 +14,17 @@ use super::{definitions, display};
 use crate::error::{Context, Error, Result};
 use crate::kube::helm::{Drift, Release, Releases};
 use crate::kube::object::{Change, Strategy, Writing};
-use crate::kube::{Cluster, Deadline, Json, Query, namespace, text};
+use crate::kube::{Cluster, Json, Query, namespace, text};
 use crate::modules::arguments::Nested;
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::value::{Map, Value};
+use crate::waiting::Deadline;
 
 pub const MODULE: Module = Module::action::<ReleaseList>(
     "rplay.k8s.releases",
     "Install Helm releases and their manifests, as many at once as their needs allow.",
+    Place::Controller,
+    Conduct::Converges,
 );
 
 choices! { enum DriftChoice { Ignore = "ignore", Missing = "missing", Edited = "edited" } }
@@ -182,7 +185,7 @@ async fn read_manifests(call: &Call, given: &Option<Value>) -> Result<Vec<Json>>
         });
     }
     for object in &objects {
-        display::mask_secret(call, object);
+        display::mask_secret(object);
         definitions::check(object)?;
     }
     objects.sort_by_key(|object| !definitions::is_foundation(object));

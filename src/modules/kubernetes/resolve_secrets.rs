@@ -9,13 +9,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::{definitions, display};
 use crate::error::{Context as _, Error, Result};
 use crate::kube::{Json, title};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::secrets::masker;
 use crate::target::{Command, Output};
 use crate::value::Value;
 
 pub const MODULE: Module = Module::action::<ResolveSecrets>(
     "rplay.k8s.resolve_secrets",
     "Replace the ref+op:// references in Kubernetes objects with secrets from 1Password.",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 const MARKER: &str = "ref+";
@@ -49,7 +52,7 @@ impl Action for ResolveSecrets {
         let mut secret = |reference: &str| Ok(secrets.get(reference).cloned().unwrap_or_default());
         for object in &mut objects {
             replace_in_object(object, &mut secret)?;
-            display::mask_secret(call, object);
+            display::mask_secret(object);
         }
         let resources: Value = objects.into_iter().collect();
         Ok(Outcome::ok()
@@ -79,7 +82,7 @@ impl ResolveSecrets {
             // Only standard error is ever quoted: the output of a failed call may be part of a secret.
             let reason = match (output.succeeded(), std::str::from_utf8(&output.stdout)) {
                 (true, Ok(secret)) => {
-                    call.masker().add(secret);
+                    masker().add(secret);
                     secrets.insert(reference.clone(), secret.to_owned());
                     continue;
                 }

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::kube::Deadline;
 use crate::kube::readiness::Goal;
 use crate::modules::arguments;
 use crate::modules::arguments::{Coerce, Kind, Nested};
 use crate::value::Value;
+use crate::waiting::Deadline;
 
 arguments! {
     pub struct Waiting {

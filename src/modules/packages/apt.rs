@@ -12,14 +12,19 @@ use super::dpkg::{self, Database, Policy};
 use super::repair::{self, Repair};
 use super::transaction::{CacheUpdate, unattended, under_policy, when_unlocked};
 use crate::error::{Error, ErrorKind, Result};
+use crate::gate;
 use crate::modules::arguments::at_most_one;
 use crate::modules::system::tools::{query, query_text, tool};
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices, registry};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices, registry};
 use crate::target::{Command, Content, Links, Observer, TempKind, WriteOptions};
 use crate::value::map;
 
-pub const MODULE: Module =
-    Module::action::<Apt>("ansible.builtin.apt", "Installs, upgrades and removes Debian packages");
+pub const MODULE: Module = Module::action::<Apt>(
+    "ansible.builtin.apt",
+    "Installs, upgrades and removes Debian packages",
+    Place::Host,
+    Conduct::Converges,
+);
 
 choices! {
     enum State {
@@ -291,14 +296,14 @@ impl Apt {
         if deb.split(',').all(|file| file.starts_with('/') && file.ends_with(".deb")) {
             return self.install_files(call, &Vec::from_iter(deb.split(',')), database).await;
         }
-        let folder = call.target.temp(TempKind::Directory, None, "rplay-deb-", "").await?;
+        let folder = gate::aside(call.target.temp(TempKind::Directory, None, "rplay-deb-", "")).await?;
         let file = format!("{folder}/package.deb");
         let installation = async {
-            fetch(call, &deb, &file).await?;
+            gate::aside(fetch(call, &deb, &file)).await?;
             self.install_files(call, &[&file], database).await
         };
         let outcome = installation.await;
-        call.target.remove(&folder).await?;
+        gate::aside(call.target.remove(&folder)).await?;
         outcome
     }
 

@@ -9,12 +9,12 @@ use crate::modules::arguments::at_most_one;
 use crate::modules::commands::http;
 use crate::modules::system::steps::{Presence, Step, carry_out};
 use crate::modules::system::tools::{query_text, tool};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::target::{Command, Observer};
 use crate::value::map;
 
 pub const MODULE: Module =
-    Module::resource::<AptKey>("ansible.builtin.apt_key", "Adds or removes a key with apt-key");
+    Module::resource::<AptKey>("ansible.builtin.apt_key", "Adds or removes a key with apt-key", Place::Host);
 
 arguments! {
     struct AptKey {

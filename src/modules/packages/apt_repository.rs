@@ -10,12 +10,13 @@ use crate::modules::files::paths::parent;
 use crate::modules::system::facts::distribution::codename;
 use crate::modules::system::steps::{Presence, Step, carry_out};
 use crate::modules::system::tools::{check_one_line, join_lines, read_matching};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::value::{Value, map};
 
 pub const MODULE: Module = Module::resource::<AptRepository>(
     "ansible.builtin.apt_repository",
     "Adds or removes a line of apt's sources",
+    Place::Host,
 );
 
 arguments! {

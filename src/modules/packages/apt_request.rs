@@ -6,7 +6,7 @@ use super::dpkg::{Database, Policy};
 use super::version;
 use crate::error::{Error, Result};
 use crate::modules::system::tools::check_name;
-use crate::target::wildcard::{Syntax, matches};
+use crate::python::fnmatch::{Syntax, matches};
 
 /// `NAME`, `NAME=VERSION` or `NAME>=VERSION`. A name or an exact version may be a shell pattern.
 #[derive(Clone, Debug)]

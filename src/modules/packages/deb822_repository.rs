@@ -6,13 +6,14 @@ use crate::error::{Context as _, Error, Result};
 use crate::modules::commands::http;
 use crate::modules::files::mode::Mode;
 use crate::modules::system::steps::{Presence, Step, carry_out, decision};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::{Links, Observer, WriteOptions};
 use crate::value::{Value, map};
 
 pub const MODULE: Module = Module::resource::<Deb822Repository>(
     "ansible.builtin.deb822_repository",
     "Writes or removes a .sources file for apt",
+    Place::Host,
 );
 
 const KEYRINGS: &str = "/etc/apt/keyrings";

@@ -5,11 +5,15 @@ use futures_util::try_join;
 use super::transaction::{USUAL_LOCK_TIMEOUT, unattended, when_unlocked};
 use crate::error::{Error, Result};
 use crate::modules::system::tools::{check_name, check_one_line, query, query_text, tool};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
+use crate::secrets::masker;
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module =
-    Module::resource::<Debconf>("ansible.builtin.debconf", "Sets or lists a package's debconf answers");
+pub const MODULE: Module = Module::resource::<Debconf>(
+    "ansible.builtin.debconf",
+    "Sets or lists a package's debconf answers",
+    Place::Host,
+);
 
 choices! {
     enum Kind {
@@ -77,7 +81,7 @@ impl Resource for Debconf {
             else {
                 return Ok(None);
             };
-            context.masker().add(&value.to_string());
+            masker().add(&value.to_string());
             let reply = query(host, tool(["debconf-communicate"]).stdin(format!("GET {question}\n")))
                 .await?
                 .stdout_text();

@@ -3,11 +3,12 @@
 use super::transaction::{USUAL_LOCK_TIMEOUT, unattended, when_unlocked};
 use crate::error::{Error, Result};
 use crate::modules::system::tools::{check_name, query_text, tool};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 
 pub const MODULE: Module = Module::resource::<DpkgSelections>(
     "ansible.builtin.dpkg_selections",
     "Holds or releases a Debian package",
+    Place::Host,
 );
 
 choices! { enum Selection { Install = "install", Hold = "hold", Deinstall = "deinstall", Purge = "purge" } }

@@ -4,12 +4,14 @@ use crate::bridge::Route;
 use crate::error::{Error, Result};
 use crate::modules::arguments::Rest;
 use crate::modules::system::facts;
-use crate::modules::{Action, Call, Module, Outcome, arguments, bridged, registry};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, bridged, registry};
 use crate::value::Value;
 
 pub const MODULE: Module = Module::action::<Package>(
     "ansible.builtin.package",
     "Installs or removes packages with the host's package manager",
+    Place::Host,
+    Conduct::Converges,
 );
 
 arguments! {
@@ -37,7 +39,7 @@ impl Action for Package {
         let mut supplied = self.others.0;
         supplied.extend(self.name.map(|name| ("name".into(), name)));
         supplied.extend(self.state.map(|state| ("state".into(), state.into())));
-        let bridge = call.services.templar.bridge();
+        let bridge = &call.services.bridge;
         let reason = match bridge.route(&manager, &[], registry::full_name) {
             Route::Native(name) => match registry::find(name).filter(|module| module.name != MODULE.name) {
                 Some(module) => return module.run(supplied, call).await,

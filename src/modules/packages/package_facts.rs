@@ -9,12 +9,16 @@ use indexmap::IndexMap;
 use super::dpkg::{self, Database};
 use crate::error::{Error, Result};
 use crate::modules::system::tools::{query, query_if_installed, tool};
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::target::{Command, Observer, Output};
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module =
-    Module::action::<PackageFacts>("ansible.builtin.package_facts", "Gathers the fact `packages`");
+pub const MODULE: Module = Module::action::<PackageFacts>(
+    "ansible.builtin.package_facts",
+    "Gathers the fact `packages`",
+    Place::Host,
+    Conduct::Reads,
+);
 
 choices! {
     enum Manager {

@@ -6,14 +6,18 @@ use super::pip_requirement::{has_version, is_met, rejoin};
 use super::transaction::detached;
 use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
-use crate::modules::commands::words;
 use crate::modules::system::tools::{query_text, tool};
-use crate::modules::{Action, Call, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
+use crate::python::shlex;
 use crate::target::{Command, Output};
 use crate::value::map;
 
-pub const MODULE: Module =
-    Module::action::<Pip>("ansible.builtin.pip", "Installs or removes Python packages");
+pub const MODULE: Module = Module::action::<Pip>(
+    "ansible.builtin.pip",
+    "Installs or removes Python packages",
+    Place::Host,
+    Conduct::Converges,
+);
 
 choices! {
     enum State {
@@ -103,7 +107,7 @@ impl Pip {
                 let python = chosen
                     .filter(|python| !python.starts_with("auto"))
                     .unwrap_or_else(|| "python3".to_owned());
-                words::split(&python)?.into_iter().chain(["-m".to_owned(), "pip".to_owned()]).collect()
+                shlex::split(&python)?.into_iter().chain(["-m".to_owned(), "pip".to_owned()]).collect()
             }
         })
     }
@@ -117,7 +121,7 @@ impl Pip {
         };
         let mut arguments: Vec<String> = verb.iter().map(ToString::to_string).collect();
         arguments.extend(
-            words::split(self.extra_args.as_deref().unwrap_or_default())?
+            shlex::split(self.extra_args.as_deref().unwrap_or_default())?
                 .into_iter()
                 .filter(|word| !self.editable || word != "-e"),
         );
@@ -130,7 +134,7 @@ impl Pip {
     }
 
     fn creation(&self, folder: &str) -> Result<Vec<String>> {
-        let mut argv = words::split(&self.virtualenv_command)?;
+        let mut argv = shlex::split(&self.virtualenv_command)?;
         if self.virtualenv_python.is_some()
             && argv.iter().any(|word| word == "venv" || word.ends_with("pyvenv"))
         {

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::modules::Call;
 use crate::modules::system::tools::{query_text, tool};
 use crate::target::{Command, Observer, Output};
+use crate::warnings::warn;
 
 /// dpkg empties its journal as it ends, so an open one means that it is at work or was stopped.
 pub async fn is_journal_open(host: &Observer) -> Result<bool> {
@@ -55,7 +56,7 @@ impl Repair {
             return Ok(Some(configured));
         }
         let warning = format!("dpkg had been interrupted on {}, so rplay finishes its work", call.host);
-        call.services.loader.warn(Error::failed(warning));
+        warn(Error::failed(warning));
 
         let output = self.reinstall(call, wanted).await?;
         if output.succeeded() || !output.stderr_text().contains("Unmet dependencies") {

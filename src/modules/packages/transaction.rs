@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 use crate::error::{Error, Result};
 use crate::modules::system::tools::with_system_path;
 use crate::modules::{Call, arguments};
 use crate::target::{Command, Output};
+use crate::waiting::Deadline;
 
 /// When to stop waiting for a transaction. It is left running even then.
 const PATIENCE: Duration = Duration::from_secs(6 * 3600);
@@ -57,18 +58,18 @@ pub fn lock_complaint(output: &Output) -> Option<String> {
 
 /// Runs `command` detached, as soon as the locks are free. apt's own option to wait covers only one of them.
 pub async fn when_unlocked(call: &Call, command: Command, lock_timeout: u32) -> Result<Output> {
-    let deadline = Instant::now() + Duration::from_secs(lock_timeout.into());
+    let deadline = Deadline::after(Duration::from_secs(lock_timeout.into())).pausing(Duration::from_secs(1));
     loop {
         let output = detached(call, command.clone()).await?;
         let Some(complaint) = lock_complaint(&output) else { return Ok(output) };
-        if Instant::now() >= deadline {
+        if deadline.has_passed() {
             return Err(Error::failed(format!(
                 "Failed to lock apt within {lock_timeout} seconds: {complaint}"
             ))
             .with_hint("let the other package manager finish, or raise lock_timeout"));
         }
         call.report_progress(format!("waiting for another package manager: {complaint}"));
-        sleep(Duration::from_secs(1)).await;
+        deadline.pause().await;
     }
 }
 

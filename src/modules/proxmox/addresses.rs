@@ -8,13 +8,15 @@ use tokio::time::{Instant, sleep};
 use super::api::Api;
 use crate::error::{Error, Result};
 use crate::modules::arguments::{Nested, seconds};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::proxmox::{Client, Listed, Machine};
 use crate::value::Map;
 
 pub const MODULE: Module = Module::action::<Addresses>(
     "rplay.proxmox.addresses",
     "Ask the guest agents of Proxmox VMs for their addresses",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 arguments! {

@@ -5,12 +5,13 @@ use reqwest::Method;
 use super::api::Api;
 use crate::error::{Error, Result};
 use crate::modules::arguments::Nested;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::proxmox::{Client, segment};
 
 pub const MODULE: Module = Module::resource::<Iso>(
     "rplay.proxmox.iso",
     "Have a Proxmox node download an ISO, unless it has the file",
+    Place::Controller,
 );
 
 arguments! {

@@ -5,12 +5,15 @@ use reqwest::Method;
 use super::api::Api;
 use crate::error::{Error, Result};
 use crate::modules::arguments::Nested;
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::proxmox::{Client, Machine, segment};
 use crate::value::Map;
 
-pub const MODULE: Module =
-    Module::resource::<Vm>("rplay.proxmox.vm", "Create and start a Proxmox VM with settings that suit Talos");
+pub const MODULE: Module = Module::resource::<Vm>(
+    "rplay.proxmox.vm",
+    "Create and start a Proxmox VM with settings that suit Talos",
+    Place::Controller,
+);
 
 const GIB: u64 = 1 << 30;
 

@@ -7,12 +7,16 @@ use super::tools::{check_one_line, join_lines, read_editable};
 use crate::error::{Context as _, Error, Result};
 use crate::modules::commands::http;
 use crate::modules::files::paths::{HostPath, parent};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::target::{Links, Observer, Stat, User, WriteOptions};
 use crate::value::map;
 
-pub const MODULE: Module =
-    Module::resource::<AuthorizedKey>("ansible.posix.authorized_key", "Adds or removes SSH login keys");
+pub const MODULE: Module = Module::resource::<AuthorizedKey>(
+    "ansible.posix.authorized_key",
+    "Adds or removes SSH login keys",
+    Place::Host,
+)
+.rehearsable();
 
 /// Proxmox's cluster filesystem, which holds root's keys and sets owners itself.
 const CLUSTER_FILES: &str = "/etc/pve/";

@@ -5,12 +5,13 @@ use super::tools::{check_name, check_one_line, join_lines, query, read_editable,
 use crate::error::{Error, Result};
 use crate::files::encoding;
 use crate::modules::arguments::at_most_one;
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::{Command, TempKind, WriteOptions};
 use crate::value::Value;
 
 pub const MODULE: Module =
-    Module::resource::<Cron>("ansible.builtin.cron", "Manages jobs and variables in a crontab");
+    Module::resource::<Cron>("ansible.builtin.cron", "Manages jobs and variables in a crontab", Place::Host)
+        .rehearsable();
 
 /// Ansible's own mark, so that either program finds the other's jobs.
 const MARK: &str = "#Ansible: ";

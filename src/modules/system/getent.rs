@@ -4,12 +4,14 @@ use indexmap::IndexMap;
 
 use super::tools::{query, tool};
 use crate::error::{Error, Result};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::value::{Map, Value, map};
 
 pub const MODULE: Module = Module::action::<Getent>(
     "ansible.builtin.getent",
     "Gathers a name service database as the fact `getent_DATABASE`",
+    Place::Host,
+    Conduct::Reads,
 );
 
 arguments! {

@@ -3,11 +3,12 @@
 use super::accounts::{self, Options};
 use super::steps::{Presence, Step, decision};
 use crate::error::{Error, Result};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::value::map;
 
 pub const MODULE: Module =
-    Module::resource::<Group>("ansible.builtin.group", "Adds, renumbers or removes a group");
+    Module::resource::<Group>("ansible.builtin.group", "Adds, renumbers or removes a group", Place::Host)
+        .rehearsable();
 
 arguments! {
     struct Group {

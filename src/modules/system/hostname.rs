@@ -5,11 +5,13 @@ use futures_util::try_join;
 use super::facts;
 use super::steps::{Step, carry_out, decision};
 use crate::error::{Error, Result};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::{Links, WriteOptions};
 use crate::value::Map;
 
-pub const MODULE: Module = Module::resource::<Hostname>("ansible.builtin.hostname", "Sets the host's name");
+pub const MODULE: Module =
+    Module::resource::<Hostname>("ansible.builtin.hostname", "Sets the host's name", Place::Host)
+        .rehearsable();
 
 const FILE: &str = "/etc/hostname";
 

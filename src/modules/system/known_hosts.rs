@@ -8,13 +8,17 @@ use super::steps::{Presence, Step, carry_out};
 use super::tools::{check_name, join_lines, read_editable};
 use crate::error::{Error, Result};
 use crate::modules::files::paths::HostPath;
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
+use crate::python::fnmatch::{Syntax, matches};
 use crate::target::WriteOptions;
-use crate::target::wildcard::{Syntax, matches};
 use crate::value::map;
 
-pub const MODULE: Module =
-    Module::resource::<KnownHosts>("ansible.builtin.known_hosts", "Adds or removes a host's SSH keys");
+pub const MODULE: Module = Module::resource::<KnownHosts>(
+    "ansible.builtin.known_hosts",
+    "Adds or removes a host's SSH keys",
+    Place::Host,
+)
+.rehearsable();
 
 arguments! {
     struct KnownHosts {

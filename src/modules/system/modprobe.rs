@@ -7,13 +7,17 @@ use futures_util::try_join;
 use super::steps::{Presence, Step, carry_out, decision};
 use super::tools::{check_name, check_one_line, join_lines, query_text, read_matching, tool};
 use crate::error::{Error, Result};
-use crate::modules::commands::words;
 use crate::modules::files::paths::parent;
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
+use crate::python::shlex;
 use crate::value::map;
 
-pub const MODULE: Module =
-    Module::resource::<Modprobe>("community.general.modprobe", "Loads or unloads a kernel module");
+pub const MODULE: Module = Module::resource::<Modprobe>(
+    "community.general.modprobe",
+    "Loads or unloads a kernel module",
+    Place::Host,
+)
+.rehearsable();
 
 const LOADS: &str = "/etc/modules-load.d";
 const OPTIONS: &str = "/etc/modprobe.d";
@@ -91,7 +95,7 @@ impl Modprobe {
     }
 
     fn loading(&self) -> Result<Vec<String>> {
-        let params = words::split(&self.params)?;
+        let params = shlex::split(&self.params)?;
         if params.iter().any(|param| param.starts_with('-')) {
             return Err(Error::failed("'params' takes the module's parameters, not options of modprobe"));
         }

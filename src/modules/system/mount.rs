@@ -8,12 +8,14 @@ use super::tools::{read_editable, tool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::modules::files::managed::back_up;
 use crate::modules::files::paths::{HostPath, parent};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
+use crate::secrets::masker;
 use crate::target::Command;
 use crate::value::map;
 
 pub const MODULE: Module =
-    Module::resource::<Mount>("ansible.posix.mount", "Mounts filesystems and edits fstab");
+    Module::resource::<Mount>("ansible.posix.mount", "Mounts filesystems and edits fstab", Place::Host)
+        .rehearsable();
 
 choices! {
     enum State {
@@ -142,7 +144,7 @@ impl Resource for Mount {
 
     async fn observe(&self, context: &Context) -> Result<Observed> {
         if let Some(options) = self.opts.as_ref().filter(|_| self.opts_no_log) {
-            context.masker().add(options);
+            masker().add(options);
         }
         let host = &context.observer;
         let path = self.path.expand(context).await?;

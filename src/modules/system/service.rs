@@ -10,13 +10,17 @@ use super::systemd_service::{self, State};
 use super::tools::{check_name, query, query_if_installed, query_text, tool};
 use crate::error::{Error, Result};
 use crate::modules::arguments::Rest;
-use crate::modules::commands::words;
-use crate::modules::{Action, Call, Context, Decision, Module, Outcome, Resource, arguments, converge};
+use crate::modules::{
+    Action, Call, Conduct, Context, Decision, Module, Outcome, Place, Resource, arguments, converge,
+};
+use crate::python::shlex;
 use crate::value::map;
 
 pub const MODULE: Module = Module::action::<Service>(
     "ansible.builtin.service",
     "Manages a service of systemd, OpenRC or System V init",
+    Place::Host,
+    Conduct::Converges,
 );
 
 arguments! {
@@ -155,7 +159,7 @@ impl Resource for Service {
         }
         if let Some(state) = self.state {
             outcome.set("state", state.settled());
-            let extra = words::split(self.arguments.as_deref().unwrap_or_default())?;
+            let extra = shlex::split(self.arguments.as_deref().unwrap_or_default())?;
             // A daemon that kept our pipes open would hold up the task for as long as it lives.
             let detached =
                 r#"log=$(mktemp) && { "$@" >"$log" 2>&1; rc=$?; cat "$log"; rm "$log"; exit $rc; }"#;

@@ -6,12 +6,16 @@ use futures_util::try_join;
 
 use super::tools::{query, query_if_installed, tool};
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Observer, Output};
 use crate::value::{Map, map};
 
-pub const MODULE: Module =
-    Module::action::<ServiceFacts>("ansible.builtin.service_facts", "Gathers the fact `services`");
+pub const MODULE: Module = Module::action::<ServiceFacts>(
+    "ansible.builtin.service_facts",
+    "Gathers the fact `services`",
+    Place::Host,
+    Conduct::Reads,
+);
 
 arguments! { struct ServiceFacts {} }
 

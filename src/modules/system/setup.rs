@@ -5,14 +5,24 @@ use std::time::Duration;
 
 use super::facts;
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::python::fnmatch::{Syntax, matches};
 use crate::sync::lock;
-use crate::target::wildcard::{Syntax, matches};
 use crate::value::{Map, map};
 
-pub const MODULE: Module = Module::action::<Setup>("ansible.builtin.setup", "Gathers facts about the host");
-pub const GATHER_FACTS: Module =
-    Module::action::<GatherFacts>("ansible.builtin.gather_facts", "Gathers facts, as at the start of a play");
+pub const MODULE: Module = Module::action::<Setup>(
+    "ansible.builtin.setup",
+    "Gathers facts about the host",
+    Place::Host,
+    Conduct::Reads,
+);
+pub const GATHER_FACTS: Module = Module::action::<GatherFacts>(
+    "ansible.builtin.gather_facts",
+    "Gathers facts, as at the start of a play",
+    Place::Host,
+    Conduct::Reads,
+)
+.shares_defaults_with("ansible.builtin.setup");
 
 arguments! {
     struct Setup {

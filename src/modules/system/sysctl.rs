@@ -6,10 +6,11 @@ use super::steps::{Presence, Step, carry_out, decision};
 use super::tools::{check_name, check_one_line, join_lines, query, read_editable, tool};
 use crate::error::{Error, Result};
 use crate::modules::files::paths::HostPath;
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::value::Value;
 
-pub const MODULE: Module = Module::resource::<Sysctl>("ansible.posix.sysctl", "Sets a kernel parameter");
+pub const MODULE: Module =
+    Module::resource::<Sysctl>("ansible.posix.sysctl", "Sets a kernel parameter", Place::Host).rehearsable();
 
 arguments! {
     struct Sysctl {

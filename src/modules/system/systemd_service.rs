@@ -6,14 +6,18 @@ use super::steps::{Step, carry_out};
 use super::tools::{check_name, query, tool};
 use crate::error::{Error, Result};
 use crate::modules::{
-    Action, Call, Context, Decision, Module, Outcome, Resource, arguments, choices, converge,
+    Action, Call, Conduct, Context, Decision, Module, Outcome, Place, Resource, arguments, choices, converge,
 };
 use crate::target::{Command, Observer};
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module =
-    Module::action::<SystemdService>("ansible.builtin.systemd_service", "Manages systemd units")
-        .aliases(&["ansible.builtin.systemd"]);
+pub const MODULE: Module = Module::action::<SystemdService>(
+    "ansible.builtin.systemd_service",
+    "Manages systemd units",
+    Place::Host,
+    Conduct::Converges,
+)
+.aliases(&["ansible.builtin.systemd"]);
 
 choices! {
     pub enum State {

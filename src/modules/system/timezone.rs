@@ -5,11 +5,13 @@ use futures_util::try_join;
 use super::steps::{Step, carry_out, decision};
 use super::tools::check_name;
 use crate::error::{Error, Result};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments, choices};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::Links;
 use crate::value::Map;
 
-pub const MODULE: Module = Module::resource::<Timezone>("community.general.timezone", "Sets the time zone");
+pub const MODULE: Module =
+    Module::resource::<Timezone>("community.general.timezone", "Sets the time zone", Place::Host)
+        .rehearsable();
 
 const LINK: &str = "/etc/localtime";
 /// Debian names the zone here as well.

@@ -12,11 +12,16 @@ use super::user_key::UserKey;
 use crate::error::{Error, Result};
 use crate::modules::files::paths::parent;
 use crate::modules::{
-    Action, Call, Context, Decision, Module, Outcome, Resource, arguments, choices, converge,
+    Action, Call, Conduct, Context, Decision, Module, Outcome, Place, Resource, arguments, choices, converge,
 };
 use crate::value::{Map, Value, map};
 
-pub const MODULE: Module = Module::action::<User>("ansible.builtin.user", "Adds, changes or removes a user");
+pub const MODULE: Module = Module::action::<User>(
+    "ansible.builtin.user",
+    "Adds, changes or removes a user",
+    Place::Host,
+    Conduct::Converges,
+);
 
 choices! { enum UpdatePassword { Always = "always", OnCreate = "on_create" } }
 

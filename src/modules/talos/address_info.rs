@@ -8,8 +8,9 @@ use futures_util::future::join_all;
 use super::config::{Files, Site};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::secrets::Masker;
+use crate::secrets::masker;
 use crate::talos::api::{Address, Client, Identity};
 use crate::talos::cluster::{MachineConfig, floating};
 use crate::talos::config::{self, Network, Node, Role, TALOSCONFIG, Talosconfig, prefix};
@@ -17,6 +18,8 @@ use crate::talos::config::{self, Network, Node, Role, TALOSCONFIG, Talosconfig, 
 pub const MODULE: Module = Module::action::<AddressInfo>(
     "rplay.talos.address_info",
     "Find clashes between a Talos cluster's nodes and the addresses of its load balancers",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 arguments! {
@@ -47,7 +50,7 @@ impl Action for AddressInfo {
             floating.iter().map(|address| (*address, "a shared address of the API".to_owned())).collect();
         let mut problems = Vec::new();
         if let Some(site) = self.site(call)? {
-            for (node, config) in site.cluster.nodes.iter().zip(self.configs(&site, call)?) {
+            for (node, config) in site.cluster.nodes.iter().zip(self.configs(&site)?) {
                 let own = claims(node, config.as_ref());
                 let clashes = own.iter().filter(|(address, _)| floating.contains(address));
                 problems.extend(clashes.map(|(address, owner)| format!("{address} is {owner} already.")));
@@ -59,7 +62,7 @@ impl Action for AddressInfo {
                 }
             }
             if self.running && problems.is_empty() && !floating.is_empty() {
-                problems = running_problems(&site, &floating, call).await;
+                problems = running_problems(&site, &floating).await;
             }
         }
         for (text, range) in pools {
@@ -83,11 +86,7 @@ impl AddressInfo {
     }
 
     /// For each node. One that another tool has yet to render has none.
-    fn configs(
-        &self,
-        Site { cluster, output_dir, .. }: &Site,
-        call: &Call,
-    ) -> Result<Vec<Option<MachineConfig>>> {
+    fn configs(&self, Site { cluster, output_dir, .. }: &Site) -> Result<Vec<Option<MachineConfig>>> {
         let texts = if self.generate && cluster.check_contract().is_ok() {
             config::validate_cluster(cluster)?.into_iter().map(Some).collect()
         } else {
@@ -97,8 +96,8 @@ impl AddressInfo {
                 .collect::<Result<Vec<_>>>()?
         };
         // A masker of its own, so that the stand-ins for secrets do not garble the run's output.
-        let masker = Masker::default();
-        let masker = if self.generate { &masker } else { call.masker() };
+        let own = Masker::default();
+        let masker = if self.generate { &own } else { masker() };
         let parse = |(node, text): (&Node, Option<String>)| {
             text.map(|text| MachineConfig::parse(text, &node.file_name, masker)).transpose()
         };
@@ -154,7 +153,7 @@ fn floating_problems(node: &Node, config: &MachineConfig, address: IpAddr) -> Ve
     adopted.into_iter().chain(uncertified).collect()
 }
 
-async fn running_problems(site: &Site, floating: &[IpAddr], call: &Call) -> Vec<String> {
+async fn running_problems(site: &Site, floating: &[IpAddr]) -> Vec<String> {
     let identity = || {
         let file = Talosconfig::load(&site.output_dir.join(TALOSCONFIG)).ok()?;
         let credentials = file.context(None).ok()?.credentials().ok()?;
@@ -164,7 +163,7 @@ async fn running_problems(site: &Site, floating: &[IpAddr], call: &Call) -> Vec<
     let control_planes = site.cluster.nodes.iter().filter(|node| node.role == Role::ControlPlane);
     let looks = control_planes.flat_map(Node::machines).map(|own| async move {
         let client = Client::connect(&Address::parse(own).ok()?, identity).await.ok()?;
-        let config = MachineConfig::running_on(&client, call.masker()).await.ok()?;
+        let config = MachineConfig::running_on(&client, masker()).await.ok()?;
         let address = floating.iter().find(|address| !floating::adopters(&config, own.parse().ok(), **address).is_empty())?;
         Some(format!("The node at {own} still runs a config under which it would adopt {address}. Apply its new config first."))
     });

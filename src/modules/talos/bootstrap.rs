@@ -7,14 +7,15 @@ use futures_util::future::join_all;
 use super::nodes::ClusterArguments;
 use crate::error::{Error, Result};
 use crate::modules::arguments::seconds;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::talos::api::{Cause, Code, Failure};
-use crate::talos::cluster::etcd::{self, Survey};
+use crate::talos::cluster::etcd::{self, ForeseenTasks};
 use crate::talos::cluster::{Cluster, Node, Record, all_or_errors, find_node};
 
 pub const MODULE: Module = Module::resource::<Bootstrap>(
     "rplay.talos.bootstrap",
     "Start etcd on one Talos control plane, unless any of them holds etcd data",
+    Place::Controller,
 );
 
 arguments! {
@@ -47,9 +48,9 @@ impl Resource for Bootstrap {
         let holder = match context.check_mode {
             false => etcd::find(&cluster, seconds(self.timeout)).await?,
             true => match etcd::survey(&cluster).await {
-                Ok(Survey::Exists(holder)) => Some(holder),
-                Ok(Survey::Absent) => None,
-                Ok(Survey::Unknown(doubt)) | Err(doubt) => return Ok(Observed::Unknown(doubt)),
+                Ok(ForeseenTasks::Exists(holder)) => Some(holder),
+                Ok(ForeseenTasks::Absent) => None,
+                Ok(ForeseenTasks::Unknown(doubt)) | Err(doubt) => return Ok(Observed::Unknown(doubt)),
             },
         };
         if let Some(holder) = holder {

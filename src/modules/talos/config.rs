@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::talos::config::{
     self, Bundle, Cluster, Environment, Node, NodeConfig, Output, Registration, TALOSCONFIG,
 };
@@ -12,6 +12,7 @@ use crate::value::{Map, Value, map};
 pub const MODULE: Module = Module::resource::<Config>(
     "rplay.talos.config",
     "Generate Talos machine configs and a talosconfig from talhelper files",
+    Place::Controller,
 );
 
 arguments! {

@@ -1,22 +1,21 @@
 //! How far work that takes nodes in turn has got. However it ends early, the user is told.
 
 use crate::error::{Error, Result};
-use crate::modules::Context;
 use crate::talos::cluster::{Cluster, Node};
+use crate::warnings::warn;
 
 pub struct Course<'a> {
     /// Such as `the upgrade`.
     work: &'static str,
     cluster: &'a Cluster,
-    context: &'a Context,
     nodes: Vec<&'a Node>,
     done: usize,
     has_failed: bool,
 }
 
 impl<'a> Course<'a> {
-    pub fn new(work: &'static str, cluster: &'a Cluster, nodes: Vec<&'a Node>, context: &'a Context) -> Self {
-        Self { work, cluster, context, nodes, done: 0, has_failed: false }
+    pub fn new(work: &'static str, cluster: &'a Cluster, nodes: Vec<&'a Node>) -> Self {
+        Self { work, cluster, nodes, done: 0, has_failed: false }
     }
 
     /// Takes the result for the next node.
@@ -49,7 +48,7 @@ impl Drop for Course<'_> {
     fn drop(&mut self) {
         if self.done < self.nodes.len() && !self.has_failed {
             let hint = "that node may still be restarting; run the same command again to finish";
-            self.context.services.loader.warn(Error::failed(self.account("was interrupted")).with_hint(hint));
+            warn(Error::failed(self.account("was interrupted")).with_hint(hint));
         }
     }
 }

@@ -12,11 +12,15 @@ use super::nodes::ClusterArguments;
 use crate::error::{Context, Error, Result};
 use crate::files::{TempFile, gitignore};
 use crate::modules::arguments::seconds;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::talos::cluster::{Cluster, Node, find_node};
 
-pub const MODULE: Module =
-    Module::action::<Snapshot>("rplay.talos.etcd_snapshot", "Save a snapshot of a Talos cluster's etcd");
+pub const MODULE: Module = Module::action::<Snapshot>(
+    "rplay.talos.etcd_snapshot",
+    "Save a snapshot of a Talos cluster's etcd",
+    Place::Controller,
+    Conduct::Converges,
+);
 
 const CHECKSUM_BYTES: u64 = 32;
 
@@ -66,6 +70,7 @@ pub async fn save(cluster: &Cluster, path: &Path, timeout: Duration) -> Result<(
         .await
         .context("found no working etcd")?;
 
+    crate::gate::pass()?;
     let attempt = || format!("cannot write {}", path.display());
     let folder = path.parent().unwrap_or(Path::new("/"));
     DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use super::nodes::Selection;
 use crate::error::{Context, Error, Result};
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::talos::api::{self, Cause, Client, Code, NodeState};
 use crate::talos::cluster::{Cluster, Node, etcd};
 use crate::value::{Map, Value, map};
@@ -12,6 +12,8 @@ use crate::value::{Map, Value, map};
 pub const MODULE: Module = Module::action::<Facts>(
     "rplay.talos.facts",
     "Report the state, version, disks and services of Talos nodes",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 arguments! { struct Facts { selection: Selection } }

@@ -6,13 +6,15 @@ use super::kubernetes;
 use super::nodes::Selection;
 use crate::error::Result;
 use crate::modules::arguments::seconds;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::talos::cluster::health::{self, Health};
 use crate::talos::cluster::{Cluster, Node};
 
 pub const MODULE: Module = Module::action::<WaitForHealth>(
     "rplay.talos.health",
     "Wait until Talos nodes, their etcd and the Kubernetes API are healthy",
+    Place::Controller,
+    Conduct::Reads,
 );
 
 arguments! {

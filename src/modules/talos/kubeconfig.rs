@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use super::nodes::ClusterArguments;
 use crate::error::{Context as _, Error, Result};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
+use crate::secrets::masker;
 use crate::talos::api::Address;
 use crate::talos::cluster::kubeconfig::Admin;
 use crate::talos::cluster::{Node, find_node, lock_folder};
@@ -18,6 +19,7 @@ use crate::{files, yaml};
 pub const MODULE: Module = Module::resource::<Kubeconfig>(
     "rplay.talos.kubeconfig",
     "Write a Talos cluster's admin credentials into a kubeconfig, keeping its other contexts",
+    Place::Controller,
 );
 
 arguments! {
@@ -68,7 +70,7 @@ impl Resource for Kubeconfig {
             Err(error) if context.check_mode => Err(error),
             answer => {
                 let mut admin = Admin::parse(&answer?.1)?;
-                admin.key().inspect(|key| context.masker().add(key));
+                admin.key().inspect(|key| masker().add(key));
                 admin.context = given(&self.context).map_or(admin.context, str::to_owned);
                 admin.server = server.map_or(admin.server, str::to_owned);
                 Ok(admin)

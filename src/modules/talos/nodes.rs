@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context as _, Error, Result};
 use crate::modules::arguments::{Coerce, Kind, seconds};
 use crate::modules::{Arguments, Context, arguments, choices};
+use crate::secrets::masker;
 use crate::talos::api::{Address, Identity};
 use crate::talos::cluster::{Cluster, KnownNodes, Node, find_node};
 use crate::talos::config::{ClientContext, Talosconfig};
@@ -187,7 +188,7 @@ impl ClusterArguments {
             self.talos_context.clone().or(file.as_ref().map(|file| file.context.clone())).unwrap_or_default();
         let attempt = || talosconfig.display().to_string();
         let client = file.as_ref().map(|file| file.context(Some(&name))).transpose().with_context(attempt)?;
-        let identity = client.map(|client| identity(client, context, &talosconfig)).transpose()?;
+        let identity = client.map(|client| identity(client, &talosconfig)).transpose()?;
         let (endpoints, listed) =
             client.map_or((&[][..], &[][..]), |client| (&client.endpoints, &client.nodes));
         let endpoints =
@@ -281,8 +282,8 @@ impl Selection {
     }
 }
 
-fn identity(client: &ClientContext, context: &Context, path: &Path) -> Result<Identity> {
-    context.masker().add(&client.key);
+fn identity(client: &ClientContext, path: &Path) -> Result<Identity> {
+    masker().add(&client.key);
     let credentials = client.credentials().context(path.display())?;
     if credentials.not_after < jiff::Timestamp::now() {
         let day = credentials.not_after.strftime("%F");

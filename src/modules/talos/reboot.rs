@@ -4,11 +4,15 @@ use super::course::Course;
 use super::nodes::Selection;
 use super::rollout::{Care, Rollout, unless_silent};
 use crate::error::Result;
-use crate::modules::{Action, Call, Module, Outcome, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::talos::cluster::Node;
 
-pub const MODULE: Module =
-    Module::action::<Reboot>("rplay.talos.reboot", "Reboot Talos nodes one at a time, each drained first");
+pub const MODULE: Module = Module::action::<Reboot>(
+    "rplay.talos.reboot",
+    "Reboot Talos nodes one at a time, each drained first",
+    Place::Controller,
+    Conduct::Unrepeatable,
+);
 
 arguments! {
     struct Reboot {
@@ -28,8 +32,8 @@ impl Action for Reboot {
             for node in &nodes {
                 cluster.reach(node).await?;
             }
-            let rollout = Rollout::begin(&cluster, &self.care, call).await?;
-            let mut course = Course::new("the reboot", &cluster, nodes.iter().collect(), call);
+            let rollout = Rollout::begin(&cluster, &self.care).await?;
+            let mut course = Course::new("the reboot", &cluster, nodes.iter().collect());
             for node in &nodes {
                 let reboot = async {
                     let client = rollout.approach(node).await?;

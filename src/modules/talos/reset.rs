@@ -9,7 +9,8 @@ use super::rollout::unless_silent;
 use crate::error::{Error, Result};
 use crate::modules::arguments::{Nested, seconds};
 use crate::modules::proxmox::{Agents, Guests};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::secrets::masker;
 use crate::talos::api::{Address, Client};
 use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, Wipe, all_or_errors};
 use crate::value::Map;
@@ -17,6 +18,7 @@ use crate::value::Map;
 pub const MODULE: Module = Module::resource::<Reset>(
     "rplay.talos.reset",
     "Wipe the config and data of Talos nodes, and return them to maintenance mode",
+    Place::Controller,
 );
 
 arguments! {
@@ -91,7 +93,7 @@ impl Resource for Reset {
         let looks = nodes.into_iter().zip(addresses).map(|(node, address)| {
             let machine =
                 Machine { maintenance_address: address.unwrap_or(node.address.clone()), node, member: None };
-            examine(&cluster, agents.as_ref(), machine, graceful, context)
+            examine(&cluster, agents.as_ref(), machine, graceful)
         });
         let machines = all_or_errors(join_all(looks).await)?;
         Ok(Plan { cluster, agents, machines, graceful, has_records })
@@ -132,14 +134,14 @@ impl Resource for Reset {
         Ok(if has_work { Decision::change(plan, outcome) } else { Decision::keep(outcome) })
     }
 
-    async fn apply(&self, plan: Plan, call: &Call, _: &mut Outcome) -> Result<()> {
+    async fn apply(&self, plan: Plan, _: &Call, _: &mut Outcome) -> Result<()> {
         let Plan { cluster, machines, .. } = &plan;
         if !plan.graceful {
             return all_or_errors(join_all(machines.iter().map(|machine| self.reset(&plan, machine))).await)
                 .map(drop);
         }
         let mut course =
-            Course::new("the reset", cluster, machines.iter().map(|machine| &machine.node).collect(), call);
+            Course::new("the reset", cluster, machines.iter().map(|machine| &machine.node).collect());
         for machine in machines {
             course.record(self.reset(&plan, machine).await)?;
         }
@@ -220,14 +222,13 @@ async fn examine(
     agents: Option<&Agents>,
     mut machine: Machine,
     graceful: bool,
-    context: &Context,
 ) -> Result<Machine> {
     let node = &machine.node;
     let mut wait = cluster.wait(format!("Talos node {node}"), cluster.connect_timeout);
     machine.member = loop {
         match cluster.connect_settled(node).await {
             Ok(client) => {
-                break Some(member(&client, graceful, context).await.map_err(|error| node.blame(error))?);
+                break Some(member(&client, graceful).await.map_err(|error| node.blame(error))?);
             }
             Err(_) if machine.find_in_maintenance(cluster, agents).await.is_ok() => break None,
             Err(failure) if failure.is_passing() => wait.again(failure).await?,
@@ -237,8 +238,8 @@ async fn examine(
     Ok(machine)
 }
 
-async fn member(client: &Client, graceful: bool, context: &Context) -> Result<Member> {
-    let config = MachineConfig::running_on(client, context.masker()).await?;
+async fn member(client: &Client, graceful: bool) -> Result<Member> {
+    let config = MachineConfig::running_on(client, masker()).await?;
     let (boot, wipe) = tokio::try_join!(client.boot_id(), Wipe::of(client))?;
     let (control_plane, mut etcd_members) = (config.is_control_plane(), None);
     if control_plane && graceful {

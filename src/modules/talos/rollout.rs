@@ -10,8 +10,9 @@ use super::uptake::{Step, Uptake};
 use crate::error::{Context as _, Error, Result};
 use crate::kube;
 use crate::kube::node::{self as kube_node, Drain};
+use crate::modules::arguments;
 use crate::modules::arguments::seconds;
-use crate::modules::{Context, arguments};
+use crate::secrets::masker;
 use crate::talos::api::{Cause, Client, Reply};
 use crate::talos::cluster::{Cluster, MachineConfig, Node, etcd};
 
@@ -47,7 +48,6 @@ impl Care {
 pub struct Rollout<'a> {
     cluster: &'a Cluster,
     care: &'a Care,
-    context: &'a Context,
     /// The nodes whose health counts. One that has yet to be configured does not.
     members: Vec<Node>,
     /// Before bootstrap there is no health to keep, and nothing to drain.
@@ -63,7 +63,7 @@ pub struct Rebooted {
 }
 
 impl<'a> Rollout<'a> {
-    pub async fn begin(cluster: &'a Cluster, care: &'a Care, context: &'a Context) -> Result<Self> {
+    pub async fn begin(cluster: &'a Cluster, care: &'a Care) -> Result<Self> {
         let answers = join_all(cluster.nodes.iter().map(|node| cluster.connect(&node.address))).await;
         let mut members = Vec::new();
         for (node, answer) in cluster.nodes.iter().zip(answers) {
@@ -73,7 +73,7 @@ impl<'a> Rollout<'a> {
         }
         let is_live =
             (care.drain || care.check_health) && etcd::find(cluster, care.timeout()).await?.is_some();
-        Ok(Self { cluster, care, context, members, is_live })
+        Ok(Self { cluster, care, members, is_live })
     }
 
     fn checks_health(&self) -> bool {
@@ -119,9 +119,7 @@ impl<'a> Rollout<'a> {
         client: &Client,
         trigger: impl Future<Output = Result<()>>,
     ) -> Result<Client> {
-        let config = MachineConfig::running_on(client, self.context.masker())
-            .await
-            .map_err(|error| node.blame(error))?;
+        let config = MachineConfig::running_on(client, masker()).await.map_err(|error| node.blame(error))?;
         let uptake = self.observe(node, client, &config).await?;
         let rebooted = self.take_down(node, client, trigger).await?;
         let confirmed = uptake.confirm(Step { config: &config, has_booted: true, trial: None }).await;
@@ -197,7 +195,7 @@ impl<'a> Rollout<'a> {
             return Ok(false);
         }
         (self.cluster.progress)(format!("draining {node}"));
-        let hint = "to reboot it without a drain, set drain (in the roles, noble_talos_drain) to false";
+        let hint = "to reboot it without a drain, run with the argument drain=false";
         let api = kubernetes::connect(self.cluster).await.map_err(|error| error.with_hint(hint))?;
         let Some(object) = api.get(&api.resource("v1", "Node").await?, None, name).await? else {
             return Ok(false);

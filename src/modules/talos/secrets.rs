@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use super::config::{Files, Site};
 use crate::error::{Context as _, Error, Result};
 use crate::files;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::secrets::masker;
 use crate::secrets::sops;
 use crate::talos::api;
 use crate::talos::config::{self, Bundle};
@@ -15,6 +16,7 @@ use crate::talos::config::{self, Bundle};
 pub const MODULE: Module = Module::resource::<Secrets>(
     "rplay.talos.secrets",
     "Create a Talos cluster's secrets bundle, unless it has one",
+    Place::Controller,
 );
 
 arguments! {
@@ -62,10 +64,10 @@ impl Resource for Secrets {
         Ok(Decision::change(path, outcome))
     }
 
-    async fn apply(&self, path: PathBuf, call: &Call, outcome: &mut Outcome) -> Result<()> {
+    async fn apply(&self, path: PathBuf, _: &Call, outcome: &mut Outcome) -> Result<()> {
         let bundle =
             tokio::task::spawn_blocking(Bundle::generate).await.context("cannot generate secrets")??;
-        bundle.mask(call.masker());
+        bundle.mask(masker());
         files::gitignore::add(&path)?;
         outcome.changed = files::create_atomically(&path, bundle.to_yaml().as_bytes(), 0o600)?;
         if outcome.changed {

@@ -6,18 +6,21 @@ use super::course::Course;
 use super::nodes::Selection;
 use super::rollout::{self, Care, Rollout, unless_silent};
 use crate::error::{Error, Result};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
+use crate::secrets::masker;
+use crate::talos::Version;
 use crate::talos::api::{Client, Extensions};
-use crate::talos::cluster::{Cluster, Installer, MachineConfig, Node, Release, all_or_errors, etcd};
+use crate::talos::cluster::{Cluster, Installer, MachineConfig, Node, all_or_errors, etcd};
 use crate::value::map;
 
 pub const MODULE: Module = Module::resource::<Upgrade>(
     "rplay.talos.upgrade",
     "Upgrade Talos on nodes one at a time, each drained first, keeping their extensions",
+    Place::Controller,
 );
 
 /// From this minor version on, installing an image and rebooting into it are separate calls.
-const LIFECYCLE_API: u16 = 13;
+const LIFECYCLE_API: u32 = 13;
 
 arguments! {
     struct Upgrade {
@@ -41,7 +44,7 @@ struct Standing {
     control_plane: bool,
     /// None for a worker, and where etcd does not answer.
     etcd_members: Option<usize>,
-    release: Release,
+    release: Version,
     extensions: Extensions,
     target: Installer,
 }
@@ -59,11 +62,11 @@ impl Resource for Upgrade {
 
     async fn observe(&self, context: &Context) -> Result<Plan> {
         let version =
-            self.version.as_deref().filter(|text| !text.is_empty()).map(Release::parse).transpose()?;
+            self.version.as_deref().filter(|text| !text.is_empty()).map(Version::parse).transpose()?;
         let (cluster, nodes) = self.selection.open_existing(context)?;
         let looks = nodes.iter().map(|node| async {
             let client = cluster.reach(node).await?;
-            self.standing(node, &client, version.as_ref(), context).await.map_err(|error| node.blame(error))
+            self.standing(node, &client, version.as_ref()).await.map_err(|error| node.blame(error))
         });
         let due = all_or_errors(join_all(looks).await)?;
         Ok(Plan { due, cordoned: rollout::left_cordoned(&cluster, &nodes)?, cluster })
@@ -89,11 +92,11 @@ impl Resource for Upgrade {
         Ok(if has_work { Decision::change(plan, outcome) } else { Decision::keep(outcome) })
     }
 
-    async fn apply(&self, Plan { cluster, due, cordoned }: Plan, call: &Call, _: &mut Outcome) -> Result<()> {
+    async fn apply(&self, Plan { cluster, due, cordoned }: Plan, _: &Call, _: &mut Outcome) -> Result<()> {
         rollout::release(&cluster, &cordoned, &self.care).await?;
-        let rollout = Rollout::begin(&cluster, &self.care, call).await?;
+        let rollout = Rollout::begin(&cluster, &self.care).await?;
         let mut course =
-            Course::new("the upgrade", &cluster, due.iter().map(|standing| &standing.node).collect(), call);
+            Course::new("the upgrade", &cluster, due.iter().map(|standing| &standing.node).collect());
         for standing in &due {
             course.record(self.upgrade(&cluster, &rollout, standing).await)?;
         }
@@ -102,27 +105,21 @@ impl Resource for Upgrade {
 }
 
 impl Upgrade {
-    async fn standing(
-        &self,
-        node: &Node,
-        client: &Client,
-        version: Option<&Release>,
-        context: &Context,
-    ) -> Result<Standing> {
+    async fn standing(&self, node: &Node, client: &Client, version: Option<&Version>) -> Result<Standing> {
         let (release, control_plane, extensions) =
             tokio::try_join!(client.version(), client.is_control_plane(), client.extensions())?;
         let image =
             match self.image.as_ref().filter(|image| !image.is_empty()).or(node.installer_image.as_ref()) {
                 Some(image) => image.clone(),
                 None => {
-                    let config = MachineConfig::running_on(client, context.masker()).await?;
+                    let config = MachineConfig::running_on(client, masker()).await?;
                     let missing = || {
                         Error::failed("its config names no installer").with_hint("give the argument 'image'")
                     };
                     config.installer_image().ok_or_else(missing)?.to_owned()
                 }
             };
-        let (release, target) = (Release::parse(&release)?, Installer::new(&image, version)?);
+        let (release, target) = (Version::parse(&release)?, Installer::new(&image, version)?);
         let mut etcd_members = None;
         if control_plane && !target.is_running(&release, &extensions) {
             etcd_members = client.etcd_members().await.ok().map(|members| members.len());
@@ -189,7 +186,7 @@ impl Upgrade {
 
         let verify = async {
             let (version, extensions) = tokio::try_join!(client.version(), client.extensions())?;
-            if !target.is_running(&Release::parse(&version)?, &extensions) {
+            if !target.is_running(&Version::parse(&version)?, &extensions) {
                 return Err(Error::failed(format!(
                     "it came back on its old image ({version}), not on {}",
                     target.image

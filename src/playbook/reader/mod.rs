@@ -21,6 +21,7 @@ use crate::vars::{PlayVars, Store, Variables};
 pub struct Library {
     pub loader: Arc<Loader>,
     pub templar: Arc<Templar>,
+    pub bridge: Arc<Bridge>,
     pub config: Arc<Config>,
     pub tags: TagFilter,
     pub catalog: Catalog,
@@ -106,7 +107,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn bridge(&self) -> &Bridge {
-        self.library.templar.bridge()
+        &self.library.bridge
     }
 
     pub(super) fn unknown_action(&self, name: &str) -> Error {

@@ -195,7 +195,7 @@ impl Reader<'_> {
         )?;
         let ancestors = [ancestors, &[path.as_path()]].concat();
         if collection.is_none() {
-            self.bridge().add_plugin_home(&path, &self.library.loader);
+            self.bridge().add_plugin_home(&path);
         }
         role.collection = collection;
         for entry in entries {

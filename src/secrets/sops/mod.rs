@@ -7,9 +7,9 @@ mod tree;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::program;
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::program;
 use crate::value::Value;
 
 pub use formats::Format;

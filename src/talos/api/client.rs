@@ -85,6 +85,9 @@ impl Client {
     }
 
     async fn send_config(&self, config: &str, mode: ApplyMode, dry_run: bool) -> Reply<Applied> {
+        if !dry_run {
+            pass_gate()?;
+        }
         let request = ApplyRequest { data: config.into(), mode: mode as i32, dry_run };
         let reply: ApplyReply =
             self.call("/machine.MachineService/ApplyConfiguration", request, CALL_DEADLINE).await?;
@@ -97,6 +100,7 @@ impl Client {
 
     /// Starts a new etcd cluster on this node, whatever the other control planes hold.
     pub async fn bootstrap(&self) -> Reply<()> {
+        pass_gate()?;
         self.call("/machine.MachineService/Bootstrap", (), CALL_DEADLINE).await
     }
 
@@ -164,12 +168,14 @@ impl Client {
 
     /// Replies before acting, as do `upgrade` and `reset`.
     pub async fn reboot(&self, power_cycle: bool) -> Reply<()> {
+        pass_gate()?;
         let request = RebootRequest { mode: power_cycle.into() };
         self.call("/machine.MachineService/Reboot", request, CALL_DEADLINE).await
     }
 
     /// The upgrade of Talos 1.12 and older: pulls the image, replies, installs it and reboots.
     pub async fn upgrade(&self, image: &str, power_cycle: bool, limit: Duration) -> Reply<()> {
+        pass_gate()?;
         // From 1.8 on, data is always kept, and `preserve` only switches off the node's etcd checks.
         let request =
             UpgradeRequest { image: image.to_owned(), preserve: false, reboot_mode: power_cycle.into() };
@@ -178,6 +184,7 @@ impl Client {
 
     /// The upgrade of Talos 1.13 and newer: pulls and installs the image, for the next boot to run.
     pub async fn install(&self, image: &str, limit: Duration) -> Reply<()> {
+        pass_gate()?;
         let request = PullRequest { containerd: Some(Containerd::FOR_INSTALLERS), image: image.to_owned() };
         let mut progress =
             self.transport.stream::<Name>("/machine.ImageService/Pull", request, limit).await?;
@@ -210,10 +217,15 @@ impl Client {
 
     /// Wipes these volumes, and reboots. Without its STATE, the node is then in maintenance mode.
     pub async fn reset(&self, graceful: bool, volumes: &[String]) -> Reply<()> {
+        pass_gate()?;
         let partitions = volumes.iter().map(|label| Partition { label: label.clone(), wipe: true }).collect();
         let request = ResetRequest { graceful, reboot: true, partitions, mode: 1 };
         self.call("/machine.MachineService/Reset", request, CALL_DEADLINE).await
     }
+}
+
+fn pass_gate() -> Reply<()> {
+    crate::gate::pass().map_err(|refusal| Failure::new(Cause::Refused(Code::Cancelled), refusal.message()))
 }
 
 fn check(metadata: Option<Metadata>) -> Reply<()> {

@@ -11,7 +11,7 @@ use super::{Cluster, Node, join_errors};
 use crate::error::{Error, Result};
 use crate::talos::api::{self, Address, Cause, Client, EtcdMember, Failure, NodeState, Reply};
 
-pub enum Survey {
+pub enum ForeseenTasks {
     /// This control plane holds etcd data, whether or not its etcd runs.
     Exists(Node),
     /// Every control plane has shown that it holds none.
@@ -21,7 +21,7 @@ pub enum Survey {
 }
 
 /// Asks every control plane once.
-pub async fn survey(cluster: &Cluster) -> Result<Survey> {
+pub async fn survey(cluster: &Cluster) -> Result<ForeseenTasks> {
     let mut answers = FuturesUnordered::new();
     for node in cluster.possible_control_planes() {
         let was_configured = cluster.known.get(node)?.configured;
@@ -30,7 +30,7 @@ pub async fn survey(cluster: &Cluster) -> Result<Survey> {
     let (mut doubts, mut may_pass) = (Vec::new(), true);
     while let Some((node, answer)) = answers.next().await {
         match answer {
-            Ok(true) => return Ok(Survey::Exists(node.clone())),
+            Ok(true) => return Ok(ForeseenTasks::Exists(node.clone())),
             Ok(false) => {}
             Err(failure) => {
                 may_pass &= failure.is_passing();
@@ -40,14 +40,14 @@ pub async fn survey(cluster: &Cluster) -> Result<Survey> {
     }
     match join_errors(doubts) {
         None => survey_unlisted(cluster).await,
-        Some(doubt) if may_pass => Ok(Survey::Unknown(doubt)),
+        Some(doubt) if may_pass => Ok(ForeseenTasks::Unknown(doubt)),
         Some(doubt) => Err(doubt),
     }
 }
 
 /// The list of nodes may be incomplete, so this also asks those that rplay has on record and those that
 /// the listed ones have discovered. Any of them may be gone for good, so only a verified answer counts.
-async fn survey_unlisted(cluster: &Cluster) -> Result<Survey> {
+async fn survey_unlisted(cluster: &Cluster) -> Result<ForeseenTasks> {
     let is_listed = |name: &String| cluster.nodes.iter().any(|node| node.is_called(name));
     let mut discoveries = Vec::new();
     for node in cluster.possible_control_planes() {
@@ -62,11 +62,11 @@ async fn survey_unlisted(cluster: &Cluster) -> Result<Survey> {
     let nodes: Vec<_> = names.iter().filter_map(|name| Address::parse(name).ok().map(Node::at)).collect();
     let answers =
         nodes.iter().map(|node| async { Some(etcd_data(&cluster.connect(&node.address).await.ok()?).await) });
-    let mut survey = Survey::Absent;
+    let mut survey = ForeseenTasks::Absent;
     for (node, answer) in nodes.iter().zip(join_all(answers).await) {
         match answer {
-            Some(Ok(true)) => return Ok(Survey::Exists(node.clone())),
-            Some(Err(failure)) => survey = Survey::Unknown(node.blame(failure)),
+            Some(Ok(true)) => return Ok(ForeseenTasks::Exists(node.clone())),
+            Some(Err(failure)) => survey = ForeseenTasks::Unknown(node.blame(failure)),
             Some(Ok(false)) | None => {}
         }
     }
@@ -78,9 +78,9 @@ pub async fn find(cluster: &Cluster, timeout: Duration) -> Result<Option<Node>> 
     let mut wait = cluster.wait("every control plane to say whether it holds etcd data", timeout);
     loop {
         match survey(cluster).await? {
-            Survey::Exists(node) => return Ok(Some(node)),
-            Survey::Absent => return Ok(None),
-            Survey::Unknown(doubt) => wait.again(doubt).await?,
+            ForeseenTasks::Exists(node) => return Ok(Some(node)),
+            ForeseenTasks::Absent => return Ok(None),
+            ForeseenTasks::Unknown(doubt) => wait.again(doubt).await?,
         }
     }
 }

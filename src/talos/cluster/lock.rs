@@ -6,9 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::error::{Context, Error, Result};
+use crate::waiting::Deadline;
 
-const ATTEMPTS: u32 = 1000;
-const PAUSE: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Creates and locks the folder that holds `file`, until the result is dropped. The file itself cannot
 /// carry the lock, because each write replaces it.
@@ -19,9 +19,10 @@ pub async fn lock_folder(file: &Path) -> Result<File> {
     let attempt = || format!("cannot lock {}", folder.display());
     DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(attempt)?;
     let handle = File::open(folder).with_context(attempt)?;
-    for _ in 0..ATTEMPTS {
+    let deadline = Deadline::after(PATIENCE);
+    while !deadline.has_passed() {
         match handle.try_lock() {
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
+            Err(TryLockError::WouldBlock) => deadline.pause().await,
             // Some network file systems cannot lock a folder. The write is still atomic there.
             Ok(()) | Err(TryLockError::Error(_)) => return Ok(handle),
         }

@@ -10,7 +10,7 @@ use crate::talos::config::{self, Fields};
 use crate::value::Value;
 
 /// From this minor version on, Talos never reboots to apply a config.
-pub const NEVER_REBOOTS: u16 = 14;
+pub const NEVER_REBOOTS: u32 = 14;
 
 /// What Talos reads only as it boots. It says so itself for some of these, and from 1.14 for none.
 const READ_AT_BOOT: [&str; 9] = [
@@ -180,7 +180,7 @@ impl MachineConfig {
     }
 
     /// Whether a difference from `running` takes effect only at a boot of Talos 1.`minor`.
-    pub fn needs_boot(&self, running: &Self, minor: u16) -> bool {
+    pub fn needs_boot(&self, running: &Self, minor: u32) -> bool {
         let read_at_boot = |config: &Self| {
             let mut values: Vec<Value> = READ_AT_BOOT.iter().map(|path| config.at(path).clone()).collect();
             let is_live = |file: &&Value| minor >= NEVER_REBOOTS && file.text("path") == CRI_FILE;

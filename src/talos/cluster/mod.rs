@@ -4,12 +4,12 @@ pub mod etcd;
 pub mod floating;
 pub mod hardware;
 pub mod health;
+mod installer;
 mod known_nodes;
 pub mod kubeconfig;
 mod lock;
 mod machine_config;
 mod programs;
-mod release;
 mod selector;
 mod wait;
 mod wipe;
@@ -23,11 +23,11 @@ use futures_util::stream::FuturesUnordered;
 
 use super::api::{self, Address, Cause, Client, Failure, Identity, NodeState, Reply};
 use crate::error::{Error, Result, did_you_mean};
+pub use installer::Installer;
 pub use known_nodes::{KnownNodes, Record};
 pub use lock::lock_folder;
 pub use machine_config::{Component, MachineConfig, NEVER_REBOOTS};
 pub use programs::{Faults, Programs};
-pub use release::{Installer, Release};
 pub use wait::{Progress, Wait};
 pub use wipe::Wipe;
 

@@ -1,5 +1,6 @@
 //! The common part of CEL, in which a LinkAliasConfig selects a link: comparisons, `glob`, `!`, `&&` and `||`.
 
+use crate::python::fnmatch::{self, Syntax};
 use crate::talos::api::Link;
 
 const DEEPEST: usize = 32;
@@ -20,12 +21,7 @@ pub fn selects(expression: &str, link: &Link) -> Option<bool> {
 
 /// In Talos's patterns, only `*` is special.
 pub fn glob(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    inner
-        .and_then(|inner| middle.split('*').try_fold(inner, |text, part| Some(text.split_once(part)?.1)))
-        .is_some()
+    fnmatch::matches(pattern, text, Syntax::Star)
 }
 
 fn flag(operand: Operand) -> Option<bool> {

@@ -13,6 +13,7 @@ use super::pki::{self, Key, Pair};
 use super::schema::{self, Decoder, Unknown};
 use crate::error::{Context, Error, Result, Source};
 use crate::secrets::Masker;
+use crate::secrets::masker;
 use crate::value::{Map, Value, map};
 
 const AUTHORITIES: [&str; 4] = ["certs.etcd", "certs.k8s", "certs.k8saggregator", "certs.os"];
@@ -91,7 +92,7 @@ impl Bundle {
         let mut documents = dialect::parse(&environment.read(path)?.text, &Source::secret(path))?;
         let bundle = read(&mut documents)
             .with_context(|| format!("{} is not a usable secrets bundle", path.display()))?;
-        bundle.mask(environment.loader.masker());
+        bundle.mask(masker());
         Ok(bundle)
     }
 

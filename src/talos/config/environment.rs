@@ -40,6 +40,7 @@ impl Environment {
 
     /// Opens SOPS and Vault files, whatever their names.
     pub fn read(&self, path: &Path) -> Result<ClearText> {
+        crate::inputs::note_file(path);
         let stored = files::read_text(path)?;
         let text = if vault::is_encrypted(stored.as_bytes()) {
             self.loader.text(path)?

@@ -9,9 +9,9 @@ use sha2::{Digest, Sha256};
 use super::dialect::{self, Fields};
 use super::environment::Environment;
 use super::talconfig::Cluster;
-use super::version::Version;
 use super::{schema, template};
 use crate::error::{Context, Error, Result};
+use crate::talos::version::Version;
 use crate::value::{Map, Value, map};
 
 const DEADLINE: Duration = Duration::from_secs(30);

@@ -13,7 +13,6 @@ mod pki;
 mod schema;
 mod talconfig;
 mod template;
-mod version;
 
 use std::path::Path;
 

@@ -12,6 +12,7 @@ use super::render_cluster;
 use super::talconfig::{Cluster, Node, Role};
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::secrets::masker;
 use crate::value::Value;
 
 pub const TALOSCONFIG: &str = "talosconfig";
@@ -52,7 +53,7 @@ impl Output {
             let path = folder.join(&node.file_name);
             // A damaged file is simply replaced.
             let old = read_existing(&path)?.and_then(|text| normalize(&text, "").ok()).unwrap_or_default();
-            let config = plan_node(cluster, &documents, path, &old);
+            let config = plan_node(&documents, path, &old);
             match old.iter().map(|document| document.at("cluster.id")).find(|id| id.is_truthy()) {
                 Some(id) if id != bundle.at("cluster.id") => {
                     return Err(of_another_cluster(&config.file.path));
@@ -123,8 +124,8 @@ pub fn secrets_are_lost(evidence: &str) -> Error {
     )
 }
 
-fn plan_node(cluster: &Cluster, documents: &[Value], path: PathBuf, old: &[Value]) -> NodeConfig {
-    mask_secrets(cluster.environment.loader.masker(), documents);
+fn plan_node(documents: &[Value], path: PathBuf, old: &[Value]) -> NodeConfig {
+    mask_secrets(masker(), documents);
     let content = to_yaml(documents);
     let is_current = content == to_yaml(old) && is_private(&path);
     NodeConfig {
@@ -154,7 +155,7 @@ fn plan_talosconfig(
     context.endpoints = addresses(|node| node.role == Role::ControlPlane);
     context.nodes = addresses(|_| true);
     context.renew(&authority)?;
-    cluster.environment.loader.masker().add(&context.key);
+    masker().add(&context.key);
     let is_current = new == old && is_private(&path);
     Ok(if is_current { None } else { Some(File { path, content: new.to_yaml()?, mode: PRIVATE }) })
 }

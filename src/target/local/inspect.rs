@@ -9,8 +9,8 @@ use rustix::fs::{Access, Mode, OFlags};
 
 use super::accounts::Names;
 use super::{if_present, lossy};
+use crate::python::fnmatch::{self, Syntax};
 use crate::target::request::{Capture, Reply};
-use crate::target::wildcard::{self, Syntax};
 use crate::target::{Algorithm, Entry, Filesystem, Links, OutputStream, Stat};
 
 /// Linux gives up on a path after this many links.
@@ -162,7 +162,7 @@ pub fn glob(base: &Path, pattern: &str) -> Vec<String> {
             {
                 let child = child.file_name().to_string_lossy().into_owned();
                 let hidden = child.starts_with('.') && !name.starts_with('.');
-                if !hidden && wildcard::matches(name, &child, Syntax::Shell) {
+                if !hidden && fnmatch::matches(name, &child, Syntax::Shell) {
                     deeper.push(format!("{folder}{child}{}", &part[name.len()..]));
                 }
             }

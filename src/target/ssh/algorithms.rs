@@ -5,7 +5,7 @@ use russh::{Preferred, cipher, compression, kex, mac};
 
 use super::known_hosts::KnownHosts;
 use super::settings::Settings;
-use crate::target::wildcard::matches_list;
+use crate::python::fnmatch::matches_list;
 
 /// OpenSSH no longer uses these unless a list names them.
 const RETIRED: [&str; 2] = ["ssh-rsa", "ssh-rsa-cert-v01@openssh.com"];

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::options::{Options, split_option};
+use crate::python::fnmatch::matches_list;
 use crate::target::local;
-use crate::target::wildcard::matches_list;
 
 /// OpenSSH's own limit.
 const MAX_INCLUDE_DEPTH: u32 = 16;

@@ -9,7 +9,7 @@ use russh::keys::ssh_key::certificate::CertType;
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey};
 
-use crate::target::wildcard::matches_list;
+use crate::python::fnmatch::matches_list;
 
 /// What the files say about one host.
 #[derive(Default)]

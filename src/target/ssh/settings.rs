@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::options::Options;
-use crate::target::wildcard::{Syntax, matches};
+use crate::python::fnmatch::{Syntax, matches};
 use crate::target::{Password, local};
 
 const USUAL_IDENTITIES: [&str; 5] = ["id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"];

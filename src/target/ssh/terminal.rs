@@ -7,7 +7,8 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use super::settings::Settings;
 use crate::error::{Context, Result};
-use crate::secrets::{program, prompt};
+use crate::program;
+use crate::secrets::prompt;
 
 fn open() -> io::Result<File> {
     File::options().read(true).write(true).open("/dev/tty")

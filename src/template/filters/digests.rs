@@ -4,6 +4,7 @@ use sha2::Digest;
 
 use crate::error::{Error, Result};
 use crate::files::encoding;
+use crate::secrets::masker;
 use crate::secrets::{Keyring, Password, vault};
 use crate::template::call::{Call, Function};
 use crate::template::python::Scheme;
@@ -96,6 +97,6 @@ fn decrypt(input: &Term, call: &Call<'_>) -> Result<Term> {
     }
     let clear = vault::decrypt(ciphertext, &Keyring::from(password))?;
     let clear = String::from_utf8(clear).map_err(|_| Error::failed("the content is not UTF-8 text"))?;
-    call.context.loader().masker().add(&clear);
+    masker().add(&clear);
     Ok(clear.into())
 }

@@ -4,8 +4,8 @@
 use jmespath::ast::{Ast, Comparator};
 
 use crate::error::{Error, Result};
+use crate::python::json::Layout;
 use crate::template::call::{Call, Function};
-use crate::template::json::Layout;
 use crate::template::limits;
 use crate::template::methods::strings;
 use crate::template::python::{parse_float, parse_int};

@@ -1,10 +1,10 @@
 //! Filters that lay text out.
 
 use crate::error::{Error, Result};
+use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::limits;
 use crate::template::methods::strings;
-use crate::template::regex::{self, Flags};
 use crate::template::term::Term;
 
 pub const FILTERS: &[(&str, Function)] = &[

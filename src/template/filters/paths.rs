@@ -1,9 +1,9 @@
 //! Filters on paths. Those that touch the disk see the controller's.
 
 use crate::error::{Error, Result};
+use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::python::paths;
-use crate::template::regex::{self, Flags};
 use crate::template::term::Term;
 
 pub const FILTERS: &[(&str, Function)] = &[

@@ -1,8 +1,8 @@
 //! Filters that use regular expressions.
 
 use crate::error::{Error, Result};
+use crate::python::regex::{self, Flags, Regex};
 use crate::template::call::{Argument, Call, Function};
-use crate::template::regex::{self, Flags, Regex};
 use crate::template::term::Term;
 
 pub const FILTERS: &[(&str, Function)] = &[

@@ -6,8 +6,8 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use crate::error::{Error, Result};
 use crate::files::encoding::Encoding;
+use crate::python::json::{self, Layout};
 use crate::template::call::{Call, Function};
-use crate::template::json::{self, Layout};
 use crate::template::term::Term;
 use crate::yaml::{self, ScalarStyle, Style};
 

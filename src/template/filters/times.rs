@@ -5,9 +5,9 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 
 use crate::error::{Error, Result};
+use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::python::{parse_float, strftime};
-use crate::template::regex::{self, Flags};
 use crate::template::term::{Moment, Term};
 
 pub const FILTERS: &[(&str, Function)] = &[("to_datetime", to_datetime), ("strftime", format_time)];

@@ -3,9 +3,9 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::error::{Error, Result};
+use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::python::split_url;
-use crate::template::regex::{self, Flags};
 use crate::template::term::Term;
 
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');

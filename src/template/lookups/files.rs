@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::Lookup;
 use super::lists::terms;
 use crate::error::{Error, Result};
+use crate::inputs::{self, Input};
 use crate::template::call::Call;
 use crate::template::compile::python_literal;
 use crate::template::context::{Context, is_list_like};
@@ -63,7 +64,10 @@ fn glob(call: &Call<'_>) -> Result<Vec<Term>> {
                 .collect(),
             _ => locate(call.context, folder).into_iter().collect(),
         };
-        let mut matches = folders.iter().map(|folder| paths::glob_files(&folder.to_string_lossy(), pattern));
+        let mut matches = folders.iter().map(|folder| {
+            inputs::note(|| Input::Listing(inputs::absolute(folder), pattern.to_owned()));
+            paths::glob_files(&folder.to_string_lossy(), pattern)
+        });
         found.extend(matches.find(|files| !files.is_empty()).into_iter().flatten().map(Term::from));
     }
     Ok(found)

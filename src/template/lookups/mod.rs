@@ -16,6 +16,7 @@ use super::context::Context;
 use super::plugins::{self, BUILTIN, Collection};
 use super::term::Term;
 use crate::error::{Error, ErrorKind, Result};
+use crate::warnings::warn;
 
 /// The call's positional arguments are the terms.
 pub type Lookup = fn(&Call) -> Result<Vec<Term>>;
@@ -46,7 +47,7 @@ pub const COLLECTIONS: &[Collection<Lookup>] = &[
 
 /// `lookup(name, terms...)`, or `query` if `want_list`.
 pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
-    crate::rehearsal::forbid()?;
+    crate::gate::rehearsal::forbid()?;
     let name = call.positional.first().ok_or_else(|| Error::failed("the lookup's name is missing"))?;
     let lookup = plugins::lookup(&call.context.services, name.string()?)?;
     let mut call = call.skip(1);
@@ -62,7 +63,7 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
         Err(error) if on_error == "strict" => return Err(error),
         Err(error) => {
             if on_error == "warn" {
-                call.context.loader().warn(error);
+                warn(error);
             }
             return Ok(if want_list { Vec::new().into() } else { Term::None });
         }

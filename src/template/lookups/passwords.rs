@@ -10,6 +10,7 @@ use super::files::playbook_folder;
 use super::inline::with_inline_options;
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::secrets::masker;
 use crate::sync::lock;
 use crate::template::call::{Argument, Call};
 use crate::template::python::{Random, Scheme};
@@ -70,7 +71,7 @@ pub fn password(call: &Call<'_>) -> Result<Vec<Term>> {
         if name != "/dev/null" {
             let _turn = lock(&FILES);
             stored = keep(&playbook_folder(call.context).join(files::expand_home(&name)), stored, complete)?;
-            call.context.loader().masker().add(&stored.password);
+            masker().add(&stored.password);
         }
         Ok(Term::from(match (scheme, stored.salt) {
             (Some(scheme), Some(salt)) => {
@@ -84,6 +85,7 @@ pub fn password(call: &Call<'_>) -> Result<Vec<Term>> {
 
 /// Stores `fresh` unless the file exists. If it does, its password stays, and `complete` may add a salt.
 fn keep(path: &Path, fresh: Stored, complete: impl Fn(Stored) -> Result<Stored>) -> Result<Stored> {
+    crate::inputs::note_file(path);
     if !path.exists() {
         let folder = path.parent().unwrap_or(path);
         let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);

@@ -7,7 +7,7 @@ use super::Lookup;
 use super::files::playbook_folder;
 use super::lists::terms;
 use crate::error::{Error, Result};
-use crate::secrets::program;
+use crate::program;
 use crate::template::call::Call;
 use crate::template::filters::flatten;
 use crate::template::term::Term;
@@ -25,7 +25,7 @@ fn outputs(call: &Call<'_>) -> Result<Vec<String>> {
 }
 
 fn run(command: &mut Command) -> Result<String> {
-    String::from_utf8(program::output(command)?)
+    String::from_utf8(program::contained_output(command)?)
         .map_err(|_| Error::failed("the program's output is not UTF-8 text"))
 }
 
@@ -63,13 +63,10 @@ pub fn kustomize(call: &Call<'_>) -> Result<Vec<Term>> {
 }
 
 fn find_builder(first_folders: &[Term]) -> Result<PathBuf> {
-    let mut folders =
-        first_folders.iter().map(|folder| folder.string().map(PathBuf::from)).collect::<Result<Vec<_>>>()?;
-    folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-    let mut candidates = ["kustomize", "kubectl"]
-        .into_iter()
-        .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-    let found = candidates.find(|path| program::is_executable(path));
+    let folders = first_folders.iter().map(Term::string).collect::<Result<Vec<_>>>()?;
+    let searches = || folders.iter().copied().map(Some).chain([None]);
+    let find = |name| searches().find_map(|search| program::find_all(name, search).next());
+    let found = find("kustomize").or_else(|| find("kubectl"));
     found.ok_or_else(|| {
         Error::failed("neither kustomize nor kubectl is on PATH")
             .with_hint("install one, or pass binary_path")

@@ -7,11 +7,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::files::locate;
 use super::lists::terms;
 use crate::error::{Error, Result};
+use crate::python::json::Layout;
 use crate::secrets::dotenv;
+use crate::secrets::masker;
 use crate::secrets::sops::{self, Format};
 use crate::template::call::{Argument, Call};
 use crate::template::compile::python_literal;
-use crate::template::json::Layout;
 use crate::template::term::Term;
 use crate::value::Value;
 use crate::{files, yaml};
@@ -21,7 +22,7 @@ pub fn read_dotenv(call: &Call<'_>) -> Result<Vec<Term>> {
     let read = |name: &Term| {
         let Ok(path) = locate(call.context, name.string()?) else { return Ok(Term::record([])) };
         let variables = dotenv::parse(&call.context.loader().text(&path)?, &path)?;
-        variables.iter().for_each(|(_, value)| call.context.loader().masker().add(value));
+        variables.iter().for_each(|(_, value)| masker().add(value));
         Ok(Term::record(variables.iter().map(|(name, value)| (name.as_str(), value.as_str().into()))))
     };
     terms(call)?.iter().map(read).collect()
@@ -76,6 +77,7 @@ fn format_named(name: &Argument) -> Result<Option<Format>> {
 
 /// The loader knows the keys from ansible.cfg, but gives only text.
 fn decrypt(call: &Call<'_>, path: &Path, options: &sops::Options, may_be_binary: bool) -> Result<Vec<u8>> {
+    crate::inputs::note_file(path);
     let loader = call.context.loader();
     if let sops::Options { format: None, age_key: None, age_key_file: None } = options {
         match loader.sops(path) {
@@ -84,7 +86,7 @@ fn decrypt(call: &Call<'_>, path: &Path, options: &sops::Options, may_be_binary:
         }
     }
     let decrypted = sops::decrypt(path, options)?;
-    decrypted.secrets.iter().for_each(|secret| loader.masker().add_value(secret));
+    decrypted.secrets.iter().for_each(|secret| masker().add_value(secret));
     Ok(decrypted.content)
 }
 

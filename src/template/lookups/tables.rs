@@ -7,9 +7,9 @@ use super::files::locate;
 use super::inline::with_inline_options;
 use crate::error::{Error, Result};
 use crate::files::encoding::Encoding;
+use crate::python::regex::{self, Flags};
 use crate::template::call::{Argument, Call};
 use crate::template::limits;
-use crate::template::regex::{self, Flags};
 use crate::template::term::Term;
 
 pub const LOOKUPS: &[(&str, Lookup)] =

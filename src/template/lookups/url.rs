@@ -99,7 +99,7 @@ async fn download(attempts: Vec<RequestBuilder>) -> Result<String> {
 }
 
 /// Templates are synchronous and may be running on the engine's runtime, so this takes a thread of its own.
-fn block_on(download: impl Future<Output = Result<String>> + Send) -> Result<String> {
+fn block_on(download: impl Future<Output = Result<String>> + Send + 'static) -> Result<String> {
     let run = || {
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -107,6 +107,5 @@ fn block_on(download: impl Future<Output = Result<String>> + Send) -> Result<Str
             .context("cannot start")?
             .block_on(download)
     };
-    std::thread::scope(|threads| threads.spawn(run).join())
-        .unwrap_or_else(|_| Err(Error::failed("the download stopped")))
+    crate::waiting::on_thread(run)?
 }

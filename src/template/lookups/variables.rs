@@ -3,12 +3,14 @@
 use super::Lookup;
 use super::lists::terms;
 use crate::error::{Error, Result};
+use crate::inputs::{self, Input};
+use crate::python::regex::{self, Flags};
 use crate::template::call::Call;
 use crate::template::context::Context;
 use crate::template::filters::flatten;
 use crate::template::limits;
-use crate::template::regex::{self, Flags};
 use crate::template::term::{Fault, Operator, Term};
+use crate::warnings::warn;
 
 pub const LOOKUPS: &[(&str, Lookup)] = &[
     ("vars", |call| {
@@ -32,7 +34,9 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
     ("env", |call| {
         let [default] = call.options(["default"])?;
         let read = |name: &Term| {
-            let value = name.string()?.split_whitespace().next().and_then(std::env::var_os);
+            let name = name.string()?.split_whitespace().next().unwrap_or_default();
+            inputs::note(|| Input::Environment(name.to_owned()));
+            let value = std::env::var_os(name);
             Ok(value.map_or_else(|| default.or(""), |value| value.to_string_lossy().as_ref().into()))
         };
         call.positional.iter().map(read).collect()
@@ -75,7 +79,7 @@ fn config(call: &Call<'_>) -> Result<Vec<Term>> {
         match (call.context.services.config.lookup(name), on_missing) {
             (Some(value), _) => found.push(Term::data(&value)),
             (None, "error") => return Err(Error::failed(complaint)),
-            (None, "warn") => call.context.warn(complaint),
+            (None, "warn") => warn(Error::failed(complaint)),
             (None, _) => {}
         }
     }
@@ -144,7 +148,7 @@ fn merge(context: &Context, old: &Term, new: Term, path: &str, on_override: &str
             return Ok(merged.into());
         }
         _ if on_override == "ignore" || old.equals(&new)? => {}
-        _ if on_override == "warn" => context.warn(format!("'{path}' overrides an earlier value")),
+        _ if on_override == "warn" => warn(Error::failed(format!("'{path}' overrides an earlier value"))),
         _ => {
             return Err(Error::failed(format!("'{path}' would override an earlier value"))
                 .with_hint("pass override='ignore'"));

@@ -6,6 +6,7 @@ use super::boxed::{carry, text};
 use super::calls;
 use super::render::Render;
 use crate::error::{Error, Result};
+use crate::inputs::{self, Input};
 use crate::template::compile::{Body, Mode};
 use crate::template::limits;
 use crate::template::term::{self, Comparison, Entries, Operator, Term};
@@ -126,7 +127,11 @@ fn template(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let allowed = names.iter().filter(|name| name.split('/').all(|part| part != ".."));
     let mut candidates = allowed
         .flat_map(|name| render.folders.iter().map(|folder| folder.join(name.trim_start_matches('/'))));
-    let Some(path) = candidates.find(|path| path.is_file()) else {
+    let is_there = |path: &std::path::PathBuf| {
+        inputs::note(|| Input::Presence(inputs::absolute(path)));
+        path.is_file()
+    };
+    let Some(path) = candidates.find(is_there) else {
         if operands.term(2).is_true()? {
             return Ok(Term::Foreign(Vec::<Value>::new().into()));
         }

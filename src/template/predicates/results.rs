@@ -1,9 +1,11 @@
 //! Tests of a task's registered result.
 
 use super::{Predicate, bare};
+use crate::error::Error;
 use crate::error::Result;
 use crate::template::call::Call;
 use crate::template::term::Term;
+use crate::warnings::warn;
 
 const FAILED: Predicate = |result, call| bare(call, flag(result, "failed")?);
 const SUCCEEDED: Predicate = |result, call| bare(call, !flag(result, "failed")?);
@@ -53,7 +55,7 @@ fn is_changed(result: &Term, call: &Call<'_>) -> Result<bool> {
 
 fn job_flag(result: &Term, call: &Call<'_>, name: &str) -> Result<bool> {
     let flag = field(result, name)?.unwrap_or_else(|| {
-        call.context.warn(format!("the test '{name}' was given the result of a task that is not async"));
+        warn(Error::failed(format!("the test '{name}' was given the result of a task that is not async")));
         Term::Bool(true)
     });
     bare(call, flag.is_true()?)

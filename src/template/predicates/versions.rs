@@ -2,8 +2,8 @@
 
 use super::Predicate;
 use crate::error::{Error, Result};
+use crate::python::regex::{self, Flags, Match};
 use crate::template::call::Call;
-use crate::template::regex::{self, Flags, Match};
 use crate::template::term::{Comparison, Term};
 
 pub const TESTS: &[(&str, Predicate)] = &[("version", compare), ("version_compare", compare)];

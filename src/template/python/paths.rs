@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
-
 use crate::files;
+use crate::python::fnmatch::{self, Syntax};
 
 const MAX_LINKS: usize = 40;
 
@@ -111,22 +110,20 @@ pub fn expand_user(path: &str) -> String {
 pub fn glob_files(base: &str, pattern: &str) -> Vec<String> {
     let mut found = vec![if pattern.starts_with('/') { "/" } else { base }.to_owned()];
     for part in pattern.split('/').filter(|part| !part.is_empty()) {
-        let literal_braces = part.replace('{', "[{]").replace('}', "[}]").replace("**", "*");
-        let glob = GlobBuilder::new(&literal_braces).backslash_escape(false).build();
-        let Some(glob) =
-            glob.ok().filter(|_| part.contains(['*', '?', '['])).map(|glob| glob.compile_matcher())
-        else {
+        if !part.contains(['*', '?', '[']) {
             found.iter_mut().for_each(|folder| *folder = join(folder, part));
             continue;
-        };
+        }
         let matches = |folder: &String| {
             let entries = std::fs::read_dir(if folder.is_empty() { "." } else { folder })
                 .into_iter()
                 .flatten()
                 .flatten();
             let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-            let names =
-                names.filter(|name| glob.is_match(name) && (part.starts_with('.') || !name.starts_with('.')));
+            let names = names.filter(|name| {
+                fnmatch::matches(part, name, Syntax::Shell)
+                    && (part.starts_with('.') || !name.starts_with('.'))
+            });
             names.map(|name| join(folder, &name)).collect::<Vec<_>>()
         };
         found = found.iter().flat_map(matches).collect();

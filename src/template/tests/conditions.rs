@@ -4,6 +4,7 @@ use super::{World, trusted};
 use crate::error::{ErrorKind, Result};
 use crate::template::{Options, compat_hint};
 use crate::value::Value;
+use crate::warnings::take_warnings;
 
 const VARIABLES: &str = r#"
 word: "yes"
@@ -36,6 +37,7 @@ fn boolean_conditions_are_evaluated() {
 
 #[test]
 fn other_conditions_need_leave() {
+    let has_warned = || take_warnings().iter().any(|warning| warning.message().contains("condition"));
     let allowed =
         World::with_options(VARIABLES, Options { allow_broken_conditionals: true, ..Options::default() });
     let (strict, compat) = (World::new(VARIABLES), World::with_options(VARIABLES, COMPAT));
@@ -45,10 +47,12 @@ fn other_conditions_need_leave() {
         let error = condition(&strict, text).unwrap_err();
         assert!(error.hint().unwrap().contains("--compat 2.18 or ALLOW_BROKEN_CONDITIONALS"), "{text}");
         assert_eq!(condition(&compat, text).unwrap(), truth, "{text}");
+        assert!(!has_warned(), "{text}");
+    }
+    assert!(condition(&allowed, "word").unwrap() && has_warned());
+    for (text, truth) in [("empty", false), ("{{ empty }}", false), ("none", false), (" ", true)] {
         assert_eq!(condition(&allowed, text).unwrap(), truth, "{text}");
     }
-    assert!(!allowed.loader.take_warnings().is_empty());
-    assert!(compat.loader.take_warnings().is_empty());
 }
 
 #[test]

@@ -59,7 +59,6 @@ impl Scope for Variables {
 
 struct World {
     templar: Arc<Templar>,
-    loader: Arc<Loader>,
     scope: Arc<dyn Scope>,
     folder: TempDir,
     /// How often a host, or the list of them, has been asked for.
@@ -87,7 +86,7 @@ impl World {
             Arc::new(own.remove("hosts").and_then(|hosts| hosts.as_map().cloned()).unwrap_or_default());
         let (folder, loader) = (TempDir::new().unwrap(), Arc::new(loader));
         let config = crate::config::Config { no_bridge: true, ..Default::default() };
-        let bridge = crate::bridge::Bridge::new(config.into(), &loader, Map::new());
+        let bridge = crate::bridge::Bridge::new(config.into(), loader.keyring(), Map::new());
         let hosts_visited = Arc::<AtomicUsize>::default();
         own.insert("playbook_dir", folder.path());
         let scope = Arc::new(Variables {
@@ -96,7 +95,7 @@ impl World {
             folder: folder.path().to_owned(),
             hosts_visited: hosts_visited.clone(),
         });
-        Self { templar: Templar::new(loader.clone(), bridge, options), loader, scope, folder, hosts_visited }
+        Self { templar: Templar::new(loader, bridge, options), scope, folder, hosts_visited }
     }
 
     fn write(&self, name: &str, content: &str) -> PathBuf {

@@ -1,7 +1,7 @@
 //! Answers recorded from real Ansible. `scripts/record-templates` records them again.
 
 use super::World;
-use crate::template::json;
+use crate::python::json;
 use crate::value::Value;
 
 #[test]

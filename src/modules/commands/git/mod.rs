@@ -9,13 +9,14 @@ use futures_util::join;
 use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
 use crate::modules::files::paths::{self, HostPath};
-use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
+use crate::secrets::masker;
 use crate::target::{Command, quote};
 use repository::{Repository, finished};
 use version::{Version, is_commit, resolve};
 
 pub const MODULE: Module =
-    Module::resource::<Git>("ansible.builtin.git", "Check out a version of a Git repository.");
+    Module::resource::<Git>("ansible.builtin.git", "Check out a version of a Git repository.", Place::Host);
 
 arguments! {
     struct Git {
@@ -329,7 +330,7 @@ impl Git {
             false => self.repo.clone(),
         };
         if let Some(password) = url::Url::parse(&url).ok().as_ref().and_then(url::Url::password) {
-            context.masker().add(password);
+            masker().add(password);
         }
         let git = match &self.umask {
             Some(umask) if u32::from_str_radix(umask, 8).is_ok_and(|bits| bits <= 0o777) => {

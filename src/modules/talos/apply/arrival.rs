@@ -7,7 +7,7 @@ use super::{Job, Mode};
 use crate::error::{Error, Result};
 use crate::modules::Context;
 use crate::talos::api::{self, ApplyMode, Cause, Client, Maintenance, NodeState};
-use crate::talos::cluster::etcd::{self, Survey};
+use crate::talos::cluster::etcd::{self, ForeseenTasks};
 use crate::talos::cluster::{Cluster, Record};
 
 pub enum Found {
@@ -65,7 +65,7 @@ pub async fn look(cluster: &Cluster, job: &Job, context: &Context) -> Result<Fou
         Ok(NodeState::Maintenance(maintenance)) => {
             let admit = async {
                 vouch(cluster, job, &maintenance, record.configured)?;
-                job.check_hardware(&maintenance.client, None, context).await
+                job.check_hardware(&maintenance.client, None).await
             };
             admit.await.map(|()| Found::New(maintenance))
         }
@@ -112,8 +112,7 @@ fn vouch(cluster: &Cluster, job: &Job, maintenance: &Maintenance, was_configured
             cluster.known.path.display()
         ))
         .with_hint(format!(
-            "if you wiped it, run once with -e noble_talos_reinstalled={} (the argument 'reinstalled'), \
-             or pin the fingerprint on its console",
+            "if you wiped it, run once with the argument reinstalled={}, or pin the fingerprint on its console",
             job.node.name()
         ))),
         None => Ok(()),
@@ -194,5 +193,5 @@ async fn configure(
 async fn awaits_bootstrap(cluster: &Cluster, job: &Job) -> bool {
     job.config.as_ref().is_some_and(|config| !config.is_control_plane())
         && !cluster.is_in_maintenance(job.first_address()).await
-        && matches!(etcd::survey(cluster).await, Ok(Survey::Absent))
+        && matches!(etcd::survey(cluster).await, Ok(ForeseenTasks::Absent))
 }

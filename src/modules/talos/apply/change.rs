@@ -3,8 +3,10 @@
 use super::Job;
 use crate::error::{Context as _, Error, Result};
 use crate::modules::Context;
+use crate::secrets::masker;
+use crate::talos::Version;
 use crate::talos::api::Client;
-use crate::talos::cluster::{Cluster, MachineConfig, Programs, Release};
+use crate::talos::cluster::{Cluster, MachineConfig, Programs};
 
 pub struct Change {
     pub before: MachineConfig,
@@ -13,7 +15,7 @@ pub struct Change {
     /// `before` is a config that somebody has staged, and the running one is right.
     pub only_saves: bool,
     /// Of the node's Talos.
-    pub minor: u16,
+    pub minor: u32,
     /// Whether one of its Kubernetes programs is at fault, which this change may cure.
     pub is_ailing: bool,
 }
@@ -27,7 +29,7 @@ pub async fn plan(
 ) -> Result<Option<Change>> {
     let wanted = job.config()?;
     let (running, saved) = tokio::try_join!(client.running_config(), client.saved_config())?;
-    let parse = |text| MachineConfig::parse(text, "the node's config", context.masker());
+    let parse = |text| MachineConfig::parse(text, "the node's config", masker());
     // Somebody has staged a config, or is trying one.
     let pending = saved.filter(|saved| *saved != running).map(parse).transpose()?;
     let running = parse(running)?;
@@ -35,7 +37,7 @@ pub async fn plan(
     if has_it && pending.is_none() {
         return Ok(None);
     }
-    let minor = Release::parse(&client.version().await?)?.minor;
+    let minor = Version::parse(&client.version().await?)?.minor;
     let persist = |pending: Option<MachineConfig>| {
         let before = pending.filter(|pending| !pending.means_the_same_as(wanted));
         Ok(before.map(|before| Change {
@@ -56,7 +58,7 @@ pub async fn plan(
         return Err(Error::failed(format!("the machine at this address is {}", other.name()))
             .with_hint("check the nodes' addresses in the talconfig"));
     }
-    job.check_hardware(client, Some(&running), context).await?;
+    job.check_hardware(client, Some(&running)).await?;
     let needs_boot = wanted.needs_boot(&running, minor);
     // Even a rehearsal would cancel the revert of a config that is being tried.
     let reboots = if context.check_mode && pending.is_some() {

@@ -8,8 +8,9 @@ use super::Job;
 use crate::error::Result;
 use crate::kube;
 use crate::modules::talos::kubernetes;
+use crate::talos::Version;
 use crate::talos::api::{Address, Client};
-use crate::talos::cluster::{Cluster, Installer, Node, Release, etcd};
+use crate::talos::cluster::{Cluster, Installer, Node, etcd};
 
 /// A machine that something in the cluster knows of.
 struct Sighting {
@@ -45,7 +46,7 @@ async fn other_image(job: &Job, client: &Client) -> Result<Option<String>> {
         Err(failure) if failure.is_passing() => return Ok(None),
         other => other?,
     };
-    let (name, release) = (job.node.name(), Release::parse(&version)?);
+    let (name, release) = (job.node.name(), Version::parse(&version)?);
     let difference = match release.cmp(&target.release) {
         _ if target.is_running(&release, &extensions) => return Ok(None),
         std::cmp::Ordering::Less => {

@@ -16,18 +16,23 @@ use super::etcd_snapshot;
 use super::nodes::{Selection, per_node};
 use super::rollout::{self, Care, Rollout};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::modules::{Action, Call, Context, Diff, Module, Outcome, arguments, choices};
+use crate::modules::{Action, Call, Conduct, Context, Diff, Module, Outcome, Place, arguments, choices};
+use crate::secrets::masker;
 use crate::talos::api::{Address, Client, Fingerprint};
 use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, all_or_errors, etcd, find_node, hardware};
 use crate::value::{Map, Value, map};
+use crate::warnings::warn;
 use arrival::{Arrival, Found};
 use change::Change;
 use update::Update;
 use versions::Versions;
 
-pub const MODULE: Module =
-    Module::action::<Apply>("rplay.talos.apply", "Give Talos nodes their machine configs, where they differ");
+pub const MODULE: Module = Module::action::<Apply>(
+    "rplay.talos.apply",
+    "Give Talos nodes their machine configs, where they differ",
+    Place::Controller,
+    Conduct::Converges,
+);
 
 choices! {
     enum Mode {
@@ -86,15 +91,10 @@ impl Job {
         Ok(Record { configured: record.configured || self.is_member, ..record })
     }
 
-    async fn check_hardware(
-        &self,
-        client: &Client,
-        running: Option<&MachineConfig>,
-        context: &Context,
-    ) -> Result<()> {
+    async fn check_hardware(&self, client: &Client, running: Option<&MachineConfig>) -> Result<()> {
         let Some(config) = self.config.as_ref().filter(|_| self.checks_hardware) else { return Ok(()) };
         for doubt in hardware::check(client, config, running).await? {
-            context.services.loader.warn(self.node.blame(Error::failed(doubt)));
+            warn(self.node.blame(Error::failed(doubt)));
         }
         Ok(())
     }
@@ -172,9 +172,9 @@ impl Action for Apply {
         if !call.check_mode && !changes.is_empty() {
             // A kubelet must not be newer than the API servers. A node that is ailing has the least to lose.
             changes.sort_by_key(|(_, change, _)| (!change.before.is_control_plane(), !change.is_ailing));
-            let rollout = &Rollout::begin(cluster, &self.care, call).await?;
+            let rollout = &Rollout::begin(cluster, &self.care).await?;
             let mut course =
-                Course::new("the change", cluster, changes.iter().map(|(job, ..)| &job.node).collect(), call);
+                Course::new("the change", cluster, changes.iter().map(|(job, ..)| &job.node).collect());
             let mut ailing = changes.iter().filter(|(_, change, _)| change.is_ailing).count();
             for (job, change, warnings) in changes {
                 ailing -= usize::from(change.is_ailing);
@@ -214,8 +214,7 @@ fn with_drift(mut outcome: Outcome, drift: Vec<String>, check_mode: bool) -> Out
     if !drift.is_empty() && check_mode {
         let earlier = outcome.fields.get("msg").filter(|_| outcome.changed).map(Value::to_string);
         outcome.set("msg", earlier.into_iter().chain(drift.clone()).collect::<Vec<_>>().join("; "));
-        outcome.fields.remove("unknown");
-        (outcome.changed, outcome.skipped) = (true, false);
+        (outcome.changed, outcome.skipped, outcome.unknown) = (true, false, false);
     }
     outcome.warnings.extend(drift.clone());
     outcome.with("drift", drift)
@@ -231,7 +230,7 @@ impl Apply {
         snapshot: &mut Option<PathBuf>,
         context: &Context,
     ) -> Result<()> {
-        let versions = Versions::read(cluster, jobs, new, context).await?;
+        let versions = Versions::read(cluster, jobs, new).await?;
         if !self.allow_any_kubernetes_version {
             versions.check()?;
         }
@@ -284,13 +283,13 @@ fn read_config(context: &Context, cluster: &Cluster, node: &Node) -> Result<Opti
     let (text, name) = match (&node.content, &node.config_file) {
         (Some(content), _) => (content.clone(), "its config".to_owned()),
         (None, Some(path)) if cluster.identity.is_none() && !path.exists() => return Ok(None),
-        (None, Some(path)) => (files::read_text(path)?, path.display().to_string()),
+        (None, Some(path)) => (context.services.loader.text(path)?, path.display().to_string()),
         (None, None) => {
             return Err(Error::failed("no config_file is given for it")
                 .with_hint("pass the nodes that rplay.talos.config returns as cluster_nodes"));
         }
     };
-    let config = MachineConfig::parse(text, &name, context.masker())?;
+    let config = MachineConfig::parse(text, &name, masker())?;
     cluster.identity.as_ref().map_or(Ok(()), |identity| config.check_authority(identity))?;
     Ok(Some(config))
 }

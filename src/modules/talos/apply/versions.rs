@@ -4,8 +4,9 @@ use futures_util::future::join_all;
 
 use super::Job;
 use crate::error::{Error, Result};
-use crate::modules::Context;
-use crate::talos::cluster::{Cluster, Component, MachineConfig, Node, Programs, Release, join_errors};
+use crate::secrets::masker;
+use crate::talos::Version;
+use crate::talos::cluster::{Cluster, Component, MachineConfig, Node, Programs, join_errors};
 
 const OVERRIDE: &str = "allow_any_kubernetes_version";
 
@@ -18,7 +19,7 @@ struct Running<'a> {
 
 impl Running<'_> {
     /// A config without an image runs Talos's default, which only the node can tell.
-    fn release(&self, component: Component) -> Result<Release> {
+    fn release(&self, component: Component) -> Result<Version> {
         release(component, self.config.image(component).or(self.programs.image(component)))
     }
 }
@@ -31,12 +32,7 @@ pub struct Versions<'a> {
 
 impl<'a> Versions<'a> {
     /// `jobs` are the nodes that may get a config, and `new` those among them that are in maintenance mode.
-    pub async fn read(
-        cluster: &'a Cluster,
-        jobs: &[&'a Job],
-        new: &[&Node],
-        context: &Context,
-    ) -> Result<Self> {
+    pub async fn read(cluster: &'a Cluster, jobs: &[&'a Job], new: &[&Node]) -> Result<Self> {
         let is_among = |node: &Node, nodes: &[&Node]| nodes.iter().any(|other| other.address == node.address);
         let wanted: Vec<_> = jobs.iter().filter_map(|job| Some((&job.node, job.config.as_ref()?))).collect();
         let chosen: Vec<_> = wanted.iter().map(|(node, _)| *node).collect();
@@ -49,7 +45,7 @@ impl<'a> Versions<'a> {
         loop {
             let readings = nodes.iter().map(|node| async move {
                 let client = cluster.connect(&node.address).await?;
-                let config = MachineConfig::running_on(&client, context.masker()).await?;
+                let config = MachineConfig::running_on(&client, masker()).await?;
                 Result::<Running>::Ok(Running { node, config, programs: Programs::all(&client).await? })
             });
             let (mut running, mut silent) = (Vec::new(), Vec::new());
@@ -155,8 +151,8 @@ fn moves(running: Option<&Running>, config: &MachineConfig) -> Vec<Component> {
     Component::ALL.into_iter().filter(is_moved).collect()
 }
 
-fn release(component: Component, image: Option<&str>) -> Result<Release> {
-    image.ok_or_else(|| Error::failed("the config names no image")).and_then(Release::of_image).map_err(
+fn release(component: Component, image: Option<&str>) -> Result<Version> {
+    image.ok_or_else(|| Error::failed("the config names no image")).and_then(Version::of_image).map_err(
         |error| {
             error
                 .context(format_args!(

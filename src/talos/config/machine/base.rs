@@ -4,7 +4,7 @@ use super::document;
 use crate::talos::config::bundle::Bundle;
 use crate::talos::config::dialect::Fields;
 use crate::talos::config::talconfig::{Cluster, Role};
-use crate::talos::config::version::NETWORK_DOCUMENTS;
+use crate::talos::version::NETWORK_DOCUMENTS;
 use crate::value::{Map, Value, map};
 
 /// The main document, and those that come with it.

@@ -9,8 +9,8 @@ use crate::talos::config::bundle::Bundle;
 use crate::talos::config::dialect::{self, Fields, Raw};
 use crate::talos::config::schema::{Decoder, Shape, Unknown, template_view};
 use crate::talos::config::talconfig::{Cluster, Node};
-use crate::talos::config::version::NETWORK_DOCUMENTS;
 use crate::talos::config::{patch, template};
+use crate::talos::version::NETWORK_DOCUMENTS;
 use crate::value::{Map, Value, map};
 
 /// Node fields that go into the main document as they are.

@@ -7,8 +7,9 @@ use super::{Cluster, Node, Role};
 use crate::error::{Error, Result};
 use crate::talos::config::dialect::Fields;
 use crate::talos::config::output::RESERVED_NAMES;
-use crate::talos::config::version::Version;
+use crate::talos::version::Version;
 use crate::value::Value;
+use crate::warnings::warn;
 
 fn fault(subject: &Value, message: impl Into<String>) -> Error {
     Error::parse(message).at(subject.position())
@@ -20,7 +21,7 @@ pub fn required(settings: &Value, fields: &[&str], owner: &str) -> Result<()> {
 }
 
 pub fn version(settings: &Value, field: &str) -> Result<Version> {
-    Version::parse(settings.text(field)).ok_or_else(|| {
+    Version::parse(settings.text(field)).map_err(|_| {
         fault(settings.at(field), format!("{field} must be a whole release, in the form v1.MINOR.PATCH"))
     })
 }
@@ -37,9 +38,9 @@ pub fn kubernetes_version(settings: &Value, talos: &Version) -> Result<Version> 
 
 pub fn contract(settings: &Value, talos: &Version) -> Result<u32> {
     let text = settings.text("configContract");
-    match Version::parse(text).or_else(|| Version::parse(&format!("{text}.0"))) {
+    match Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0"))) {
         _ if text.is_empty() => Ok(talos.minor),
-        Some(pinned) if pinned.minor <= talos.minor => Ok(pinned.minor),
+        Ok(pinned) if pinned.minor <= talos.minor => Ok(pinned.minor),
         _ => Err(fault(
             settings.at("configContract"),
             "configContract must be like v1.13, and no newer than talosVersion",
@@ -82,7 +83,7 @@ pub fn cluster(cluster: &Cluster) -> Result<()> {
     }
     if cluster.nodes.iter().all(|node| node.role == Role::Worker) {
         let warning = fault(cluster.settings.at("nodes"), "no node has controlPlane: true");
-        cluster.environment.loader.warn(warning);
+        warn(warning);
     }
     Ok(())
 }

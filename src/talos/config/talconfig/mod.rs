@@ -10,9 +10,10 @@ use super::environment::Environment;
 use super::image::Image;
 use super::schema::{self, Decoder, Shape, Unknown};
 use super::template;
-use super::version::{CONTRACTS, Version};
 use crate::error::{Error, Position, Result};
+use crate::talos::version::{CONTRACTS, Version};
 use crate::value::{Value, map};
+use crate::warnings::warn;
 
 pub struct Cluster {
     pub path: PathBuf,
@@ -96,7 +97,7 @@ impl Cluster {
         environment.substitute_yaml(&mut raw)?;
         let mut decoder = Decoder::new(u32::MAX, Unknown::Warn);
         let settings = Value::from(decoder.record(&raw, schema::record("Talconfig"), "")?);
-        decoder.warnings.into_iter().for_each(|warning| environment.loader.warn(warning));
+        decoder.warnings.into_iter().for_each(|warning| warn(warning));
         Self::new(path, settings, environment).map_err(|error| error.at(&start))
     }
 
@@ -106,7 +107,7 @@ impl Cluster {
             true => check::version(&settings, "talosVersion")?,
             false => {
                 let assumed = Version::default_talos();
-                environment.loader.warn(Error::parse(format!(
+                warn(Error::parse(format!(
                     "{} has no talosVersion, so {assumed} is assumed",
                     path.display()
                 )));
@@ -190,7 +191,7 @@ impl Cluster {
         ))
         .at(field.position())
         .with_hint(format!(
-            "{pin}render the configs with another tool and run with -e noble_talos_genconfig=false"
+            "{pin}render the configs with another tool and run rplay.talos.config with the argument generate=false"
         )))
     }
 

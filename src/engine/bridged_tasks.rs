@@ -9,6 +9,7 @@ use crate::bridge::Route;
 use crate::error::{Error, Position, Result};
 use crate::modules::registry;
 use crate::playbook::{Action, Inherited, Playbook, Reader, Step, Task};
+use crate::python::fnmatch::{self, Syntax};
 use crate::template::is_template;
 use crate::value::{Map, Value, map};
 use crate::vars::PlayVars;
@@ -50,7 +51,7 @@ impl Finding {
 
 /// The tasks of a playbook, with those of the includes that can be read in advance.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct ForeseenTasks {
     /// Whether an include whose name is a template stands for every file that could match.
     guesses: bool,
     pub tasks: Vec<(Arc<Task>, Arc<PlayVars>)>,
@@ -59,18 +60,18 @@ pub(super) struct Survey {
     followed: HashSet<String>,
 }
 
-impl Survey {
+impl ForeseenTasks {
     pub fn of(playbooks: &[Playbook], runner: &Runner, guesses: bool) -> Self {
-        let mut survey = Self { guesses, ..Self::default() };
+        let mut foreseen = Self { guesses, ..Self::default() };
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
-            let mut next = survey.tasks.len();
-            survey.add(&play.steps, &play.handlers, &play.vars);
-            while let Some((task, vars)) = survey.tasks.get(next).cloned() {
-                survey.follow(&task, &vars, runner);
+            let mut next = foreseen.tasks.len();
+            foreseen.add(&play.steps, &play.handlers, &play.vars);
+            while let Some((task, vars)) = foreseen.tasks.get(next).cloned() {
+                foreseen.follow(&task, &vars, runner);
                 next += 1;
             }
         }
-        survey
+        foreseen
     }
 
     fn add(&mut self, steps: &[Step], handlers: &[Vec<Arc<Task>>], vars: &Arc<PlayVars>) {
@@ -162,12 +163,13 @@ fn files_like(name: &str, includer: &Path) -> Vec<Map> {
     }
     let (subfolder, pattern) = pattern.rsplit_once('/').unwrap_or(("", &pattern));
     let folder = includer.with_file_name(if subfolder.contains('*') { "" } else { subfolder });
-    let Ok(glob) = globset::Glob::new(pattern).map(|glob| glob.compile_matcher()) else { return Vec::new() };
     let mut paths: Vec<_> =
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| {
         path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml")
-            && path.file_name().is_some_and(|name| glob.is_match(name))
+            && path
+                .file_name()
+                .is_some_and(|name| fnmatch::matches(pattern, &name.to_string_lossy(), Syntax::Shell))
     });
     paths.sort();
     paths.iter().map(|path| map! { "file" => path.as_path() }).collect()
@@ -194,7 +196,7 @@ impl Runner {
                     .filter_map(Value::as_map);
                 let module = registry::find(name)?;
                 let lacking = layers.chain([&task.arguments.named]).find_map(|layer| module.lacks(layer))?;
-                let can = self.library.templar.bridge().check_parameter(name, &lacking, &self.library.loader);
+                let can = self.library.bridge.check_parameter(name, &lacking);
                 Some((format!("{name} with '{lacking}'"), can))
             }
         }
@@ -203,7 +205,7 @@ impl Runner {
     /// Names the bridged tasks, or under `--no-bridge` refuses the first that is not behind an include.
     pub(super) fn announce_bridged(&mut self, playbooks: &[Playbook]) -> Result<()> {
         let library = self.library.clone();
-        let bridge = library.templar.bridge();
+        let bridge = &library.bridge;
         if library.config.no_bridge {
             let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
             for task in plays.flat_map(|play| tasks_in(&play.steps, &play.handlers)) {
@@ -212,8 +214,8 @@ impl Runner {
                 }
             }
         }
-        let survey = bridge.looking_ahead(|| Survey::of(playbooks, self, false));
-        self.announce(survey.tasks.into_iter().map(|(task, _)| task));
+        let foreseen = bridge.looking_ahead(|| ForeseenTasks::of(playbooks, self, false));
+        self.announce(foreseen.tasks.into_iter().map(|(task, _)| task));
         Ok(())
     }
 
@@ -223,7 +225,7 @@ impl Runner {
     }
 
     fn announce(&mut self, tasks: impl Iterator<Item = Arc<Task>>) {
-        let bridge = self.library.templar.bridge();
+        let bridge = &self.library.bridge;
         let (mut bridged, mut doomed) = (String::new(), String::new());
         for task in tasks {
             let Some((subject, can)) = self.foreign_part(&task) else { continue };

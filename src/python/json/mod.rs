@@ -4,7 +4,7 @@ mod reader;
 
 use std::fmt::Write;
 
-pub(super) use reader::loads;
+pub use reader::loads;
 
 use crate::value::{Value, float_repr};
 
@@ -14,7 +14,7 @@ pub fn dumps(value: &Value, indent: Option<usize>, sort_keys: bool, ensure_ascii
     Layout { indent: indent.as_deref(), between_items, after_key: ": ", sort_keys, ensure_ascii }.dump(value)
 }
 
-pub(super) struct Layout<'a> {
+pub struct Layout<'a> {
     pub indent: Option<&'a str>,
     pub between_items: &'a str,
     pub after_key: &'a str,

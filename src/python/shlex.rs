@@ -1,40 +1,51 @@
-//! Splits a command line into words as Python's `shlex` does: quotes count, and nothing else of a shell.
+//! Splits a line into words as Python's `shlex` does: quotes count, and nothing else of a shell.
 
 use crate::error::{Error, Result};
 
+/// Why a line cannot be split.
+pub enum Flaw {
+    OpenQuote,
+    FinalBackslash,
+    /// Only where comments count, since such a line is typed by hand.
+    NoBreakSpace,
+}
+
+/// The words of a command line.
 pub fn split(line: &str) -> Result<Vec<String>> {
-    let unfinished = |problem: &str| {
+    words(line, false).map_err(|flaw| {
+        let problem = match flaw {
+            Flaw::FinalBackslash => "it ends with a backslash",
+            Flaw::OpenQuote | Flaw::NoBreakSpace => "No closing quotation",
+        };
         Error::failed(format!("cannot split the command into words: {problem}"))
             .with_hint("balance the quotes, or give the words as a list")
-    };
+    })
+}
+
+/// With `comments`, an unquoted `#` starts one, even within a word.
+pub fn words(line: &str, comments: bool) -> Result<Vec<String>, Flaw> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;
     let mut characters = line.chars();
     while let Some(character) = characters.next() {
-        if quote.is_none() && matches!(character, ' ' | '\t' | '\r' | '\n') {
-            words.extend(word.take());
-            continue;
-        }
-        let word = word.get_or_insert_default();
         match (quote, character) {
-            (None, '\'' | '"') => quote = Some(character),
+            (None, ' ' | '\t' | '\r' | '\n') => words.extend(word.take()),
+            (None, '#') if comments => break,
+            (None, '\u{a0}') if comments => return Err(Flaw::NoBreakSpace),
+            (None, '\'' | '"') => (quote, word) = (Some(character), Some(word.unwrap_or_default())),
             (Some(open), _) if open == character => quote = None,
             (None | Some('"'), '\\') => {
-                let next = characters.next().ok_or_else(|| unfinished("it ends with a backslash"))?;
-                if quote.is_some() && !matches!(next, '"' | '\\') {
-                    word.push('\\');
-                }
+                let (next, word) =
+                    (characters.next().ok_or(Flaw::FinalBackslash)?, word.get_or_insert_default());
+                word.extend((quote.is_some() && !matches!(next, '"' | '\\')).then_some('\\'));
                 word.push(next);
             }
-            _ => word.push(character),
+            _ => word.get_or_insert_default().push(character),
         }
     }
-    if quote.is_some() {
-        return Err(unfinished("No closing quotation"));
-    }
     words.extend(word);
-    Ok(words)
+    if quote.is_some() { Err(Flaw::OpenQuote) } else { Ok(words) }
 }
 
 /// The first word, and the rest of the line as it was written.

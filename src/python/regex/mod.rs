@@ -12,6 +12,8 @@ use crate::sync::lock;
 
 use replacement::Replacement;
 
+const LONGEST_RESULT: usize = 256 << 20;
+
 const MAX_BACKTRACKS: usize = 20_000_000;
 const MAX_CACHED_PATTERNS: usize = 1024;
 
@@ -134,7 +136,12 @@ impl Regex {
         for found in &matches {
             out.push_str(&text[copied..found.range().start]);
             replacement.write(found, &mut out);
-            super::limits::check_text(out.len())?;
+            if out.len() > LONGEST_RESULT {
+                return Err(Error::failed(format!(
+                    "a replacement may make at most {} MiB of text",
+                    LONGEST_RESULT >> 20
+                )));
+            }
             copied = found.range().end;
         }
         out.push_str(&text[copied..]);

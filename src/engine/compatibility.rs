@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::survey::Survey;
+use super::bridged_tasks::ForeseenTasks;
 use super::{Finding, Runner, Standing, connection};
 use crate::bridge::PluginKind;
 use crate::error::{Error, Position, Result, Source};
+use crate::modules::{Payload, registry};
 use crate::playbook::{Action, Play, Playbook, Task};
 use crate::target::BecomeMethod;
 use crate::template::{self, Scope, is_template, outline};
@@ -26,7 +27,7 @@ struct Checkup<'a> {
 
 impl Runner {
     /// Sorted by standing, subject and place.
-    pub fn check_up(&mut self, playbooks: &[Playbook]) -> Result<Vec<Finding>> {
+    pub fn check_compatibility(&mut self, playbooks: &[Playbook]) -> Result<Vec<Finding>> {
         let mut scopes = Vec::new();
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             // The hosts may be named by a variable that only the run has.
@@ -36,7 +37,7 @@ impl Runner {
                 scopes.push((play, variables?.in_play(&play.vars, &self.library.templar)?));
             }
         }
-        let Survey { tasks, gaps, .. } = Survey::of(playbooks, self, true);
+        let ForeseenTasks { tasks, gaps, .. } = ForeseenTasks::of(playbooks, self, true);
         let mut checkup =
             Checkup { runner: self, findings: gaps, seen_files: HashSet::new(), verdicts: HashMap::new() };
         checkup.inventory_plugins();
@@ -62,7 +63,7 @@ impl Runner {
 
 impl Checkup<'_> {
     fn inventory_plugins(&mut self) {
-        let bridge = self.runner.library.templar.bridge();
+        let bridge = &self.runner.library.bridge;
         for (name, position) in &self.runner.store.inventory().plugins {
             let can = bridge.usable().and_then(|_| bridge.find(PluginKind::Inventory, name));
             self.findings.push(Finding::foreign(format!("inventory plugin {name}"), can, position));
@@ -94,7 +95,7 @@ impl Checkup<'_> {
         for layers in [&vars.role_defaults, &vars.role_vars, &vars.role_params, &vars.vars] {
             layers.iter().for_each(|layer| self.variables(layer, position));
         }
-        if task.native_name() == "ansible.builtin.set_fact" {
+        if payload(task) == Some(Payload::Variables) {
             self.variables(&task.arguments.named, position);
         }
         if let Some(looping) = &task.control.looping {
@@ -109,8 +110,11 @@ impl Checkup<'_> {
                 .iter()
                 .for_each(|folder| self.file(&role.path.join(folder), *folder == "vars", 0));
         }
-        let source =
-            task.arguments.named.get("src").filter(|_| task.native_name() == "ansible.builtin.template");
+        let source = if let Some(Payload::Template(name)) = payload(task) {
+            task.arguments.named.get(name)
+        } else {
+            None
+        };
         if let Some(path) =
             source.and_then(|name| template::find_file(&scope, "templates", name.as_str()?).ok())
         {
@@ -120,7 +124,7 @@ impl Checkup<'_> {
     }
 
     fn module(&mut self, task: &Task) {
-        let bridge = self.runner.library.templar.bridge();
+        let bridge = &self.runner.library.bridge;
         self.findings.push(match self.runner.foreign_part(task) {
             _ if !matches!(task.action, Action::Module) => return,
             Some((subject, can)) => {
@@ -135,8 +139,11 @@ impl Checkup<'_> {
 
     fn conditions(&mut self, task: &Task, scope: &Variables) {
         let control = &task.control;
-        let asserted =
-            task.arguments.named.get("that").filter(|_| task.native_name() == "ansible.builtin.assert");
+        let asserted = if let Some(Payload::Conditions(name)) = payload(task) {
+            task.arguments.named.get(name)
+        } else {
+            None
+        };
         let asserted = asserted.map_or(&[][..], |that| that.as_list().unwrap_or(std::slice::from_ref(that)));
         let lists =
             [&task.inherited.when, &control.changed_when, &control.failed_when, &control.until, asserted];
@@ -242,4 +249,8 @@ impl Checkup<'_> {
             other => Finding::foreign(subject, other.as_ref().map(drop).map_err(Error::clone), position),
         });
     }
+}
+
+fn payload(task: &Task) -> Option<Payload> {
+    registry::find(task.native_name())?.payload
 }

@@ -1,11 +1,12 @@
 //! Python's `json.loads`. Unlike serde_json it keeps long integers and floats exact, and reads `NaN`.
 
 use crate::error::{Error, Result};
-use crate::template::limits;
 use crate::value::{Map, Value};
 
+const DEEPEST: usize = 500;
+
 pub fn loads(text: &str) -> Result<Value> {
-    let mut reader = Reader { text, rest: text };
+    let mut reader = Reader { text, rest: text, depth: 0 };
     let value = reader.value()?;
     reader.skip_space();
     if reader.rest.is_empty() { Ok(value) } else { Err(reader.expected("the end")) }
@@ -14,11 +15,11 @@ pub fn loads(text: &str) -> Result<Value> {
 struct Reader<'a> {
     text: &'a str,
     rest: &'a str,
+    depth: usize,
 }
 
 impl Reader<'_> {
     fn value(&mut self) -> Result<Value> {
-        let _level = limits::descend()?;
         if self.eat("[") {
             return self.sequence("]", Self::value).map(Value::from);
         }
@@ -49,6 +50,10 @@ impl Reader<'_> {
     }
 
     fn sequence<T>(&mut self, end: &str, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.depth += 1;
+        if self.depth > DEEPEST {
+            return Err(Error::failed("the JSON is nested too deeply"));
+        }
         let mut items = Vec::new();
         while !self.eat(end) {
             if !items.is_empty() && !self.eat(",") {
@@ -56,6 +61,7 @@ impl Reader<'_> {
             }
             items.push(item(self)?);
         }
+        self.depth -= 1;
         Ok(items)
     }
 

@@ -1,8 +1,10 @@
-//! Shell-style patterns, as in file names and in OpenSSH's host lists.
+//! Shell-style patterns, as Python's `fnmatch` reads them, and the simpler ones of OpenSSH and Talos.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
-    /// `*` and `?`.
+    /// `*` alone.
+    Star,
+    /// Also `?`.
     Ssh,
     /// Also `[a-z]` and `[!a-z]`.
     Shell,
@@ -52,7 +54,7 @@ fn match_one(pattern: &[char], character: char, syntax: Syntax) -> Option<usize>
             return (class_holds(&pattern[start..end], character) != negated).then_some(end + 1);
         }
     }
-    (first == '?' || first == character).then_some(1)
+    ((first == '?' && syntax != Syntax::Star) || first == character).then_some(1)
 }
 
 fn class_holds(mut class: &[char], character: char) -> bool {
@@ -89,5 +91,6 @@ mod tests {
             assert_eq!(matches(pattern, text, Syntax::Shell), expected, "{pattern} on {text}");
         }
         assert!(matches("[*.lab]:22", "[a.lab]:22", Syntax::Ssh));
+        assert!(matches("a*c", "abc", Syntax::Star) && !matches("a?c", "abc", Syntax::Star));
     }
 }
