@@ -28,7 +28,7 @@ impl VaultFlags {
     pub fn loader(&self, config: &Config) -> Result<Loader> {
         let (keyring, failures) = read_keyring(&self.sources(config), config, false)?;
         let loader = Loader::new(keyring).with_settings(loader_settings(config));
-        config.warnings.iter().cloned().chain(failures).for_each(|warning| warn(warning));
+        config.warnings.iter().cloned().chain(failures).for_each(warn);
         Ok(loader)
     }
 

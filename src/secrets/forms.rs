@@ -68,10 +68,7 @@ fn escaped_forms(text: &str) -> BTreeSet<String> {
     forms.extend(
         shlex::split(text).map(|words| words.join(" ")).ok().filter(|words| words.len() >= SHORTEST_FRAGMENT),
     );
-    forms.extend([
-        json_text(text, true).chars().map(safe_in_html).collect(),
-        text.chars().map(yaml_escape).collect(),
-    ]);
+    forms.insert(json_text(text, true).chars().map(safe_in_html).collect());
     for _ in 0..2 {
         let quoted = |form: &String| {
             [json_text(form, true), json_text(form, false), unquoted(&Value::from(form).repr())]
@@ -92,16 +89,6 @@ fn unquoted(quoted: &str) -> String {
 /// As the `tojson` filter writes it.
 fn safe_in_html(symbol: char) -> String {
     if "<>&'".contains(symbol) { format!("\\u{:04x}", u32::from(symbol)) } else { symbol.into() }
-}
-
-/// Within YAML's double quotes, when only ASCII is allowed.
-fn yaml_escape(symbol: char) -> String {
-    match u32::from(symbol) {
-        0..0x80 => json_text(&symbol.to_string(), true),
-        code @ 0x80..0x100 => format!("\\x{code:02X}"),
-        code @ 0x100..0x10000 => format!("\\u{code:04X}"),
-        code => format!("\\U{code:08X}"),
-    }
 }
 
 /// The base64 characters that `secret` alone decides, at each of its three alignments in longer text.

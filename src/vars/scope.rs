@@ -180,7 +180,7 @@ impl Scope for Variables {
 
     fn host(&self, name: &str) -> Option<Arc<dyn Scope>> {
         let variables = Self::new(&self.store).on_host(&self.store.inventory().canonical_name(name)?);
-        variables.map_err(|error| warn(error)).ok().map(Self::into_scope)
+        variables.map_err(warn).ok().map(Self::into_scope)
     }
 
     fn host_names(&self) -> Vec<String> {

@@ -269,3 +269,19 @@ fn the_lab_deploy() {
     }
     panic!("only {} of {count} faults struck", tally.total());
 }
+
+/// The deploy writes files that its earlier tasks look for, and none of that may count as a change of their inputs.
+#[test]
+fn a_killed_deploy_resumes() {
+    let site = Site::start(1);
+    for (number, step) in ["Write the kubeconfig", "noble_platform : Install"].into_iter().enumerate() {
+        let mut run = Watched::start(site.deploy().args((number > 0).then_some("--resume")));
+        assert!(run.reach(|name| name.contains(step), Duration::ZERO));
+        run.signal(Signal::KILL);
+        run.finish();
+    }
+    let resumed = Watched::start(site.deploy().arg("--resume")).finish().succeeds();
+    assert!(!resumed.mentions("talos_phase_a"));
+    let again = Watched::start(&mut site.deploy()).finish().succeeds();
+    assert_eq!(again.tasks(None, &["changed"]), [""; 0]);
+}

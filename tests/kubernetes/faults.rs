@@ -1,8 +1,12 @@
 //! Runs that are disturbed while they are under way.
 
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::{Bench, Helm, releases, start_cluster, until};
+use crate::support::run;
 
 #[test]
 fn a_run_survives_a_restart_of_the_api_server() {
@@ -101,4 +105,35 @@ fn a_webhook_that_is_not_ready_is_retried_until_the_deadline() {
         running.join().unwrap().succeeds();
     });
     assert!(!bench.get("configmaps/charted").is_null() && !bench.get("configmaps/plain").is_null());
+}
+
+#[test]
+fn a_change_that_was_cut_off_notifies_its_handler_when_resumed() {
+    let object = "- k8s: {kind: ConfigMap, name: a, namespace: '{{ ns }}', wait: '{{ waits }}', wait_condition: {type: Never}}";
+    let release = releases::task(
+        json!([{"name": "a", "waits": "{{ [{'kind': 'Secret', 'name': 'never'}] if waits else [] }}"}]),
+        "",
+    );
+    for (name, task) in [("cut-object", object), ("cut-release", &release)] {
+        let bench = Bench::new(name, Helm::V4);
+        let playbook = |flags: &[&str]| {
+            let command = bench.playing(&format!("{task}\n  notify: Restart"), flags);
+            let handlers = "  handlers:\n    - {name: Restart, command: touch restarted}\n";
+            bench.project.write("play.yml", bench.project.read("play.yml") + handlers);
+            command
+        };
+        let mut rplay =
+            playbook(&["-e", "{waits: true}"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        until(|| {
+            if task == object {
+                !bench.get("configmaps/a").is_null()
+            } else {
+                bench.revisions("a") == ["deployed"]
+            }
+        });
+        kill_process(Pid::from_child(&rplay), Signal::TERM).unwrap();
+        assert_eq!(rplay.wait().unwrap().code(), Some(99));
+        run(&mut playbook(&["-e", "{waits: false}", "--resume"])).succeeds().recap("localhost", "changed=2");
+        assert!(bench.project.path("restarted").exists());
+    }
 }

@@ -98,3 +98,41 @@ fn a_closed_pipe_does_not_stop_the_run() {
     assert!(status.unwrap().success());
     assert!(project.path("new").is_dir());
 }
+
+#[test]
+fn secrets_are_masked_in_every_form_and_own_words_never() {
+    let project = Project::new();
+    let secrets = r#"
+short: 'ZQa"<b>'
+special: 'ZQquote"and\back<slash> é'
+templated: "ZQbefore-{{ inventory_hostname }}-ZQafter"
+phrase: 'correct ZQhorse "battery" staple'
+"#;
+    project
+        .write("password", "opensesame")
+        .write("vault.yml", secrets)
+        .write("vault.j2", "token = ZQfile{{ 1 + 1 }}\nend\n");
+    project.write(".env", "USER=deploy\nWORD=change\nFIELD=stdout\n");
+    project
+        .rplay(&["vault", "encrypt", "--vault-password-file", "password", "vault.yml", "vault.j2"])
+        .succeeds();
+    let playbook = r#"
+- hosts: localhost
+  gather_facts: false
+  vars_files: [vault.yml]
+  tasks:
+    - debug:
+        msg: ["{{ item | e }}", "{{ item | to_json | to_json }}", "{{ {'a': item | tojson} | to_json }}", "{{ item | to_yaml }}"]
+      loop: "{{ [short, special, templated] }}"
+    - command: true {{ phrase }}
+    - shell: echo {{ phrase | quote }} | tr ' ' '\n'
+    - template: {src: vault.j2, dest: ./made}
+    - command: echo deployed by {{ lookup('rplay.builtin.dotenv', '.env').USER }}
+"#;
+    project
+        .play(playbook, &["--vault-password-file", "password", "--diff", "-v"])
+        .succeeds()
+        .never_prints("ZQ")
+        .prints(r#""stdout": "deployed by ********""#)
+        .prints(r#""changed": true"#);
+}

@@ -31,6 +31,8 @@ echo "$noted" >"state/$name"
 read -r fresh </proc/sys/kernel/random/uuid
 echo "<$fresh>"
 "#;
+/// The time to check a playbook grows with the square of this.
+const MOST_STEPS: usize = 16;
 const SECRET: &str = "tangovictor";
 const RANDOM: &str = "'<' ~ (10 ** 15) | random ~ '>'";
 
@@ -163,7 +165,7 @@ impl Generator {
                     json!({"file": {"path": "{{ item.path }}", "state": "absent"}, "loop": format!("{{{{ {variable}.files }}}}")}),
                 ]
             }
-            ..=8 => vec![
+            6 | 8 => vec![
                 json!({"command": self.step(place, false, &value, ""), "when": "inventory_hostname != 'b'"}),
             ],
             kind => vec![self.nest(kind, place, &variable)],
@@ -222,9 +224,9 @@ fn end_state(project: &Project) -> BTreeMap<String, String> {
     state
 }
 
-/// Returns how many stops it tried.
-fn check(seed: u64, vault: &str) -> usize {
-    let random = StdRng::seed_from_u64(seed);
+/// Returns how many stops it tried, unless the playbook has too many steps. Each `draw` gives another playbook.
+fn check(seed: u64, draw: u64, vault: &str) -> Option<usize> {
+    let random = StdRng::seed_from_u64(seed + (draw << 32));
     let mut generator =
         Generator { random, count: 0, values: vec!["secret".into()], batch: "", includes: Vec::new() };
     let hosts = ["a", "a:b", "a:b", "a:b:c"].choose(&mut generator.random).unwrap();
@@ -254,7 +256,7 @@ fn check(seed: u64, vault: &str) -> usize {
     start(&[]).succeeds();
     let (expected, visits) = (end_state(&project), project.read("visits"));
     let steps: BTreeMap<_, _> = visits.lines().filter_map(|line| line.split_once(' ')).collect();
-    let steps = Vec::from_iter(steps);
+    let steps = Some(Vec::from_iter(steps)).filter(|steps| steps.len() <= MOST_STEPS)?;
     for step in &steps {
         reset();
         // Now and then the resumed run is stopped too.
@@ -292,7 +294,7 @@ fn check(seed: u64, vault: &str) -> usize {
             Vec::from_iter(differences.map(|path| (path, expected.get(path), reached.get(path))));
         assert!(differences.is_empty(), "{story}\npath, expected and reached: {differences:?}");
     }
-    steps.len()
+    Some(steps.len())
 }
 
 #[test]
@@ -310,7 +312,10 @@ fn generated_playbooks_resume_to_the_same_state() {
             threads.spawn(|| {
                 let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for seed in seeds.take_while(|seed| *seed < first + count) {
-                    stops.fetch_add(check(seed, &vault), Ordering::Relaxed);
+                    stops.fetch_add(
+                        (0..).find_map(|draw| check(seed, draw, &vault)).unwrap(),
+                        Ordering::Relaxed,
+                    );
                 }
             });
         }

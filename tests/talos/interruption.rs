@@ -124,3 +124,18 @@ fn an_interrupted_or_failed_rollout_says_how_far_it_got() {
     );
     site.phase_a(&[]).exits(2).prints("the change stopped at cp3 (done: cp2; untouched: none)");
 }
+
+#[test]
+fn a_reboot_needs_no_login_and_is_not_repeated_unasked() {
+    let site = Site::running(nodes(1, 1));
+    let task = "rplay.talos.reboot: {talosconfig: talos/out/talosconfig, nodes: [WORKER], drain: false, check_kubernetes: false}";
+    let task = task.replace("WORKER", &format!("'{}'", site.lab.address("worker1")));
+    let host = "{ansible_connection: ssh, ansible_host: 127.0.0.1, ansible_port: 1}";
+    site.project.write(
+        "reboot.yml",
+        format!("- hosts: localhost\n  gather_facts: false\n  vars: {host}\n  tasks:\n    - {task}\n"),
+    );
+    site.kill_during("reboot.yml", "worker1", "Reboot", Mishap::Hang);
+    site.run("reboot.yml", &["--resume"]).exits(1).prints("was cut off on localhost");
+    site.run("reboot.yml", &["--resume", "--in-flight=repeat"]).succeeds().recap("localhost", "changed=1");
+}

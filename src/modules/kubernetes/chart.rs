@@ -49,7 +49,7 @@ impl ChartArguments {
         let given = self.chart_ref.as_deref().filter(|reference| !reference.is_empty());
         let given = given.ok_or_else(|| Error::failed("missing required arguments: chart_ref"))?;
         let repository = self.chart_repo_url.clone().filter(|url| !url.is_empty());
-        repository.iter().map(String::as_str).chain([given]).for_each(|url| mask_url_password(url));
+        repository.iter().map(String::as_str).chain([given]).for_each(mask_url_password);
         let path = call.local_path(given);
         // A folder that merely shares its name with `REPOSITORY/NAME` is not a chart.
         let is_chart = path.is_file() || path.join("Chart.yaml").exists();

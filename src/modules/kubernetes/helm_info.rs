@@ -69,7 +69,7 @@ impl Action for HelmInfo {
         }
         let manifest = helm::objects(record.manifest())?;
         let hooks = record.hook_manifests().map(helm::objects).collect::<Result<Vec<_>>>()?.concat();
-        manifest.iter().chain(&hooks).for_each(|object| display::mask_secret(object));
+        manifest.iter().chain(&hooks).for_each(display::mask_secret);
         status["manifest"] = manifest.into();
         status["hooks"] = hooks.into();
         status["notes"] = match record.notes() {

@@ -61,7 +61,7 @@ impl Action for HelmTemplate {
         }
         let output =
             helm.run(&arguments, &values.input()).await?.checked().context("cannot render the chart")?;
-        helm::objects(&output.stdout).iter().flatten().for_each(|object| display::mask_secret(object));
+        helm::objects(&output.stdout).iter().flatten().for_each(display::mask_secret);
         let outcome = outcome.with("command", output.command).with("rc", 0);
         Ok(outcome.with("stdout", output.stdout).with("stderr", output.stderr))
     }

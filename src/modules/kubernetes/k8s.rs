@@ -351,7 +351,7 @@ impl K8s {
     }
 
     fn report(&self, call: &Call, change: Change, method: &str, outcome: &mut Outcome) {
-        change.after.iter().for_each(|object| display::mask_secret(object));
+        change.after.iter().for_each(display::mask_secret);
         let shown =
             |object: Option<Json>| object.map(|object| display::hide_fields(object, &self.hidden_fields));
         let (before, after) = (shown(change.before), shown(change.after));

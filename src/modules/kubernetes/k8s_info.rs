@@ -68,7 +68,7 @@ impl Action for K8sInfo {
             let outcome = Outcome::ok().with("resources", Vec::<Value>::new()).with("api_found", false);
             return Ok(outcome.with("msg", format!("the cluster has no kind {kind} in {api_version}")));
         };
-        objects.iter().for_each(|object| display::mask_secret(object));
+        objects.iter().for_each(display::mask_secret);
         let shown: Value =
             objects.into_iter().map(|it| display::hide_fields(it, &self.hidden_fields)).collect();
         Ok(Outcome::ok().with("resources", shown).with("api_found", true))

@@ -117,7 +117,7 @@ pub fn merge_variables(call: &Call<'_>) -> Result<Vec<Term>> {
                 merged = match (&merged, context.variable(&name).unwrap_or_default().checked()?) {
                     (Term::None, value @ (Term::List(_) | Term::Dict(_))) => value,
                     (Term::List(_), value @ Term::List(_)) | (Term::Dict(_), value @ Term::Dict(_)) => {
-                        merge(context, &merged, value, &name, on_override)?
+                        merge(&merged, value, &name, on_override)?
                     }
                     _ => {
                         return Err(Error::failed(format!(
@@ -132,7 +132,7 @@ pub fn merge_variables(call: &Call<'_>) -> Result<Vec<Term>> {
     call.positional.iter().map(merge_all).collect()
 }
 
-fn merge(context: &Context, old: &Term, new: Term, path: &str, on_override: &str) -> Result<Term> {
+fn merge(old: &Term, new: Term, path: &str, on_override: &str) -> Result<Term> {
     let _level = limits::descend()?;
     match (old, &new) {
         (Term::List(_), Term::List(_)) => return Operator::Add.apply(old, &new),
@@ -140,7 +140,7 @@ fn merge(context: &Context, old: &Term, new: Term, path: &str, on_override: &str
             let mut merged = old.entries()?;
             for (key, value) in new.entries()? {
                 let value = match merged.get(&key) {
-                    Some(old) => merge(context, old, value, &format!("{path}.{key}"), on_override)?,
+                    Some(old) => merge(old, value, &format!("{path}.{key}"), on_override)?,
                     None => value,
                 };
                 merged.insert(key, value);

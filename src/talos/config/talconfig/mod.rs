@@ -97,7 +97,7 @@ impl Cluster {
         environment.substitute_yaml(&mut raw)?;
         let mut decoder = Decoder::new(u32::MAX, Unknown::Warn);
         let settings = Value::from(decoder.record(&raw, schema::record("Talconfig"), "")?);
-        decoder.warnings.into_iter().for_each(|warning| warn(warning));
+        decoder.warnings.into_iter().for_each(warn);
         Self::new(path, settings, environment).map_err(|error| error.at(&start))
     }
 
