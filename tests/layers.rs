@@ -106,3 +106,13 @@ fn the_engine_names_no_module() {
 fn rust_names_no_variable_of_the_site() {
     assert_eq!(lines_with("src", "noble_").iter().filter(|line| !line.contains("src/site.rs")).count(), 0);
 }
+
+/// A build script, or the library, that read the site would rebuild everything for each edit of a role.
+#[test]
+fn only_the_program_embeds_the_site() {
+    assert!(!repository().join("build.rs").exists());
+    let mut embedding = lines_with("src", "\"../");
+    embedding.retain(|line| !line.contains("../tests/"));
+    assert!(embedding.len() == 1 && embedding[0].contains("src/site.rs"), "{embedding:?}");
+    assert!(!fs::read_to_string(repository().join("src/lib.rs")).unwrap().contains("mod site"));
+}

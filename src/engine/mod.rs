@@ -161,7 +161,7 @@ impl Runner {
     pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
         self.plays_total = playbooks.iter().map(|playbook| playbook.plays.len()).sum();
         self.announce_bridged(playbooks)?;
-        self.begin_resuming(playbooks).await?;
+        self.begin_journal(playbooks).await?;
         for playbook in playbooks {
             for play in &playbook.plays {
                 if self.run_play(play).await?.is_break() {

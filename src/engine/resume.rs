@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use super::journal::{History, Journal, Line, Mark};
+use super::journal::{History, Journal, Line, Mark, digest};
 use super::{Event, Options, Runner};
 use crate::error::{Error, Result};
-use crate::playbook::Playbook;
+use crate::playbook::{Play, Playbook};
 use crate::secrets::{Loader, masker, prompt};
 use crate::value::Value;
 use crate::warnings::warn;
@@ -57,7 +57,15 @@ pub(super) fn open(options: &Options, loader: &Arc<Loader>) -> Result<(Option<Jo
 }
 
 impl Runner {
-    pub(super) async fn begin_resuming(&mut self, playbooks: &[Playbook]) -> Result<()> {
+    pub(super) async fn begin_journal(&mut self, playbooks: &[Playbook]) -> Result<()> {
+        let plays: Vec<_> = playbooks.iter().flat_map(|playbook| &playbook.plays).map(outline).collect();
+        self.resumption.iter().try_for_each(|resumption| resumption.history.check_plays(&plays))?;
+        self.begin_resuming(playbooks).await?;
+        self.note(&Line::Plays(plays));
+        Ok(())
+    }
+
+    async fn begin_resuming(&mut self, playbooks: &[Playbook]) -> Result<()> {
         let Some(Resumption { history, .. }) = &mut self.resumption else { return Ok(()) };
         for (entry, host, title) in history.in_flight() {
             let question = format!("'{title}' was cut off on {host}, so it may have run in part or in full");
@@ -137,9 +145,16 @@ impl Runner {
     }
 }
 
+fn outline(play: &Play) -> String {
+    let mut titles =
+        vec![play.name.as_deref().unwrap_or_default().to_owned(), Value::from(play.hosts.clone()).repr()];
+    play.steps.iter().for_each(|step| step.for_each_task(true, &mut |task| titles.push(task.title())));
+    digest(&titles.join("\n"))
+}
+
 /// To run `task` again in a block that has been cleaned up, the host must run that block again, and what follows it.
 fn way_back(history: &History, host: &Arc<str>, task: &Mark) -> Vec<usize> {
-    let block = history.in_cleaned_block(host, task);
+    let block = history.in_cleaned_block(std::slice::from_ref(host), task);
     if block.iter().all(|entry| entry.is_in_doubt) {
         return Vec::new();
     }

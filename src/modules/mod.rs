@@ -104,9 +104,12 @@ fn run_resource<'a, M: Resource>(
 pub async fn converge<M: Resource>(resource: &M, call: &Call) -> Result<Outcome> {
     let observed = resource.observe(call).await?;
     let Decision { mut outcome, plan } = resource.decide(observed)?;
+    if outcome.changed && !call.check_mode {
+        gate::pass()?;
+    }
     if let Some(plan) = plan.filter(|_| !call.check_mode) {
         // A plan that may turn out to change nothing passes the gate with its first request.
-        if outcome.changed { gate::pass() } else { gate::rehearsal::forbid() }?;
+        gate::rehearsal::forbid()?;
         resource.apply(plan, call, &mut outcome).await?;
     }
     Ok(outcome)

@@ -70,7 +70,7 @@ fn rival_runs_agree_on_a_generated_password() {
 fn rival_runs_leave_one_sound_journal() {
     let project = Project::new();
     let tasks = "    - {set_fact: {mark: '{{ run }}-{{ item }}'}, loop: '{{ range(50) | list }}'}\n    \
-        - assert: {that: run == 'last'}\n    - copy: {content: '{{ mark }}', dest: out}\n";
+        - assert: {that: mended is defined}\n    - copy: {content: '{{ mark }}', dest: out}\n";
     project.write("play.yml", play(tasks));
     let runs = at_once(&project, 8, |index| vec!["play.yml".into(), format!("-erun={index}")]);
     let holders = runs
@@ -78,7 +78,8 @@ fn rival_runs_leave_one_sound_journal() {
         .map(|run| run.exits(2))
         .enumerate()
         .filter(|(_, run)| run.output().contains("--resume"));
-    let marks: Vec<_> = holders.map(|(index, _)| format!("{index}-49")).collect();
-    project.rplay(&["play.yml", "--resume", "-erun=last"]).succeeds();
-    assert!(marks.contains(&project.read("out")), "{marks:?}");
+    let resume = |index| project.rplay(&["play.yml", "--resume", "-emended=1", &format!("-erun={index}")]);
+    // The journal of any other run is refused, since that read another value.
+    let last = holders.map(|(index, _)| index).find(|index| resume(*index).code == Some(0)).unwrap();
+    assert_eq!(project.read("out"), format!("{last}-49"));
 }

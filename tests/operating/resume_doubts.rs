@@ -366,3 +366,38 @@ fn a_value_that_format_1_withheld_is_never_made_up() {
         .prints("the journal does not hold this part of the result of \"Echo\"");
     assert_eq!(stopped.log(), "gate");
 }
+
+#[test]
+fn a_shared_set_up_is_there_for_a_host_that_was_lost_in_its_block() {
+    let body = r#"
+  tasks:
+    - block:
+        - {copy: {content: "", dest: ./noout}, run_once: true}
+        - shell: test -e noout && exec ./step "{{ inventory_hostname }} reboot"
+          vars: {ansible_connection: "{{ 'ssh' if inventory_hostname == lost else 'local' }}", ansible_host: 127.0.0.1, ansible_port: 1}
+      always:
+        - {file: {path: ./noout, state: absent}, run_once: true}
+"#;
+    for lost in ["lost=a", "lost=b"] {
+        let stopped = stop(project(), "", "a:b", body, &["-e", lost]);
+        stopped.resume("-e lost=none").succeeds();
+        assert_eq!(stopped.log().matches("reboot").count(), 2);
+        assert!(!stopped.project.path("noout").exists());
+    }
+}
+
+#[test]
+fn a_play_may_be_added_only_after_those_that_have_begun() {
+    let play = |step| {
+        format!(
+            "- {{hosts: all, gather_facts: false, tasks: [{{command: ./step {step}, run_once: true}}], name: {step}}}\n"
+        )
+    };
+    let body = format!("\n  tasks:\n    - command: ./step {{{{ inventory_hostname }}}}\n{}", play("migrate"));
+    let stopped = stop(project(), "fail b", "all", &body, &[]);
+    stopped.edit("play.yml", &play("migrate"), &(play("added") + &play("migrate")));
+    stopped.refuses("", "plays have been added, removed or moved, and play 2 had begun");
+    stopped.edit("play.yml", &(play("added") + &play("migrate")), &(play("migrate") + &play("added")));
+    stopped.resume("").succeeds();
+    assert_eq!(stopped.log(), "a, c, migrate, b, added");
+}

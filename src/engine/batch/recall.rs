@@ -1,5 +1,6 @@
 //! What a resumed run does about a task that an earlier run had begun: keep its work, do it again, ask or refuse.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Batch;
@@ -215,18 +216,32 @@ impl Batch<'_, '_> {
         next.is_none_or(|next| next.run.is_none() || next.is_in_doubt)
     }
 
-    /// What a block set up once for all, and has cleaned up since, is not there for a host that had stopped before it.
+    /// What a block set up once for all, and has cleaned up since, is not there for a host that had stopped before the
+    /// block or was lost within it.
     fn doubt_for_latecomers(&mut self, wave: &Wave, entry: &mut Entry) {
-        let arrived = self.runner.trial().map(|trial| trial.arrived.clone()).unwrap_or_default();
-        let is_present = |host: &usize| wave.hosts.contains(host) || wave.bystanders.contains(host);
-        let names = (0..self.hosts.len())
-            .filter(|host| is_present(host) || arrived.contains(&self.hosts[*host].name));
-        let is_late = || names.into_iter().any(|host| !entry.sharers.contains(&self.hosts[host].name));
-        if entry.task.blocks.is_empty() || !is_late() {
+        let (Some((outermost, _)), Some(resumption)) =
+            (entry.task.blocks.first(), &mut self.runner.resumption)
+        else {
             return;
-        }
-        let (Some(history), Some(actor)) = (self.history(), &entry.actor) else { return };
-        let block = history.in_cleaned_block(actor, &entry.task);
+        };
+        let present = wave.hosts.iter().chain(&wave.bystanders).map(|host| &self.hosts[*host].name);
+        let arrived = resumption.trial.iter().flat_map(|trial| &trial.arrived);
+        let (batch, sharers): (HashSet<_>, HashSet<_>) =
+            (self.hosts.iter().map(|host| &host.name).collect(), entry.sharers.iter().collect());
+        let history = &mut resumption.history;
+        let is_within = |task: &Mark| task.play == entry.task.play && task.section_of(*outermost).is_some();
+        let is_late =
+            present.chain(arrived.filter(|host| batch.contains(host))).any(|host| !sharers.contains(host));
+        let is_lost = || {
+            history
+                .unfinished()
+                .any(|(host, other)| other.is_lost && sharers.contains(host) && is_within(&other.task))
+        };
+        let block = if is_late || is_lost() {
+            history.in_cleaned_block(&entry.sharers, &entry.task)
+        } else {
+            Vec::new()
+        };
         if !block.is_empty() {
             let shared: Vec<_> = block.iter().filter(|it| it.actor.is_some()).map(|it| it.id).collect();
             history.doubt(&shared);
@@ -238,7 +253,8 @@ impl Batch<'_, '_> {
     /// A task cannot run again where its block has been cleaned up. A trial notes that the block must run again too.
     fn require_set_up(&mut self, host: usize, entry: &Entry, nature: Nature) -> Result<()> {
         let (name, task) = (self.hosts[host].name.clone(), &entry.task);
-        let is_cleaned = |history: &mut History| !history.in_cleaned_block(&name, task).is_empty();
+        let is_cleaned =
+            |history: &mut History| !history.in_cleaned_block(std::slice::from_ref(&name), task).is_empty();
         if !matches!(nature, Nature::Host(_)) || !self.history().is_some_and(is_cleaned) {
             return Ok(());
         }

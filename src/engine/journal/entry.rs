@@ -29,6 +29,8 @@ pub struct Entry {
     pub is_touched: bool,
     /// Whether its work may have been undone since.
     pub is_in_doubt: bool,
+    /// Whether its host was out of reach, and so had no part in any clean-up.
+    pub is_lost: bool,
     /// Whether it left a background job running, which ended with rplay.
     pub has_lost_job: bool,
     /// Whether it lies before the stop, where no task may be edited.
@@ -59,6 +61,7 @@ impl Entry {
             changed: HashSet::new(),
             is_touched: false,
             is_in_doubt: false,
+            is_lost: false,
             has_lost_job: false,
             is_settled: false,
             is_final: false,
@@ -119,6 +122,7 @@ impl Entry {
     pub(super) fn finish(&mut self, items: Option<usize>, run: StoredRun) {
         self.note_result("", &run);
         self.items.split_off(&items.unwrap_or(0));
+        self.is_lost = run.unreachable;
         (self.is_loop, self.run) = (items.is_some(), Some(run));
     }
 

@@ -23,6 +23,8 @@ pub enum Line {
     },
     /// Any other line, encrypted.
     Sealed(String),
+    /// A digest of the outline of each play.
+    Plays(Vec<String>),
     /// The known secrets that other lines hold, for a resumed run to mask.
     Secrets(Vec<Arc<str>>),
     /// The lane's next task is run by the first of `hosts`, for all of them.
@@ -144,7 +146,7 @@ impl Mark {
         Self { title: title.into(), digest, named: task.name.is_some(), play, blocks }
     }
 
-    pub(super) fn section_of(&self, block: u64) -> Option<Section> {
+    pub fn section_of(&self, block: u64) -> Option<Section> {
         self.blocks.iter().find(|(own, _)| *own == block).map(|(_, section)| *section)
     }
 }

@@ -38,6 +38,7 @@ pub struct History {
     /// What void clean-up had changed, by lane and digest. When it runs again it may find nothing left to do.
     void_changes: HashMap<(Arc<str>, Arc<str>), HashSet<String>>,
     ended_jobs: HashSet<String>,
+    plays: Vec<String>,
     is_format_1: bool,
     /// Format 1 named a shared lane after its first host, in whichever play.
     renamed: HashMap<Arc<str>, Arc<str>>,
@@ -63,6 +64,7 @@ impl History {
         match line {
             Line::Header { format } => self.is_format_1 = format == 1,
             Line::Sealed(_) => {}
+            Line::Plays(plays) => self.plays = plays,
             Line::Doubted(entries) => self.doubt(&entries),
             Line::Secrets(secrets) => secrets.iter().for_each(|secret| masker().add(secret)),
             Line::JobEnded(job) => drop(self.ended_jobs.insert(job)),
@@ -282,6 +284,21 @@ impl History {
         Some(&self.entries.get(self.lanes.get(lane)?.waiting.front()?)?.1)
     }
 
+    /// Entries go by the numbers of their plays, so those that have begun must keep their places.
+    pub fn check_plays(&self, plays: &[String]) -> Result<()> {
+        let begun = self.entries.values().map(|(_, entry)| entry.task.play).max().unwrap_or_default();
+        let has_moved = |(place, old): (usize, &String)| {
+            plays.get(place) != Some(old) && (plays.len() != self.plays.len() || plays.contains(old))
+        };
+        match self.plays.iter().take(begun).enumerate().position(has_moved) {
+            Some(place) => Err(refusal(format!(
+                "plays have been added, removed or moved, and play {} had begun",
+                place + 1
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn has_entries_after(&self, play: usize) -> bool {
         self.entries.values().any(|(_, entry)| entry.task.play > play)
     }
@@ -297,12 +314,14 @@ impl History {
             .for_each(|id| self.entries.get_mut(id).into_iter().for_each(|(_, entry)| entry.doubt()));
     }
 
-    /// The host's entries in the outermost block around `task` whose `rescue` or `always` went on to change something.
-    pub fn in_cleaned_block(&self, host: &Arc<str>, task: &Mark) -> Vec<&Entry> {
+    /// The hosts' entries in the outermost block around `task` whose `rescue` or `always` went on to change something.
+    pub fn in_cleaned_block(&self, hosts: &[Arc<str>], task: &Mark) -> Vec<&Entry> {
+        let hosts: HashSet<_> = hosts.iter().collect();
         let in_block = |block| {
-            let of_host =
-                self.entries.values().filter(|(lane, entry)| lane == host || entry.sharers.contains(host));
-            let entries = of_host.map(|(_, entry)| entry);
+            let is_theirs = |(lane, entry): &&(_, Entry)| {
+                entry.sharers.iter().chain([lane]).any(|host| hosts.contains(host))
+            };
+            let entries = self.entries.values().filter(is_theirs).map(|(_, entry)| entry);
             entries
                 .filter(move |entry| entry.task.play == task.play && entry.task.section_of(block).is_some())
         };
@@ -326,7 +345,8 @@ impl History {
         }
         let Some(lane) = self.lanes.get_mut(name) else { return Ok(None) };
         let waiting = lane.waiting.iter().map(|id| &self.entries[id].1);
-        let mut candidates = waiting.filter(|entry| entry.task.play == task.play || entry.is_settled);
+        let mut candidates =
+            waiting.filter(|entry| entry.task.play == task.play || entry.is_settled || entry.is_format_1);
         let same_title =
             |(place, entry): &(usize, &Entry)| entry.task.title == task.title && (task.named || *place == 0);
         let found = candidates.clone().find(|entry| entry.task.digest == task.digest);

@@ -9,6 +9,7 @@ use super::scratch::in_scratch_folder;
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::encoding;
+use crate::gate;
 use crate::modules::arguments::at_most_one;
 use crate::modules::commands::http::{self, Client, Request};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
@@ -103,7 +104,7 @@ impl Action for Unarchive {
         };
         in_scratch_folder(call, async |folder| {
             let archive = paths::join(&folder, "archive");
-            crate::gate::aside(call.target.write(&archive, content, &WriteOptions::default())).await?;
+            gate::aside(call.target.write(&archive, content, &WriteOptions::default())).await?;
             Job { task: &self, call, archive, dest }.run().await
         })
         .await
@@ -242,9 +243,10 @@ impl Job<'_> {
 
     /// unzip cannot compare, so this unpacks into `scratch` and compares that with the destination.
     async fn compare_zip(&self, scratch: &str, tar_complaint: &Error) -> Result<(Vec<String>, bool)> {
-        let host = &self.call.target;
-        if let Err(complaint) =
-            host.run(self.unzip(scratch)).await.and_then(|output| output.require_success("unzip"))
+        let host = &self.call.observer;
+        if let Err(complaint) = gate::aside(self.call.target.run(self.unzip(scratch)))
+            .await
+            .and_then(|output| output.require_success("unzip"))
         {
             let src = http::without_login(&self.task.src);
             let message = format!("Failed to find handler for \"{src}\".\n{tar_complaint}\n{complaint}");
