@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 /// The journal stores these.
@@ -28,23 +28,48 @@ pub enum Input {
     Listing(PathBuf, String),
 }
 
-tokio::task_local! {
-    /// Empty while nothing is to be noted.
-    static READ: RefCell<Option<IndexSet<Input>>>;
+/// A variable that was read on more hosts than this counts as read on all.
+const MOST_HOSTS_NAMED: usize = 8;
+
+#[derive(Default)]
+struct Read {
+    inputs: IndexSet<Input>,
+    of_hosts: IndexMap<String, Vec<Arc<str>>>,
 }
 
-pub async fn noting<T>(is_wanted: bool, work: impl Future<Output = T>) -> (T, IndexSet<Input>) {
-    let noted = async { (work.await, READ.with(RefCell::take).unwrap_or_default()) };
-    READ.scope(RefCell::new(is_wanted.then(IndexSet::new)), noted).await
+tokio::task_local! {
+    /// Empty while nothing is to be noted.
+    static READ: RefCell<Option<Read>>;
+}
+
+pub async fn noting<T>(is_wanted: bool, work: impl Future<Output = T>) -> (T, Vec<Input>) {
+    READ.scope(RefCell::new(is_wanted.then(Read::default)), async { (work.await, take()) }).await
 }
 
 /// What has been noted so far, which [`noting`] then leaves out.
-pub fn take() -> IndexSet<Input> {
-    READ.try_with(|read| read.borrow_mut().as_mut().map(std::mem::take)).ok().flatten().unwrap_or_default()
+pub fn take() -> Vec<Input> {
+    let Read { inputs, of_hosts } = with_read(std::mem::take).unwrap_or_default();
+    let few = |hosts: Vec<_>| (hosts.len() <= MOST_HOSTS_NAMED).then_some(hosts);
+    inputs
+        .into_iter()
+        .chain(of_hosts.into_iter().map(|(name, hosts)| Input::OfHosts(name, few(hosts))))
+        .collect()
+}
+
+fn with_read<T>(visit: impl FnOnce(&mut Read) -> T) -> Option<T> {
+    READ.try_with(|read| read.borrow_mut().as_mut().map(visit)).ok().flatten()
 }
 
 pub fn note(input: impl FnOnce() -> Input) {
-    let _ = READ.try_with(|read| read.borrow_mut().as_mut().map(|read| read.insert(input())));
+    with_read(|read| read.inputs.insert(input()));
+}
+
+pub fn note_of_host(host: &Arc<str>, variable: &str) {
+    with_read(|read| match read.of_hosts.get_mut(variable) {
+        Some(hosts) if hosts.len() > MOST_HOSTS_NAMED || hosts.contains(host) => {}
+        Some(hosts) => hosts.push(host.clone()),
+        None => drop(read.of_hosts.insert(variable.to_owned(), vec![host.clone()])),
+    });
 }
 
 pub fn note_file(path: &Path) {

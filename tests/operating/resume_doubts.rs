@@ -401,3 +401,19 @@ fn a_play_may_be_added_only_after_those_that_have_begun() {
     stopped.resume("").succeeds();
     assert_eq!(stopped.log(), "a, c, migrate, b, added");
 }
+
+#[test]
+fn a_variable_that_was_read_on_many_hosts_is_watched_on_all() {
+    let project = project();
+    project.write("hosts", "a\nh[1:20]\n[all:vars]\nansible_connection=local\nport=1\n");
+    let body = "
+  tasks:
+    - copy: {content: \"{{ groups.all | map('extract', hostvars, 'port') | join }}\", dest: ./ports}
+    - command: ./step gate
+";
+    let stopped = stop(project, "fail gate", "a", body, &[]);
+    stopped.project.write("host_vars/h20.yml", "port: 2");
+    stopped.refuses("", "a host's variable 'port'");
+    stopped.project.write("host_vars/h20.yml", "other: 2");
+    stopped.resume("").succeeds();
+}

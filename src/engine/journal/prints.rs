@@ -5,7 +5,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use indexmap::{IndexMap, IndexSet};
 use sha2::{Digest, Sha256};
 
 use super::digest;
@@ -18,8 +17,6 @@ use crate::value::Value;
 
 /// A larger file is recognised by its size and time.
 const LARGEST_DIGESTED: u64 = 1 << 20;
-/// A variable that was read on more hosts than this counts as read on all.
-const MOST_HOSTS_NAMED: usize = 8;
 const DEEPEST_FOLDER: usize = 40;
 pub const MISSING: &str = "missing";
 
@@ -48,20 +45,10 @@ pub struct Printer {
 }
 
 impl Printer {
-    pub fn prints(&self, read: IndexSet<Input>, scope: &dyn Scope, inherited: &Inherited) -> Prints {
-        let (mut inputs, mut of_hosts) = (Vec::new(), IndexMap::<_, Vec<_>>::new());
-        for input in read {
-            match input {
-                Input::OfHosts(name, hosts) => {
-                    of_hosts.entry(name).or_default().extend(hosts.unwrap_or_default())
-                }
-                Input::Variable(name) if PRESENTATION.contains(&name.as_str()) => {}
-                other => inputs.push(other),
-            }
-        }
-        let few = |hosts: Vec<_>| (hosts.len() <= MOST_HOSTS_NAMED).then_some(hosts);
-        inputs.extend(of_hosts.into_iter().map(|(name, hosts)| Input::OfHosts(name, few(hosts))));
-        inputs.into_iter().map(|input| (input.clone(), self.print(&input, scope, inherited))).collect()
+    pub fn prints(&self, mut read: Vec<Input>, scope: &dyn Scope, inherited: &Inherited) -> Prints {
+        read.retain(|input| !matches!(input, Input::Variable(name) if PRESENTATION.contains(&name.as_str())));
+        let prints: Vec<_> = read.iter().map(|input| self.print(input, scope, inherited)).collect();
+        read.into_iter().zip(prints).collect()
     }
 
     pub fn print(&self, input: &Input, scope: &dyn Scope, inherited: &Inherited) -> String {

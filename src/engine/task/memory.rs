@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use indexmap::IndexSet;
-
 use super::{Assignment, Run, TaskResult};
 use crate::engine::journal::{Entry, Line, Mark, Printer, Prints, StoredList, StoredRun, digest};
 use crate::inputs::Input;
@@ -73,12 +71,12 @@ impl Assignment {
         self.first_change(&list.inputs).is_none().then(|| list.items())
     }
 
-    pub(super) fn prints(&self, read: IndexSet<Input>) -> Prints {
+    pub(super) fn prints(&self, read: Vec<Input>) -> Prints {
         let (Some(memory), Ok(scope)) = (&self.memory, self.own_scope()) else { return Vec::new() };
         memory.printer.prints(read, &*scope, &self.task.inherited)
     }
 
-    pub(super) fn note_list(&self, items: &Arc<Vec<Value>>, read: IndexSet<Input>) {
+    pub(super) fn note_list(&self, items: &Arc<Vec<Value>>, read: Vec<Input>) {
         self.note(|lane, task| Line::Listed { lane, task, list: StoredList::of(items, self.prints(read)) });
     }
 

@@ -116,7 +116,7 @@ impl Assignment {
         Run { basis: Basis { shaping, shape, inputs: self.prints(read) }, ..run }
     }
 
-    async fn noting<T>(&self, work: impl Future<Output = T>) -> (T, indexmap::IndexSet<Input>) {
+    async fn noting<T>(&self, work: impl Future<Output = T>) -> (T, Vec<Input>) {
         inputs::noting(self.memory.is_some(), work).await
     }
 

@@ -16,10 +16,10 @@ pub struct Watched {
 
 impl Scope for Watched {
     fn variable(&self, name: &str) -> Option<Value> {
-        inputs::note(|| match &self.host {
-            None => Input::Variable(name.to_owned()),
-            Some(host) => Input::OfHosts(name.to_owned(), Some(vec![host.clone()])),
-        });
+        match &self.host {
+            None => inputs::note(|| Input::Variable(name.to_owned())),
+            Some(host) => inputs::note_of_host(host, name),
+        }
         self.scope.variable(name)
     }
 
