@@ -57,6 +57,8 @@ struct Generator {
     values: Vec<String>,
     /// A template that names a host's batch.
     batch: &'static str,
+    /// That strategy has no `run_once`.
+    is_free: bool,
     includes: Vec<(String, Json)>,
 }
 
@@ -66,10 +68,11 @@ impl Generator {
             let pair = "{{ 'c' if inventory_hostname == 'c' else 'ab' }}";
             let choices = [(0, "all"), (0, "all"), (1, "{{ inventory_hostname }}"), (2, pair)];
             let (serial, batch) = *choices.choose(&mut self.random).unwrap();
-            self.batch = batch;
+            (self.batch, self.is_free) = (batch, self.random.random_bool(0.15));
+            let strategy = if self.is_free { "free" } else { "linear" };
             let handler = json!({"name": "Handler", "command": self.step(&Place::default(), false, "secret", "")});
             let tasks = self.tasks(&Place::default(), 3);
-            json!({"hosts": hosts, "serial": serial, "gather_facts": false, "vars_files": ["vault.yml"], "tasks": tasks, "handlers": [handler]})
+            json!({"hosts": hosts, "serial": serial, "strategy": strategy, "gather_facts": false, "vars_files": ["vault.yml"], "tasks": tasks, "handlers": [handler]})
         });
         plays.collect()
     }
@@ -123,6 +126,7 @@ impl Generator {
                     json!({"command": self.step(place, false, &value, ""), "register": variable, "no_log": hidden}),
                 ]
             }
+            2 if self.is_free => vec![json!({"add_host": {"name": "new-{{ inventory_hostname }}"}})],
             2 => {
                 // Run again for a latecomer, it would give the finished hosts another value, and their steps with it.
                 self.values.extend((!place.may_repeat).then(|| format!("{variable}.stdout")));
@@ -175,7 +179,7 @@ impl Generator {
     fn nest(&mut self, kind: usize, place: &Place, variable: &str) -> Json {
         let mut inner =
             Place { depth: place.depth + 1, may_repeat: place.may_repeat || kind != 9, ..place.clone() };
-        let once = kind == 13;
+        let once = kind == 13 && !self.is_free;
         let file = format!("state/{}", self.name(place, once));
         let write = |content| json!({"copy": {"content": content, "dest": file}, "run_once": once});
         let mut tasks = match kind {
@@ -227,8 +231,14 @@ fn end_state(project: &Project) -> BTreeMap<String, String> {
 /// Returns how many stops it tried, unless the playbook has too many steps. Each `draw` gives another playbook.
 fn check(seed: u64, draw: u64, vault: &str) -> Option<usize> {
     let random = StdRng::seed_from_u64(seed + (draw << 32));
-    let mut generator =
-        Generator { random, count: 0, values: vec!["secret".into()], batch: "", includes: Vec::new() };
+    let mut generator = Generator {
+        random,
+        count: 0,
+        values: vec!["secret".into()],
+        batch: "",
+        is_free: false,
+        includes: Vec::new(),
+    };
     let hosts = ["a", "a:b", "a:b", "a:b:c"].choose(&mut generator.random).unwrap();
     let playbook = generator.playbook(hosts);
     let Generator { mut random, includes, .. } = generator;

@@ -95,7 +95,8 @@ impl Batch<'_, '_> {
         let module = registry::find(wave.task.native_name());
         if wave.run_once || module.is_some_and(|module| module.once_per_play) {
             wave.bystanders = wave.hosts.split_off(1);
-            wave.is_shared = true;
+            // Under the free strategy each host comes to the task alone, and in no fixed order.
+            wave.is_shared = !self.play.is_free;
         }
         self.recall(&mut wave).await?;
         if wave.hosts.is_empty() {
