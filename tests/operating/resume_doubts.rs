@@ -417,3 +417,37 @@ fn a_variable_that_was_read_on_many_hosts_is_watched_on_all() {
     stopped.project.write("host_vars/h20.yml", "other: 2");
     stopped.resume("").succeeds();
 }
+
+#[test]
+fn edits_that_one_resume_accepted_do_not_stop_the_next() {
+    let body = "
+  tasks:
+    - command: ./step '{{ inventory_hostname }} old'
+    - command: ./step '{{ inventory_hostname }} dropped'
+- hosts: a:b
+  gather_facts: false
+  tasks:
+    - command: ./step '{{ inventory_hostname }} last'
+";
+    let stopped = stop(project(), "fail b old", "a:b", body, &[]);
+    stopped.edit("play.yml", "old'\n    - command: ./step '{{ inventory_hostname }} dropped'", "new'");
+    stopped.project.write("trap", "fail b last\n");
+    stopped.resume("").exits(2);
+    stopped.project.write("play.yml", stopped.project.read("play.yml") + "    - command: ./step added\n");
+    stopped.resume("").succeeds();
+    assert_eq!(stopped.log(), "a old, a dropped, a last, b new, b last, added, added");
+}
+
+#[test]
+fn an_error_in_a_rescue_is_no_verdict() {
+    let body = r#"
+  tasks:
+    - block: [command: "false"]
+      rescue:
+        - command: ./step once
+        - set_fact: {said: "{{ lookup('pipe', './step gate') }}"}
+"#;
+    let stopped = stop(project(), "fail gate", "a", body, &[]);
+    stopped.resume("").succeeds();
+    assert_eq!(stopped.log(), "once, gate");
+}

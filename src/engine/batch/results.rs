@@ -116,7 +116,9 @@ impl Batch<'_, '_> {
     pub(super) fn lose(&mut self, host: usize, wave: &Wave, result: &TaskResult) {
         let (task, cursor) = (&wave.task, &self.hosts[host].cursor);
         // Such a task fails by the playbook's own verdict, and would do so again.
-        let passes_on = cursor.is_rescuing() && wave.is_about_the_run();
+        let passes_on = cursor.is_rescuing()
+            && wave.is_about_the_run()
+            && result.runs.iter().all(|run| run.error.is_none());
         let (lane, rewind) = (
             self.hosts[host].name.clone(),
             if passes_on { Rewind::EarlierFailure } else { Rewind::LastTask },

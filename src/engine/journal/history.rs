@@ -79,12 +79,7 @@ impl History {
                 if course != Course::Keep {
                     entry.forget_results();
                 }
-                // A result belongs to the text that made it.
-                entry.task = if entry.run.is_some() {
-                    Mark { blocks: task.blocks, ..entry.task.clone() }
-                } else {
-                    task
-                };
+                entry.task = task;
                 (entry.order, entry.course, entry.is_in_doubt, entry.is_format_1) =
                     (number, course, false, false);
                 self.extend_trail(&lane, id);
@@ -206,7 +201,11 @@ impl History {
             }
         }
         for (name, lane) in &mut self.lanes {
-            let standing = lane.trail.drain(..).chain(lane.waiting.drain(..));
+            // What the lane has passed by in an earlier play will never be recalled.
+            let play = |id: &usize| self.entries.get(id).map(|(_, entry)| entry.task.play);
+            let reached = lane.trail.iter().filter_map(play).max();
+            let standing =
+                lane.trail.drain(..).chain(lane.waiting.drain(..).filter(|id| play(id) >= reached));
             let own =
                 standing.filter(|id| self.entries.get(id).is_some_and(|(owner, _)| owner == name)).collect();
             let batch = lane.batch.take();
@@ -215,6 +214,9 @@ impl History {
                 false => Lane { waiting: own.into(), batch, ..Lane::default() },
             };
         }
+        let listed: HashSet<_> =
+            self.lanes.values().flat_map(|lane| lane.trail.iter().chain(&lane.waiting)).collect();
+        self.entries.retain(|id, _| listed.contains(id));
     }
 
     /// Marks what lies before the place where the run first stopped.
@@ -288,7 +290,8 @@ impl History {
     pub fn check_plays(&self, plays: &[String]) -> Result<()> {
         let begun = self.entries.values().map(|(_, entry)| entry.task.play).max().unwrap_or_default();
         let has_moved = |(place, old): (usize, &String)| {
-            plays.get(place) != Some(old) && (plays.len() != self.plays.len() || plays.contains(old))
+            let is_elsewhere = plays.iter().zip(&self.plays).any(|(now, then)| now == old && then != old);
+            plays.get(place) != Some(old) && (plays.len() != self.plays.len() || is_elsewhere)
         };
         match self.plays.iter().take(begun).enumerate().position(has_moved) {
             Some(place) => Err(refusal(format!(
