@@ -161,6 +161,13 @@ impl Cursor {
         })
     }
 
+    /// A number for the current task's place in the play.
+    pub fn place(&self) -> u64 {
+        let mut way = DefaultHasher::new();
+        self.path().for_each(|step| step.hash(&mut way));
+        way.finish()
+    }
+
     /// Orders the cursors of one batch: a lesser path is earlier in the play.
     pub fn path(&self) -> impl Iterator<Item = (usize, usize)> {
         self.frames.iter().map(|frame| (frame.part, frame.index))

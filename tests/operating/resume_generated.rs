@@ -318,7 +318,7 @@ fn generated_playbooks_resume_to_the_same_state() {
     project.rplay(&["vault", "encrypt", "--vault-password-file", "phrase", "vault.yml"]).succeeds();
     let (vault, next, stops) = (project.read("vault.yml"), AtomicU64::new(first), AtomicUsize::new(0));
     std::thread::scope(|threads| {
-        for _ in 0..3 {
+        for _ in 0..4 {
             threads.spawn(|| {
                 let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for seed in seeds.take_while(|seed| *seed < first + count) {

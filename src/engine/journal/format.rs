@@ -129,6 +129,9 @@ pub struct Mark {
     pub named: bool,
     /// How many plays had started before this one.
     pub play: usize,
+    /// Tells the turns of one task apart, as in a looped include, unless an edit has moved it.
+    #[serde(default)]
+    pub place: u64,
     /// The blocks around it, outermost first. Their numbers hold only until the run is resumed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<(u64, Section)>,
@@ -143,7 +146,7 @@ impl Mark {
         // Forced handlers run in an `always` of their own, but undo nothing.
         let section = |section| if task.inherited.in_handlers { Section::Tasks } else { section };
         let blocks = cursor.blocks().map(|(block, own)| (block, section(own))).collect();
-        Self { title: title.into(), digest, named: task.name.is_some(), play, blocks }
+        Self { title: title.into(), digest, named: task.name.is_some(), play, place: cursor.place(), blocks }
     }
 
     pub fn section_of(&self, block: u64) -> Option<Section> {

@@ -31,12 +31,22 @@ struct Lane {
     sharers: Arc<[Arc<str>]>,
 }
 
+/// A lane, a digest and a play.
+type VoidKey = (Arc<str>, Arc<str>, usize);
+
+#[derive(Clone)]
+struct Void {
+    place: u64,
+    /// The items that it changed something for. Next time it may find nothing left to do.
+    changed: HashSet<String>,
+}
+
 #[derive(Clone, Default)]
 pub struct History {
     entries: BTreeMap<usize, (Arc<str>, Entry)>,
     lanes: IndexMap<Arc<str>, Lane>,
-    /// What void clean-up had changed, by lane and digest. When it runs again it may find nothing left to do.
-    void_changes: HashMap<(Arc<str>, Arc<str>), HashSet<String>>,
+    /// Clean-up that is to run again.
+    void: HashMap<VoidKey, Vec<Void>>,
     ended_jobs: HashSet<String>,
     plays: Vec<String>,
     is_format_1: bool,
@@ -152,7 +162,14 @@ impl History {
     }
 
     pub fn take_void_changes(&mut self, lane: &Arc<str>, task: &Mark) -> HashSet<String> {
-        self.void_changes.remove(&(lane.clone(), task.digest.clone())).unwrap_or_default()
+        let turns = self
+            .void
+            .get_mut(&(lane.clone(), task.digest.clone(), task.play))
+            .filter(|turns| !turns.is_empty());
+        let take = |turns: &mut Vec<Void>| {
+            turns.remove(turns.iter().position(|turn| turn.place == task.place).unwrap_or_default()).changed
+        };
+        turns.map(take).unwrap_or_default()
     }
 
     fn extend_trail(&mut self, name: &Arc<str>, id: usize) {
@@ -189,7 +206,8 @@ impl History {
         }
         for (lane, mut entry) in void.iter().filter_map(|id| self.entries.remove(id)) {
             entry.forget_results();
-            self.void_changes.entry((lane, entry.task.digest)).or_default().extend(entry.changed);
+            let turn = Void { place: entry.task.place, changed: entry.changed };
+            self.void.entry((lane, entry.task.digest, entry.task.play)).or_default().push(turn);
         }
         for (id, (_, entry)) in &mut self.entries {
             let has_lost_job =
@@ -335,7 +353,12 @@ impl History {
     }
 
     /// Takes what the lane has done of `task`. Fails if work from before the stop has been edited.
-    pub fn recall(&mut self, name: &str, task: &Mark) -> Result<Option<Entry>> {
+    pub fn recall(&mut self, name: &Arc<str>, task: &Mark) -> Result<Option<Entry>> {
+        // A later turn of the same task must not stand in for one that is void.
+        let turns = self.void.get(&(name.clone(), task.digest.clone(), task.play));
+        if turns.is_some_and(|turns| turns.iter().any(|turn| turn.place == task.place)) {
+            return Ok(None);
+        }
         match self.next_in(name).filter(|next| next.task.digest != task.digest && next.is_settled) {
             Some(next) if next.task.title == task.title => {
                 return Err(refusal(format!("the finished task '{}' has been edited", task.title)));
