@@ -104,6 +104,11 @@ impl Loader {
         files::decode_text(self.read_and_mask(path, MAX_TEXT_BYTES)?, path)
     }
 
+    /// As [`Self::text`], but it keeps a byte order mark and bytes that are not UTF-8.
+    pub fn verbatim(&self, path: &Path) -> Result<String> {
+        Ok(files::encoding::to_text(&self.read_and_mask(path, MAX_TEXT_BYTES)?))
+    }
+
     /// The clear text of a SOPS file, in the file's own format.
     pub fn sops(&self, path: &Path) -> Result<String> {
         inputs::note_file(path);

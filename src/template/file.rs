@@ -49,7 +49,7 @@ fn render(
     extra: Map,
     folders: &dyn Fn() -> Vec<PathBuf>,
 ) -> Result<Term> {
-    let source = context.loader().text(path)?;
+    let source = context.loader().verbatim(path)?;
     // Ansible leaves the line endings of a file alone unless there is something to template in it.
     if !options.syntax.occurs_in(&source) {
         return Ok(source.into());

@@ -35,7 +35,7 @@ pub fn playbook_folder(context: &Context) -> PathBuf {
 }
 
 fn text_of(context: &Context, name: &str) -> Result<String> {
-    context.loader().text(&locate(context, name)?)
+    context.loader().verbatim(&locate(context, name)?)
 }
 
 fn read(call: &Call<'_>) -> Result<Vec<Term>> {

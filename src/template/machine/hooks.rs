@@ -143,7 +143,7 @@ fn template(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
         )));
     };
     let mode = if operands.term(1).is_true()? { Mode::Isolated } else { Mode::Included };
-    let source = render.context.loader().text(&path)?;
+    let source = render.context.loader().verbatim(&path)?;
     match &render.context.services.machine.compile(&source, mode, &render.program.syntax, Some(&path))?.body {
         Body::Lowered(lowered) => Ok(Term::Foreign(lowered.name.as_str().into())),
         Body::Pieces(_) => Err(Error::failed(format!("{} cannot be included", path.display()))),
