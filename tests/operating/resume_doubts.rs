@@ -451,3 +451,58 @@ fn an_error_in_a_rescue_is_no_verdict() {
     stopped.resume("").succeeds();
     assert_eq!(stopped.log(), "once, gate");
 }
+
+#[test]
+fn a_shared_failure_that_is_being_rescued_stands_for_every_host() {
+    let body = r#"
+  tasks:
+  - block:
+    - block:
+      - {command: "false", run_once: true}
+      - command: ./step never
+      always:
+      - command: ./step tidy-{{ inventory_hostname }}
+      - command: ./step cut-{{ inventory_hostname }}
+    rescue:
+    - command: ./step rescue-{{ inventory_hostname }}
+"#;
+    let undisturbed = project();
+    let playbook = format!("- hosts: a:b\n  gather_facts: false{body}");
+    let code = undisturbed.play(&playbook, &["-i", "hosts", "-f", "1"]).code;
+    let stopped = stop(project(), "TERM cut-a", "a:b", body, &[]);
+    assert_eq!(stopped.resume("--in-flight repeat").never_prints("cannot resume").code, code);
+    assert_eq!(stopped.project.read("log"), undisturbed.read("log"));
+}
+
+#[test]
+fn a_shared_failure_is_tried_again_for_the_host_that_was_rescued_too() {
+    let body = "
+  tasks:
+  - block:
+    - {command: ./step once, run_once: true}
+    - command: ./step rest-{{ inventory_hostname }}
+    rescue:
+    - command: ./step rescue-{{ inventory_hostname }}
+  - {name: After, command: './step after-{{ inventory_hostname }}'}
+";
+    let stopped = stop(project(), "fail once", "a:b", body, &[]);
+    stopped.refuses("", "'After' had finished on a");
+    stopped.resume("--in-flight skip").succeeds();
+    assert_eq!(stopped.log(), "rescue-a, after-a, once, rest-a, rest-b, after-b");
+}
+
+#[test]
+fn a_later_command_that_a_host_had_finished_is_asked_about_once_edited() {
+    for (answer, end) in [("skip", "new-b"), ("repeat", "new-a, new-b")] {
+        let body = "
+  tasks:
+  - command: ./step first-{{ inventory_hostname }}
+  - {name: Work, command: './step old-{{ inventory_hostname }}'}
+";
+        let stopped = stop(project(), "fail first-b", "a:b", body, &[]);
+        stopped.edit("play.yml", "old-", "new-");
+        stopped.refuses("", "'Work' had finished on a, but it has been edited since");
+        stopped.resume(&format!("--in-flight {answer}")).succeeds();
+        assert_eq!(stopped.log(), format!("first-a, old-a, first-b, {end}"));
+    }
+}

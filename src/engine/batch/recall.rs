@@ -175,12 +175,14 @@ impl Batch<'_, '_> {
             }
             _ if entry.is_in_doubt => "its work may have been undone since".to_owned(),
             (_, Some(input)) => format!("{input} has changed since"),
-            (_, None) => {
+            // The edit mends the task for another host. This one got through it, and a command runs once.
+            (_, None) if entry.stopped_another => {
                 warn(Error::failed(format!(
                     "'{title}' has been edited; the hosts that had finished it do not run it again"
                 )));
                 return Ok(Course::Keep);
             }
+            (_, None) => "it has been edited since".to_owned(),
         };
         let question = format!("'{title}' had finished on {name}, but {doubt}");
         let known = self.runner.resumption.as_ref().and_then(|resumption| resumption.answers.get(&entry.id));

@@ -37,9 +37,13 @@ pub struct Entry {
     pub is_settled: bool,
     /// Whether it also ran before the stop, so that nothing it read may change.
     pub is_final: bool,
+    /// Whether another host stopped in the same task.
+    pub stopped_another: bool,
     pub is_format_1: bool,
     /// The digest of an item that is not safe to repeat, and has no result.
     pub(super) in_flight: Option<String>,
+    /// Whether the run went on from its failure, to a `rescue` or a stop.
+    pub(super) is_dealt_with: bool,
     /// Whether its failure only passes on an earlier one.
     pub(super) passes_on: bool,
     pub(super) course: Course,
@@ -65,8 +69,10 @@ impl Entry {
             has_lost_job: false,
             is_settled: false,
             is_final: false,
+            stopped_another: false,
             is_format_1,
             in_flight: None,
+            is_dealt_with: false,
             passes_on: false,
             course: Course::Keep,
             order: id,
@@ -122,7 +128,7 @@ impl Entry {
     pub(super) fn finish(&mut self, items: Option<usize>, run: StoredRun) {
         self.note_result("", &run);
         self.items.split_off(&items.unwrap_or(0));
-        self.is_lost = run.unreachable;
+        (self.is_lost, self.is_dealt_with) = (run.unreachable, false);
         (self.is_loop, self.run) = (items.is_some(), Some(run));
     }
 

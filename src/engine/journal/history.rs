@@ -3,12 +3,12 @@
 //! Each run leaves a trail of entries in each lane, those that it recalled included. When it is resumed, what
 //! stands of that trail waits to be recalled, ahead of whatever that run had not got to.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::rewind::{Rewound, rewind};
+use super::rewind::{Rewound, end_of_clean_up, rewind};
 use super::{Course, Entry, Line, Mark, Membership, Rewind, StoredRun};
 use crate::engine::cursor::Section;
 use crate::error::{Error, Result};
@@ -21,8 +21,6 @@ struct Lane {
     waiting: VecDeque<usize>,
     /// How long the trail was when the lane stopped.
     stop: Option<(usize, Rewind)>,
-    /// How long it was when a failure was last dealt with.
-    handled: usize,
     /// Whether a finished task was run again, and changed the host.
     is_updated: bool,
     /// For a shared lane, until a batch has claimed it.
@@ -41,9 +39,27 @@ struct Void {
     changed: HashSet<String>,
 }
 
+/// What the lanes' stops mean for entries, by their ids.
+#[derive(Default)]
+struct Verdicts {
+    void: HashSet<usize>,
+    in_doubt: HashSet<usize>,
+    /// To be tried again.
+    failures: HashSet<usize>,
+}
+
+impl Verdicts {
+    fn add(&mut self, trail: &[&Entry], Rewound { in_doubt, spared, failure }: Rewound) {
+        let id = |index: usize| trail[index].id;
+        self.void.extend((in_doubt.end..trail.len()).filter(|index| !spared.contains(index)).map(id));
+        self.in_doubt.extend(in_doubt.chain(spared).map(id));
+        self.failures.extend(failure.map(id));
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct History {
-    entries: BTreeMap<usize, (Arc<str>, Entry)>,
+    entries: IndexMap<usize, (Arc<str>, Entry)>,
     lanes: IndexMap<Arc<str>, Lane>,
     /// Clean-up that is to run again.
     void: HashMap<VoidKey, Vec<Void>>,
@@ -132,33 +148,38 @@ impl History {
 
     fn note_failure(&mut self, name: Arc<str>, rewind: Rewind) -> &mut Lane {
         let lane = self.lanes.entry(self.renamed.get(&name).cloned().unwrap_or(name)).or_default();
-        lane.handled = lane.trail.len();
         if let Some((_, entry)) = lane.trail.last().and_then(|id| self.entries.get_mut(id)) {
+            entry.is_dealt_with = true;
             entry.passes_on |= rewind == Rewind::EarlierFailure;
         }
         lane
     }
 
     /// The lane's task that is under way, or else a new one.
-    fn open(&mut self, number: usize, mut name: Arc<str>, task: Mark) -> &mut Entry {
-        if let Some(host) = name.strip_prefix("once:").filter(|_| self.is_format_1).map(Arc::<str>::from) {
-            let own: Arc<str> = format!("once {} {host}", task.play).into();
-            let batch = Membership { play: task.play, hosts: vec![host], is_whole_play: true };
-            self.lanes.entry(own.clone()).or_default().batch = Some(batch);
-            self.renamed.insert(std::mem::replace(&mut name, own.clone()), own);
-        }
+    fn open(&mut self, number: usize, name: Arc<str>, task: Mark) -> &mut Entry {
+        let name = if self.is_format_1 { self.lane_of_format_1(name, task.play) } else { name };
         let is_open = |id: &usize| {
             let (owner, entry) = &self.entries[id];
             *owner == name && entry.run.is_none() && entry.task.title == task.title
         };
         let open = self.lanes.get(&name).and_then(|lane| lane.trail.last().copied()).filter(is_open);
-        let mut new = Entry::new(number, task, self.is_format_1);
-        if open.is_none() {
-            new.changed = self.take_void_changes(&name, &new.task);
-            self.entries.insert(number, (name.clone(), new.clone()));
+        let id = open.unwrap_or_else(|| {
+            let mut entry = Entry::new(number, task, self.is_format_1);
+            entry.changed = self.take_void_changes(&name, &entry.task);
+            self.entries.insert(number, (name.clone(), entry));
             self.extend_trail(&name, number);
-        }
-        &mut self.entries.entry(open.unwrap_or(number)).or_insert((name, new)).1
+            number
+        });
+        &mut self.entries[&id].1
+    }
+
+    fn lane_of_format_1(&mut self, name: Arc<str>, play: usize) -> Arc<str> {
+        let Some(host) = name.strip_prefix("once:") else { return name };
+        let own: Arc<str> = format!("once {play} {host}").into();
+        let batch = Membership { play, hosts: vec![host.into()], is_whole_play: true };
+        self.lanes.entry(own.clone()).or_default().batch = Some(batch);
+        self.renamed.insert(name, own.clone());
+        own
     }
 
     pub fn take_void_changes(&mut self, lane: &Arc<str>, task: &Mark) -> HashSet<String> {
@@ -187,24 +208,8 @@ impl History {
 
     /// Works out what stands of the last run. Format 1 did not note what it recalled, so there the trails go on.
     fn close_trails(&mut self, go_on: bool) {
-        let (mut void, mut in_doubt, mut failures) =
-            (HashSet::<usize>::new(), HashSet::<usize>::new(), HashSet::new());
-        for lane in self.lanes.values() {
-            let trail: Vec<_> = lane.trail.iter().map(|id| &self.entries[id].1).collect();
-            // A run that is killed in the task that failed has no time to note the stop.
-            let is_unnoted =
-                |last: &&&Entry| last.has_failed() && lane.handled < trail.len() && lane.sharers.is_empty();
-            let unnoted = trail.last().filter(is_unnoted).map(|_| (trail.len(), Rewind::LastTask));
-            if let Some((length, how)) = lane.stop.or(unnoted) {
-                let Rewound { in_doubt: range, spared, failure } = rewind(&trail, length, how);
-                let id = |index| lane.trail[index];
-                void.extend((range.end..trail.len()).filter(|index| !spared.contains(index)).map(id));
-                in_doubt.extend(range.chain(spared).map(id));
-                failures.extend(failure.map(id));
-            }
-            in_doubt.extend(lane.waiting.iter().filter(|_| lane.is_updated));
-        }
-        for (lane, mut entry) in void.iter().filter_map(|id| self.entries.remove(id)) {
+        let Verdicts { void, in_doubt, failures } = self.rewind_lanes();
+        for (lane, mut entry) in void.iter().filter_map(|id| self.entries.swap_remove(id)) {
             entry.forget_results();
             let turn = Void { place: entry.task.place, changed: entry.changed };
             self.void.entry((lane, entry.task.digest, entry.task.play)).or_default().push(turn);
@@ -218,6 +223,36 @@ impl History {
                 entry.reopen();
             }
         }
+        self.line_up(go_on);
+    }
+
+    fn rewind_lanes(&self) -> Verdicts {
+        let (mut verdicts, mut ran_on) = (Verdicts::default(), Vec::new());
+        for lane in self.lanes.values() {
+            let trail: Vec<_> = lane.trail.iter().map(|id| &self.entries[id].1).collect();
+            // A run that is killed in the task that failed has no time to note the stop.
+            let is_unnoted =
+                |last: &&&Entry| last.has_failed() && !last.is_dealt_with && lane.sharers.is_empty();
+            let unnoted = trail.last().filter(is_unnoted).map(|_| (trail.len(), Rewind::LastTask));
+            let rewound = lane.stop.or(unnoted).map(|(length, how)| rewind(&trail, length, how));
+            let own_end = rewound.as_ref().map_or(trail.len(), |it| it.failure.unwrap_or(it.in_doubt.end));
+            rewound.into_iter().for_each(|rewound| verdicts.add(&trail, rewound));
+            verdicts.in_doubt.extend(lane.waiting.iter().filter(|_| lane.is_updated));
+            ran_on.extend(lane.sharers.is_empty().then_some((trail, own_end)));
+        }
+        // A failure that was shared is tried again for all, also for a host that was rescued from it.
+        for (trail, own_end) in ran_on {
+            if let Some(failure) = trail[..own_end].iter().position(|it| verdicts.failures.contains(&it.id)) {
+                let (rescued, later) = trail.split_at(end_of_clean_up(&trail, failure));
+                verdicts.add(rescued, rewind(rescued, failure + 1, Rewind::LastTask));
+                verdicts.in_doubt.extend(later.iter().map(|entry| entry.id));
+            }
+        }
+        verdicts
+    }
+
+    /// Leaves each lane its own entries that stand, and drops the rest.
+    fn line_up(&mut self, go_on: bool) {
         for (name, lane) in &mut self.lanes {
             // What the lane has passed by in an earlier play will never be recalled.
             let play = |id: &usize| self.entries.get(id).map(|(_, entry)| entry.task.play);
@@ -235,6 +270,7 @@ impl History {
         let listed: HashSet<_> =
             self.lanes.values().flat_map(|lane| lane.trail.iter().chain(&lane.waiting)).collect();
         self.entries.retain(|id, _| listed.contains(id));
+        self.entries.sort_unstable_keys();
     }
 
     /// Marks what lies before the place where the run first stopped.
@@ -258,8 +294,10 @@ impl History {
             all().filter(|entry| is_open(entry)).for_each(|entry| _ = digests.remove(&entry.task.digest));
             (first.task.play, first.order, digests)
         });
+        let stops: HashSet<_> = self.unfinished().map(|(_, entry)| entry.task.digest.clone()).collect();
         for (_, entry) in self.entries.values_mut().filter(|(_, entry)| !is_open(entry)) {
             let task = &entry.task;
+            entry.stopped_another = stops.contains(&task.digest);
             entry.is_settled = limit
                 .as_ref()
                 .is_none_or(|(play, _, digests)| task.play < *play || digests.contains(&task.digest));
@@ -380,7 +418,7 @@ impl History {
             found.or_else(|| candidates.by_ref().enumerate().find(same_title).map(|(_, entry)| entry));
         let Some(id) = found.map(|entry| entry.id) else { return Ok(None) };
         lane.pass_over(id);
-        Ok(self.entries.remove(&id).map(|(_, entry)| entry))
+        Ok(self.entries.swap_remove(&id).map(|(_, entry)| entry))
     }
 }
 

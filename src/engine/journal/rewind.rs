@@ -34,6 +34,16 @@ pub fn rewind(trail: &[&Entry], length: usize, how: Rewind) -> Rewound {
     Rewound { in_doubt: start..end, spared, failure: failure.filter(|failure| trail[*failure].has_failed()) }
 }
 
+/// Where the `rescue` and `always` sections end that followed `failure`.
+pub fn end_of_clean_up(trail: &[&Entry], failure: usize) -> usize {
+    let task = &trail[failure].task;
+    let is_clean_up = |entry: &&&Entry| {
+        entry.task.play == task.play
+            && task.blocks.iter().any(|(block, section)| entry.task.section_of(*block) > Some(*section))
+    };
+    failure + 1 + trail[failure + 1..].iter().take_while(is_clean_up).count()
+}
+
 /// For a failure in a `rescue` that cannot simply go on: the failure that led there, and where the rescue began.
 fn behind_rescue(trail: &[&Entry], failure: usize) -> Option<(Option<usize>, usize)> {
     let (entry, earlier) = (trail[failure], &trail[..failure]);
