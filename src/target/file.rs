@@ -145,7 +145,8 @@ impl From<&str> for Content {
     }
 }
 
-/// What is not given is kept from the old file; a new file gets the host's defaults.
+/// What is not given is inherited; a new file gets the host's defaults. With a new owner or group,
+/// the setuid bit and capabilities are not inherited.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct WriteOptions {
     pub mode: Option<u32>,
@@ -156,6 +157,20 @@ pub struct WriteOptions {
     pub links: Links,
     /// Overwrites the file in place if it cannot be replaced, as with a bind mount.
     pub unsafe_writes: bool,
+    pub inherit: Inherit,
+}
+
+/// Where a written file gets the mode, ACL and extended attributes that were not given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Inherit {
+    /// From the file that it replaces, with that file's owner and group.
+    #[default]
+    Old,
+    /// It is made as a new file is.
+    Nothing,
+    /// From the [`Content::HostFile`], with that file's times but not its owner.
+    Source,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

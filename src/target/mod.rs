@@ -27,7 +27,9 @@ pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport
 pub use changes::Target;
 pub use command::{Command, Guard, Guarded, Output, OutputStream};
 pub use connections::Connections;
-pub use file::{Algorithm, Content, Entry, FileKind, Filesystem, Links, Stat, TempKind, WriteOptions};
+pub use file::{
+    Algorithm, Content, Entry, FileKind, Filesystem, Inherit, Links, Stat, TempKind, WriteOptions,
+};
 pub use jobs::{Job, JobStatus};
 pub use observer::{Login, Observer, Stream, Uname, User};
 pub use quote::{quote, quote_all};

@@ -153,7 +153,10 @@ impl Observer {
             .await?
             .is_some();
         if found {
+            let (file, path) = (staged.as_file().try_clone().with_context(attempt)?, destination.to_owned());
             staged.replace(destination).with_context(attempt)?;
+            let closing = tokio::task::spawn_blocking(move || super::local::close_everywhere(file, &path));
+            closing.await.with_context(attempt)?;
         }
         Ok(found)
     }

@@ -1,6 +1,8 @@
 //! What every kind of target must do alike.
 
 use std::io::ErrorKind::{AlreadyExists, ConnectionRefused, IsADirectory, NotFound, TimedOut};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -35,7 +37,8 @@ const AWKWARD: [&str; 12] = [
 async fn the_local_target_keeps_the_contract() {
     let folder = tempfile::tempdir().unwrap();
     let transport = Transport::Local { folder: Some(folder.path().canonicalize().unwrap()) };
-    contract(Address { transport, ..Address::local() }).await;
+    let target = contract(Address { transport, ..Address::local() }).await;
+    rewriting(&target, Path::new(""), true).await.unwrap();
 }
 
 #[tokio::test]
@@ -65,6 +68,8 @@ async fn the_sh_target_keeps_the_contract_on_busybox() {
 async fn over_ssh(host: HostBuilder, agent: &str) {
     let host = host.start();
     let target = contract(address(ssh(&host, &[]))).await;
+    // Nothing in busybox can read an extended attribute.
+    rewriting(&target, &host.path(""), host.name() != "busybox").await.unwrap();
     let processes = || host.run("cat /proc/[0-9]*/cmdline | tr '\\0' ' '").stdout;
     assert!(processes().contains(agent), "{}", processes());
     target.reset().await;
@@ -222,10 +227,86 @@ async fn writing(target: &Target) -> Result<()> {
     assert!(target.write_validated("w/f.conf", "good", &plain, check()).await?.succeeded());
     assert_eq!(target.read("w/f.conf").await?.unwrap(), b"good");
 
+    let program = WriteOptions { mode: Some(0o755), ..plain.clone() };
+    let checked =
+        target.write_validated("own-judge", "#!/bin/sh\nexit 5\n", &program, Command::new("%s")).await?;
+    assert_eq!(checked.rc, 5);
+
     assert_refused(target.write("w/no/file", "x", &plain).await, NotFound);
     target.mkdir("w/d").await?;
     assert_refused(target.write("w/d", "x", &plain).await, IsADirectory);
     assert_eq!(sh(target, "echo $(ls -A w) $(ls -A w/d)").await, "d f.conf link");
+    Ok(())
+}
+
+/// `root` is where this machine sees the host's files.
+async fn rewriting(target: &Target, root: &Path, sees_attributes: bool) -> Result<()> {
+    const ACL: &str = "system.posix_acl_access";
+    const CAPABILITY: &str = "security.capability";
+    let folder = format!("{}{}/x", root.display(), target.login().await?.cwd);
+    let set = |file: &str, name: &str, value: &[u8]| {
+        rustix::fs::setxattr(format!("{folder}/{file}"), name, value, rustix::fs::XattrFlags::empty())
+            .unwrap()
+    };
+    let get = |file: &str, name: &str| {
+        let mut value = [0; 256];
+        let length = rustix::fs::getxattr(format!("{folder}/{file}"), name, &mut value[..]).ok()?;
+        Some(value[..length].to_vec())
+    };
+    // The owner and the user 12345 may write, and the owning group has no rights.
+    let acl = |mask: u32| -> Vec<u8> {
+        let entries = [(1, 6, !0), (2, 6, 12345), (4, 0, !0), (16, mask, !0), (32, 0, !0)];
+        let words =
+            entries.into_iter().flat_map(|(tag, rights, id): (u32, u32, u32)| [tag | rights << 16, id]);
+        [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect()
+    };
+    let bind_low_ports = [0x0200_0001u32, 1 << 10, 0, 0, 0].map(u32::to_le_bytes).concat();
+    let others = [
+        ("user.note", &b"a\0\"b"[..]),
+        ("security.selinux", b"u:r:lab_t:s0\0"),
+        (CAPABILITY, &bind_low_ports),
+    ];
+    let others = if sees_attributes { &others[..] } else { &[] };
+    let plain = WriteOptions::default();
+
+    sh(target, "mkdir x; cd x; echo old >f; echo old >bare; echo old >setuid; chmod 640 bare").await;
+    set("f", ACL, &acl(6));
+    others.iter().for_each(|(name, value)| set("f", name, value));
+    set("", "system.posix_acl_default", &acl(7));
+    target.write("x/f", "new", &plain).await?;
+    target.set_times("x/f", 1e9, 1e9).await?;
+    let like_f = WriteOptions { inherit: Inherit::Source, ..plain.clone() };
+    target.write("x/backup", Content::HostFile("x/f".into()), &like_f).await?;
+    for file in ["f", "backup"] {
+        assert_eq!(get(file, ACL), Some(acl(6)), "{file}");
+        others
+            .iter()
+            .for_each(|(name, value)| assert_eq!(get(file, name).as_deref(), Some(*value), "{name}"));
+    }
+    assert_eq!(stat(target, "x/backup").await.mtime, 1e9);
+    target.write("x/backup", "", &WriteOptions { inherit: Inherit::Nothing, ..plain.clone() }).await?;
+    assert_eq!((get("backup", "user.note"), stat(target, "x/backup").await.mode()), (None, 0o644));
+    target.write("x/f", "newer", &WriteOptions { mode: Some(0o640), ..plain.clone() }).await?;
+    assert_eq!(get("f", ACL), Some(acl(4)));
+
+    // The folder's default ACL must not let anybody in.
+    target.write("x/bare", "new", &plain).await?;
+    assert_eq!((get("bare", ACL), stat(target, "x/bare").await.mode()), (None, 0o640));
+    target.write("x/fresh", "new", &plain).await?;
+    let is_beside_home =
+        stat(target, &target.expand("~").await?).await.device == stat(target, "x").await.device;
+    assert_eq!(get("fresh", ACL).is_none(), is_beside_home);
+
+    // What was granted to one owner does not pass to another.
+    std::fs::set_permissions(format!("{folder}/setuid"), PermissionsExt::from_mode(0o6755)).unwrap();
+    let owned_by = |owner: &str| WriteOptions { owner: Some(owner.into()), ..plain.clone() };
+    target.write("x/setuid", "new", &owned_by("root")).await?;
+    assert_eq!(stat(target, "x/setuid").await.mode(), 0o6755);
+    try_join!(async { target.write("x/setuid", "newer", &owned_by("daemon")).await }, async {
+        target.write("x/f", "last", &owned_by("daemon")).await
+    })?;
+    assert_eq!(stat(target, "x/setuid").await.mode(), 0o755);
+    assert_eq!((get("f", CAPABILITY), get("f", ACL)), (None, Some(acl(4))));
     Ok(())
 }
 

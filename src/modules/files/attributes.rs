@@ -203,6 +203,7 @@ impl Wanted {
             group: self.group.as_ref().map(|account| account.name.clone()),
             links,
             unsafe_writes: self.unsafe_writes,
+            ..WriteOptions::default()
         }
     }
 

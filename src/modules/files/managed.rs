@@ -304,6 +304,7 @@ pub async fn back_up(call: &Call, path: &str) -> Result<Option<String>> {
         mode: Some(stat.mode()),
         owner: if_root(stat.uid),
         group: if_root(stat.gid),
+        inherit: crate::target::Inherit::Source,
         ..WriteOptions::default()
     };
     call.target.write(&backup, Content::HostFile(path.to_owned()), &options).await?;

@@ -1,6 +1,7 @@
 //! The primitives carried out in this process, on the controller itself.
 
 mod accounts;
+mod extended;
 mod inspect;
 mod process;
 mod write;
@@ -16,6 +17,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 pub use accounts::{is_user, login, own_account};
 pub use inspect::glob;
+pub use write::close_everywhere;
 
 use super::request::{Capture, Input, Reply, Request, os_error, unexpected_reply};
 use super::{Links, TempKind};

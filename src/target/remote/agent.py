@@ -31,6 +31,7 @@ CHUNK = 1 << 17
 LINGER = 1.0
 ABSENT = (FileNotFoundError, NotADirectoryError)
 REFUSALS = (errno.EPERM, errno.EACCES, errno.ENOSYS, errno.EOPNOTSUPP)
+ACL = "system.posix_acl_access"
 UMASK = os.umask(0o077)
 os.umask(UMASK)
 
@@ -105,8 +106,12 @@ class Guardian:
             cls.instruct(earlier)
 
 
+def quote(word: str) -> str:
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
 def removal(path: str) -> str:
-    return "rm -rf -- '" + path.replace("'", "'\\''") + "'"
+    return "rm -rf -- " + quote(path)
 
 
 def file_chunks(path: str) -> Iterator[bytes]:
@@ -284,20 +289,53 @@ def set_given(descriptor: int, options: dict[str, Any]) -> None:
         os.fchmod(descriptor, options["mode"])
 
 
-def set_attributes(descriptor: int, path: str, options: dict[str, Any]) -> None:
-    """Takes what was not given from the old file, as far as the filesystem and the user's rights allow."""
-    mode = 0o666 & ~UMASK
-    if os.path.exists(path):
-        old = os.stat(path)
-        mode = stat.S_IMODE(old.st_mode)
+def extended_names(file: str | int) -> list[str]:
+    try:
+        return os.listxattr(file) if hasattr(os, "listxattr") else []
+    except OSError as error:
+        if error.errno not in REFUSALS:
+            raise
+        return []
+
+
+def set_extended(descriptor: int, folder: str, model: str | None) -> None:
+    """Extended attributes also hold the ACL, capabilities and the SELinux label."""
+    if ACL in extended_names(descriptor):
+        # Ansible makes a file in the home and moves it, so a default ACL applies only across filesystems.
+        home = os.path.expanduser("~")
+        if model or (os.path.exists(home) and os.stat(home).st_dev == os.stat(folder).st_dev):
+            os.removexattr(descriptor, ACL)
+    if model is None:
+        return
+    # The ACL may take away the right to set the others. Without it the group would gain the mask's rights.
+    for name in sorted(extended_names(model), key=ACL.__eq__):
+        try:
+            os.setxattr(descriptor, name, os.getxattr(model, name))
+        except OSError as error:
+            if name == ACL or error.errno not in (*REFUSALS, errno.ENODATA, errno.EINVAL):
+                raise ValueError(f"its attribute {name} would be lost: {error.strerror}") from None
+
+
+def set_attributes(descriptor: int, folder: str, model: str | None, options: dict[str, Any]) -> None:
+    """Takes what was not given from the model, as far as the filesystem and the user's rights allow."""
+    old = os.stat(model) if model and os.path.exists(model) else None
+    before = os.fstat(descriptor)
+    if old and options["inherit"] == "old":
+        before = old
         allowing_refusal(os.fchown, descriptor, old.st_uid if options["owner"] is None else -1, -1)
         allowing_refusal(os.fchown, descriptor, -1, old.st_gid if options["group"] is None else -1)
-        # Most hosts have no SELinux.
-        with contextlib.suppress(OSError, AttributeError):
-            os.setxattr(descriptor, "security.selinux", os.getxattr(path, "security.selinux"))
-    set_given(descriptor, options)
+    set_given(descriptor, {**options, "mode": None})
+    set_extended(descriptor, folder, model if old and stat.S_ISREG(old.st_mode) else None)
     if options["mode"] is None:
-        allowing_refusal(os.fchmod, descriptor, mode)
+        allowing_refusal(os.fchmod, descriptor, stat.S_IMODE(old.st_mode) if old else 0o666 & ~UMASK)
+    now = os.fstat(descriptor)
+    if old and (before.st_uid, before.st_gid) != (now.st_uid, now.st_gid):
+        # This has the system take away setuid and capabilities, which were granted under another owner.
+        allowing_refusal(os.fchown, descriptor, now.st_uid, -1)
+    if old and options["inherit"] == "source":
+        times = (old.st_atime_ns, old.st_mtime_ns)
+        allowing_refusal(lambda: os.utime(descriptor, ns=times))
+    set_given(descriptor, options)
 
 
 @contextlib.contextmanager
@@ -316,13 +354,15 @@ def op_write(
     path = os.path.realpath(path) if options["links"] == "follow" else os.path.join(os.getcwd(), path)
     folder = os.path.dirname(path)
     if options["unsafe_writes"] and not os.access(folder, os.W_OK):
-        folder = "/tmp"
+        folder = "/tmp" if os.access("/tmp", os.W_OK) else "/var/tmp"
+    model = {"old": path, "source": source}.get(options["inherit"])
+    has_old_label = model == path and os.path.exists(path)
     staged = os.path.join(folder, staging)
     with discarding(staged):
         with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.writelines(Input.chunks() if source is None else file_chunks(source))
             file.flush()
-            set_attributes(file.fileno(), path, options)
+            set_attributes(file.fileno(), folder, model, options)
             os.fsync(file.fileno())
         reply: Any = "done"
         if validate:
@@ -337,6 +377,9 @@ def op_write(
             with open(path, "wb") as file:
                 set_given(file.fileno(), options)
                 file.writelines(file_chunks(staged))
+        if not has_old_label and os.path.exists("/sys/fs/selinux/enforce"):
+            # Some filesystems have one label for all files, so this may fail.
+            os.system("PATH=/usr/sbin:/sbin:/usr/bin restorecon -F " + quote(path) + " </dev/null >/dev/null 2>&1")
         return reply
 
 

@@ -225,17 +225,62 @@ rp_set_given() {
   [ "${mode:-${now#* }}" = "${now#* }" ] || rp_chmod "$1" "$mode"
 }
 
-# Takes what was not given from the old file, as far as the filesystem and the user's rights allow.
-rp_set_attributes() {
-  if old=$(stat -L -c '%u:%g %a' "$destination" 2>/dev/null); then
-    ids=${old% *} usual=${old#* }
-    [ "$uid" ] || chown "${ids%:*}" "$rp_staged" 2>/dev/null
-    [ "$gid" ] || chgrp "${ids#*:}" "$rp_staged" 2>/dev/null
-  else
-    usual=$(printf %o $((0666 & ~$(umask))))
+# rp_has_acl FILE...
+rp_has_acl() {
+  if command -v getfacl >/dev/null; then [ "$(getfacl -scp -- "$@" 2>/dev/null)" ]; return; fi
+  for file; do case $(ls -ldL "$file") in ??????????+*) return 0 ;; esac; done
+  false
+}
+
+# rp_copy_extended MODEL: the ACL, capabilities, label and other attributes. Only GNU cp can do it alone.
+rp_copy_extended() {
+  if said=$(cp --attributes-only --preserve=xattr "$1" "$rp_staged" 2>&1); then
+    ! rp_has_acl "$1" "$rp_staged" || { rp_drop_acl && cp --attributes-only --preserve=mode "$1" "$rp_staged"; }
+    return
   fi
-  rp_set_given "$rp_staged" || return
-  [ "$mode" ] || rp_chmod "$rp_staged" "$usual" 2>/dev/null || true
+  case $said in *'nrecognized option'* | *'without xattr'*) ;; *) rp_fail "$said" ;; esac
+  if command -v getfattr >/dev/null; then
+    getfattr -d -m - -e hex -- "$1" 2>/dev/null | while IFS='=' read -r name value; do
+      case $name in '' | '#'*) ;; *) setfattr -n "$name" -v "$value" "$rp_staged" || exit ;; esac
+    done || return
+  elif [ "$(PATH=$PATH:/usr/sbin:/sbin getcap "$1" 2>/dev/null)" ]; then
+    rp_fail 'its capabilities would be lost; install attr, coreutils or Python on the host'
+  fi
+  ! rp_has_acl "$1" "$rp_staged" || getfacl -cnp -- "$1" | setfacl --set-file=- "$rp_staged"
+}
+
+# Drops the ACL that the staged file has from its folder. /proc has files with none.
+rp_drop_acl() {
+  setfacl -b "$rp_staged" 2>/dev/null || cp --attributes-only --preserve=mode /proc/self/environ "$rp_staged"
+  chmod 600 "$rp_staged"
+}
+
+# Takes what was not given from $model, as far as the filesystem and the user's rights allow.
+rp_set_attributes() {
+  old=$(stat -L -c '%u:%g %a' "$model" 2>/dev/null)
+  before=${old% *} usual=${old#* }
+  if [ ! "$old" ]; then
+    usual=$(printf %o $((0666 & ~$(umask))))
+  elif [ "$inherit" = old ]; then
+    [ "$uid" ] || chown "${before%:*}" "$rp_staged" 2>/dev/null
+    [ "$gid" ] || chgrp "${before#*:}" "$rp_staged" 2>/dev/null
+  else
+    before=$(stat -c %u:%g "$rp_staged")
+  fi
+  (mode='' && rp_set_given "$rp_staged") || return
+  if [ -f "$model" ]; then
+    rp_copy_extended "$model" || return
+  # Ansible makes a file in the home and moves it, so a default ACL applies only across filesystems.
+  elif rp_has_acl "$rp_staged" && [ "$(stat -c %d "${rp_staged%/*}/")" = "$(stat -c %d ~/ 2>/dev/null)" ]; then
+    rp_drop_acl || return
+  fi
+  [ "$mode" ] || rp_chmod "$rp_staged" "$usual" 2>/dev/null
+  # This has the system take away setuid and capabilities, which were granted under another owner.
+  if [ "$old" ] && ids=$(stat -c %u:%g "$rp_staged") && [ "$ids" != "$before" ]; then
+    chown "${ids%:*}" "$rp_staged" 2>/dev/null
+  fi
+  [ "$inherit" != source ] || touch -r "$model" "$rp_staged" 2>/dev/null
+  rp_set_given "$rp_staged"
 }
 
 rp_from_input() {
@@ -252,22 +297,27 @@ rp_from_line() {
   [ "$(stat -c %s "$rp_staged")" = "$1" ] || rp_fail 'the content was cut short'
 }
 
-# rp_write PATH STAGING MODE OWNER GROUP FOLLOW UNSAFE FUNCTION [ARGUMENT]
+# rp_write PATH STAGING MODE OWNER GROUP FOLLOW UNSAFE INHERIT FUNCTION [ARGUMENT]
 rp_write() {
-  mode=$3
+  mode=$3 inherit=$8
   rp_ids "$4" "$5" || return
   case $1 in /*) destination=$1 ;; *) destination=$PWD/$1 ;; esac
   [ ! "$6" ] || { rp_resolve "$1" && destination=$resolved; } || return
+  case $inherit in old) model=$destination ;; source) model=${10-} ;; *) model='' ;; esac
   rp_staged=${destination%/*}/$2
-  [ ! "$7" ] || [ -w "${destination%/*}/" ] || rp_staged=/tmp/$2
+  for folder in /tmp /var/tmp; do [ ! "$7" ] || [ -w "${rp_staged%/*}/" ] || rp_staged=$folder/$2; done
   rp_entrust staged= "$rp_staged"
   trap '! rp_present "$rp_staged" || rm -f "$rp_staged"' EXIT
   trap 'exit 1' HUP INT TERM PIPE
-  (umask 077; set -C; true >"$rp_staged") && "$8" "${9-}" && rp_set_attributes || exit
+  (umask 077; set -C; true >"$rp_staged") && "$9" "${10-}" && rp_set_attributes || exit
   sync "$rp_staged" 2>/dev/null
   (rp_validate) || exit
   rp_rename "$rp_staged" "$destination" ||
-    { [ "$7" ] && true >>"$destination" && rp_set_given "$destination" && cat "$rp_staged" >"$destination"; }
+    { [ "$7" ] && true >>"$destination" && rp_set_given "$destination" && cat "$rp_staged" >"$destination"; } || return
+  # Some filesystems have one label for all files, so this may fail.
+  if [ -e /sys/fs/selinux/enforce ] && { [ "$inherit" != old ] || [ ! "$old" ]; }; then
+    PATH=/usr/sbin:/sbin:/usr/bin restorecon -F "$destination" >/dev/null 2>&1 || true
+  fi
 }
 
 # rp_run FOLDER CREATES REMOVES SECONDS PROGRAM [ARGUMENT...]

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Body, Message};
 use crate::error::{Error, Result};
 use crate::target::request::{Input, Request};
-use crate::target::{Command, Guard, Links, TempKind, quote, quote_all};
+use crate::target::{Command, Guard, Inherit, Links, TempKind, quote, quote_all};
 
 /// Larger content is sent as it is, at the price of one more round trip.
 const MAX_INLINE_BYTES: usize = 128 << 10;
@@ -93,6 +93,11 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
                 &text(&options.group),
                 when(options.links == Links::Follow, "follow"),
                 when(options.unsafe_writes, "unsafe"),
+                match options.inherit {
+                    Inherit::Old => "old",
+                    Inherit::Nothing => "nothing",
+                    Inherit::Source => "source",
+                },
             ]);
             return Ok((validation(validate.as_ref())?, format!("{call} {content}")));
         }
