@@ -8,7 +8,7 @@ use super::{Event, Runner};
 use crate::bridge::Route;
 use crate::error::{Error, Position, Result};
 use crate::modules::registry;
-use crate::playbook::{Action, Inherited, Playbook, Reader, Step, Task};
+use crate::playbook::{Action, Playbook, Reader, Step, Task};
 use crate::python::fnmatch::{self, Syntax};
 use crate::template::is_template;
 use crate::value::{Map, Value, map};
@@ -79,9 +79,9 @@ impl ForeseenTasks {
     }
 
     fn follow(&mut self, task: &Task, vars: &Arc<PlayVars>, runner: &Runner) {
-        let (surroundings, is_role) = match &task.action {
-            Action::IncludeTasks { surroundings } => (surroundings, false),
-            Action::IncludeRole { surroundings } => (surroundings, true),
+        let is_role = match &task.action {
+            Action::IncludeTasks { .. } => false,
+            Action::IncludeRole { .. } => true,
             _ => return,
         };
         if !self.followed.insert(task.position.to_string()) {
@@ -98,10 +98,8 @@ impl ForeseenTasks {
             Some(file) if self.guesses => files_like(&file.to_string(), task.position.path()),
             _ => Vec::new(),
         };
-        let results: Vec<_> = candidates
-            .iter()
-            .map(|arguments| self.read(arguments, is_role, task, surroundings, vars, runner))
-            .collect();
+        let results: Vec<_> =
+            candidates.iter().map(|arguments| self.read(arguments, task, vars, runner)).collect();
         if is_guess && !results.iter().any(Result::is_ok) {
             self.gaps.push(Finding::new(
                 Standing::Unknown,
@@ -120,18 +118,9 @@ impl ForeseenTasks {
         }
     }
 
-    fn read(
-        &mut self,
-        arguments: &Map,
-        is_role: bool,
-        task: &Task,
-        surroundings: &Inherited,
-        vars: &Arc<PlayVars>,
-        runner: &Runner,
-    ) -> Result<()> {
+    fn read(&mut self, arguments: &Map, task: &Task, vars: &Arc<PlayVars>, runner: &Runner) -> Result<()> {
         let mut reader = Reader::new(&runner.library, &runner.store, vars.clone());
-        let include = if is_role { Reader::include_role } else { Reader::include_tasks };
-        let (_, steps) = include(&mut reader, arguments, &Map::new(), &task.position, surroundings)?;
+        let (_, steps) = reader.include(task, arguments, &Map::new())?;
         self.add(&steps, &reader.handlers, &reader.play_vars);
         Ok(())
     }

@@ -11,6 +11,8 @@ use crate::playbook::{Block, Step, Steps, Task};
 const TASKS: usize = 0;
 const RESCUE: usize = 1;
 const ALWAYS: usize = 2;
+/// A block that a failure has ended. The failure reaches the blocks around it only when the host moves on.
+const BROKEN: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +26,7 @@ pub enum Section {
 #[derive(Clone, Default)]
 pub struct Cursor {
     frames: Vec<Frame>,
+    has_failed: bool,
 }
 
 #[derive(Clone)]
@@ -37,7 +40,7 @@ struct Frame {
 
 #[derive(Clone)]
 enum Kind {
-    /// `failing` while `always` runs on the way out from a failure.
+    /// `failing` from a failure until a `rescue` has finished.
     Block {
         block: Arc<Block>,
         failing: bool,
@@ -48,7 +51,26 @@ enum Kind {
     Handlers,
 }
 
+impl Frame {
+    fn is_failing(&self) -> bool {
+        matches!(self.kind, Kind::Block { failing: true, .. })
+    }
+
+    fn is_guarded(&self) -> bool {
+        self.part == TASKS && matches!(&self.kind, Kind::Block { block, .. } if !block.rescue.is_empty())
+    }
+
+    fn is_rescuing(&self) -> bool {
+        self.part == RESCUE && matches!(self.kind, Kind::Block { .. })
+    }
+}
+
 impl Cursor {
+    /// For a host that has failed in an earlier play.
+    pub fn failed() -> Self {
+        Self { frames: Vec::new(), has_failed: true }
+    }
+
     pub fn new(steps: Steps) -> Self {
         let mut cursor = Self::default();
         cursor.include(VecDeque::from([(0, steps)]));
@@ -78,8 +100,14 @@ impl Cursor {
     fn leave_list(&mut self) {
         let Some(frame) = self.frames.last_mut() else { return };
         let next = match &mut frame.kind {
-            Kind::Block { failing: true, .. } => return self.fail(),
-            Kind::Block { block, .. } if frame.part != ALWAYS => Some((ALWAYS, block.always.clone())),
+            Kind::Block { block, failing } if frame.part < ALWAYS => {
+                *failing = false;
+                Some((ALWAYS, block.always.clone()))
+            }
+            Kind::Block { failing: true, .. } => {
+                self.frames.pop();
+                return self.fail();
+            }
             Kind::Plain { later } => later.pop_front(),
             Kind::Block { .. } | Kind::Handlers => None,
         };
@@ -125,37 +153,70 @@ impl Cursor {
 
     /// Whether a failure here would reach a `rescue`.
     pub fn is_guarded(&self) -> bool {
-        let rescues =
-            |frame: &Frame| matches!(&frame.kind, Kind::Block { block, .. } if !block.rescue.is_empty());
-        self.frames.iter().any(|frame| frame.part == TASKS && rescues(frame))
+        self.frames.iter().any(Frame::is_guarded)
     }
 
     pub fn is_rescuing(&self) -> bool {
-        self.frames.iter().any(|frame| frame.part == RESCUE && matches!(frame.kind, Kind::Block { .. }))
+        self.frames.iter().any(Frame::is_rescuing)
     }
 
-    /// Unwinds to the nearest `rescue` or `always`, or to the end.
+    /// Whether the host has met a failure that no `rescue` will catch.
+    pub fn is_doomed(&self) -> bool {
+        let mut unguarded = self.frames.iter().take_while(|frame| !frame.is_guarded());
+        self.has_failed || unguarded.any(|frame| frame.is_failing() && !frame.is_rescuing())
+    }
+
+    /// Moves the innermost block on to its `rescue` or `always`, or breaks it off.
     pub fn fail(&mut self) {
         while let Some(frame) = self.frames.last_mut() {
-            if let Kind::Block { block, failing } = &mut frame.kind
-                && frame.part != ALWAYS
-            {
-                *failing = frame.part == RESCUE || block.rescue.is_empty();
-                let (part, steps) = if *failing { (ALWAYS, &block.always) } else { (RESCUE, &block.rescue) };
-                (frame.part, frame.steps, frame.index) = (part, steps.clone(), 0);
-                return;
+            let Kind::Block { block, failing } = &mut frame.kind else {
+                self.frames.pop();
+                self.has_failed = self.frames.is_empty();
+                continue;
+            };
+            *failing |= frame.part != BROKEN;
+            let later = [(RESCUE, &block.rescue), (ALWAYS, &block.always)];
+            let next = later.into_iter().find(|(part, steps)| *part > frame.part && !steps.is_empty());
+            (frame.part, frame.steps) =
+                next.map_or((BROKEN, Steps::default()), |(part, steps)| (part, steps.clone()));
+            frame.index = 0;
+            // Nothing follows a broken block of the play's own list, even once errors are cleared.
+            if frame.part == BROKEN && self.frames.len() == 2 {
+                *self = Self::failed();
             }
-            self.frames.pop();
+            return;
         }
     }
 
-    /// The blocks around the current task, outermost first: a number for each one's place in the play, and the section.
+    /// Forgets every failure, so that the host goes on after the blocks that it was leaving.
+    pub fn forgive(&mut self) {
+        self.has_failed = false;
+        for frame in &mut self.frames {
+            if let Kind::Block { failing, .. } = &mut frame.kind {
+                *failing = false;
+            }
+        }
+    }
+
+    /// Leaves the play. As in Ansible, a `rescue` of the play's own list counts as finished only if it is left
+    /// directly, not from within a block or a file.
+    pub fn end(&mut self) {
+        let is_cut_short = self.frames.get(1).is_some_and(Frame::is_failing)
+            && !self
+                .frames
+                .iter()
+                .rfind(|frame| !matches!(frame.kind, Kind::Plain { .. }))
+                .is_some_and(Frame::is_rescuing);
+        *self = Self { frames: Vec::new(), has_failed: self.is_doomed() || is_cut_short };
+    }
+
+    /// The blocks with a `rescue` or `always` around the current task, outermost first: a number for each one's place in the play, and the section.
     pub fn blocks(&self) -> impl Iterator<Item = (u64, Section)> {
         let mut way = DefaultHasher::new();
         self.frames.iter().filter_map(move |frame| {
-            let is_block = matches!(frame.kind, Kind::Block { .. });
-            let block = is_block
-                .then(|| (way.finish(), [Section::Tasks, Section::Rescue, Section::Always][frame.part]));
+            let recovers = matches!(&frame.kind, Kind::Block { block, .. } if block.rescue.len() + block.always.len() > 0);
+            let section = [Section::Tasks, Section::Rescue, Section::Always].get(frame.part).filter(|_| recovers);
+            let block = section.map(|section| (way.finish(), *section));
             (frame.part, frame.index).hash(&mut way);
             block
         })

@@ -82,6 +82,9 @@ pub struct Runner {
     stats: Stats,
     failed: HashSet<Arc<str>>,
     unreachable: HashSet<Arc<str>>,
+    ever_unreachable: HashSet<Arc<str>>,
+    /// That of the latest batch.
+    verdict: Verdict,
     /// The `--start-at-task` pattern, until a task matches it.
     seeking: Option<String>,
     stepping: bool,
@@ -122,7 +125,7 @@ impl Runner {
             templar: templar.clone(),
             bridge: bridge.clone(),
             config: config.clone(),
-            tags: TagFilter { only: config.tags.clone(), skip: config.skip_tags.clone() },
+            tags: TagFilter::new(config.tags.clone(), config.skip_tags.clone()),
             catalog: Catalog {
                 full_name: registry::full_name,
                 full_names: || registry::all().map(|module| module.name).collect(),
@@ -139,6 +142,8 @@ impl Runner {
             stats: Stats::default(),
             failed: HashSet::new(),
             unreachable: HashSet::new(),
+            ever_unreachable: HashSet::new(),
+            verdict: Verdict::Succeeded,
             playbook_folder: None,
             resumption,
             announced: HashSet::new(),
@@ -161,6 +166,9 @@ impl Runner {
     pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
         self.plays_total = playbooks.iter().map(|playbook| playbook.plays.len()).sum();
         self.announce_bridged(playbooks)?;
+        if !self.library.tags.awaits_includes() {
+            self.library.tags.unmatched().into_iter().for_each(warn);
+        }
         self.begin_journal(playbooks).await?;
         for playbook in playbooks {
             for play in &playbook.plays {
@@ -169,9 +177,13 @@ impl Runner {
                 }
             }
             self.emit(Event::Recap(self.stats.clone()));
-            if self.verdict() != Verdict::Succeeded {
+            if self.verdict != Verdict::Succeeded {
                 break;
             }
+        }
+        // A run that has stopped early may not have come to the include that has the tag.
+        if self.library.tags.awaits_includes() && self.verdict == Verdict::Succeeded {
+            self.library.tags.unmatched().into_iter().for_each(warn);
         }
         if let Some(pattern) = &self.seeking {
             let error = Error::failed(format!("No matching task \"{pattern}\" found, so nothing was run"));
@@ -179,7 +191,7 @@ impl Runner {
                 error.with_hint("--start-at-task can only follow static imports").into(),
             ));
         }
-        Ok(self.verdict())
+        Ok(self.verdict)
     }
 
     /// Waits for the background jobs that would end with this process.
@@ -193,14 +205,6 @@ impl Runner {
 
     pub fn has_changed(&self) -> bool {
         self.stats.values().any(|counters| counters.changed > 0)
-    }
-
-    fn verdict(&self) -> Verdict {
-        match (self.unreachable.is_empty(), self.failed.is_empty()) {
-            (false, _) => Verdict::HostsUnreachable,
-            (true, false) => Verdict::HostsFailed,
-            (true, true) => Verdict::Succeeded,
-        }
     }
 
     fn emit(&self, event: Event) {

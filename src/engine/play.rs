@@ -1,6 +1,5 @@
 //! One play: its hosts, their order and their batches.
 
-use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -15,7 +14,7 @@ use super::{Event, Runner, prompts};
 use crate::error::{Error, Result};
 use crate::playbook::Play;
 use crate::template::Scope;
-use crate::value::{Value, map};
+use crate::value::Value;
 use crate::vars::{PlayVars, Variables};
 
 /// A play with its own keywords templated, and what its batches share.
@@ -24,9 +23,12 @@ pub(super) struct RunningPlay<'a> {
     pub vars: PlayVars,
     pub hosts: Vec<Arc<str>>,
     pub patterns: Vec<String>,
-    /// Hosts that have left `ansible_play_hosts` for the rest of the play.
-    pub unlisted: HashSet<Arc<str>>,
+    /// `ansible_play_hosts_all`, which keeps the inventory's order.
+    pub everyone: Value,
+    /// Whether the inventory has changed since the patterns were matched.
+    pub is_stale: bool,
     pub is_free: bool,
+    pub is_pinned: bool,
     pub gather_facts: Option<bool>,
     pub max_fail_percentage: Option<f64>,
 }
@@ -43,17 +45,22 @@ impl Runner {
             self.emit(Event::NoHostsMatched);
             return Ok(ControlFlow::Continue(()));
         }
+        // As in Ansible, `clear_host_errors` brings back a host that an earlier batch had lost only for its own play.
+        self.unreachable.extend(self.ever_unreachable.iter().cloned());
         let hosts = running.hosts.clone();
         for batch in batches(&hosts, &sizes) {
             self.emit(Event::PlayStarted { name: name.clone(), number, total });
+            if std::mem::take(&mut running.is_stale) {
+                running.everyone = self.select(&running.patterns)?.iter().map(|host| &**host).collect();
+            }
             let lost_before = self.failed.len() + self.unreachable.len();
             let ending = Batch::new(self, &mut running, batch).run().await?;
             let lost = (self.failed.len() + self.unreachable.len()).saturating_sub(lost_before);
             match ending {
-                _ if lost >= batch.len() => return Ok(ControlFlow::Break(())),
-                Some(Ending::Run) => return Ok(ControlFlow::Break(())),
                 Some(Ending::Play) => break,
-                Some(Ending::Batch) | None => {}
+                Some(Ending::Run) => return Ok(ControlFlow::Break(())),
+                Some(Ending::Batch) | None if lost >= batch.len() => return Ok(ControlFlow::Break(())),
+                Some(Ending::Batch) | None => self.ever_unreachable.extend(self.unreachable.iter().cloned()),
             }
         }
         Ok(ControlFlow::Continue(()))
@@ -78,6 +85,7 @@ impl Runner {
         let patterns = self.patterns(play, &scope)?;
         let name = play.name.as_ref().map_or_else(|| patterns.join(","), |name| settings.title(name));
         let mut hosts = self.select(&patterns)?;
+        let everyone = hosts.iter().map(|host| &**host).collect();
         let order = settings.own::<String>("order", &play.order)?;
         // A resumed run must form the same batches.
         let seed = || {
@@ -93,15 +101,14 @@ impl Runner {
         let max_fail_percentage = settings.own::<String>("max_fail_percentage", &play.max_fail_percentage)?;
         let max_fail_percentage =
             max_fail_percentage.map(|text| text.trim_end_matches('%').parse()).transpose();
-        Arc::make_mut(&mut vars.magic).extend(map! {
-            "ansible_play_name" => &name,
-            "ansible_play_hosts_all" => hosts.iter().map(|host| &**host).collect::<Value>(),
-        });
+        Arc::make_mut(&mut vars.magic).insert("ansible_play_name", &name);
         let running = RunningPlay {
             gather_facts: settings.own("gather_facts", &play.gather_facts)?,
             max_fail_percentage: max_fail_percentage
                 .map_err(|_| Error::parse("'max_fail_percentage' must be a number"))?,
-            unlisted: HashSet::new(),
+            everyone,
+            is_stale: false,
+            is_pinned: strategy.ends_with("host_pinned"),
             patterns,
             play,
             vars,

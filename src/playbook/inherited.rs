@@ -1,6 +1,6 @@
 //! The keywords that pass from a play through its roles, imports and blocks to each task.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::fields::Fields;
@@ -8,6 +8,7 @@ use super::{Reader, Role};
 use crate::error::{Error, Position, Result};
 use crate::value::Value;
 use crate::vars::TaskVars;
+use crate::warnings::warn;
 
 /// How deep includes, imports and role dependencies may nest, together.
 const MAX_DEPTH: usize = 500;
@@ -40,6 +41,8 @@ const INNER_SETTINGS: [&str; 3] = ["delegate_facts", "delegate_to", "notify"];
 #[derive(Clone, Default)]
 pub struct Inherited {
     settings: Vec<(&'static str, Value)>,
+    /// Within an imported or included role: how many settings come from the entries of its dependencies.
+    pub(super) underlying: Option<usize>,
     pub when: Vec<Value>,
     pub tags: Vec<String>,
     pub environment: Vec<Value>,
@@ -53,6 +56,10 @@ pub struct Inherited {
     pub role: Option<Arc<Role>>,
     /// The imports and includes that led here.
     pub trail: Vec<Position>,
+    /// The folder that each of them named, as it was written, or its role's.
+    pub(super) includers: Vec<PathBuf>,
+    /// How many of those an import cannot search, as its role is read before it is put in place.
+    pub(super) hidden_includers: usize,
     pub in_handlers: bool,
 }
 
@@ -98,7 +105,12 @@ impl Inherited {
     /// Takes the keywords that every level may have, apart from `vars`.
     pub(super) fn take_common(&mut self, fields: &mut Fields, reader: &Reader) -> Result<()> {
         self.take_settings(fields, &SETTINGS);
-        self.environment.extend(fields.list("environment"));
+        let environment = fields.list("environment");
+        if !environment.is_empty() {
+            self.environment.extend(environment);
+            let layers = Value::from(self.environment.clone());
+            Arc::make_mut(&mut self.vars_mut().magic).insert("environment", layers);
+        }
         let collections = fields.list("collections");
         if !collections.is_empty() {
             self.search_collections(None, &collections);
@@ -130,6 +142,19 @@ impl Inherited {
         self.take_common(fields, reader)
     }
 
+    /// Takes the keywords of an entry in `roles` or `dependencies`. As in Ansible, the dependency of an imported or
+    /// included role cannot override what surrounds that statement.
+    pub(super) fn take_entry(&mut self, fields: &mut Fields, reader: &Reader) -> Result<()> {
+        let before = self.settings.len();
+        self.take_inner(fields, reader)?;
+        if let Some(underlying) = &mut self.underlying {
+            let added = self.settings.len() - before;
+            self.settings[*underlying..].rotate_right(added);
+            *underlying += added;
+        }
+        Ok(())
+    }
+
     /// What a block, import or task with these `fields` hands down.
     pub(super) fn extended(&self, fields: &mut Fields, reader: &Reader) -> Result<Self> {
         let mut inner = self.clone();
@@ -142,5 +167,17 @@ impl Inherited {
 
     fn take_settings(&mut self, fields: &mut Fields, keywords: &[&'static str]) {
         self.settings.extend(keywords.iter().filter_map(|&keyword| Some((keyword, fields.value(keyword)?))));
+    }
+}
+
+/// Ansible accepts these in a role's meta file and on an `import_playbook`, and does nothing with them.
+pub(super) fn skip_idle_keywords(fields: &mut Fields) {
+    let others = ["debugger", "environment", "module_defaults", "name", "vars"];
+    while let Some((name, key, _)) =
+        fields.take_matching(|name| SETTINGS.contains(&name) || others.contains(&name))
+    {
+        if name != "name" {
+            warn(Error::failed(format!("'{name}' has no effect here")).at(&key.position));
+        }
     }
 }

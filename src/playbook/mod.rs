@@ -4,6 +4,7 @@
 //! which each task carries everything that it inherits.
 
 mod action;
+mod argument_specs;
 mod catalog;
 mod fields;
 mod inherited;
@@ -53,6 +54,8 @@ impl Playbook {
 struct Import {
     inherited: Inherited,
     vars: Map,
+    /// The only conditions that the gathering of facts heeds.
+    outermost_when: Vec<Value>,
 }
 
 fn read_plays(
@@ -90,8 +93,11 @@ fn read_plays(
             PlayVars { folder: folder.to_owned(), vars: Arc::new(vars.clone()), ..PlayVars::default() };
         let reader = Reader::new(library, store, play_vars);
         let mut inherited = import.inherited.enter(&target.position, folder)?;
-        fields.take("name");
-        inherited.when.extend(fields.list("when"));
+        inherited::skip_idle_keywords(&mut fields);
+        let when = fields.list("when");
+        let outermost_when =
+            if import.outermost_when.is_empty() { &when } else { &import.outermost_when }.clone();
+        inherited.when.extend(when);
         inherited.tags.extend(reader.tags(&mut fields, &inherited)?);
         fields.finish()?;
         let name =
@@ -104,7 +110,7 @@ fn read_plays(
                 .at(&target.position)
                 .with_hint(bridge.collection_hint(&name)));
         }
-        read_plays(&imported, &Import { inherited, vars }, library, store, plays)
+        read_plays(&imported, &Import { inherited, vars, outermost_when }, library, store, plays)
             .map_err(|error| error.with_note("imported here", &target.position))?;
     }
     Ok(())

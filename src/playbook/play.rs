@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::fields::Fields;
-use super::{Action, Block, Import, Inherited, Library, Meta, Reader, RoleFiles, Step, Steps, Task};
+use super::reader::{Content, block_of, plain_block};
+use super::{Action, Import, Inherited, Library, Meta, Reader, Step, Steps, Task, argument_specs};
 use crate::bridge::Bridge;
 use crate::error::{Error, Position, Result};
 use crate::value::{Text, Value, map};
@@ -51,11 +52,12 @@ impl Play {
         let position = fields.position;
         let mut vars = fields.variables()?.unwrap_or_default();
         Arc::make_mut(&mut vars).extend(import.vars.clone());
+        let magic = Arc::new(map! { "environment" => Vec::<Value>::new() });
         let files = Arc::new(VarsFiles::new(&fields.list("vars_files")));
         let mut reader = Reader::new(
             library,
             store,
-            PlayVars { folder: folder.to_owned(), vars, files, ..PlayVars::default() },
+            PlayVars { folder: folder.to_owned(), vars, files, magic, ..PlayVars::default() },
         );
 
         let mut inherited = import.inherited.clone();
@@ -71,9 +73,18 @@ impl Play {
             Some(value) => (reader.static_value(&value, &inherited)?.to_flag())
                 .ok_or_else(|| Error::parse("'force_handlers' must be true or false").at(position))?,
         };
-        let gathering = gathering(&mut fields, &inherited);
+        let mut opening = inherited.clone();
+        opening.when = import.outermost_when.clone();
+        opening.set("run_once", false.into());
+        // In a tagged play, the opening tasks follow the play's tags.
+        if opening.tags.is_empty() {
+            opening.tags.push("always".to_owned());
+        }
+        let gathering = gathering(&mut fields, &opening);
+        let validate_argspec = fields.value("validate_argspec");
         let (roles, handlers) = (fields.nodes("roles")?, fields.nodes("handlers")?);
-        let sections = [fields.nodes("pre_tasks")?, fields.nodes("tasks")?, fields.nodes("post_tasks")?];
+        let (before, tasks, after) =
+            (fields.nodes("pre_tasks")?, fields.nodes("tasks")?, fields.nodes("post_tasks")?);
         let play = Self {
             name: fields.text("name")?,
             hosts: fields.list("hosts"),
@@ -95,32 +106,37 @@ impl Play {
             return Err(Error::parse("a play needs 'hosts': a pattern, or a list of them").at(position));
         }
 
-        let role_steps = play.read_roles(roles, &mut reader, library)?;
-        reader.add_handlers(handlers, &play.inherited)?;
-        let mut steps: Vec<_> = reader.select(gathering).into_iter().collect();
-        for (first, nodes) in [Vec::new(), role_steps, Vec::new()].into_iter().zip(sections) {
-            let section = [first, reader.steps(nodes, &play.inherited)?].concat();
-            let flush = Step::Task(Arc::new(Task::implicit(
-                Action::Meta(Meta::FlushHandlers),
-                "meta",
-                position,
-                Inherited::default(),
-            )));
+        let validation = play
+            .validation(validate_argspec, &opening, &reader, library)
+            .map_err(|error| error.at(position))?;
+        let mut steps: Vec<_> =
+            [gathering].into_iter().chain(validation).filter_map(|task| reader.select(task)).collect();
+        let mut content = play.read_roles(roles, &mut reader, library)?;
+        // The conditions of an `import_playbook` do not reach the play's own handlers.
+        let mut unconditional = play.inherited.clone();
+        unconditional.when.clear();
+        content.handlers.extend(reader.handler_groups(handlers, &unconditional)?);
+        // Ansible reads `post_tasks` before `tasks`, which orders the handlers and variables of imported roles.
+        let (before, after) =
+            (reader.blocks(before, &play.inherited)?, reader.blocks(after, &play.inherited)?);
+        content.steps.extend(reader.blocks(tasks, &play.inherited)?);
+        let flushes = library.tags.allows(&[&play.inherited.tags[..], &["always".to_owned()]].concat());
+        for section in [before, content.steps, after] {
+            let flush =
+                Task::implicit(Action::Meta(Meta::FlushHandlers), "meta", position, Inherited::default());
+            let flush = plain_block(flushes.then(|| Step::Task(Arc::new(flush))));
             if force_handlers {
-                steps.push(Step::Block(Arc::new(Block {
-                    tasks: section.into(),
-                    rescue: Steps::default(),
-                    always: [flush].into(),
-                })));
+                steps.extend(block_of(section, Vec::new(), flush.into_iter().collect()));
             } else {
-                steps.extend(section.into_iter().chain([flush]));
+                steps.extend(section.into_iter().chain(flush));
             }
         }
-        Ok(Self { steps: steps.into(), vars: reader.play_vars, handlers: reader.handlers, ..play })
+        content.handlers.append(&mut reader.handlers);
+        Ok(Self { steps: steps.into(), vars: reader.play_vars, handlers: content.handlers, ..play })
     }
 
     /// All roles show their variables before any task is read, since an import may use them.
-    fn read_roles(&self, entries: &[Node], reader: &mut Reader, library: &Library) -> Result<Vec<Step>> {
+    fn read_roles(&self, entries: &[Node], reader: &mut Reader, library: &Library) -> Result<Content> {
         let roles = entries
             .iter()
             .map(|entry| reader.role_of_entry(entry, &self.inherited, &[]))
@@ -128,27 +144,35 @@ impl Play {
         if !library.config.private_role_vars {
             roles.iter().for_each(|role| reader.publish(role));
         }
-        let names = |roles: Vec<&RoleFiles>| {
-            roles
-                .iter()
-                .map(|role| &role.name)
-                .collect::<indexmap::IndexSet<_>>()
-                .into_iter()
-                .collect::<Value>()
-        };
-        let dependencies =
-            roles.iter().flat_map(|role| &role.dependencies).flat_map(|(_, role)| role.with_dependencies());
-        Arc::make_mut(&mut reader.play_vars).magic = Arc::new(map! {
-            "role_names" => names(roles.iter().collect()),
-            "ansible_play_role_names" => names(roles.iter().collect()),
-            "ansible_dependent_role_names" => names(dependencies.collect()),
-            "ansible_role_names" => names(roles.iter().flat_map(RoleFiles::with_dependencies).collect()),
-        });
-        let mut steps = Vec::new();
+        reader.enlist(&roles);
+        let mut content = Content::default();
         for (entry, role) in entries.iter().zip(&roles) {
-            steps.extend(reader.role_entry_steps(entry, role, &self.inherited)?);
+            content.append(reader.role_entry(entry, role, &self.inherited)?);
         }
-        Ok(steps)
+        Ok(content)
+    }
+
+    /// The task for `validate_argspec`, which is a specification's name, or true for the play's.
+    fn validation(
+        &self,
+        choice: Option<Value>,
+        inherited: &Inherited,
+        reader: &Reader,
+        library: &Library,
+    ) -> Result<Option<Task>> {
+        let name = match reader.static_value(&choice.unwrap_or_default(), inherited)? {
+            Value::Str(name) if !name.is_empty() => name.to_string(),
+            Value::Null | Value::Bool(false) | Value::Str(_) => return Ok(None),
+            Value::Bool(true) => {
+                let name = self.name.clone().ok_or_else(|| {
+                    Error::parse("'validate_argspec: true' needs a play with a name")
+                        .with_hint("or give the specification's name")
+                })?;
+                reader.static_text(&name.into(), inherited)?
+            }
+            _ => return Err(Error::parse("'validate_argspec' must be true, false or a name")),
+        };
+        argument_specs::of_play(&name, &self.position, inherited, &library.loader).map(Some)
     }
 }
 
@@ -160,11 +184,6 @@ fn gathering(fields: &mut Fields, inherited: &Inherited) -> Task {
         .into_iter()
         .filter_map(|name| Some((name, fields.value(name)?)))
         .collect();
-    task.inherited.set("run_once", false.into());
-    // In a tagged play, facts follow the play's tags.
-    if inherited.tags.is_empty() {
-        task.inherited.tags.push("always".to_owned());
-    }
     task
 }
 

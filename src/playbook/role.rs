@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::fields::Fields;
+use super::inherited::skip_idle_keywords;
 use crate::config::HashBehaviour;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::secrets::Loader;
 use crate::value::{Map, Value};
 use crate::vars::mapping_in;
+use crate::warnings::warn;
 use crate::yaml::Node;
 
 const EXTENSIONS: [&str; 4] = [".yml", ".yaml", ".json", ""];
@@ -22,6 +24,9 @@ pub struct Role {
     /// Equal for two uses that count as the same, of which only the first runs.
     pub identity: Value,
     pub allow_duplicates: bool,
+    pub(super) params: Arc<Map>,
+    /// The defaults and the vars of the roles that led to this one, and then its own.
+    pub(super) handed_down: (Vec<Arc<Map>>, Vec<Arc<Map>>),
 }
 
 /// Which file of each folder to read in place of `main`.
@@ -31,6 +36,8 @@ pub(super) struct EntryPoints {
     pub handlers: Option<String>,
     pub defaults: Option<String>,
     pub vars: Option<String>,
+    /// Whether a missing file fails only the include, if that says so.
+    pub is_rescuable: Option<bool>,
 }
 
 pub struct RoleFiles {
@@ -83,6 +90,7 @@ impl RoleFiles {
             role.collections = fields.list("collections");
             role.argument_specs = fields.value("argument_specs").unwrap_or_default();
             fields.take("galaxy_info");
+            skip_idle_keywords(&mut fields);
             fields.finish()?;
         }
         if let Some(path) = find(&role.path.join("meta"), "argument_specs", Path::is_file) {
@@ -92,9 +100,39 @@ impl RoleFiles {
         Ok((role, dependencies))
     }
 
+    pub(super) fn short_name(&self) -> &str {
+        &self.name[self.collection.as_ref().map_or(0, |collection| collection.len() + 1)..]
+    }
+
     /// The role's dependencies, deepest first, and then the role.
     pub(super) fn with_dependencies(&self) -> Vec<&Self> {
-        self.dependencies.iter().flat_map(|(_, role)| role.with_dependencies()).chain([self]).collect()
+        self.all_dependencies().into_iter().chain([self]).collect()
+    }
+
+    pub(super) fn all_dependencies(&self) -> Vec<&Self> {
+        self.dependencies.iter().flat_map(|(_, role)| role.with_dependencies()).collect()
+    }
+
+    /// The `vars` folders of the dependencies and then of the role. An entry that comes twice counts where it comes first.
+    pub(super) fn exported_vars(&self) -> Vec<Arc<Map>> {
+        let mut layers = Vec::new();
+        self.export_dependencies(&mut Vec::new(), &mut layers);
+        layers.push(self.vars.clone());
+        layers
+    }
+
+    fn export_dependencies(&self, seen: &mut Vec<Value>, layers: &mut Vec<Arc<Map>>) {
+        for (entry, role) in &self.dependencies {
+            role.export_dependencies(seen, layers);
+            let entry = match entry.to_value() {
+                Value::Map(entry) if entry.len() > 1 => Value::Map(entry),
+                _ => Value::from(&role.name),
+            };
+            if !seen.contains(&entry) {
+                seen.push(entry);
+                layers.extend(role.with_dependencies().iter().map(|role| role.vars.clone()));
+            }
+        }
     }
 
     /// The file to read in `folder`. `main` may be missing; one that was asked for by name may not.
@@ -108,11 +146,27 @@ impl RoleFiles {
         named: Option<&str>,
         accepts: fn(&Path) -> bool,
     ) -> Result<Option<PathBuf>> {
-        match (find(&self.path.join(folder), named.unwrap_or("main"), accepts), named) {
-            (None, Some(name)) => Err(Error::parse(format!(
-                "Could not find specified file in role {}: {folder}/{name}",
-                self.name
-            ))),
+        let home = self.path.join(folder);
+        let exact = named.map(|name| home.join(name)).filter(|path| accepts(path));
+        match (exact.or_else(|| find(&home, named.unwrap_or("main"), accepts)), named) {
+            (Some(path), Some(name)) if !crate::files::absolute(&path).starts_with(&home) => Err(
+                Error::parse(format!("'{name}' is not inside the {folder} folder of the role {}", self.name)),
+            ),
+            (None, Some(name)) if home.is_dir() || self.entry_points.is_rescuable.is_some() => Err(
+                Error::parse(format!("Could not find specified file in role {}: {folder}/{name}", self.name))
+                    .with_kind(if self.entry_points.is_rescuable == Some(true) {
+                        ErrorKind::Failed
+                    } else {
+                        ErrorKind::Parse
+                    }),
+            ),
+            (None, Some(name)) => {
+                warn(Error::failed(format!(
+                    "the role {} has no folder {folder}, so '{name}' is not read",
+                    self.name
+                )));
+                Ok(None)
+            }
             (found, _) => Ok(found),
         }
     }

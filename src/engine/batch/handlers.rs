@@ -8,7 +8,6 @@ use super::Batch;
 use crate::error::{Error, Result, did_you_mean};
 use crate::playbook::{Step, Steps, Task};
 use crate::template::is_template;
-use crate::value::Value;
 use crate::warnings::warn;
 
 /// The play's handlers, in running order. Included roles add theirs at the end.
@@ -16,7 +15,7 @@ use crate::warnings::warn;
 pub struct Handlers {
     tasks: Vec<Arc<Task>>,
     steps: Steps,
-    /// Each role's handlers, and the play's. A later group hides the names of an earlier one.
+    /// Each block of handlers, or stretch between blocks. A later group hides the names of an earlier one.
     groups: Vec<Range<usize>>,
 }
 
@@ -31,17 +30,20 @@ impl Handlers {
         for group in groups.iter().filter(|group| !group.is_empty()) {
             self.groups.push(self.tasks.len()..self.tasks.len() + group.len());
             self.tasks.extend(group.iter().cloned());
+        }
+        if self.steps.len() < self.tasks.len() {
             self.steps = self.tasks.iter().cloned().map(Step::Task).collect();
         }
     }
 }
 
-/// Whether `notification` is the handler's `name` after that of its role, with or without the collection's.
-fn is_qualified(handler: &Task, name: &str, notification: &str) -> bool {
+/// Whether `notification` is a handler's `name` or topic, alone or after its role's name, with or without the collection's.
+fn answers_to(handler: &Task, name: &str, notification: &str) -> bool {
     let prefix = notification.strip_suffix(name).and_then(|rest| rest.strip_suffix(" : "));
-    prefix
-        .zip(handler.inherited.role.as_ref())
-        .is_some_and(|(prefix, role)| prefix == role.name || prefix == role.short_name)
+    name == notification
+        || prefix
+            .zip(handler.inherited.role.as_ref())
+            .is_some_and(|(prefix, role)| prefix == role.name || prefix == role.short_name)
 }
 
 impl Batch<'_, '_> {
@@ -85,6 +87,13 @@ impl Batch<'_, '_> {
         Ok(())
     }
 
+    /// The handler at the host's cursor runs once for all, so it is due nowhere any more.
+    pub(super) fn withdraw_handler(&mut self, host: usize) {
+        if let Some(handler) = self.hosts[host].cursor.handler() {
+            self.hosts.iter_mut().for_each(|host| _ = host.due_handlers.remove(&handler));
+        }
+    }
+
     /// The one handler of that name, and every distinct one that listens to it.
     fn handlers_for(&self, notification: &str) -> Result<Vec<usize>> {
         let mut named = None;
@@ -92,36 +101,31 @@ impl Batch<'_, '_> {
         let mut listener_names = HashSet::new();
         for index in self.handlers.groups.iter().rev().cloned().flatten() {
             let handler = &self.handlers.tasks[index];
-            let name = handler
-                .name
-                .as_ref()
-                .map(|name| self.handler_text(handler, &name.clone().into()))
-                .transpose()?
-                .flatten();
-            if name
-                .as_ref()
-                .is_some_and(|name| name == notification || is_qualified(handler, name, notification))
-            {
+            let name = self.handler_name(handler)?;
+            if name.as_ref().is_some_and(|name| answers_to(handler, name, notification)) {
                 named.get_or_insert(index);
             }
-            for topic in &handler.control.listen {
-                if self.handler_text(handler, topic)?.as_deref() == Some(notification)
-                    && name.as_ref().is_none_or(|name| listener_names.insert(name.clone()))
-                {
-                    listeners.push(index);
-                }
+            let name = name.or_else(|| handler.name.as_deref().map(str::to_owned));
+            if handler
+                .control
+                .listen
+                .iter()
+                .any(|topic| answers_to(handler, &topic.to_string(), notification))
+                && name.is_none_or(|name| name.is_empty() || listener_names.insert(name))
+            {
+                listeners.push(index);
             }
         }
         listeners.extend(named);
         Ok(listeners)
     }
 
-    /// A handler's name or topic, which no host's variables may shape. `None` if it needs them.
-    fn handler_text(&self, handler: &Task, text: &Value) -> Result<Option<String>> {
-        if !text.as_str().is_some_and(is_template) {
-            return Ok(Some(text.to_string()));
-        }
-        match self.runner.library.templar.resolve(text, &self.scope(None, handler)?) {
+    /// A handler's name, which no host's variables may shape. `None` if it needs them.
+    fn handler_name(&self, handler: &Task) -> Result<Option<String>> {
+        let Some(name) = handler.name.as_ref().filter(|name| is_template(name)) else {
+            return Ok(handler.name.as_deref().map(str::to_owned));
+        };
+        match self.runner.library.templar.resolve(&name.clone().into(), &self.scope(None, handler)?) {
             Ok(resolved) => Ok(resolved.map(|name| name.to_string())),
             Err(error) => {
                 if handler.control.listen.is_empty() {

@@ -1,5 +1,6 @@
 //! `meta` tasks, which steer the run and count for nothing in the recap.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::wave::Wave;
@@ -9,8 +10,7 @@ use crate::engine::journal::Line;
 use crate::engine::task::{Run, Settings, TaskResult};
 use crate::engine::{Event, Status, connection};
 use crate::error::{Error, Result};
-use crate::playbook::{Meta, Task};
-use crate::value::Value;
+use crate::playbook::{Action, Meta, Task};
 
 impl Batch<'_, '_> {
     pub(super) async fn run_meta(&mut self, meta: Meta, mut wave: Wave) -> Result<()> {
@@ -18,12 +18,14 @@ impl Batch<'_, '_> {
             meta,
             Meta::Noop | Meta::ResetConnection | Meta::EndHost | Meta::EndRole | Meta::FlushHandlers
         );
-        wave.bystanders =
-            wave.hosts.split_off(if is_per_host && !wave.run_once { wave.hosts.len() } else { 1 });
+        wave.bystanders = wave.hosts.split_off(if is_per_host { wave.hosts.len() } else { 1 });
         if self.records_condition(&wave) {
             self.recall(&mut wave).await?;
         }
         self.advance(&wave.bystanders);
+        if !is_per_host {
+            self.withdraw_handler(wave.hosts[0]);
+        }
         for host in wave.hosts.clone() {
             self.runner.emit(Event::TaskStarted(wave.info.clone()));
             let verdict = match wave.recalled.remove(&host).and_then(|(entry, _)| entry.run) {
@@ -54,6 +56,9 @@ impl Batch<'_, '_> {
             }
             self.hosts[host].cursor.advance();
         }
+        if matches!(meta, Meta::EndHost | Meta::RefreshInventory) {
+            self.publish_live_hosts();
+        }
         Ok(())
     }
 
@@ -66,35 +71,38 @@ impl Batch<'_, '_> {
 
     fn steer(&mut self, meta: Meta, host: usize, task: &Task) -> Result<()> {
         match meta {
-            Meta::Noop | Meta::FlushHandlers | Meta::ResetConnection => return Ok(()),
+            Meta::Noop | Meta::FlushHandlers | Meta::ResetConnection => {}
             Meta::EndBatch => self.ending = Some(Ending::Batch),
             Meta::EndPlay => self.ending = Some(Ending::Play),
-            Meta::EndRole => self.hosts[host].leaving_role = task.inherited.role.clone(),
+            Meta::EndRole => leave_role(&mut self.hosts[host].cursor, task),
             Meta::EndHost => {
-                self.hosts[host].cursor = Cursor::default();
-                self.play.unlisted.insert(self.hosts[host].name.clone());
+                self.hosts[host].cursor.end();
+                self.unlisted.insert(self.hosts[host].name.clone());
             }
             Meta::ClearFacts => {
                 self.hosts.iter().for_each(|host| self.runner.store_mut().clear_facts(&host.name))
             }
             Meta::ClearHostErrors => {
-                for host in &self.hosts {
+                self.written_off.clear();
+                for host in &mut self.hosts {
                     self.runner.note(&Line::Forgiven { lane: host.name.clone() });
-                    self.runner.failed.remove(&host.name);
                     self.runner.unreachable.remove(&host.name);
+                    host.cursor.forgive();
                 }
             }
             Meta::RefreshInventory => {
                 let loader = self.runner.library.loader.clone();
                 self.runner.store_mut().inventory_mut().refresh(&loader)?;
                 // New hosts are listed from now on, but run no task of this play.
-                self.play.hosts = self.runner.select(&self.play.patterns)?;
-                let listed: Value = self.play.hosts.iter().map(|host| &**host).collect();
-                Arc::make_mut(&mut Arc::make_mut(&mut self.vars).magic)
-                    .insert("ansible_play_hosts_all", listed);
+                let present = self.runner.select(&self.play.patterns)?;
+                self.play.everyone = present.iter().map(|host| &**host).collect();
+                let present: HashSet<_> = present.into_iter().collect();
+                for host in self.hosts.iter_mut().filter(|host| !present.contains(&host.name)) {
+                    host.cursor.end();
+                    self.unlisted.insert(host.name.clone());
+                }
             }
         }
-        self.publish_live_hosts();
         Ok(())
     }
 
@@ -106,5 +114,21 @@ impl Batch<'_, '_> {
     fn report(&self, wave: &Wave, host: usize, mut run: Run) -> TaskResult {
         self.runner.emit(run.report(&wave.task, &wave.info, &self.hosts[host].name));
         run.into()
+    }
+}
+
+/// Moves to the last step before the end of the role that `task` belongs to.
+fn leave_role(cursor: &mut Cursor, task: &Task) {
+    let is_end = |next: &Task| match (&next.action, &task.inherited.role) {
+        (Action::RoleComplete(role), Some(own)) => Arc::ptr_eq(role, own),
+        _ => false,
+    };
+    loop {
+        let mut ahead = cursor.clone();
+        ahead.advance();
+        if ahead.settle().is_none_or(|next| is_end(&next)) {
+            return;
+        }
+        *cursor = ahead;
     }
 }

@@ -1,6 +1,7 @@
 //! One batch of hosts, moved through a play's steps.
 
 mod crew;
+mod failures;
 mod handlers;
 mod includes;
 mod meta;
@@ -9,14 +10,14 @@ mod results;
 mod strategy;
 mod wave;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::Runner;
 use super::cursor::Cursor;
 use super::play::RunningPlay;
+use super::{Runner, Verdict};
 use crate::error::Result;
-use crate::playbook::{Action, Role, Task};
+use crate::playbook::{Action, Meta, Role, Task};
 use crate::template::Scope;
 use crate::value::{Value, map};
 use crate::vars::{PlayVars, Variables};
@@ -37,6 +38,12 @@ pub struct Batch<'a, 'play> {
     hosts: Vec<Host>,
     handlers: Handlers,
     ending: Option<Ending>,
+    /// Hosts that count against `max_fail_percentage` and sit out later plays, even if a `rescue` lets them finish this one.
+    written_off: HashSet<usize>,
+    /// Whether `max_fail_percentage` has been passed.
+    is_over_limit: bool,
+    /// Hosts that have left `ansible_play_hosts`.
+    unlisted: HashSet<Arc<str>>,
     /// The journal's lane for the tasks that one host runs for all.
     shared_lane: Option<Arc<str>>,
 }
@@ -47,11 +54,9 @@ struct Host {
     /// Notifications are matched to handlers only at the flush, since an include may add more until then.
     notifications: Vec<String>,
     due_handlers: BTreeSet<usize>,
-    /// Roles in which a task has run, and which are not yet complete.
+    /// Roles in which a task has run.
     started_roles: Vec<Arc<Role>>,
     completed_roles: Vec<Arc<Role>>,
-    /// Set by `end_role`.
-    leaving_role: Option<Arc<Role>>,
 }
 
 impl<'a, 'play> Batch<'a, 'play> {
@@ -61,20 +66,30 @@ impl<'a, 'play> Batch<'a, 'play> {
         let arrived = runner.trial().map(|trial| trial.arrived.clone()).unwrap_or_default();
         let host = |name: &Arc<str>| Host {
             name: name.clone(),
-            cursor: if runs && !runner.failed.contains(name) && !arrived.contains(name) {
-                Cursor::new(play.play.steps.clone())
-            } else {
-                Cursor::default()
+            cursor: match runs && !arrived.contains(name) {
+                _ if runner.failed.contains(name) => Cursor::failed(),
+                true => Cursor::new(play.play.steps.clone()),
+                false => Cursor::default(),
             },
             notifications: Vec::new(),
             due_handlers: BTreeSet::new(),
             started_roles: Vec::new(),
             completed_roles: Vec::new(),
-            leaving_role: None,
         };
         let hosts = names.iter().map(host).collect();
         let (vars, handlers) = (Arc::new(play.vars.clone()), Handlers::new(&play.play.handlers));
-        let mut batch = Self { runner, play, vars, hosts, handlers, ending: None, shared_lane: None };
+        let mut batch = Self {
+            unlisted: runner.failed.union(&runner.unreachable).cloned().collect(),
+            runner,
+            play,
+            vars,
+            hosts,
+            handlers,
+            ending: None,
+            written_off: HashSet::new(),
+            is_over_limit: false,
+            shared_lane: None,
+        };
         batch.publish_live_hosts();
         batch
     }
@@ -85,7 +100,28 @@ impl<'a, 'play> Batch<'a, 'play> {
         } else {
             self.run_linear().await?
         }
-        Ok(self.ending)
+        self.runner.verdict = self.settle_failures();
+        Ok(if self.is_over_limit { Some(Ending::Run) } else { self.ending })
+    }
+
+    /// Tells the run which hosts have failed. Only a failure that stands decides the verdict.
+    fn settle_failures(&mut self) -> Verdict {
+        let Runner { failed, unreachable, .. } = &mut *self.runner;
+        self.hosts.iter().for_each(|host| _ = failed.remove(&host.name));
+        let mut has_failures = !failed.is_empty();
+        for (index, host) in self.hosts.iter_mut().enumerate() {
+            if matches!(self.ending, Some(Ending::Batch | Ending::Play)) {
+                host.cursor.end();
+            }
+            let is_failed = host.cursor.is_doomed() && !unreachable.contains(&host.name);
+            has_failures |= is_failed;
+            failed.extend((is_failed || self.written_off.contains(&index)).then(|| host.name.clone()));
+        }
+        match (self.is_over_limit, unreachable.is_empty()) {
+            (false, false) => Verdict::HostsUnreachable,
+            (false, true) if !has_failures => Verdict::Succeeded,
+            _ => Verdict::HostsFailed,
+        }
     }
 
     /// The host's next task, and the cursor that rests on it. The host's own cursor stays where it
@@ -118,15 +154,24 @@ impl<'a, 'play> Batch<'a, 'play> {
 
     /// Updates `ansible_play_hosts` and its kin.
     fn publish_live_hosts(&mut self) {
-        let gone = [&self.runner.failed, &self.runner.unreachable, &self.play.unlisted];
-        let live = |names: &mut dyn Iterator<Item = &Arc<str>>| -> Value {
-            names.filter(|name| !gone.iter().any(|set| set.contains(*name))).map(|name| &**name).collect()
+        let listed = |name: &&Arc<str>| !self.unlisted.contains(*name);
+        let everyone = &self.play.everyone;
+        let in_play = match everyone.as_list() {
+            Some(names) if !self.unlisted.is_empty() => names
+                .iter()
+                .filter(|name| name.as_str().is_none_or(|name| !self.unlisted.contains(name)))
+                .cloned()
+                .collect(),
+            _ => everyone.clone(),
         };
-        let everyone =
-            self.vars.magic.get("ansible_play_hosts_all").filter(|_| gone.iter().all(|set| set.is_empty()));
-        let in_play = everyone.cloned().unwrap_or_else(|| live(&mut self.play.hosts.iter()));
-        let in_batch = live(&mut self.hosts.iter().map(|host| &host.name));
-        let lists = map! { "ansible_play_hosts" => in_play, "ansible_play_batch" => &in_batch, "play_hosts" => in_batch };
+        let in_batch: Value =
+            self.hosts.iter().map(|host| &host.name).filter(listed).map(|name| &**name).collect();
+        let lists = map! {
+            "ansible_play_hosts_all" => everyone,
+            "ansible_play_hosts" => in_play,
+            "ansible_play_batch" => &in_batch,
+            "play_hosts" => in_batch,
+        };
         Arc::make_mut(&mut Arc::make_mut(&mut self.vars).magic).extend(lists);
     }
 }
@@ -136,8 +181,8 @@ impl Host {
         if let Some(handler) = cursor.handler() {
             return self.due_handlers.contains(&handler);
         }
-        if let Some(leaving) = &self.leaving_role {
-            return matches!(&task.action, Action::RoleComplete(role) if Arc::ptr_eq(role, leaving));
+        if task.implicit && matches!(task.action, Action::Meta(Meta::FlushHandlers)) {
+            return !self.notifications.is_empty() || !self.due_handlers.is_empty();
         }
         let role =
             task.inherited.role.as_ref().filter(|role| !role.allow_duplicates && !task.inherited.in_handlers);

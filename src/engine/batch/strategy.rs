@@ -18,10 +18,15 @@ type Turns = Vec<(usize, Cursor)>;
 
 impl Batch<'_, '_> {
     pub(super) async fn run_linear(&mut self) -> Result<()> {
+        let mut passed = Vec::new();
         while self.ending.is_none()
-            && let Some((task, turns)) = self.earliest_task()
+            && let Some((task, turns)) = self.coming_task(&passed)
         {
-            let Some(mut wave) = self.begin(task, turns).await? else { continue };
+            passed.splice(.., turns[0].1.path());
+            let Some(mut wave) = self.begin(task, turns).await? else {
+                self.enforce_limit(&[], self.reachable_hosts());
+                continue;
+            };
             let limit = wave.throttle.min(self.runner.library.config.forks);
             let runs = wave.hosts.clone().into_iter().map(|host| self.assign(&mut wave, host)).collect();
             // Nothing is applied until all are back, so no snapshot forces a copy of the store.
@@ -32,18 +37,27 @@ impl Batch<'_, '_> {
         Ok(())
     }
 
-    /// The first task that any host has yet to run, and the hosts whose turn it is.
-    fn earliest_task(&self) -> Option<(Arc<Task>, Turns)> {
-        let mut earliest: Option<(Arc<Task>, Turns)> = None;
+    /// The first task after the place `passed` that any host has yet to run, and the hosts whose turn it is. A host
+    /// that has fallen behind waits until the others have finished.
+    fn coming_task(&self, passed: &[(usize, usize)]) -> Option<(Arc<Task>, Turns)> {
+        let is_behind = |cursor: &Cursor| cursor.path().le(passed.iter().copied());
+        let mut first: Option<(Arc<Task>, Turns)> = None;
         for host in 0..self.hosts.len() {
             let Some((task, cursor)) = self.next_task(host) else { continue };
-            match earliest.as_mut().map(|(_, turns)| (cursor.path().cmp(turns[0].1.path()), turns)) {
-                Some((Ordering::Greater, _)) => {}
-                Some((Ordering::Equal, turns)) => turns.push((host, cursor)),
-                Some((Ordering::Less, _)) | None => earliest = Some((task, vec![(host, cursor)])),
+            if let Some((other, turns)) = &mut first {
+                let ahead = &turns[0].1;
+                match cursor.path().cmp(ahead.path()) {
+                    Ordering::Equal if Arc::ptr_eq(&task, other) => {
+                        turns.push((host, cursor));
+                        continue;
+                    }
+                    order if is_behind(&cursor).cmp(&is_behind(ahead)).then(order).is_ge() => continue,
+                    _ => {}
+                }
             }
+            first = Some((task, vec![(host, cursor)]));
         }
-        earliest
+        first
     }
 
     pub(super) async fn run_free(&mut self) -> Result<()> {
@@ -64,7 +78,7 @@ impl Batch<'_, '_> {
                     running.push(crew::apart(self.assign(&mut wave, host)));
                     waves.push(wave);
                 } else {
-                    idle.push_back(host);
+                    self.requeue(host, &mut idle);
                 }
             }
             idle.extend(throttled);
@@ -72,7 +86,12 @@ impl Batch<'_, '_> {
             if let Some(index) = waves.iter().position(|wave| wave.hosts == [host]) {
                 self.conclude(&waves.swap_remove(index), vec![(host, result)])?;
             }
-            idle.push_back(host);
+            self.requeue(host, &mut idle);
         }
+    }
+
+    /// Under `host_pinned`, a host keeps its fork until it has finished the play.
+    fn requeue(&self, host: usize, idle: &mut VecDeque<usize>) {
+        if self.play.is_pinned { idle.push_front(host) } else { idle.push_back(host) }
     }
 }

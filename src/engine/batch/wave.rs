@@ -14,7 +14,7 @@ use crate::engine::task::{Assignment, Memory, Settings, TaskResult};
 use crate::engine::{Event, TaskInfo};
 use crate::error::{Error, Result};
 use crate::modules::{Place, registry};
-use crate::playbook::{Action, Meta, Steps, Task};
+use crate::playbook::{Action, Meta, Role, Steps, Task};
 use crate::python::fnmatch::{self, Syntax};
 use crate::secrets::masker;
 use crate::waiting::interrupt;
@@ -28,6 +28,8 @@ pub struct Wave {
     pub bystanders: Vec<usize>,
     pub run_once: bool,
     pub errors_are_fatal: bool,
+    /// Whether `ignore_errors` is true or a template.
+    pub may_ignore_errors: bool,
     pub throttle: usize,
     /// Set when the run is recorded.
     pub mark: Option<Mark>,
@@ -73,7 +75,8 @@ impl Batch<'_, '_> {
             hosts.push(index);
         }
         if task.implicit && matches!(task.action, Action::Module) {
-            let known: Vec<_> = hosts.extract_if(.., |host| !self.needs_facts(*host)).collect();
+            let gathers = task.action_name.ends_with("gather_facts");
+            let known: Vec<_> = hosts.extract_if(.., |host| gathers && !self.needs_facts(*host)).collect();
             self.advance(&known);
         } else if task.implicit {
             self.run_implicit(&task, &hosts)?;
@@ -97,6 +100,9 @@ impl Batch<'_, '_> {
             wave.bystanders = wave.hosts.split_off(1);
             // Under the free strategy each host comes to the task alone, and in no fixed order.
             wave.is_shared = !self.play.is_free;
+            if wave.is_shared {
+                self.withdraw_handler(first);
+            }
         }
         self.recall(&mut wave).await?;
         if wave.hosts.is_empty() {
@@ -122,7 +128,14 @@ impl Batch<'_, '_> {
                 Error::failed("the free strategy ignores 'run_once', so this task runs for every host");
             warn(warning.at(&task.position));
         }
-        let fatal = flag("any_errors_fatal").unwrap_or(self.runner.library.config.any_errors_fatal);
+        // Ansible goes by these two before it templates them, unless they are the play's own.
+        let written_flag = |keyword| match task.inherited.setting(keyword).next() {
+            Some(written) if self.play.play.inherited.setting(keyword).next() != Some(written) => {
+                Some(written.is_truthy())
+            }
+            _ => flag(keyword),
+        };
+        let fatal = written_flag("any_errors_fatal").unwrap_or(self.runner.library.config.any_errors_fatal);
         Ok(Wave {
             info: TaskInfo {
                 title,
@@ -131,7 +144,8 @@ impl Batch<'_, '_> {
                 hosts: hosts.len(),
                 position: task.position.clone(),
             },
-            errors_are_fatal: (fatal || run_once) && !self.play.is_free,
+            errors_are_fatal: fatal && !self.play.is_free,
+            may_ignore_errors: written_flag("ignore_errors").unwrap_or(false),
             throttle: settings
                 .get::<usize>("throttle")
                 .ok()
@@ -166,6 +180,7 @@ impl Batch<'_, '_> {
             info: wave.info.clone(),
             host: self.hosts[host].name.clone(),
             scope: OnceLock::new(),
+            additions: Default::default(),
         }
     }
 
@@ -206,10 +221,11 @@ impl Batch<'_, '_> {
         }
         for &host in hosts {
             let host = &mut self.hosts[host];
-            if let Action::RoleComplete(role) = &task.action {
-                host.completed_roles
-                    .extend(host.started_roles.extract_if(.., |started| Arc::ptr_eq(started, role)));
-                host.leaving_role = None;
+            if let Action::RoleComplete(role) = &task.action
+                && self.runner.library.tags.allows(&task.inherited.tags)
+            {
+                let is_same = |started: &mut Arc<Role>| started.identity == role.identity;
+                host.completed_roles.extend(host.started_roles.extract_if(.., is_same));
             }
             host.cursor.advance();
         }

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::gate::{Gate, Stance, rehearsal};
 use crate::modules::arguments::seconds;
 use crate::modules::{Conduct, Module, Place};
+use crate::sync::lock;
 use crate::template::{Scope, with_variables};
 use crate::value::{Map, Value, map};
 use crate::waiting::interrupt;
@@ -38,6 +39,13 @@ impl Assignment {
             // The tests fail on this, whichever module it is.
             if cfg!(debug_assertions) && run.changed && gate.is_unused() && invocation.background.is_none() {
                 warn(Error::failed(format!("{} has bypassed the gate", invocation.module.name)));
+            }
+            if run
+                .effects
+                .iter()
+                .any(|it| lock(&self.additions).is_new(it, &self.host, self.store.inventory()))
+            {
+                run.set_changed(true);
             }
             if self.has_changed_earlier(loop_vars) && run.status() == Status::Ok {
                 run.set_changed(true);

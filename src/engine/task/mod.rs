@@ -1,5 +1,6 @@
 //! One task on one host. It reads a snapshot and changes no run state.
 
+mod additions;
 mod arguments;
 mod attempts;
 mod invocation;
@@ -12,7 +13,7 @@ mod settings;
 mod staleness;
 mod watched;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use memory::Memory;
 pub use result::{Ending, Inclusion, Run, TaskResult};
@@ -40,6 +41,7 @@ pub struct Assignment {
     pub info: TaskInfo,
     pub host: Arc<str>,
     pub memory: Option<Memory>,
+    pub additions: Mutex<additions::Additions>,
     /// The host's variables, once they are needed.
     pub scope: OnceLock<Result<Arc<dyn Scope>>>,
 }

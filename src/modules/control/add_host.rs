@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::modules::arguments::Rest;
 use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments};
-use crate::value::{Value, map};
+use crate::value::map;
 
 pub const MODULE: Module = Module::action::<AddHost>(
     "ansible.builtin.add_host",
@@ -27,7 +27,8 @@ arguments! {
 impl Action for AddHost {
     const RUNS_IN_CHECK_MODE: bool = true;
 
-    async fn run(self, call: &Call) -> Result<Outcome> {
+    /// The engine tells whether this is a change.
+    async fn run(self, _: &Call) -> Result<Outcome> {
         let (name, Rest(vars)) = (self.name, self.variables);
         let groups: Vec<_> = self
             .groups
@@ -35,18 +36,7 @@ impl Action for AddHost {
             .map(|group| group.trim().to_owned())
             .filter(|group| !group.is_empty())
             .collect();
-        let known = call.scope.host(&name).is_some_and(|host| {
-            let member_of = host.variable("group_names").unwrap_or_default();
-            let is_member =
-                |group: &String| member_of.as_list().is_some_and(|names| names.contains(&Value::from(group)));
-            groups.iter().all(is_member)
-                && vars.iter().all(|(key, value)| host.variable(&key.to_string()).as_ref() == Some(value))
-        });
         let added = map! { "host_name" => &name, "groups" => groups.clone(), "host_vars" => vars.clone() };
-        Ok(Outcome::changed_if(!known).with("add_host", added).with_effect(Effect::AddHost {
-            name,
-            groups,
-            vars,
-        }))
+        Ok(Outcome::ok().with("add_host", added).with_effect(Effect::AddHost { name, groups, vars }))
     }
 }

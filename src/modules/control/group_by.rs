@@ -2,7 +2,6 @@
 
 use crate::error::Result;
 use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments};
-use crate::value::Value;
 
 pub const MODULE: Module = Module::action::<GroupBy>(
     "ansible.builtin.group_by",
@@ -23,16 +22,11 @@ arguments! {
 impl Action for GroupBy {
     const RUNS_IN_CHECK_MODE: bool = true;
 
-    async fn run(self, call: &Call) -> Result<Outcome> {
+    /// The engine tells whether this is a change.
+    async fn run(self, _: &Call) -> Result<Outcome> {
         let group = self.key.replace(' ', "-");
         let parents: Vec<_> = self.parents.iter().map(|parent| parent.replace(' ', "-")).collect();
-        let member_of = call.scope.variable("group_names").unwrap_or_default();
-        let is_member = |name: &String| {
-            name == "all" || member_of.as_list().is_some_and(|names| names.contains(&Value::from(name)))
-        };
-        let changed = !parents.iter().chain([&group]).all(is_member);
-        let outcome =
-            Outcome::changed_if(changed).with("add_group", &group).with("parent_groups", parents.clone());
+        let outcome = Outcome::ok().with("add_group", &group).with("parent_groups", parents.clone());
         Ok(outcome.with_effect(Effect::JoinGroup { group, parents }))
     }
 }

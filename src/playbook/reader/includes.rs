@@ -1,13 +1,14 @@
 //! `import_tasks` and `include_tasks`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Reader;
+use super::search::Search;
+use super::steps::handlers_in;
 use crate::error::{Error, Position, Result, did_you_mean};
-use crate::files;
 use crate::playbook::fields::{Fields, items};
-use crate::playbook::{Inherited, Step, TaskArguments};
+use crate::playbook::{Action, Inherited, Step, Task, TaskArguments};
 use crate::value::{Map, Value};
 use crate::yaml::{Node, NodeKind};
 
@@ -42,14 +43,29 @@ impl Reader<'_> {
             check_arguments("import_tasks", &arguments, &["file"])?;
             let file =
                 arguments.get("file").ok_or_else(|| Error::parse("No file specified for import_tasks"))?;
-            self.find_task_file(&self.static_text(file, inherited)?, inherited)
+            let name = self.static_text(file, inherited)?;
+            Ok((Search::new(&self.play_vars.folder, inherited).import(&name)?, name))
         };
-        let path = find().map_err(|error| error.at(position))?;
-        self.task_file(&path, position, inherited)
+        let (path, name) = find().map_err(|error: Error| error.at(position))?;
+        let mut inherited = inherited.clone();
+        inherited.includers.push(folder_of(&name).into());
+        self.task_file(&path, position, &inherited)
     }
 
-    /// Reads the file of an `include_tasks`, whose `arguments` have been templated for a host.
-    pub fn include_tasks(
+    /// Reads what `task` includes, given its `arguments` as a host has templated them. Also returns its name.
+    pub fn include(&mut self, task: &Task, arguments: &Map, loop_vars: &Map) -> Result<(String, Vec<Step>)> {
+        match &task.action {
+            Action::IncludeTasks { surroundings } => {
+                self.include_tasks(arguments, loop_vars, &task.position, surroundings)
+            }
+            Action::IncludeRole { surroundings } => {
+                self.include_role(task, arguments, loop_vars, surroundings)
+            }
+            _ => Ok(Default::default()),
+        }
+    }
+
+    fn include_tasks(
         &mut self,
         arguments: &Map,
         loop_vars: &Map,
@@ -57,11 +73,18 @@ impl Reader<'_> {
         surroundings: &Inherited,
     ) -> Result<(String, Vec<Step>)> {
         check_arguments("include_tasks", arguments, &["file", "apply"])?;
-        let file =
-            arguments.get("file").ok_or_else(|| Error::parse("No file specified for include_tasks"))?;
-        let path = self.find_task_file(file.to_string().trim(), surroundings)?;
-        let inherited = self.applied(arguments, loop_vars, position, surroundings)?;
-        let steps = self.task_file(&path, position, &inherited)?;
+        let file = arguments
+            .get("file")
+            .ok_or_else(|| Error::parse("No file specified for include_tasks"))?
+            .to_string();
+        let path = Search::new(&self.play_vars.folder, surroundings).include(file.trim())?;
+        let mut inherited = self.applied(arguments, loop_vars, position, surroundings)?;
+        inherited.includers.push(folder_of(file.trim()).into());
+        inherited.hidden_includers = 0;
+        let mut steps = self.task_file(&path, position, &inherited)?;
+        if inherited.in_handlers {
+            steps = steps.iter().flat_map(handlers_in).map(Step::Task).collect();
+        }
         Ok((path.display().to_string(), steps))
     }
 
@@ -102,25 +125,11 @@ impl Reader<'_> {
             .library
             .loader
             .yaml(path)
-            .and_then(|root| self.steps(items(&root, "a file of tasks")?, &inherited));
+            .and_then(|root| self.blocks(items(&root, "a file of tasks")?, &inherited));
         read.map_err(|error| error.with_note("included from", position))
     }
+}
 
-    fn find_task_file(&self, name: &str, inherited: &Inherited) -> Result<PathBuf> {
-        let kind = if inherited.in_handlers { "handlers" } else { "tasks" };
-        let role = inherited
-            .role
-            .iter()
-            .flat_map(|role| [role.path.join(kind), role.path.join("tasks"), role.path.clone()]);
-        let play = [self.play_vars.folder.clone(), self.play_vars.folder.join("tasks")];
-        let beside = inherited.vars.file_folders.iter().cloned();
-        let folders = beside.clone().take(1).chain(role).chain(beside).chain(play);
-        let candidates: indexmap::IndexSet<_> =
-            folders.map(|folder| files::absolute(&folder.join(files::expand_home(name)))).collect();
-        candidates.iter().find(|path| path.is_file()).cloned().ok_or_else(|| {
-            let looked: Vec<_> = candidates.iter().map(|path| path.display().to_string()).collect();
-            Error::failed(format!("Could not find or access '{name}'"))
-                .with_hint(format!("looked for {}", looked.join(", ")))
-        })
-    }
+fn folder_of(name: &str) -> &Path {
+    Path::new(name).parent().unwrap_or(Path::new(""))
 }

@@ -2,9 +2,15 @@
 
 mod includes;
 mod roles;
+mod search;
 mod steps;
 
 use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+pub(super) use roles::Content;
+pub(super) use steps::{block_of, plain_block};
 
 use super::action::{STATEMENTS, without_builtin_prefix};
 use super::fields::Fields;
@@ -14,7 +20,7 @@ use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::secrets::Loader;
 use crate::template::{Templar, is_template};
-use crate::value::{Text, Value};
+use crate::value::{Map, Text, Value, map};
 use crate::vars::{PlayVars, Store, Variables};
 
 /// What reading needs for the whole run.
@@ -33,7 +39,7 @@ pub struct Reader<'a> {
     store: &'a Arc<Store>,
     /// Grows by the defaults and vars of each public role.
     pub play_vars: Arc<PlayVars>,
-    /// One group for each role's handlers, and one for the play's.
+    /// The groups of handlers that imported and included roles bring.
     pub handlers: Vec<Vec<Arc<Task>>>,
     tasks_read: usize,
 }
@@ -73,8 +79,10 @@ impl<'a> Reader<'a> {
     pub(super) fn tags(&self, fields: &mut Fields, inherited: &Inherited) -> Result<Vec<String>> {
         let mut pending = match fields.value("tags") {
             None => Vec::new(),
-            Some(Value::Str(text)) if !is_template(&text) => {
-                text.split(',').map(|tag| tag.trim().into()).collect()
+            Some(Value::Str(text)) if !is_template(&text) || text.split(',').all(is_whole) => {
+                let tags =
+                    text.split(',').map(|tag| self.static_value(&text.derive(tag.trim()).into(), inherited));
+                tags.collect::<Result<_>>().map_err(|error| error.at(fields.position))?
             }
             Some(value) => {
                 vec![self.static_value(&value, inherited).map_err(|error| error.at(fields.position))?]
@@ -134,9 +142,38 @@ impl<'a> Reader<'a> {
     /// Shows a role's defaults and vars to the whole play.
     pub(super) fn publish(&mut self, role: &RoleFiles) {
         let play = Arc::make_mut(&mut self.play_vars);
-        for role in role.with_dependencies() {
-            self.store.hash_behaviour.combine(Arc::make_mut(&mut play.role_defaults), &role.defaults);
-            self.store.hash_behaviour.combine(Arc::make_mut(&mut play.role_vars), &role.vars);
-        }
+        let combine = |all: &mut Arc<Map>, layers: Vec<Arc<Map>>| {
+            layers.iter().for_each(|layer| self.store.hash_behaviour.combine(Arc::make_mut(all), layer));
+        };
+        combine(
+            &mut play.role_defaults,
+            role.with_dependencies().iter().map(|role| role.defaults.clone()).collect(),
+        );
+        combine(&mut play.role_vars, role.exported_vars());
     }
+
+    /// Adds roles to `ansible_play_role_names` and its kin.
+    pub(super) fn enlist<'r>(&mut self, roles: impl IntoIterator<Item = &'r RoleFiles>) {
+        let magic = Arc::make_mut(&mut Arc::make_mut(&mut self.play_vars).magic);
+        let listed = |name| magic.get(name).and_then(Value::as_list).unwrap_or_default().iter().cloned();
+        let mut own: Vec<_> = listed("ansible_play_role_names").collect();
+        let mut dependencies: IndexSet<_> = listed("ansible_dependent_role_names").collect();
+        for role in roles {
+            own.push(Value::from(&role.name));
+            dependencies.extend(role.all_dependencies().iter().map(|role| Value::from(&role.name)));
+        }
+        let all: IndexSet<_> = dependencies.iter().chain(&own).cloned().collect();
+        let own = Value::from(own);
+        magic.extend(map! {
+            "role_names" => &own,
+            "ansible_play_role_names" => own,
+            "ansible_dependent_role_names" => dependencies.into_iter().collect::<Value>(),
+            "ansible_role_names" => all.into_iter().collect::<Value>(),
+        });
+    }
+}
+
+/// Whether a piece of text closes each expression that it opens.
+fn is_whole(piece: &str) -> bool {
+    !piece.contains("{%") && piece.matches("{{").count() == piece.matches("}}").count()
 }

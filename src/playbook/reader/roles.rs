@@ -3,17 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Reader;
+use sha2::{Digest, Sha256};
+
 use super::includes::check_arguments;
-use crate::error::{Error, Position, Result, did_you_mean};
+use super::{Reader, plain_block};
+use crate::error::{Error, ErrorKind, Position, Result, did_you_mean};
 use crate::files;
 use crate::playbook::fields::{Fields, items};
 use crate::playbook::role::EntryPoints;
-use crate::playbook::{Action, Inherited, Role, RoleFiles, Step, Task, TaskArguments};
+use crate::playbook::{Action, Inherited, Role, RoleFiles, Step, Task, TaskArguments, argument_specs};
 use crate::value::{Map, Value, map};
 use crate::yaml::{Node, NodeKind};
 
-const ROLE_ARGUMENTS: [&str; 10] = [
+/// The last two are only for `include_role`.
+const ROLE_ARGUMENTS: [&str; 11] = [
     "name",
     "role",
     "tasks_from",
@@ -24,16 +27,31 @@ const ROLE_ARGUMENTS: [&str; 10] = [
     "public",
     "rolespec_validate",
     "apply",
+    "rescuable",
 ];
 
 /// How one use of a role differs from another.
 struct Usage {
     params: Map,
-    vars: Option<Arc<Map>>,
+    vars: Arc<Map>,
     /// The conditions, tags and files that make this a use of its own.
     distinction: Value,
     allow_duplicates: bool,
     validates: bool,
+}
+
+/// What a role and its dependencies add to a play.
+#[derive(Default)]
+pub(in crate::playbook) struct Content {
+    pub steps: Vec<Step>,
+    pub handlers: Vec<Vec<Arc<Task>>>,
+}
+
+impl Content {
+    pub fn append(&mut self, later: Self) {
+        self.steps.extend(later.steps);
+        self.handlers.extend(later.handlers);
+    }
 }
 
 impl Reader<'_> {
@@ -49,24 +67,26 @@ impl Reader<'_> {
             Value::Map(map) => ["role", "name", "src"].iter().find_map(|key| map.get(key)),
             name => Some(name),
         };
+        let is_source = name == value.get("src") && value.get("role").or(value.get("name")).is_none();
         name.ok_or_else(|| Error::parse("a role entry needs 'role: NAME'"))
             .and_then(|name| self.static_text(name, inherited))
+            .map(|name| if is_source { name_in_source(&name).to_owned() } else { name })
             .and_then(|name| self.role_files(&name, EntryPoints::default(), inherited, ancestors))
             .map_err(|error| error.at(&entry.position))
     }
 
-    /// The steps of an entry in `roles` or `dependencies`.
-    pub(in crate::playbook) fn role_entry_steps(
+    /// The content of an entry in `roles` or `dependencies`.
+    pub(in crate::playbook) fn role_entry(
         &mut self,
         entry: &Node,
         files: &RoleFiles,
         outer: &Inherited,
-    ) -> Result<Vec<Step>> {
+    ) -> Result<Content> {
         let mut inherited = outer.clone();
         let allow_duplicates = files.allow_duplicates;
         let mut usage = Usage {
             params: Map::new(),
-            vars: None,
+            vars: Arc::default(),
             distinction: Value::Null,
             allow_duplicates,
             validates: true,
@@ -75,51 +95,60 @@ impl Reader<'_> {
             let mut fields = Fields::of(entry, "role")?;
             fields.take("role");
             fields.take("name");
-            usage.vars = fields.variables()?;
-            inherited.take_inner(&mut fields, self)?;
+            usage.vars = fields.variables()?.unwrap_or_default();
+            inherited.take_entry(&mut fields, self)?;
             usage.params =
                 fields.remaining().iter().map(|(name, _, value)| (*name, value.to_value())).collect();
         }
         let (when, tags) =
             (inherited.when[outer.when.len()..].to_vec(), inherited.tags[outer.tags.len()..].to_vec());
         usage.distinction = map! { "when" => when, "tags" => tags }.into();
-        self.role_steps(files, usage, &entry.position, inherited)
+        self.role_content(files, usage, &entry.position, inherited)
     }
 
     pub(super) fn import_role(
         &mut self,
         arguments: &TaskArguments,
+        vars: Option<Arc<Map>>,
         position: &Position,
         inherited: &Inherited,
     ) -> Result<Vec<Step>> {
         let mut read = || {
             let arguments = self.static_value(&arguments.of_statement("name").into(), inherited)?;
             let arguments = arguments.as_map().cloned().unwrap_or_default();
-            check_arguments("import_role", &arguments, &ROLE_ARGUMENTS[..ROLE_ARGUMENTS.len() - 1])?;
-            self.named_role(&arguments, !self.library.config.private_role_vars, position, inherited.clone())
+            check_arguments("import_role", &arguments, &ROLE_ARGUMENTS[..ROLE_ARGUMENTS.len() - 2])?;
+            self.named_role(
+                &arguments,
+                vars.clone().unwrap_or_default(),
+                !self.library.config.private_role_vars,
+                position,
+                inherited.clone(),
+            )
         };
         read().map(|(_, steps)| steps).map_err(|error| error.at(position))
     }
 
-    /// Reads the role of an `include_role`, whose `arguments` have been templated for a host.
-    pub fn include_role(
+    pub(super) fn include_role(
         &mut self,
+        task: &Task,
         arguments: &Map,
         loop_vars: &Map,
-        position: &Position,
         surroundings: &Inherited,
     ) -> Result<(String, Vec<Step>)> {
         check_arguments("include_role", arguments, &ROLE_ARGUMENTS)?;
-        let inherited = self.applied(arguments, loop_vars, position, surroundings)?;
-        self.named_role(arguments, false, position, inherited)
+        let inherited = self.applied(arguments, loop_vars, &task.position, surroundings)?;
+        let mut vars = task.written.get("vars").and_then(Value::as_map).cloned().unwrap_or_default();
+        vars.extend(loop_vars.clone());
+        self.named_role(arguments, Arc::new(vars), false, &task.position, inherited)
     }
 
     fn named_role(
         &mut self,
         arguments: &Map,
+        vars: Arc<Map>,
         public_by_default: bool,
         position: &Position,
-        inherited: Inherited,
+        mut inherited: Inherited,
     ) -> Result<(String, Vec<Step>)> {
         let text = |key: &str| arguments.get(key).filter(|value| !value.is_null()).map(Value::to_string);
         let flag = |key: &str, default: bool| match arguments.get(key) {
@@ -131,33 +160,37 @@ impl Reader<'_> {
         let name = text("name")
             .or_else(|| text("role"))
             .ok_or_else(|| Error::parse("'name' is required, to say which role"))?;
+        let is_rescuable = arguments.contains("rescuable").then(|| flag("rescuable", true)).transpose()?;
         let entry_points = EntryPoints {
+            is_rescuable,
             tasks: text("tasks_from"),
             handlers: text("handlers_from"),
             defaults: text("defaults_from"),
             vars: text("vars_from"),
         };
-        let files = self.role_files(&name, entry_points, &inherited, &[])?;
-        if flag("public", public_by_default)? {
-            self.publish(&files);
-        }
+        let files =
+            self.role_files(&name, entry_points, &inherited, &[]).map_err(|error| match is_rescuable {
+                Some(false) => error.with_kind(ErrorKind::Parse),
+                _ => error,
+            })?;
         let chosen_files = ["tasks_from", "handlers_from", "defaults_from", "vars_from"].map(text).to_vec();
-        let vars: Vec<_> = inherited
-            .vars
-            .vars
-            .iter()
-            .chain(&inherited.vars.include_params)
-            .cloned()
-            .map(Value::Map)
-            .collect();
         let usage = Usage {
             params: Map::new(),
-            vars: None,
-            distinction: map! { "files" => chosen_files, "vars" => vars }.into(),
+            vars,
+            distinction: chosen_files.into(),
             allow_duplicates: flag("allow_duplicates", true)?,
             validates: flag("rolespec_validate", true)?,
         };
-        Ok((name, self.role_steps(&files, usage, position, inherited)?))
+        leave_parent(&mut inherited);
+        inherited.includers.push(files.path.clone());
+        let Content { steps, handlers } = self.role_content(&files, usage, position, inherited)?;
+        // The roles that this one imports have come first.
+        self.handlers.extend(handlers);
+        self.enlist([&files]);
+        if flag("public", public_by_default)? {
+            self.publish(&files);
+        }
+        Ok((name, steps))
     }
 
     fn role_files(
@@ -167,24 +200,18 @@ impl Reader<'_> {
         inherited: &Inherited,
         ancestors: &[&Path],
     ) -> Result<RoleFiles> {
-        let neighbour = ancestors.last().copied().or(inherited.role.as_ref().map(|role| role.path.as_path()));
         let (collection, path) = match self.bridge().collection_role(name, &inherited.collections) {
             Some((collection, path)) => (Some(collection), files::absolute(&path)),
-            None => (None, self.find_role(name, neighbour.and_then(Path::parent))?),
+            None => (None, self.find_role(name, ancestors.last().and_then(|dependent| dependent.parent()))?),
         };
         if ancestors.contains(&path.as_path()) {
             return Err(Error::parse(format!("the role '{name}' depends on itself")));
         }
-        let shown = if Path::new(name).is_absolute() {
-            name.trim_end_matches('/').rsplit('/').next().unwrap_or(name)
-        } else {
-            name
-        };
         let shown = match &collection {
             Some(collection) if !name.starts_with(&format!("{collection}.")) => {
                 format!("{collection}.{name}")
             }
-            _ => shown.to_owned(),
+            _ => name.to_owned(),
         };
         let (mut role, entries) = RoleFiles::read(
             shown,
@@ -227,78 +254,101 @@ impl Reader<'_> {
         })
     }
 
-    fn role_steps(
+    fn role_content(
         &mut self,
         files: &RoleFiles,
         usage: Usage,
         position: &Position,
         mut inherited: Inherited,
-    ) -> Result<Vec<Step>> {
+    ) -> Result<Content> {
         let role = enter_role(files, &usage, &mut inherited);
-        let mut steps = Vec::new();
+        let mut content = Content::default();
         for (entry, dependency) in &files.dependencies {
-            steps.extend(self.role_entry_steps(
-                entry,
-                dependency,
-                &inherited.enter(position, &files.path)?,
-            )?);
+            content.append(self.role_entry(entry, dependency, &inherited.enter(position, &files.path)?)?);
+        }
+        let validation =
+            usage.validates.then(|| argument_specs::of_role(files, &usage.params, position, &inherited));
+        content.steps.extend(plain_block(validation.flatten().and_then(|task| self.select(task))));
+        if let Some(path) = files.file("tasks", files.entry_points.tasks.as_deref())? {
+            content.steps.extend(self.task_file(&path, position, &inherited)?);
         }
         if let Some(path) = files.file("handlers", files.entry_points.handlers.as_deref())? {
             let root = self.library.loader.yaml(&path)?;
-            self.add_handlers(
-                items(&root, "a file of handlers")?,
-                &inherited.enter(position, &files.path.join("handlers"))?,
-            )?;
+            let inherited = inherited.enter(position, path.parent().unwrap_or(&path))?;
+            content.handlers.extend(self.handler_groups(items(&root, "a file of handlers")?, &inherited)?);
         }
-        if usage.validates {
-            steps.extend(
-                validation(files, &usage.params, position, &inherited).and_then(|task| self.select(task)),
-            );
+        let mut end = Task::implicit(Action::RoleComplete(role), "meta", position, Inherited::default());
+        end.inherited.tags = [inherited.tags, vec!["always".to_owned()]].concat();
+        // `end_role` needs the marker even where the tags leave it out.
+        if !content.steps.is_empty() || self.library.tags.allows(&end.inherited.tags) {
+            content.steps.extend(plain_block([Step::Task(Arc::new(end))]));
         }
-        if let Some(path) = files.file("tasks", files.entry_points.tasks.as_deref())? {
-            steps.extend(self.task_file(&path, position, &inherited)?);
-        }
-        steps.push(Step::Task(Arc::new(Task::implicit(
-            Action::RoleComplete(role),
-            "meta",
-            position,
-            Inherited::default(),
-        ))));
-        Ok(steps)
+        Ok(content)
+    }
+}
+
+/// The role's name within the address that a dependency gives as `src`.
+fn name_in_source(source: &str) -> &str {
+    let Some(last) = source.rsplit('/').next().filter(|_| source.contains("://") || source.contains('@'))
+    else {
+        return source;
+    };
+    last.trim_end_matches(".git").trim_end_matches(".tar.gz").split(',').next().unwrap_or(last)
+}
+
+/// What an `import_role` or `include_role` hands down of the role that it stands in.
+fn leave_parent(inherited: &mut Inherited) {
+    inherited.underlying = Some(0);
+    let Some(parent) = inherited.role.clone() else { return };
+    let vars = inherited.vars_mut();
+    vars.include_params.extend(Some(parent.params.clone()).filter(|params| !params.is_empty()));
+    for (list, nearest) in [
+        ("ansible_parent_role_names", Value::from(&parent.name)),
+        ("ansible_parent_role_paths", parent.path.as_path().into()),
+    ] {
+        let further = vars.magic.get(list).and_then(Value::as_list).unwrap_or_default();
+        let parents: Value = [&nearest].into_iter().chain(further).collect();
+        Arc::make_mut(&mut vars.magic).insert(list, parents);
     }
 }
 
 /// Adds the role's variables and folders to what its tasks inherit.
 fn enter_role(files: &RoleFiles, usage: &Usage, inherited: &mut Inherited) -> Arc<Role> {
-    let identity =
-        [files.path.as_path().into(), usage.params.clone().into(), usage.vars.clone().map(Value::Map).into()];
+    let identity: [Value; 5] = [
+        Value::from(&files.name),
+        files.path.as_path().into(),
+        usage.params.clone().into(),
+        Value::Map(usage.vars.clone()),
+        usage.distinction.clone(),
+    ];
+    let (mut defaults, mut role_vars) =
+        inherited.role.as_ref().map(|parent| parent.handed_down.clone()).unwrap_or_default();
+    defaults.push(files.defaults.clone());
+    role_vars.extend([usage.vars.clone(), files.vars.clone()]);
     let role = Arc::new(Role {
         name: files.name.clone(),
-        short_name: files.name[files.collection.as_ref().map_or(0, |collection| collection.len() + 1)..]
-            .to_owned(),
+        short_name: files.short_name().to_owned(),
         path: files.path.clone(),
-        identity: identity.into_iter().chain([usage.distinction.clone()]).collect(),
+        identity: identity.into_iter().collect(),
         allow_duplicates: usage.allow_duplicates,
+        params: Arc::new(usage.params.clone()),
+        handed_down: (defaults.clone(), role_vars.clone()),
     });
-    let parent = inherited.role.replace(role.clone());
+    inherited.role = Some(role.clone());
+    inherited.hidden_includers = inherited.includers.len();
     inherited.search_collections(files.collection.as_ref(), &files.collections);
     let vars = inherited.vars_mut();
-    let mut magic = map! { "role_name" => &role.short_name, "ansible_role_name" => &role.name, "ansible_collection_name" => files.collection.as_ref(), "role_path" => role.path.as_path() };
-    if let Some(parent) = parent {
-        for (list, nearest) in [
-            ("ansible_parent_role_names", Value::from(&parent.name)),
-            ("ansible_parent_role_paths", parent.path.as_path().into()),
-        ] {
-            let further = vars.magic.get(list).and_then(Value::as_list).unwrap_or_default();
-            magic.insert(list, [&nearest].into_iter().chain(further).collect::<Value>());
-        }
-    }
-    vars.magic = Arc::new(magic);
-    let family = files.with_dependencies();
-    vars.role_defaults.splice(0..0, family[..family.len() - 1].iter().map(|role| role.defaults.clone()));
-    vars.role_defaults.push(files.defaults.clone());
-    vars.role_vars.extend(family.iter().map(|role| role.vars.clone()).chain(usage.vars.clone()));
-    vars.role_params.push(Arc::new(usage.params.clone()));
+    Arc::make_mut(&mut vars.magic).extend(map! {
+        "role_name" => &role.short_name,
+        "ansible_role_name" => &role.name,
+        "ansible_collection_name" => files.collection.as_ref(),
+        "role_path" => role.path.as_path(),
+        "role_uuid" => uuid_of(&role.identity),
+    });
+    vars.role_defaults =
+        files.all_dependencies().iter().map(|role| role.defaults.clone()).chain(defaults).collect();
+    vars.role_vars = [role_vars, files.exported_vars(), vec![usage.vars.clone()]].concat();
+    vars.role_params.push(role.params.clone());
     for layers in [&mut vars.role_defaults, &mut vars.role_vars, &mut vars.role_params] {
         layers.retain(|layer| !layer.is_empty());
     }
@@ -306,23 +356,8 @@ fn enter_role(files: &RoleFiles, usage: &Usage, inherited: &mut Inherited) -> Ar
     role
 }
 
-/// The task that checks a role's arguments, if its entry point declares any.
-fn validation(files: &RoleFiles, params: &Map, position: &Position, inherited: &Inherited) -> Option<Task> {
-    let entry_point = files.entry_points.tasks.as_deref().unwrap_or("main");
-    let specification =
-        files.argument_specs.get(entry_point).filter(|specification| specification.is_truthy())?;
-    let description =
-        specification.get("short_description").map(|text| format!(" - {text}")).unwrap_or_default();
-    let mut task =
-        Task::implicit(Action::Module, "ansible.builtin.validate_argument_spec", position, inherited.clone());
-    task.implicit = false;
-    task.name = Some(format!("Validating arguments against arg spec '{entry_point}'{description}").into());
-    task.inherited.tags.push("always".to_owned());
-    let context = map! { "type" => "role", "name" => &files.name, "argument_spec_name" => entry_point, "path" => files.path.as_path() };
-    task.arguments.named = map! {
-        "argument_spec" => specification.get("options").cloned().unwrap_or_else(|| Map::new().into()),
-        "provided_arguments" => params.clone(),
-        "validate_args_context" => context,
-    };
-    Some(task)
+/// Follows from the role's use, so that a resumed run sees the same one.
+fn uuid_of(identity: &Value) -> String {
+    let digits = hex::encode(Sha256::digest(identity.repr()));
+    [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digits[range]).join("-")
 }

@@ -9,8 +9,9 @@ use crate::playbook::fields::Fields;
 use crate::playbook::task::Control;
 use crate::playbook::{Action, Block, Inherited, Meta, Step, Task};
 use crate::template::is_template;
-use crate::value::Map;
-use crate::yaml::Node;
+use crate::value::{Map, Value};
+use crate::warnings::warn;
+use crate::yaml::{Node, NodeKind};
 
 const MAX_TASKS: usize = 200_000;
 
@@ -35,7 +36,25 @@ const INCLUDE_KEYWORDS: [&str; 16] = [
 ];
 
 impl Reader<'_> {
-    pub(in crate::playbook) fn steps(&mut self, nodes: &[Node], inherited: &Inherited) -> Result<Vec<Step>> {
+    /// The list of a file or of a play's section. As in Ansible, the tasks between its blocks form blocks too, which
+    /// decides how far a failure reaches at first.
+    pub(in crate::playbook) fn blocks(&mut self, nodes: &[Node], inherited: &Inherited) -> Result<Vec<Step>> {
+        let is_blank = |node: &Node| matches!(node.kind, NodeKind::Scalar(Value::Null));
+        let mut blocks = Vec::new();
+        for stretch in
+            nodes.split(is_blank).flat_map(|nodes| nodes.chunk_by(|a, b| !is_block(a) && !is_block(b)))
+        {
+            let steps = self.steps(stretch, inherited)?;
+            if stretch.iter().any(is_block) {
+                blocks.extend(steps)
+            } else {
+                blocks.extend(plain_block(steps))
+            }
+        }
+        Ok(blocks)
+    }
+
+    fn steps(&mut self, nodes: &[Node], inherited: &Inherited) -> Result<Vec<Step>> {
         let mut steps = Vec::with_capacity(nodes.len());
         for node in nodes {
             self.tasks_read += 1;
@@ -44,35 +63,33 @@ impl Reader<'_> {
                     Error::parse(format!("the play has more than {MAX_TASKS} tasks")).at(&node.position)
                 );
             }
-            let fields = Fields::of(node, "task")?;
-            if ["block", "rescue", "always"].iter().any(|section| fields.has(section)) {
-                steps.push(self.block(Fields::of(node, "block")?, inherited)?);
+            if is_block(node) {
+                steps.extend(self.block(Fields::of(node, "block")?, inherited)?);
             } else {
-                steps.extend(self.task(fields, inherited)?);
+                steps.extend(self.task(Fields::of(node, "task")?, inherited)?);
             }
         }
         Ok(steps)
     }
 
-    /// Reads handlers, among which a block only lends its keywords.
-    pub(in crate::playbook) fn add_handlers(&mut self, nodes: &[Node], inherited: &Inherited) -> Result<()> {
+    /// Reads handlers, among which a block only lends its keywords and starts a new group.
+    pub(in crate::playbook) fn handler_groups(
+        &mut self,
+        nodes: &[Node],
+        inherited: &Inherited,
+    ) -> Result<Vec<Vec<Arc<Task>>>> {
         let mut inherited = inherited.clone();
         inherited.in_handlers = true;
-        let mut group = Vec::new();
-        for step in self.steps(nodes, &inherited)? {
-            step.for_each_task(false, &mut |task| group.push(task.clone()));
-        }
-        self.handlers.push(group);
-        Ok(())
+        Ok(self.blocks(nodes, &inherited)?.iter().map(handlers_in).collect())
     }
 
     /// The task as a step, unless the tags leave it out.
     pub(in crate::playbook) fn select(&self, task: Task) -> Option<Step> {
-        let selected = task.inherited.in_handlers || self.library.tags.selects(&task.inherited.tags);
+        let selected = task.inherited.in_handlers || self.library.tags.selects(&task);
         selected.then(|| Step::Task(Arc::new(task)))
     }
 
-    fn block(&mut self, mut fields: Fields, outer: &Inherited) -> Result<Step> {
+    fn block(&mut self, mut fields: Fields, outer: &Inherited) -> Result<Option<Step>> {
         if !fields.has("block") {
             return Err(
                 Error::parse("'rescue' and 'always' cannot be used without 'block'").at(fields.position)
@@ -83,11 +100,8 @@ impl Reader<'_> {
         let (tasks, rescue, always) =
             (fields.nodes("block")?, fields.nodes("rescue")?, fields.nodes("always")?);
         fields.finish()?;
-        Ok(Step::Block(Arc::new(Block {
-            tasks: self.steps(tasks, &inherited)?.into(),
-            rescue: self.steps(rescue, &inherited)?.into(),
-            always: self.steps(always, &inherited)?.into(),
-        })))
+        let mut section = |nodes| self.steps(nodes, &inherited);
+        Ok(block_of(section(tasks)?, section(rescue)?, section(always)?))
     }
 
     /// One step for a task, and any number for an import.
@@ -102,6 +116,7 @@ impl Reader<'_> {
             inherited.set("delegate_to", "localhost".into());
         }
         let statement = invocation.statement();
+        let own_vars = inherited.vars.vars.get(outer.vars.vars.len()).cloned();
         let refuse = |reason: String| Err(Error::parse(reason).at(position));
         let action = match statement {
             None => Action::Module,
@@ -115,13 +130,23 @@ impl Reader<'_> {
                 ));
             }
             Some("import_tasks") => return self.import_tasks(&invocation.arguments, position, &inherited),
-            Some("import_role") => return self.import_role(&invocation.arguments, position, &inherited),
+            Some("import_role") => {
+                return self.import_role(&invocation.arguments, own_vars, position, &inherited);
+            }
             Some("meta") => match Meta::named(&invocation.arguments, position)? {
                 Meta::FlushHandlers | Meta::EndRole if outer.in_handlers => {
                     return refuse("this meta action cannot be used as a handler".to_owned());
                 }
                 Meta::EndRole if outer.role.is_none() => {
                     return refuse("'end_role' needs to be inside a role".to_owned());
+                }
+                meta @ (Meta::Noop | Meta::RefreshInventory | Meta::ResetConnection) => {
+                    if !std::mem::take(&mut inherited.when).is_empty() {
+                        warn(
+                            Error::failed("this meta action takes no 'when', so it always runs").at(position),
+                        );
+                    }
+                    Action::Meta(meta)
                 }
                 meta => Action::Meta(meta),
             },
@@ -136,7 +161,7 @@ impl Reader<'_> {
                 }
                 let mut surroundings = outer.clone();
                 surroundings.collections = inherited.collections.clone();
-                if let Some(vars) = inherited.vars.vars.get(outer.vars.vars.len()).cloned() {
+                if let Some(vars) = own_vars {
                     surroundings.vars_mut().include_params.push(vars.clone());
                     inherited.vars_mut().include_params.push(vars);
                 }
@@ -166,4 +191,27 @@ impl Reader<'_> {
         };
         Ok(self.select(task).into_iter().collect())
     }
+}
+
+fn is_block(node: &Node) -> bool {
+    let is_section = |key: &Node| matches!(&key.kind, NodeKind::Scalar(name) if matches!(name.as_str(), Some("block" | "rescue" | "always")));
+    matches!(&node.kind, NodeKind::Map(entries) if entries.iter().any(|(key, _)| is_section(key)))
+}
+
+/// `None` if the tags have left nothing of it, so that it does not pass for a `rescue`.
+pub(in crate::playbook) fn block_of(tasks: Vec<Step>, rescue: Vec<Step>, always: Vec<Step>) -> Option<Step> {
+    let is_empty = tasks.is_empty() && rescue.is_empty() && always.is_empty();
+    (!is_empty).then(|| {
+        Step::Block(Arc::new(Block { tasks: tasks.into(), rescue: rescue.into(), always: always.into() }))
+    })
+}
+
+pub(in crate::playbook) fn plain_block(tasks: impl IntoIterator<Item = Step>) -> Option<Step> {
+    block_of(tasks.into_iter().collect(), Vec::new(), Vec::new())
+}
+
+pub(super) fn handlers_in(step: &Step) -> Vec<Arc<Task>> {
+    let mut handlers = Vec::new();
+    step.for_each_task(false, &mut |task| handlers.push(task.clone()));
+    handlers
 }
