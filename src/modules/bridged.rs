@@ -240,6 +240,7 @@ fn outcome(mut fields: Map, mut warnings: Vec<String>) -> Outcome {
         ..Outcome::default()
     };
     let is_internal = |name: &str| name.starts_with("_ansible_") && name != "_ansible_no_log";
+    fields.extend((!diffs.is_null()).then(|| ("diff".into(), diffs)));
     outcome.fields = fields.into_iter().filter(|(name, _)| !name.as_str().is_some_and(is_internal)).collect();
     outcome
 }

@@ -16,6 +16,7 @@ mod proxmox;
 pub mod registry;
 mod system;
 mod talos;
+mod turns;
 
 use futures_util::future::BoxFuture;
 
@@ -28,6 +29,7 @@ pub(crate) use arguments::{arguments, choices};
 pub use call::{Call, Context, OutputSink, Services};
 pub use declaration::{Conduct, Module, Payload, Place};
 pub use outcome::{Decision, Diff, Effect, Outcome};
+use turns::{Moment, Turn};
 
 /// A module that manages state. Check mode and diffs follow from the three steps.
 pub trait Resource: Arguments + Sync {
@@ -38,6 +40,11 @@ pub trait Resource: Arguments + Sync {
 
     /// Pure: says what the task reports, and what must be done for that to be true.
     fn decide(&self, observed: Self::Observed) -> Result<Decision<Self::Plan>>;
+
+    /// The host's files that `plan` changes. Tasks that name the same file take turns.
+    fn edited_files(&self, _plan: &Self::Plan) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Never called in check mode. `outcome` is the decided one, to complete with what was learnt.
     fn apply(
@@ -97,19 +104,31 @@ fn run_resource<'a, M: Resource>(
     supplied: Map,
     call: &'a Call,
 ) -> BoxFuture<'a, Result<Outcome>> {
-    Box::pin(async move { converge(&module.parse::<M>(supplied)?, call).await })
+    Box::pin(async move {
+        converge(&module.parse::<M>(supplied)?, call).await.map(|it| it.with_diff_field(call.diff_mode))
+    })
 }
 
 /// Takes a resource through its three steps.
 pub async fn converge<M: Resource>(resource: &M, call: &Call) -> Result<Outcome> {
-    let observed = resource.observe(call).await?;
-    let Decision { mut outcome, plan } = resource.decide(observed)?;
-    if outcome.changed && !call.check_mode {
+    let started = Moment::now();
+    let mut decision = resource.decide(resource.observe(call).await?)?;
+    if call.check_mode {
+        return Ok(decision.outcome);
+    }
+    let turn = match &decision.plan {
+        Some(plan) => Some(Turn::wait(call, &resource.edited_files(plan)).await?),
+        None => None,
+    };
+    if turn.as_ref().is_some_and(|turn| turn.follows_edit_since(started)) {
+        decision = resource.decide(Box::pin(resource.observe(call)).await?)?;
+    }
+    let Decision { mut outcome, plan } = decision;
+    // A plan that may turn out to change nothing passes the gate with its first request.
+    if outcome.changed {
         gate::pass()?;
     }
-    if let Some(plan) = plan.filter(|_| !call.check_mode) {
-        // A plan that may turn out to change nothing passes the gate with its first request.
-        gate::rehearsal::forbid()?;
+    if let Some(plan) = plan {
         resource.apply(plan, call, &mut outcome).await?;
     }
     Ok(outcome)
@@ -125,6 +144,6 @@ fn run_action<'a, M: Action>(
         if call.check_mode && !M::RUNS_IN_CHECK_MODE {
             return Ok(Outcome::skipped(format!("{} does not support check mode", module.short_name())));
         }
-        action.run(call).await
+        Ok(action.run(call).await?.with_diff_field(call.diff_mode))
     })
 }

@@ -1,6 +1,6 @@
 //! What a module reports.
 
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, map};
 
 /// A module's result. Returning an `Error` is the same as a failure with only a message.
 #[derive(Clone, Debug, Default)]
@@ -80,6 +80,17 @@ impl Outcome {
         self
     }
 
+    /// Under `--diff`, lets `register` see the diffs, unless the module has given them a shape of its own.
+    pub(super) fn with_diff_field(self, diff_mode: bool) -> Self {
+        let field = match &self.diffs[..] {
+            _ if !diff_mode || self.fields.contains("diff") => return self,
+            [] => return self,
+            [only] => only.field(),
+            several => several.iter().map(Diff::field).collect(),
+        };
+        self.with("diff", field)
+    }
+
     pub fn with_warning(mut self, warning: impl Into<String>) -> Self {
         self.warnings.push(warning.into());
         self
@@ -105,6 +116,20 @@ impl Diff {
             after: after.into(),
         }
     }
+
+    /// As Ansible's results hold it.
+    pub fn field(&self) -> Value {
+        match self {
+            Self::Prepared(text) => map! { "prepared" => text }.into(),
+            Self::Change { before_header, before, after_header, after } => {
+                let mut field = map! { "before" => before, "after" => after };
+                let headers = [("before_header", before_header), ("after_header", after_header)];
+                let headers = headers.into_iter().filter(|(_, header)| !header.is_empty());
+                field.extend(headers.map(|(name, header)| (name.into(), header.into())));
+                field.into()
+            }
+        }
+    }
 }
 
 /// What a [`Resource`](super::Resource) reports, and what it must do.
@@ -117,6 +142,10 @@ impl<Plan> Decision<Plan> {
     /// Nothing to do.
     pub fn keep(outcome: Outcome) -> Self {
         Self { outcome, plan: None }
+    }
+
+    pub fn map<Other>(self, wrap: impl FnOnce(Plan) -> Other) -> Decision<Other> {
+        Decision { outcome: self.outcome, plan: self.plan.map(wrap) }
     }
 
     /// Carry out `plan`, and report a change.

@@ -158,6 +158,33 @@ impl<T: Coerce> Coerce for Vec<T> {
     }
 }
 
+/// A list by Ansible's strictest reading, for an argument where an empty list means "everything":
+/// empty text is one empty item, and null is refused. Its default is written `[]`.
+#[derive(Clone, Debug, Default)]
+pub struct List<T>(Vec<T>);
+
+impl<T: Coerce> Coerce for List<T> {
+    fn kind() -> Kind {
+        Vec::<T>::kind()
+    }
+
+    fn coerce(value: Value) -> Result<Self> {
+        match value {
+            Value::Null | Value::Map(_) => Err(mismatch(&value, "a list")),
+            _ if value.as_str() == Some("") => Ok(Self(vec![T::coerce(value)?])),
+            _ => Vec::coerce(value).map(Self),
+        }
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
 /// Text may be a JSON object or `a=1 b=2`.
 impl Coerce for Map {
     fn kind() -> Kind {

@@ -20,7 +20,7 @@
 
 mod coerce;
 
-pub use coerce::{Coerce, Kind, Nested, seconds};
+pub use coerce::{Coerce, Kind, List, Nested, seconds};
 
 use crate::error::{Error, Result, did_you_mean};
 use crate::value::{Map, Value};
@@ -35,6 +35,7 @@ pub struct Argument {
     pub default: Option<&'static str>,
     pub secret: bool,
     pub verbatim: bool,
+    pub rivals: &'static [&'static str],
 }
 
 impl Argument {
@@ -49,6 +50,7 @@ impl Argument {
             default: None,
             secret: false,
             verbatim: false,
+            rivals: &[],
         }
     }
 
@@ -73,6 +75,11 @@ impl Argument {
     /// The engine does not template this argument: the module evaluates it.
     pub fn verbatim(self) -> Self {
         Self { verbatim: true, ..self }
+    }
+
+    /// Arguments that may not be given together with this one, even as null.
+    pub fn excludes(self, rivals: &'static [&'static str]) -> Self {
+        Self { rivals, ..self }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -106,7 +113,9 @@ impl<T: Coerce> Field for T {
 /// As in Ansible, an alias wins over the name itself.
 fn take_value(argument: &Argument, supplied: &mut Map) -> Option<Value> {
     let given = argument.names().filter_map(|name| supplied.remove(name)).last();
-    given.or_else(|| argument.default.map(Value::from))
+    given.or_else(|| {
+        argument.default.map(|text| if text == "[]" { Vec::<Value>::new().into() } else { text.into() })
+    })
 }
 
 /// Every argument that the fields before it did not take, as for `set_fact`.
@@ -129,6 +138,7 @@ pub trait Arguments: Field + Send + 'static {
     /// `owner` names the module, or the argument that holds these, in errors.
     fn parse(mut supplied: Map, owner: &str) -> Result<Self> {
         check_names(Self::declared(), &supplied, owner)?;
+        check_rivals(Self::declared(), &supplied)?;
         Self::take(&Argument::new("", ""), &mut supplied)
     }
 }
@@ -151,6 +161,16 @@ fn check_names(declared: &[Argument], supplied: &Map, owner: &str) -> Result<()>
     );
     let position = first.as_text().and_then(|text| text.position());
     Err(Error::failed(message).at(position).with_hint(did_you_mean(&names[0], known())))
+}
+
+fn check_rivals(declared: &[Argument], supplied: &Map) -> Result<()> {
+    let is_given = |argument: &Argument| argument.names().any(|name| supplied.contains(name));
+    for argument in declared.iter().filter(|argument| !argument.rivals.is_empty() && is_given(argument)) {
+        for rival in declared.iter().filter(|other| argument.rivals.contains(&other.name)) {
+            at_most_one(&[(argument.name, true), (rival.name, is_given(rival))])?;
+        }
+    }
+    Ok(())
 }
 
 /// Fails if more than one of the named arguments was given.

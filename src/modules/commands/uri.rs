@@ -13,7 +13,7 @@ use crate::files::TempFile;
 use crate::files::encoding::{self, Encoding};
 use crate::modules::arguments::at_most_one;
 use crate::modules::files::attributes::{Attributes, describe};
-use crate::modules::files::managed::ManagedFile;
+use crate::modules::files::managed::{AtLink, ManagedFile};
 use crate::modules::files::paths::{self, HostPath};
 use crate::modules::files::source::Source;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
@@ -115,7 +115,7 @@ impl Action for Uri {
             }
             if accepted && response.status != StatusCode::NOT_MODIFIED {
                 let old =
-                    ManagedFile::hash(call, &path, Links::Keep, &self.attributes.clone().into()).await?;
+                    ManagedFile::hash(call, &path, AtLink::Replace, &self.attributes.clone().into()).await?;
                 if let Some(plan) = old.decide_copy(&source).plan {
                     plan.apply(call).await?;
                 }

@@ -3,14 +3,17 @@
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
-use super::paths;
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
+use super::paths::{self, HostPath};
 use super::placement::{Destination, Placement, Spot};
+use super::preview::Preview;
 use super::source::Source;
 use crate::error::{Context as _, Error, Result};
 use crate::files::encoding;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::python::regex::{self, Flags};
 use crate::target::{Algorithm, Links};
+use crate::value::{Value, map};
 
 pub const MODULE: Module = Module::resource::<Assemble>(
     "ansible.builtin.assemble",
@@ -33,41 +36,116 @@ arguments! {
         delimiter: String = default(""),
         /// Take the clear text of Vault files on the controller.
         decrypt: bool = default("true"),
-        destination: Destination,
+        /// The file on the host.
+        dest: HostPath,
+        /// As for `copy`. Only for fragments on the controller.
+        force: Option<bool>,
+        /// As for `copy`. Only for fragments on the controller.
+        follow: Option<bool>,
+        /// As for `copy`. Only for fragments on the controller.
+        directory_mode: Option<Value>,
+        options: FileOptions,
     }
 }
 
+/// As in Ansible, fragments from the controller arrive as `copy` would bring them.
+enum Route<Copied, Joined> {
+    Copied(Box<Copied>),
+    JoinedOnHost(Box<Joined>),
+}
+
 impl Resource for Assemble {
-    type Observed = (Spot, Source, Option<String>);
-    type Plan = Placement;
+    /// With the content's MD5.
+    type Observed = (Route<Spot, ManagedFile>, Source, Option<String>);
+    type Plan = Route<Placement, FilePlan>;
 
     async fn observe(&self, context: &Context) -> Result<Self::Observed> {
-        let fragments = async {
-            if self.remote_src {
-                self.fragments_on_host(context).await
-            } else {
-                self.local_fragments(context).await
+        let (route, source) = if self.remote_src {
+            let (file, source) = self.observe_on_host(context).await?;
+            (Route::JoinedOnHost(Box::new(file)), source)
+        } else {
+            let source = self.join(self.local_fragments(context).await?, self.src.clone());
+            let (place, source) = self.destination().observe_for(context, source, Some("src"), None).await?;
+            (Route::Copied(Box::new(place)), source)
+        };
+        let md5 = source.digest(context, Algorithm::Md5).await?;
+        Ok((route, source, md5))
+    }
+
+    fn decide(&self, (route, source, md5): Self::Observed) -> Result<Decision<Self::Plan>> {
+        let mut fields =
+            map! { "src" => source.origin.as_ref(), "checksum" => &source.checksum, "md5sum" => md5 };
+        let mut decision = match route {
+            Route::Copied(place) => {
+                let (file, is_forced) = (&place.file, self.force.unwrap_or(true));
+                let preview = file.preview.as_ref().map(Preview::field);
+                fields.extend(preview.map(|preview| ("diff".into(), preview)));
+                if file.exists() && !is_forced {
+                    fields.extend(file.describe_subject());
+                    fields.extend(map! { "msg" => "file already exists", "dest" => file.subject() });
+                }
+                self.destination().decide(*place, source)?.map(|plan| Route::Copied(Box::new(plan)))
+            }
+            Route::JoinedOnHost(file) if file.is_directory() => {
+                return Err(Error::failed(format!("{} is a directory", file.path)));
+            }
+            Route::JoinedOnHost(file) => {
+                fields.extend(map! { "dest" => &file.path, "msg" => "OK" });
+                fields.extend(file.describe());
+                file.decide_copy(&source).map(|plan| Route::JoinedOnHost(Box::new(plan)))
             }
         };
-        let (fragments, mut place) =
-            try_join!(fragments, self.destination.observe(context, None, &self.destination.options))?;
-        let source = Source { origin: Some(self.src.clone()), ..Source::bytes(self.join(fragments)) };
-        place.file.preview(context, &source).await?;
-        let md5 = source.digest(context, Algorithm::Md5).await?;
-        Ok((place, source, md5))
+        decision.outcome.fields.extend(fields);
+        Ok(decision)
     }
 
-    fn decide(&self, (place, source, md5): Self::Observed) -> Result<Decision<Placement>> {
-        let Decision { outcome, plan } = self.destination.decide(place, source)?;
-        Ok(Decision { outcome: outcome.with("src", &self.src).with("md5sum", md5).with("msg", "OK"), plan })
+    fn edited_files(&self, plan: &Self::Plan) -> Vec<String> {
+        match plan {
+            Route::Copied(plan) => plan.edited_files(),
+            Route::JoinedOnHost(plan) => plan.edited_files(),
+        }
     }
 
-    async fn apply(&self, plan: Placement, call: &Call, outcome: &mut Outcome) -> Result<()> {
-        self.destination.apply(plan, call, outcome).await
+    async fn apply(&self, plan: Self::Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        let applied = match plan {
+            Route::Copied(plan) => return self.destination().apply(*plan, call, outcome).await,
+            Route::JoinedOnHost(plan) => plan.apply(call).await?,
+        };
+        if let Some(verdict) = &applied.validation {
+            let (stdout, stderr) = (verdict.stdout_text(), verdict.stderr_text());
+            outcome.set("validation", map! { "rc" => verdict.rc, "stdout" => stdout, "stderr" => stderr });
+        }
+        applied.record(outcome);
+        Ok(())
     }
 }
 
 impl Assemble {
+    fn destination(&self) -> Destination {
+        Destination {
+            dest: self.dest.clone(),
+            force: self.force.unwrap_or(true),
+            follow: self.follow.unwrap_or(false),
+            directory_mode: self.directory_mode.clone(),
+            options: self.options.clone(),
+        }
+    }
+
+    async fn observe_on_host(&self, context: &Context) -> Result<(ManagedFile, Source)> {
+        if self.force.is_some() || self.follow.is_some() || self.directory_mode.is_some() {
+            return Err(Error::failed("force, follow and directory_mode need remote_src to be false"));
+        }
+        let (folder, dest) =
+            (context.observer.expand(&self.src).await?, self.destination().path(context).await?);
+        let (fragments, mut file) = try_join!(
+            self.fragments_on_host(context, &folder),
+            ManagedFile::hash(context, &dest, AtLink::Replace, &self.options)
+        )?;
+        let source = self.join(fragments, folder);
+        file.fetch_preview(context, &source).await?;
+        Ok((file, source))
+    }
+
     fn chosen(&self, names: impl IntoIterator<Item = String>) -> Result<Vec<String>> {
         let pattern = regex::compile(self.regexp.as_deref().unwrap_or_default(), Flags::default())?;
         let mut chosen = Vec::new();
@@ -80,22 +158,21 @@ impl Assemble {
         Ok(chosen)
     }
 
-    async fn fragments_on_host(&self, context: &Context) -> Result<Vec<Vec<u8>>> {
+    async fn fragments_on_host(&self, context: &Context, folder: &str) -> Result<Vec<Vec<u8>>> {
         let host = &context.observer;
-        let folder = host.expand(&self.src).await?;
         let entries = host
-            .list(&folder)
+            .list(folder)
             .await?
             .ok_or_else(|| Error::failed(format!("Source ({folder}) is not a directory")))?;
         let mut names = Vec::new();
         for entry in entries {
             let linked = match entry.stat.is_link() {
-                true => host.stat(&paths::join(&folder, &entry.path), Links::Follow).await?,
+                true => host.stat(&paths::join(folder, &entry.path), Links::Follow).await.unwrap_or_default(),
                 false => None,
             };
             names.extend(linked.unwrap_or(entry.stat).is_file().then_some(entry.path));
         }
-        let files: Vec<_> = self.chosen(names)?.iter().map(|name| paths::join(&folder, name)).collect();
+        let files: Vec<_> = self.chosen(names)?.iter().map(|name| paths::join(folder, name)).collect();
         Ok(try_join_all(files.iter().map(|file| host.read(file))).await?.into_iter().flatten().collect())
     }
 
@@ -112,7 +189,7 @@ impl Assemble {
         Ok(fragments)
     }
 
-    fn join(&self, mut fragments: Vec<Vec<u8>>) -> Vec<u8> {
+    fn join(&self, mut fragments: Vec<Vec<u8>>, origin: String) -> Source {
         let mut delimiter = encoding::unescape(self.delimiter.as_bytes());
         // With fragments from the controller, Ansible adds the newline even to a delimiter that has one.
         if !delimiter.is_empty() && (!self.remote_src || !delimiter.ends_with(b"\n")) {
@@ -121,6 +198,6 @@ impl Assemble {
         for fragment in fragments.iter_mut().rev().skip(1).filter(|fragment| !fragment.ends_with(b"\n")) {
             fragment.push(b'\n');
         }
-        fragments.join(&delimiter[..])
+        Source { origin: Some(origin), ..Source::bytes(fragments.join(&delimiter[..])) }
     }
 }

@@ -3,6 +3,7 @@
 use futures_util::future::{OptionFuture, try_join_all};
 use futures_util::try_join;
 
+use super::metadata::look_up;
 use super::mode::{self, Mode};
 use super::paths;
 use crate::error::{Error, Result};
@@ -138,7 +139,8 @@ async fn account(
 }
 
 async fn read_flags(context: &Context, path: &str) -> Result<String> {
-    let listed = context.observer.query(Command::new("lsattr").arg("-d").arg(paths::operand(path))).await?;
+    let real_path = context.observer.realpath(path).await?;
+    let listed = context.observer.query(Command::new("lsattr").arg("-d").arg(real_path)).await?;
     Ok(listed.stdout_text().split(' ').next().unwrap_or_default().replace('-', ""))
 }
 
@@ -151,6 +153,10 @@ impl Wanted {
             Some(format!("{command} failed: failed to look up {noun} {}", unknown.name))
         };
         accounts.into_iter().filter_map(complaint).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.owner.is_none() && self.group.is_none() && self.mode.is_none() && self.flags.is_none()
     }
 
     /// Uses `bits` if the task gave no mode.
@@ -176,14 +182,11 @@ impl Wanted {
             (differing("owner", &self.owner, stat.uid), differing("group", &self.group, stat.gid));
 
         // Linux gives links no permissions of their own.
-        if let Some(bits) = self.bits(stat).filter(|_| !stat.is_link()) {
-            // A change of owner clears setuid and setgid.
-            let cleared = !change.is_empty() && bits & 0o6000 != 0;
-            change.mode = (bits != stat.mode() || cleared).then_some(bits);
-            if bits != stat.mode() {
-                change.before.insert("mode", mode::display(stat.mode()));
-                change.after.insert("mode", mode::display(bits));
-            }
+        let left = self.bits_after_chown(stat);
+        if let Some(bits) = self.bits(stat).filter(|bits| !stat.is_link() && *bits != left) {
+            change.mode = Some(bits);
+            change.before.insert("mode", mode::display(left));
+            change.after.insert("mode", mode::display(bits));
         }
         if let Some((asked, current)) =
             self.flags.as_ref().filter(|(asked, current)| !flags_hold(asked, current))
@@ -196,12 +199,11 @@ impl Wanted {
     }
 
     /// How to write content in place of `old`, so that it appears with its attributes already set.
-    pub fn write_options(&self, old: &Stat, links: Links) -> WriteOptions {
+    pub fn write_options(&self, old: &Stat) -> WriteOptions {
         WriteOptions {
-            mode: self.bits(old),
+            mode: self.bits(old).or(Some(self.bits_after_chown(old)).filter(|bits| *bits != old.mode())),
             owner: self.owner.as_ref().map(|account| account.name.clone()),
             group: self.group.as_ref().map(|account| account.name.clone()),
-            links,
             unsafe_writes: self.unsafe_writes,
             ..WriteOptions::default()
         }
@@ -214,11 +216,11 @@ impl Wanted {
 
     /// Gives the attributes to whichever of `paths` exist, and tells whether that changed any.
     pub async fn enforce(&self, call: &Call, paths: &[String], links: Links) -> Result<bool> {
-        if self.owner.is_none() && self.group.is_none() && self.mode.is_none() && self.flags.is_none() {
+        if self.is_empty() {
             return Ok(false);
         }
         let each = paths.iter().map(|path| async move {
-            let Some(stat) = call.target.stat(path, links).await? else { return Ok(false) };
+            let Some(stat) = look_up(call, path, links).await? else { return Ok(false) };
             let change = self.change(&stat);
             change.apply(call, path, links).await.map(|()| !change.is_empty())
         });
@@ -226,7 +228,13 @@ impl Wanted {
     }
 
     fn bits(&self, stat: &Stat) -> Option<u32> {
-        self.mode.as_ref().map(|mode| mode.bits(stat.mode(), stat.is_dir(), self.umask))
+        self.mode.as_ref().map(|mode| mode.bits(self.bits_after_chown(stat), stat.is_dir(), self.umask))
+    }
+
+    fn bits_after_chown(&self, stat: &Stat) -> u32 {
+        let differs = |account: &Option<Account>, id| account.as_ref().is_some_and(|it| it.id != Some(id));
+        let changes_hands = differs(&self.owner, stat.uid) || differs(&self.group, stat.gid);
+        if changes_hands && !stat.is_dir() { mode::after_chown(stat.mode()) } else { stat.mode() }
     }
 }
 
@@ -256,7 +264,9 @@ impl AttributeChange {
         }
         if let Some(flags) = self.flags.as_ref().filter(|flags| !flags.is_empty()) {
             let operator = if flags.starts_with(['+', '-', '=']) { "" } else { "=" };
-            let chattr = Command::new("chattr").arg(format!("{operator}{flags}")).arg(paths::operand(path));
+            let path =
+                if links == Links::Follow { call.target.realpath(path).await? } else { paths::operand(path) };
+            let chattr = Command::new("chattr").arg(format!("{operator}{flags}")).arg(path);
             call.target.run(chattr).await?.require_success("chattr")?;
         }
         Ok(())
@@ -305,7 +315,7 @@ mod tests {
         };
         let stat = Stat { raw_mode: 0o104_755, ..Stat::default() };
         let change = wanted.change(&stat);
-        assert_eq!((change.mode, change.after), (Some(0o4755), map! { "owner" => 7 }));
+        assert_eq!((change.mode, change.after), (Some(0o4755), map! { "owner" => 7, "mode" => "04755" }));
         assert!(wanted.change(&Stat { uid: 7, ..stat }).is_empty());
     }
 

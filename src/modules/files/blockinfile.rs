@@ -1,12 +1,11 @@
 //! `blockinfile`
 
-use super::editing::{self, splice, with_newline};
-use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::editing::{self, Reading, with_newline};
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::{Error, Result};
-use crate::modules::arguments::at_most_one;
+use crate::files::encoding;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments, choices};
-use crate::python::regex::{self, Flags};
 
 pub const MODULE: Module = Module::resource::<BlockInFile>(
     "ansible.builtin.blockinfile",
@@ -34,13 +33,15 @@ arguments! {
         /// A new block goes after the last line in which this expression occurs, or at `EOF`, the default.
         insertafter: Option<String>,
         /// A new block goes before the last line in which this expression occurs, or at `BOF`.
-        insertbefore: Option<String>,
+        insertbefore: Option<String> = excludes(&["insertafter"]),
         /// Keep an empty line before the block.
         prepend_newline: bool = default("false"),
         /// Keep an empty line after the block.
         append_newline: bool = default("false"),
         /// Create the file, and the folders above it, if it is missing.
         create: bool = default("false"),
+        /// The file's encoding, such as `latin-1`. Without it, expressions match bytes.
+        encoding: Option<String>,
         options: FileOptions,
     }
 }
@@ -50,11 +51,8 @@ impl Resource for BlockInFile {
     type Plan = FilePlan;
 
     async fn observe(&self, context: &Context) -> Result<ManagedFile> {
-        at_most_one(&[
-            ("insertbefore", self.insertbefore.is_some()),
-            ("insertafter", self.insertafter.is_some()),
-        ])?;
-        ManagedFile::read(context, &self.path.expand(context).await?, &self.options).await
+        let path = self.path.expand(context).await?;
+        ManagedFile::read(context, &path, AtLink::FollowForContent, &self.options).await
     }
 
     fn decide(&self, file: ManagedFile) -> Result<Decision<FilePlan>> {
@@ -71,8 +69,14 @@ impl Resource for BlockInFile {
             (true, State::Present) if !self.block.is_empty() => "Block inserted",
             (true, _) => "Block removed",
         };
-        let text = self.edit(&file.text())?;
-        Ok(editing::report(file.decide(Some(text)), account))
+        let reading = self.reading()?;
+        let text = reading.decode(file.bytes())?;
+        let edited = Some(self.edit(&text)?).filter(|edited| *edited != text || !file.exists());
+        Ok(editing::decide(file, edited.map(|text| reading.encode(&text)).transpose()?, account))
+    }
+
+    fn edited_files(&self, plan: &FilePlan) -> Vec<String> {
+        plan.edited_files()
     }
 
     async fn apply(&self, plan: FilePlan, call: &Call, outcome: &mut Outcome) -> Result<()> {
@@ -81,31 +85,50 @@ impl Resource for BlockInFile {
 }
 
 impl BlockInFile {
+    fn reading(&self) -> Result<Reading> {
+        Reading::of(self.encoding.as_deref())
+    }
+
     fn edit(&self, text: &str) -> Result<String> {
-        let lines = editing::lines(text);
-        let [begin, end] =
-            [&self.marker_begin, &self.marker_end].map(|word| self.marker.replace("{mark}", word));
-        if begin.contains('\n') || end.contains('\n') {
-            return Err(Error::failed("a marker must be one line, or the block could never be found again"));
-        }
-        let last = |marker: &str| lines.iter().rposition(|line| line.trim_end_matches('\n') == marker);
+        let lines = lines(text);
+        let (begin, end) = (self.marker_line(&self.marker_begin)?, self.marker_line(&self.marker_end)?);
+        let last = |marker: &str| lines.iter().rposition(|line| *line == marker);
+        let place = self.place(text, &lines)?;
         let (before, after) = match last(&begin).zip(last(&end)) {
             Some((one, other)) => (&lines[..one.min(other)], &lines[one.max(other) + 1..]),
-            None => lines.split_at(self.place(text, &lines)?),
+            None => lines.split_at(place),
+        };
+        let splice = |middle: &str| {
+            let above = if before.is_empty() { String::new() } else { with_newline(&before.concat()) };
+            above + middle + &after.concat()
         };
         if self.state == State::Absent {
-            return Ok(splice(before, "", after));
+            return Ok(splice(""));
         }
         let gap = |wanted: bool, neighbour: Option<&&str>| {
             if wanted && neighbour.is_some_and(|line| *line != "\n") { "\n" } else { "" }
         };
         let block = match self.block.as_str() {
             "" => String::new(),
-            block => format!("{begin}\n{}{end}\n", with_newline(block)),
+            block => format!("{begin}{}{end}", with_newline(&self.reading()?.argument(block))),
         };
         let (above, below) =
             (gap(self.prepend_newline, before.last()), gap(self.append_newline, after.first()));
-        Ok(splice(before, &format!("{above}{block}{below}"), after))
+        Ok(splice(&format!("{above}{block}{below}")))
+    }
+
+    /// As in Ansible, `word` is a replacement, in which backslash escapes count.
+    fn marker_line(&self, word: &str) -> Result<String> {
+        let reading = self.reading()?;
+        let (marker, _) = reading.pattern("{mark}")?.substitute(
+            &reading.argument(&self.marker),
+            &reading.argument(word),
+            0,
+        )?;
+        if marker.contains(['\n', '\r']) {
+            return Err(Error::failed("a marker must be one line, or the block could never be found again"));
+        }
+        Ok(marker + "\n")
     }
 
     /// The number of lines above a new block.
@@ -116,17 +139,37 @@ impl BlockInFile {
             (None, None | Some("EOF")) => return Ok(lines.len()),
             (None, Some(pattern)) => (pattern, true),
         };
-        let expression = regex::compile(pattern, Flags::default())?;
+        let reading = self.reading()?;
+        let expression = reading.pattern(pattern)?;
         let anchor = if spans_lines(pattern) {
             let edge = expression
                 .search(text)?
                 .map(|found| if below { found.range().end } else { found.range().start });
-            edge.map(|offset| text[..offset].matches('\n').count())
+            // Ansible measures the match in bytes, and then counts that many characters.
+            let decoded = match reading {
+                Reading::Bytes => encoding::to_text(&reading.encode(text)?),
+                Reading::Text(_) => text.to_owned(),
+            };
+            let edge = edge.map(|offset| text[..offset].chars().count());
+            edge.map(|length| decoded.chars().take(length).filter(|character| *character == '\n').count())
         } else {
             editing::matching(lines, &expression)?.pop()
         };
         Ok(anchor.map_or(lines.len(), |number| lines.len().min(number + usize::from(below))))
     }
+}
+
+/// The lines of a text with their endings, of which a lone carriage return is one.
+fn lines(text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    for mut line in editing::lines(text) {
+        while let Some(end) = line.find('\r').filter(|end| &line[*end..] != "\r\n") {
+            lines.push(&line[..=end]);
+            line = &line[end + 1..];
+        }
+        lines.extend(Some(line).filter(|rest| !rest.is_empty()));
+    }
+    lines
 }
 
 /// A pattern that starts with the flag `(?m)` is searched for in the whole text.

@@ -1,7 +1,10 @@
 //! `copy`
 
+use std::path::Path;
+
 use futures_util::join;
 
+use super::listing::{self, Kind};
 use super::managed::FileOptions;
 use super::paths;
 use super::placement::{Destination, Placement, Spot};
@@ -9,10 +12,11 @@ use super::source::{Source, local_bits};
 use super::tree::{Tree, TreePlan};
 use crate::error::{Error, Result};
 use crate::files::encoding;
+use crate::modules::arguments::at_most_one;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::python::json;
 use crate::target::{Algorithm, Links};
-use crate::value::Value;
+use crate::value::{Value, map};
 
 pub const MODULE: Module = Module::resource::<Copy>(
     "ansible.builtin.copy",
@@ -20,6 +24,9 @@ pub const MODULE: Module = Module::resource::<Copy>(
     Place::Host,
 )
 .rehearsable();
+
+/// What `mode: preserve` means for `content`, which Ansible passes through a private file.
+const CONTENT_MODE: u32 = 0o600;
 
 arguments! {
     struct Copy {
@@ -31,8 +38,8 @@ arguments! {
         remote_src: bool = default("false"),
         /// In a folder, copy what symbolic links point to. The default is true unless `remote_src` is set.
         local_follow: Option<bool>,
-        /// Copy the clear text of a Vault file.
-        decrypt: bool = default("true"),
+        /// Copy the clear text of a Vault file, as by default. Not for `remote_src`.
+        decrypt: Option<bool>,
         /// The SHA-1 that the source must have.
         checksum: Option<String>,
         destination: Destination,
@@ -57,22 +64,22 @@ impl Resource for Copy {
     async fn observe(&self, context: &Context) -> Result<Observed> {
         let (source, name, bits) = match (self.src.as_str(), &self.content) {
             ("", None) => return Err(Error::failed("src (or content) is required")),
-            ("", Some(content)) => (Source::bytes(bytes_of(content)), None, None),
+            ("", Some(content)) => (Source::bytes(bytes_of(content)), None, CONTENT_MODE),
             (_, Some(_)) => return Err(Error::failed("src and content are mutually exclusive")),
             (_, None) if self.remote_src => return self.observe_on_host(context).await,
             (src, None) => {
                 let found = context.find_file("files", src)?;
                 if found.is_dir() {
-                    let (follow, whole) = (self.local_follow.unwrap_or(true), !src.ends_with('/'));
-                    let tree =
-                        Tree::local(context, &found, whole, follow, self.decrypt, &self.destination).await?;
-                    return Ok(Observed::Tree(Box::new(tree)));
+                    return self.observe_folder(context, &found).await;
                 }
-                let source = Source::local(context, &found, self.decrypt).await?;
-                (source, Some(paths::file_name(src)), Some(local_bits(&found)?))
+                let source = Source::local(context, &found, self.decrypts()).await?;
+                (source, Some(paths::file_name(src)), local_bits(&found)?)
             }
         };
-        Ok(Observed::File(Box::new(self.destination.observe_for(context, source, name, bits).await?), None))
+        Ok(Observed::File(
+            Box::new(self.destination.observe_for(context, source, name, Some(bits)).await?),
+            None,
+        ))
     }
 
     fn decide(&self, observed: Observed) -> Result<Decision<Plan>> {
@@ -87,14 +94,21 @@ impl Resource for Copy {
                         failure.with("checksum", source.checksum).with("expected_checksum", expected),
                     ));
                 }
+                let origin = source.origin.clone();
                 let Decision { mut outcome, plan } = self.destination.decide(place, source)?;
-                outcome.fields.extend(md5.map(|md5| ("md5sum".into(), md5.into())));
+                if let Some(md5) = md5 {
+                    outcome.fields.extend(map! { "md5sum" => md5, "src" => origin });
+                }
                 Ok(Decision { outcome, plan: plan.map(|plan| Plan::File(Box::new(plan))) })
             }
-            Observed::Tree(tree) => {
-                let Decision { outcome, plan } = tree.decide(self.destination.force)?;
-                Ok(Decision { outcome, plan: plan.map(|plan| Plan::Tree(Box::new(plan))) })
-            }
+            Observed::Tree(tree) => Ok(tree.decide()?.map(|plan| Plan::Tree(Box::new(plan)))),
+        }
+    }
+
+    fn edited_files(&self, plan: &Plan) -> Vec<String> {
+        match plan {
+            Plan::File(placement) => placement.edited_files(),
+            Plan::Tree(tree) => tree.edited_files(),
         }
     }
 
@@ -107,8 +121,41 @@ impl Resource for Copy {
 }
 
 impl Copy {
+    async fn observe_folder(&self, context: &Context, folder: &Path) -> Result<Observed> {
+        let (members, top) =
+            (listing::list(folder, self.local_follow.unwrap_or(true))?, top_folder(&self.src));
+        // Ansible reports a folder with just one file as it would that file.
+        if let [only] = &members[..]
+            && only.kind == Kind::File
+        {
+            let destination =
+                Destination { dest: self.destination.dest.as_folder(), ..self.destination.clone() };
+            let (source, bits) =
+                (Source::local(context, &only.path, self.decrypts()).await?, local_bits(&only.path)?);
+            let name = paths::join(&top, &only.name);
+            let file = destination.observe_for(context, source, Some(&name), Some(bits)).await?;
+            return Ok(Observed::File(Box::new(file), None));
+        }
+        self.refuse_checksum()?;
+        let shown = if self.src.ends_with('/') { folder.join("") } else { folder.to_owned() };
+        let tree = Tree::local(context, (&shown, members), &top, self.decrypts(), &self.destination).await?;
+        Ok(Observed::Tree(Box::new(tree)))
+    }
+
+    fn decrypts(&self) -> bool {
+        self.decrypt.unwrap_or(true)
+    }
+
+    fn refuse_checksum(&self) -> Result<()> {
+        match self.checksum.as_deref() {
+            None | Some("") => Ok(()),
+            Some(_) => Err(Error::failed(format!("{} is a directory, which has no checksum", self.src))),
+        }
+    }
+
     async fn observe_on_host(&self, context: &Context) -> Result<Observed> {
         let (host, destination) = (&context.observer, &self.destination);
+        at_most_one(&[("decrypt", self.decrypt.is_some()), ("remote_src", true)])?;
         let src = host.expand(&self.src).await?;
         let place = async |options: FileOptions| {
             destination.observe(context, Some(paths::file_name(&src)), &options).await
@@ -122,6 +169,7 @@ impl Copy {
         );
         let stat = stat?.ok_or_else(|| Error::failed(format!("Source {src} not found")))?;
         if stat.is_dir() {
+            self.refuse_checksum()?;
             let tree =
                 Tree::on_host(context, &src, &stat, self.local_follow.unwrap_or(false), destination).await?;
             return Ok(Observed::Tree(Box::new(tree)));
@@ -132,9 +180,20 @@ impl Copy {
             true => place(destination.options_for(Some(stat.mode()))).await?,
             false => first_look?,
         };
-        place.file.preview(context, &source).await?;
+        // A copy within the host is its source's twin, but a new file gets the usual mode.
+        let replaces = place.file.exists() || place.file.link.is_some();
+        place.file.inherit_from_source(replaces.then(|| stat.mode()));
+        place.file.fetch_preview(context, &source).await?;
         Ok(Observed::File(Box::new((place, source)), md5?))
     }
+}
+
+/// The folder that a copy of the folder `src` makes in its destination. Empty if only its content is copied.
+fn top_folder(src: &str) -> String {
+    // Ansible tidies an absolute path, so only in a relative one does a final `/.` count.
+    let tidied =
+        if src.starts_with(['/', '~']) && !src.ends_with('/') { paths::normalize(src) } else { src.into() };
+    paths::file_name(&tidied).to_owned()
 }
 
 fn bytes_of(content: &Value) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! `fetch`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use futures_util::try_join;
 
@@ -49,10 +49,9 @@ impl Action for Fetch {
 
         let dest = self.destination(call, &src)?;
         let digest = |algorithm| digest_local(dest.clone(), algorithm);
-        let mut outcome = Outcome::ok().with("dest", dest.as_path());
+        let mut outcome = Outcome::ok().with("dest", dest.as_path()).with("file", &src);
         if dest.is_file() && digest(Algorithm::Sha1).await? == remote_checksum {
             return Ok(outcome
-                .with("file", src)
                 .with("checksum", remote_checksum)
                 .with("md5sum", digest(Algorithm::Md5).await?));
         }
@@ -60,7 +59,8 @@ impl Action for Fetch {
         if let Some(folder) = dest.parent() {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        if !host.download(&src, &dest).await? {
+        // Ansible writes through a link.
+        if !host.download(&src, &beyond_links(&dest)).await? {
             return Err(Error::failed(format!("{src} has vanished")));
         }
         let checksum = digest(Algorithm::Sha1).await?;
@@ -75,6 +75,13 @@ impl Action for Fetch {
             .with("remote_checksum", remote_checksum)
             .with("remote_md5sum", Value::Null))
     }
+}
+
+/// Where `path` leads, be there no file yet.
+fn beyond_links(path: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    let next = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
 }
 
 impl Fetch {

@@ -5,6 +5,7 @@ use futures_util::{join, try_join};
 
 use super::attributes::{Attributes, Wanted, describe, state_name};
 use super::folders;
+use super::metadata::look_up;
 use super::paths::{self, HostPath};
 use super::times::{TimeArguments, Times};
 use crate::error::{Error, Result};
@@ -52,10 +53,16 @@ struct Observed {
     own: Option<Stat>,
     /// The file whose attributes count: `path`, or what it points to.
     subject: (String, Option<Stat>),
+    /// What `path` leads to, whatever `follow` says.
+    followed: Option<Stat>,
     /// What `src` leads to.
     source: Option<Stat>,
     /// What the folder holds, where that matters.
     inside: Vec<(String, Stat)>,
+    /// What the links in the folder lead to, where that matters.
+    linked: Vec<(String, Stat)>,
+    real_src: Option<String>,
+    diff_mode: bool,
     wanted: Wanted,
     times: Times,
 }
@@ -70,8 +77,10 @@ enum Step {
 struct Plan {
     step: Option<Step>,
     path: String,
-    /// Files that get the attributes and times after the step.
+    /// Files that get the attributes after the step.
     adjust: Vec<(String, Links)>,
+    /// Files that get the times. Those of a link go to what it leads to.
+    stamp: Vec<String>,
     wanted: Wanted,
     times: Times,
 }
@@ -83,12 +92,15 @@ impl Resource for File {
     async fn observe(&self, context: &Context) -> Result<Observed> {
         let path = self.path.expand(context).await?;
         let src = HostPath::expand_optional(self.src.as_ref(), context).await?;
+        if self.src.is_some() && src.is_none() && matches!(self.state, Some(State::Link | State::Hard)) {
+            return Err(Error::failed("src is empty").with_hint("name what the link should point to"));
+        }
         if self.recurse {
             self.attributes.refuse_flags("recurse")?;
         }
         let mut observed = self.look(context, path, src.clone()).await?;
         // A hard link into a folder takes its source's name.
-        if let (State::Hard, Some(src), Some(stat)) = (observed.state, &src, &observed.subject.1)
+        if let (None | Some(State::Hard), Some(src), Some(stat)) = (self.state, &src, &observed.followed)
             && stat.is_dir()
         {
             let inner = paths::join(&observed.path, paths::file_name(src));
@@ -102,8 +114,16 @@ impl Resource for File {
             State::Absent if is_folder && context.diff_mode => {
                 observed.inside = contents(context, &observed.path, None, Links::Keep).await?;
             }
-            State::Directory if self.recurse && self.follow => {
-                follow_links(context, &mut observed.inside).await?
+            State::Directory if self.recurse && (self.follow || observed.times.are_set()) => {
+                observed.linked = follow_links(context, &observed.inside).await?
+            }
+            // A hard link is to the file that a symbolic link leads to.
+            State::Hard
+                if self.follow
+                    && observed.own.is_none()
+                    && let Some(src) = &observed.src =>
+            {
+                observed.real_src = Some(context.observer.realpath(src).await?);
             }
             _ => {}
         }
@@ -127,7 +147,12 @@ impl Resource for File {
             }
         };
         let mut outcome = match state {
-            State::Link | State::Hard => Outcome::ok().with("dest", path).with("src", observed.src.clone()),
+            State::Link | State::Hard => Outcome::ok().with("dest", path).with(
+                "src",
+                observed.src.clone().or_else(|| {
+                    own.as_ref()?.link_target.clone().filter(|_| self.follow && observed.followed.is_some())
+                }),
+            ),
             State::Touch => Outcome::ok().with("dest", path),
             State::Absent => Outcome::ok().with("path", path).with("state", "absent"),
             State::File | State::Directory => Outcome::ok().with("path", path),
@@ -135,29 +160,49 @@ impl Resource for File {
         outcome.fields.extend(describe(shown.as_ref()));
         outcome.warnings = observed.wanted.unknown_accounts();
 
-        let differs =
-            |stat: &Stat| !observed.wanted.change(stat).is_empty() || observed.times.differ_from(stat);
-        let mut adjust = Vec::new();
-        if *state != State::Absent && (step.is_some() || subject.as_ref().is_some_and(differs)) {
-            adjust.push((path.clone(), Links::follow_if(self.follow)));
+        let Observed { wanted, times, followed, inside, linked, .. } = &observed;
+        let differs = |stat: &Stat| !wanted.change(stat).is_empty();
+        let (mut adjust, mut stamp) = (Vec::new(), Vec::new());
+        if *state != State::Absent {
+            if step.is_some() || subject.as_ref().is_some_and(differs) {
+                adjust.push((path.clone(), Links::follow_if(self.follow)));
+            }
+            if step.is_some() || followed.as_ref().is_some_and(|stat| times.differ_from(stat)) {
+                stamp.push(path.clone());
+            }
         }
         if *state == State::Directory {
-            let differing = observed.inside.iter().filter(|(_, stat)| differs(stat));
+            let reached = inside.iter().chain(linked.iter().filter(|_| self.follow));
+            let differing = reached.filter(|(_, stat)| differs(stat));
             adjust.extend(differing.map(|(path, stat)| (path.clone(), Links::follow_if(!stat.is_link()))));
+            let dated =
+                inside.iter().chain(linked).filter(|(_, stat)| !stat.is_link() && times.differ_from(stat));
+            stamp.extend(dated.map(|(path, _)| path.clone()));
         }
-        if step.is_none() && adjust.is_empty() {
+        let diff = diff(&observed, path, shown.as_ref(), step.as_ref());
+        if observed.diff_mode && (step.is_some() || *state != State::Absent) {
+            outcome.set("diff", diff.field());
+        }
+        if step.is_none() && adjust.is_empty() && stamp.is_empty() {
             return Ok(Decision::keep(outcome));
         }
-        let outcome = outcome.with_diff(diff(&observed, path, shown.as_ref(), step.as_ref()));
-        let plan = Plan { step, path: path.clone(), adjust, times: observed.times, wanted: observed.wanted };
-        Ok(Decision::change(plan, outcome))
+        let plan =
+            Plan { step, path: path.clone(), adjust, stamp, times: observed.times, wanted: observed.wanted };
+        Ok(Decision::change(plan, outcome.with_diff(diff)))
+    }
+
+    fn edited_files(&self, plan: &Plan) -> Vec<String> {
+        // Making a folder twice does no harm.
+        if matches!(plan.step, Some(Step::MakeDirectory)) { Vec::new() } else { vec![plan.path.clone()] }
     }
 
     async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
         let (path, target) = (&plan.path, &call.target);
         match &plan.step {
             Some(Step::Remove) => {
+                let diff = outcome.fields.remove("diff").map(|diff| ("diff".into(), diff));
                 outcome.fields = map! { "path" => path, "state" => "absent" };
+                outcome.fields.extend(diff);
                 return target.remove(path).await;
             }
             Some(Step::MakeDirectory) => folders::create(call, path, &plan.wanted).await?,
@@ -179,15 +224,18 @@ impl Resource for File {
             }
             None => {}
         }
-        let adjustments = plan.adjust.iter().map(|(path, links)| {
-            let plan = &plan;
-            async move {
-                let Some(stat) = target.stat(path, *links).await? else { return Ok(()) };
-                plan.wanted.change(&stat).apply(call, path, *links).await?;
-                if stat.is_link() { Ok(()) } else { plan.times.apply(call, path, &stat).await }
+        let (wanted, times) = (&plan.wanted, plan.times);
+        for links in [Links::Keep, Links::Follow] {
+            let files = plan.adjust.iter().filter(|(_, how)| *how == links).map(|(path, _)| path.clone());
+            wanted.enforce(call, &files.collect::<Vec<_>>(), links).await?;
+        }
+        let stamps = plan.stamp.iter().filter(|_| times.are_set()).map(|path| async move {
+            match look_up(call, path, Links::Follow).await? {
+                Some(stat) => times.apply(call, path, &stat).await,
+                None => Ok(()),
             }
         });
-        try_join_all(adjustments).await?;
+        try_join_all(stamps).await?;
         outcome.fields.extend(describe(target.stat(path, Links::Keep).await?.as_ref()));
         Ok(())
     }
@@ -199,7 +247,7 @@ impl File {
         let removing = self.state == Some(State::Absent);
         // A link that leads in a circle, or out of reach, can still be replaced or removed.
         let follow = async |is_link: bool| {
-            if !is_link || !self.follow || removing {
+            if !is_link || removing {
                 return Result::Ok(None);
             }
             let (real_path, stat) = join!(host.realpath(&path), host.stat(&path, Links::Follow));
@@ -227,7 +275,7 @@ impl File {
         let attributes = if removing { &no_attributes } else { &self.attributes };
         let default_time = if self.state == Some(State::Touch) { "now" } else { "preserve" };
         let (own, followed, source, inside, wanted, times) = try_join!(
-            host.stat(&path, Links::Keep),
+            look_up(context, &path, Links::Keep),
             // Where a link is expected, this saves a round trip.
             follow(self.state == Some(State::Link)),
             source,
@@ -243,12 +291,28 @@ impl File {
             _ => State::File,
         });
         let is_link = own.as_ref().is_some_and(Stat::is_link);
-        let subject = match followed {
+        let beyond = match followed {
             Some(followed) => is_link.then_some(followed),
             None => follow(is_link).await?,
         };
-        let subject = subject.unwrap_or_else(|| (path.clone(), own.clone()));
-        Ok(Observed { state, path, src, own, subject, source, inside, wanted, times })
+        let followed = beyond.as_ref().map_or_else(|| own.clone(), |(_, stat)| stat.clone());
+        let subject = beyond.filter(|_| self.follow).unwrap_or_else(|| (path.clone(), own.clone()));
+        let (linked, real_src, diff_mode) = (Vec::new(), None, context.diff_mode);
+        Ok(Observed {
+            state,
+            path,
+            src,
+            own,
+            subject,
+            followed,
+            source,
+            inside,
+            linked,
+            real_src,
+            diff_mode,
+            wanted,
+            times,
+        })
     }
 
     /// What must be created or removed, or why the task cannot be done.
@@ -260,10 +324,14 @@ impl File {
         if observed.src.is_some() && !matches!(state, State::Link | State::Hard) {
             return Err("src option requires state to be 'link' or 'hard'".into());
         }
+        let needs_target = observed.times.are_set() || (self.follow && !observed.wanted.is_empty());
         match (state, state_name(subject.as_ref())) {
             (State::Absent, _) if paths::normalize(path) == "/" => Err("refusing to remove /".into()),
             (State::Absent, _) => Ok(own.as_ref().map(|_| Step::Remove)),
-            (State::Touch, "absent") => Ok(Some(Step::MakeFile)),
+            (State::Touch, _) if own.is_none() => Ok(Some(Step::MakeFile)),
+            (State::Touch, _) if observed.followed.is_none() && needs_target => {
+                Err(format!("{path} is a link to nothing, so there is no file to touch"))
+            }
             (State::Directory, "absent") if path.is_empty() => Err("the path is empty".into()),
             (State::Directory, "absent") => Ok(Some(Step::MakeDirectory)),
             (State::Touch, _) | (State::File, "file" | "hard") | (State::Directory, "directory") => Ok(None),
@@ -310,11 +378,19 @@ impl File {
         };
         let source = observed.source.as_ref().ok_or("src does not exist")?;
         match &observed.own {
-            Some(own) if (own.device, own.inode) == (source.device, source.inode) => Ok(None),
+            Some(own) if own.nlink > 1 && (own.device, own.inode) == (source.device, source.inode) => {
+                Ok(None)
+            }
+            // Ansible is content with a symbolic link to the source.
+            Some(own) if own.link_target.as_ref() == Some(src) => Ok(None),
             Some(own) if !own.is_link() && !self.force => {
                 Err(format!("Cannot link, {found} exists at destination"))
             }
-            _ => Ok(Some(Step::Link { to: src.clone(), hard: true, over_folder: false })),
+            _ => Ok(Some(Step::Link {
+                to: observed.real_src.as_ref().unwrap_or(src).clone(),
+                hard: true,
+                over_folder: false,
+            })),
         }
     }
 }
@@ -329,14 +405,12 @@ async fn contents(
     Ok(entries.into_iter().map(|Entry { path, stat }| (paths::join(folder, &path), stat)).collect())
 }
 
-/// Adds what each link among `files` points to.
-async fn follow_links(context: &Context, files: &mut Vec<(String, Stat)>) -> Result<()> {
+/// What each link among `files` leads to, if anything.
+async fn follow_links(context: &Context, files: &[(String, Stat)]) -> Result<Vec<(String, Stat)>> {
     let links = files.iter().filter(|(_, stat)| stat.is_link()).map(|(path, _)| async move {
-        Ok::<_, Error>(context.observer.stat(path, Links::Follow).await?.map(|stat| (path.clone(), stat)))
+        Ok::<_, Error>(look_up(context, path, Links::Follow).await?.map(|stat| (path.clone(), stat)))
     });
-    let followed = try_join_all(links).await?;
-    files.extend(followed.into_iter().flatten());
-    Ok(())
+    Ok(try_join_all(links).await?.into_iter().flatten().collect())
 }
 
 fn diff(observed: &Observed, path: &str, shown: Option<&Stat>, step: Option<&Step>) -> Diff {
@@ -347,9 +421,7 @@ fn diff(observed: &Observed, path: &str, shown: Option<&Stat>, step: Option<&Ste
             after.insert(field, new);
         }
     };
-    if step.is_some() || observed.state == State::Touch {
-        note("state", state_name(shown).into(), observed.state.as_str().into());
-    }
+    note("state", state_name(shown).into(), observed.state.as_str().into());
     if let (Some(Step::Link { to, .. }), Some(old)) = (step, shown.and_then(|stat| stat.link_target.as_ref()))
     {
         note("src", old.into(), to.into());

@@ -3,12 +3,14 @@
 use futures_util::future::{OptionFuture, join_all, try_join_all};
 use futures_util::join;
 
+use super::editing::with_unix_newlines;
 use super::metadata::{self, Checksum};
 use super::mode::Mode;
 use super::paths::{self, HostPath};
 use super::times;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::encoding::Encoding;
+use crate::files::encoding::{Encoding, stray_byte};
+use crate::modules::arguments::List;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::python::fnmatch::{self, Syntax};
 use crate::python::regex::{self, Flags};
@@ -32,11 +34,11 @@ choices! { enum Stamp { Access = "atime", Change = "ctime", Modification = "mtim
 arguments! {
     struct Find {
         /// The folders to search.
-        paths: Vec<HostPath> = aliases(&["name", "path"]),
+        paths: List<HostPath> = aliases(&["name", "path"]),
         /// Shell patterns, one of which a file's name must match.
-        patterns: Vec<String> = default("").aliases(&["pattern"]),
+        patterns: List<String> = default("[]").aliases(&["pattern"]),
         /// Patterns that rule a name out.
-        excludes: Vec<String> = default("").aliases(&["exclude"]),
+        excludes: Option<List<String>> = aliases(&["exclude"]),
         /// The patterns are regular expressions, matched at the start of the name.
         use_regex: bool = default("false"),
         /// What to look for.
@@ -44,7 +46,7 @@ arguments! {
         /// Search subfolders too.
         recurse: bool = default("false"),
         /// With `recurse`, how many levels to search.
-        depth: Option<u32>,
+        depth: Option<i32>,
         /// Enter symbolic links to folders.
         follow: bool = default("false"),
         /// Report names that start with a dot.
@@ -53,8 +55,8 @@ arguments! {
         contains: Option<String>,
         /// Search for `contains` anywhere in the file.
         read_whole_file: bool = default("false"),
-        /// The files' encoding, for `contains`.
-        encoding: String = default("utf-8"),
+        /// The files' encoding, for `contains`; by default UTF-8.
+        encoding: Option<String>,
         /// The least age, such as `2d`, in s, m, h, d or w. A negative one is the greatest.
         age: Option<String>,
         /// Which time gives a file's age.
@@ -105,49 +107,55 @@ impl Action for Find {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let conditions = self.conditions()?;
+        let conditions = self.conditions(call.observer.login().await?.umask)?;
         let roots = try_join_all(self.paths.iter().map(|path| path.expand(call))).await?;
-        let deepest = if self.recurse { self.depth.filter(|depth| *depth > 0) } else { Some(1) };
         // Ansible's `examined` counts one level more than it searches.
-        let listed = deepest.map(|depth| depth.saturating_add(self.recurse.into()));
+        let listed = |root| {
+            self.deepest(root)
+                .map(|depth| depth.saturating_add(1))
+                .filter(|_| self.recurse)
+                .or((!self.recurse).then_some(1))
+        };
         let walks = join_all(
-            roots.iter().map(|root| call.observer.walk(root, listed, Links::follow_if(self.follow))),
+            roots.iter().map(|root| call.observer.walk(root, listed(root), Links::follow_if(self.follow))),
         );
         let (walks, now) = join!(walks, OptionFuture::from(self.age.as_ref().map(|_| times::now(call))));
         let now = now.transpose()?.unwrap_or_default();
 
         let (mut outcome, mut found, mut skipped, mut examined) = (Outcome::ok(), Vec::new(), Map::new(), 0);
         for (root, walk) in roots.iter().zip(walks) {
-            let mut entries = match walk
-                .and_then(|walk| walk.ok_or_else(|| Error::failed(format!("'{root}' is not a directory"))))
-            {
-                Ok(entries) => entries,
+            let searched = async {
+                let mut entries =
+                    walk?.ok_or_else(|| Error::failed(format!("'{root}' is not a directory")))?;
+                examined += entries.len();
+                // A folder's own files come first, then its subfolders, and then what those hold.
+                entries.sort_by_cached_key(|entry| {
+                    (entry.path.rsplit_once('/').map(|(folder, _)| format!("{folder}/")), entry.stat.is_dir())
+                });
+                let (mut candidates, deepest) = (Vec::new(), self.deepest(root));
+                for Entry { path, stat } in entries {
+                    let level = path.split('/').count();
+                    let path = paths::normalize(&paths::join(root, &path));
+                    if self.recurse && stat.is_dir() && !stat.readable {
+                        skipped.insert(&path, "Permission denied");
+                    }
+                    if deepest.is_none_or(|deepest| level <= deepest as usize)
+                        && self.admits(&conditions, &path, &stat, now)?
+                    {
+                        candidates.push((path, stat));
+                    }
+                }
+                self.keep_by_content(call, candidates, &mut found).await
+            };
+            match searched.await {
+                Ok(()) => {}
                 Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
                 Err(error) => {
                     outcome.warnings.push(format!("skipped '{root}': {error}"));
                     skipped.insert(root, error.message());
-                    continue;
-                }
-            };
-            examined += entries.len();
-            // A folder's own files come before those of its subfolders.
-            entries.sort_by_cached_key(|entry| {
-                entry.path.rsplit_once('/').map(|(folder, _)| format!("{folder}/"))
-            });
-            for Entry { path, stat } in entries {
-                let level = path.split('/').count();
-                let path = paths::normalize(&paths::join(root, &path));
-                if self.recurse && stat.is_dir() && !stat.readable {
-                    skipped.insert(&path, "Permission denied");
-                }
-                if deepest.is_none_or(|deepest| level <= deepest as usize)
-                    && self.admits(&conditions, &path, &stat, now)?
-                {
-                    found.push((path, stat));
                 }
             }
         }
-        let mut found = self.with_content(call, found).await?;
         found.truncate(self.limit.unwrap_or(usize::MAX));
         let message = match outcome.warnings.is_empty() {
             false => "Not all paths examined, check warnings for details",
@@ -165,7 +173,16 @@ impl Action for Find {
 }
 
 impl Find {
-    fn conditions(&self) -> Result<Conditions> {
+    /// How many levels below `root` count.
+    fn deepest(&self, root: &str) -> Option<u32> {
+        // Ansible counts the slashes of tidied paths from those of the root as written, so `./a` gains a level.
+        let slashes = |path: &str| path.matches('/').count() as i64;
+        let written = format!("{}/x", root.trim_end_matches('/'));
+        let depth = i64::from(self.depth.filter(|depth| *depth != 0)?);
+        Some(u32::try_from(depth + slashes(&written) - slashes(&paths::normalize(&written))).unwrap_or(0))
+    }
+
+    fn conditions(&self, umask: u32) -> Result<Conditions> {
         const SECONDS: [(char, f64); 5] =
             [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0), ('w', 604_800.0)];
         let bytes = [('b', 0), ('k', 10), ('m', 20), ('g', 30), ('t', 40)]
@@ -173,13 +190,14 @@ impl Find {
         if self.limit == Some(0) {
             return Err(Error::failed("limit cannot be 0").with_hint("leave it out to find everything"));
         }
-        if self.mode.as_ref().is_some_and(|mode| mode.as_str().is_none()) {
+        let mode = self.mode.as_ref().filter(|mode| mode.is_truthy());
+        if mode.is_some_and(|mode| mode.as_str().is_none()) {
             return Err(Error::failed("mode must be text").with_hint("put quotes around it, as in '0644'"));
         }
         Ok(Conditions {
             age: self.age.as_deref().map(|age| Bound::parse(age, "age", SECONDS)).transpose()?,
             size: self.size.as_deref().map(|size| Bound::parse(size, "size", bytes)).transpose()?,
-            mode: self.mode.as_ref().map(Mode::parse).transpose()?.map(|mode| mode.bits(0, false, 0)),
+            mode: mode.map(Mode::parse).transpose()?.map(|mode| mode.bits(0, false, umask)),
         })
     }
 
@@ -204,7 +222,7 @@ impl Find {
                 if self.exact_mode { stat.mode() == bits } else { stat.mode() & bits != 0 }
             })
             && (self.patterns.is_empty() || self.matches_any(&self.patterns, name)?)
-            && !self.matches_any(&self.excludes, name)?)
+            && !self.matches_any(self.excludes.as_deref().unwrap_or_default(), name)?)
     }
 
     fn matches_any(&self, patterns: &[String], name: &str) -> Result<bool> {
@@ -220,19 +238,32 @@ impl Find {
         Ok(false)
     }
 
-    /// As in Ansible, `contains` counts only when the search is for regular files alone.
-    async fn with_content(&self, call: &Call, files: Vec<(String, Stat)>) -> Result<Vec<(String, Stat)>> {
-        let Some(pattern) = self.contains.as_ref().filter(|_| self.file_type == FileType::File) else {
-            return Ok(files);
+    /// As in Ansible, `contains` counts only when the search is for regular files alone, and a file in
+    /// another encoding ends it.
+    async fn keep_by_content(
+        &self,
+        call: &Call,
+        files: Vec<(String, Stat)>,
+        kept: &mut Vec<(String, Stat)>,
+    ) -> Result<()> {
+        let Some(pattern) =
+            self.contains.as_ref().filter(|_| self.file_type == FileType::File && !files.is_empty())
+        else {
+            kept.extend(files);
+            return Ok(());
         };
-        let (pattern, encoding) =
-            (regex::compile(pattern, Flags::default())?, Encoding::named(&self.encoding)?);
+        let pattern = regex::compile(pattern, Flags::default())?;
+        let name = self.encoding.as_deref().unwrap_or("utf-8");
+        let encoding = Encoding::named(name)?;
         let readable: Vec<_> = files.into_iter().filter(|(_, stat)| stat.readable).collect();
-        let mut kept = Vec::new();
         for batch in readable.chunks(READ_AT_ONCE) {
             let contents = try_join_all(batch.iter().map(|(path, _)| call.observer.read(path))).await?;
             for (file, content) in batch.iter().zip(contents) {
-                let text = encoding.decode(&content.unwrap_or_default())?.replace("\r\n", "\n");
+                let text = encoding.decode(&content.unwrap_or_default()).ok();
+                let text = text.filter(|text| text.chars().all(|character| stray_byte(character).is_none()));
+                let text =
+                    text.ok_or_else(|| Error::failed(format!("{} is not in the encoding {name}", file.0)))?;
+                let text = with_unix_newlines(&text);
                 let mut holds = self.read_whole_file && pattern.is_match(&text)?;
                 for line in text.split_inclusive('\n').filter(|_| !self.read_whole_file) {
                     holds = holds || pattern.match_start(line)?.is_some();
@@ -240,7 +271,7 @@ impl Find {
                 kept.extend(holds.then(|| file.clone()));
             }
         }
-        Ok(kept)
+        Ok(())
     }
 
     async fn describe(&self, call: &Call, path: &str, stat: &Stat) -> Result<Map> {

@@ -6,8 +6,8 @@ use ::http::{Method, StatusCode};
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, try_join};
 
-use super::attributes::{Attributes, describe};
-use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::attributes::Attributes;
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::{self, HostPath};
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
@@ -72,12 +72,15 @@ impl Resource for GetUrl {
         let host = &context.observer;
         let mut request = Request::get(&self.url, self.timeout)?;
         let dest = self.dest.expand(context).await?;
+        if dest.is_empty() {
+            return Err(Error::failed("dest is required"));
+        }
         let options = FileOptions { backup: self.backup, ..self.attributes.clone().into() };
         let expected = self.expected_digest(context, paths::file_name(request.url.path())).await?;
         let present =
             OptionFuture::from(expected.as_ref().map(|(algorithm, _)| host.hash(&dest, *algorithm)));
         let (mut file, present, ()) = try_join!(
-            ManagedFile::hash(context, &dest, Links::Follow, &options),
+            ManagedFile::hash(context, &dest, AtLink::Replace, &options),
             present.map(Option::transpose),
             self.check_tmp_dest(context),
         )?;
@@ -111,13 +114,11 @@ impl Resource for GetUrl {
             file = ManagedFile::hash(
                 context,
                 &paths::join(&dest, &response.file_name()),
-                Links::Follow,
+                AtLink::Replace,
                 &options,
             )
             .await?;
         }
-        // As in Ansible, a download takes the place of a link.
-        file.links = Links::Keep;
         if response.status != StatusCode::OK || !is_complete {
             return Ok(Observed { file, answer: Answer::Bare(response), elapsed });
         }
@@ -136,7 +137,7 @@ impl Resource for GetUrl {
     fn decide(&self, Observed { file, answer, elapsed }: Observed) -> Result<Decision<Self::Plan>> {
         let mut fields =
             map! { "url" => http::without_login(&self.url), "dest" => &file.path, "elapsed" => elapsed };
-        fields.extend(describe(file.stat.as_ref()));
+        fields.extend(file.describe());
         let (Decision { outcome, plan }, spool) = match answer {
             Answer::Verified => {
                 let decision = file.decide(None);
@@ -151,9 +152,11 @@ impl Resource for GetUrl {
                 (Decision::keep(Outcome::failure(format!("Request failed: {error}"))), None)
             }
             Answer::Bare(Response { status, message, .. }) => {
-                fields.insert("status_code", status.as_u16());
+                fields.extend(
+                    map! { "status_code" => status.as_u16(), "checksum_dest" => file.checksum.as_ref() },
+                );
                 let (message_field, decision) = match status {
-                    StatusCode::NOT_MODIFIED if file.exists() => ("msg", file.decide(None)),
+                    StatusCode::NOT_MODIFIED if file.exists() => ("msg", Decision::keep(Outcome::ok())),
                     StatusCode::OK => ("msg", Decision::keep(Outcome::changed())),
                     _ => ("response", Decision::keep(Outcome::failure("Request failed"))),
                 };
@@ -168,7 +171,7 @@ impl Resource for GetUrl {
                     Some(message) => (Decision::keep(Outcome::failure(message)), None),
                     None => {
                         fields.extend(
-                            map! { "msg" => response.message, "status_code" => 200, "md5sum" => md5 },
+                            map! { "msg" => response.message, "status_code" => (!self.url.starts_with("file:")).then_some(200), "md5sum" => md5 },
                         );
                         (file.decide_copy(&source), Some(spool))
                     }
@@ -176,6 +179,10 @@ impl Resource for GetUrl {
             }
         };
         Ok(Decision { outcome: outcome.with_fields(fields), plan: plan.map(|plan| (plan, spool)) })
+    }
+
+    fn edited_files(&self, (plan, _): &Self::Plan) -> Vec<String> {
+        plan.edited_files()
     }
 
     async fn apply(&self, (plan, _spool): Self::Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {

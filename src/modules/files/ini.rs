@@ -80,7 +80,6 @@ impl Style {
 
 impl Ini {
     pub fn parse(text: &str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // As in Ansible, a new file starts with an empty line.
         let text = if text.is_empty() { "\n" } else { text };
         Self { lines: text.lines().map(str::to_owned).collect() }

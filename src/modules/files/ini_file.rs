@@ -1,14 +1,14 @@
 //! `ini_file`
 
-use super::attributes::{Attributes, describe};
+use super::attributes::Attributes;
 use super::editing;
 use super::ini::{Ini, Report, Section, Style};
-use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::{Error, Result};
-use crate::modules::arguments::{Nested, at_most_one};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments, choices};
-use crate::target::Links;
+use crate::files::encoding;
+use crate::modules::arguments::{List, Nested};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 
 pub const MODULE: Module = Module::resource::<IniFile>(
     "community.general.ini_file",
@@ -24,7 +24,7 @@ arguments! {
         /// The value.
         value: Option<String>,
         /// Several values, each on a line of its own.
-        values: Option<Vec<String>>,
+        values: Option<List<String>> = excludes(&["value"]),
     }
 }
 
@@ -70,10 +70,9 @@ arguments! {
 }
 
 impl Values {
-    fn distinct(&self) -> Result<Vec<&str>> {
-        at_most_one(&[("value", self.value.is_some()), ("values", self.values.is_some())])?;
-        let all = self.value.iter().chain(self.values.iter().flatten()).map(String::as_str);
-        Ok(all.collect::<indexmap::IndexSet<_>>().into_iter().collect())
+    fn distinct(&self) -> Vec<&str> {
+        let all = self.value.iter().chain(self.values.as_deref().unwrap_or_default()).map(String::as_str);
+        all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 }
 
@@ -83,23 +82,34 @@ impl Resource for IniFile {
 
     async fn observe(&self, context: &Context) -> Result<ManagedFile> {
         let options = FileOptions { backup: self.backup, ..self.attributes.clone().into() };
-        let mut file = ManagedFile::read(context, &self.path.expand(context).await?, &options).await?;
-        file.links = Links::follow_if(self.follow);
-        Ok(file)
+        let at_link = if self.follow { AtLink::Follow } else { AtLink::Replace };
+        ManagedFile::read(context, &self.path.expand(context).await?, at_link, &options).await
     }
 
     fn decide(&self, file: ManagedFile) -> Result<Decision<FilePlan>> {
         if let Some(refusal) = editing::refusal(&file, self.create, "Destination") {
             return Ok(refusal);
         }
-        let text = file.text();
+        let text = encoding::to_text(file.bytes());
+        let text = editing::with_unix_newlines(text.strip_prefix('\u{feff}').unwrap_or(&text));
         let mut ini = Ini::parse(&text);
         let report = self.edit(&mut ini)?;
         let unterminated = !text.is_empty() && !text.ends_with('\n');
-        let (path, described) = (file.path.clone(), describe(file.stat.as_ref()));
-        let Decision { outcome, plan } = file.decide((report.is_some() || unterminated).then(|| ini.text()));
-        let outcome = outcome.with("msg", report.unwrap_or("OK")).with("path", path).with_fields(described);
+        let (path, described, edited) = (file.path.clone(), file.describe(), ini.text());
+        let [before, after] = [&text, &edited].map(|side| if file.diff_mode { side.as_str() } else { "" });
+        let diff = Diff::new(format!("{path} (content)"), before, after).field();
+        let Decision { outcome, plan } =
+            file.decide((report.is_some() || unterminated).then(|| encoding::to_bytes(&edited)));
+        let outcome = outcome
+            .with("msg", report.unwrap_or("OK"))
+            .with("path", path)
+            .with("diff", diff)
+            .with_fields(described);
         Ok(Decision { outcome, plan })
+    }
+
+    fn edited_files(&self, plan: &FilePlan) -> Vec<String> {
+        plan.edited_files()
     }
 
     async fn apply(&self, plan: FilePlan, call: &Call, outcome: &mut Outcome) -> Result<()> {
@@ -110,9 +120,9 @@ impl Resource for IniFile {
 
 impl IniFile {
     fn edit(&self, ini: &mut Ini) -> Result<Report> {
-        let values = self.values.distinct()?;
-        let having = self.section_has_values.iter().map(|it| Ok((it.option.as_str(), it.values.distinct()?)));
-        let section = Section { name: &self.section, having: having.collect::<Result<_>>()? };
+        let values = self.values.distinct();
+        let having = self.section_has_values.iter().map(|it| (it.option.as_str(), it.values.distinct()));
+        let section = Section { name: &self.section, having: having.collect() };
         let style = Style {
             exclusive: self.exclusive,
             spaced: !self.no_extra_spaces,

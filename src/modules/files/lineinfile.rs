@@ -1,12 +1,10 @@
 //! `lineinfile`
 
-use super::editing::{self, splice, with_newline};
-use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::editing::{self, Reading, with_newline};
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::{Error, Result};
-use crate::modules::arguments::at_most_one;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments, choices};
-use crate::python::regex::{self, Flags};
 
 pub const MODULE: Module = Module::resource::<LineInFile>(
     "ansible.builtin.lineinfile",
@@ -28,17 +26,19 @@ arguments! {
         /// A regular expression. The last line in which it occurs is replaced.
         regexp: Option<String> = aliases(&["regex"]),
         /// Like `regexp`, but plain text.
-        search_string: Option<String>,
+        search_string: Option<String> = excludes(&["regexp", "backrefs"]),
         /// Fill in `\1` and `\g<name>` from `regexp`, and add no line if it occurs nowhere.
         backrefs: bool = default("false"),
         /// A new line goes after the last line in which this expression occurs, or at `EOF`, the default.
         insertafter: Option<String>,
         /// A new line goes before the last line in which this expression occurs, or at `BOF`.
-        insertbefore: Option<String>,
+        insertbefore: Option<String> = excludes(&["insertafter"]),
         /// Use the first line that matches, not the last.
         firstmatch: bool = default("false"),
         /// Create the file, and the folders above it, if it is missing.
         create: bool = default("false"),
+        /// The file's encoding, such as `latin-1`. Without it, expressions match bytes.
+        encoding: Option<String>,
         options: FileOptions,
     }
 }
@@ -48,14 +48,8 @@ impl Resource for LineInFile {
     type Plan = FilePlan;
 
     async fn observe(&self, context: &Context) -> Result<ManagedFile> {
-        let searches = ("search_string", self.search_string.is_some());
-        at_most_one(&[
-            ("insertbefore", self.insertbefore.is_some()),
-            ("insertafter", self.insertafter.is_some()),
-        ])?;
-        at_most_one(&[("regexp", self.regexp.is_some()), searches])?;
-        at_most_one(&[("backrefs", self.backrefs), searches])?;
-        ManagedFile::read(context, &self.path.expand(context).await?, &self.options).await
+        let path = self.path.expand(context).await?;
+        ManagedFile::read(context, &path, AtLink::FollowForContent, &self.options).await
     }
 
     fn decide(&self, file: ManagedFile) -> Result<Decision<FilePlan>> {
@@ -64,19 +58,32 @@ impl Resource for LineInFile {
         {
             return Ok(refusal);
         }
-        let text = file.text();
+        let reading = self.reading()?;
+        let text = match reading {
+            Reading::Bytes => reading.decode(file.bytes())?,
+            Reading::Text(_) => editing::with_unix_newlines(&reading.decode(file.bytes())?),
+        };
         let mut decision = match self.state {
             State::Present => {
-                let (text, account) = self.put(&editing::lines(&text))?.unzip();
-                editing::report(file.decide(text), account.unwrap_or_default())
+                let edit = self.put(&editing::lines(&text))?.filter(|(edited, _)| *edited != text);
+                let (text, account) = edit.unzip();
+                editing::decide(
+                    file,
+                    text.map(|text| reading.encode(&text)).transpose()?,
+                    account.unwrap_or_default(),
+                )
             }
             State::Absent if !file.exists() => {
+                self.going(&[])?;
                 return Ok(Decision::keep(Outcome::ok().with("msg", "file not present")));
             }
             State::Absent => {
-                let (text, found) = self.remove(&editing::lines(&text))?;
-                let mut decision =
-                    editing::report(file.decide(Some(text)), &format!("{found} line(s) removed"));
+                let lines = editing::lines(&text);
+                let going = self.going(&lines)?;
+                let kept = (0..lines.len()).filter(|number| going.binary_search(number).is_err());
+                let (text, found) = (kept.map(|number| lines[number]).collect::<String>(), going.len());
+                let bytes = (found > 0).then(|| reading.encode(&text)).transpose()?;
+                let mut decision = editing::decide(file, bytes, &format!("{found} line(s) removed"));
                 decision.outcome.set("found", found);
                 decision
             }
@@ -89,6 +96,10 @@ impl Resource for LineInFile {
                 .push("an empty pattern matches every line; write '^' if that is meant".into());
         }
         Ok(decision)
+    }
+
+    fn edited_files(&self, plan: &FilePlan) -> Vec<String> {
+        plan.edited_files()
     }
 
     async fn apply(&self, plan: FilePlan, call: &Call, outcome: &mut Outcome) -> Result<()> {
@@ -105,13 +116,18 @@ fn numbers_where(lines: &[&str], holds: impl Fn(&str) -> bool) -> Vec<usize> {
 }
 
 impl LineInFile {
+    fn reading(&self) -> Result<Reading> {
+        Reading::of(self.encoding.as_deref())
+    }
+
     /// The lines that `regexp` or `search_string` selects, if either is given.
     fn selected(&self, lines: &[&str]) -> Result<Option<Vec<usize>>> {
         Ok(match (&self.regexp, &self.search_string) {
-            (Some(pattern), _) => {
-                Some(editing::matching(lines, &regex::compile(pattern, Flags::default())?)?)
+            (Some(pattern), _) => Some(editing::matching(lines, &self.reading()?.pattern(pattern)?)?),
+            (_, Some(text)) => {
+                let text = self.reading()?.argument(text);
+                Some(numbers_where(lines, |line| line.contains(&text)))
             }
-            (_, Some(text)) => Some(numbers_where(lines, |line| line.contains(text))),
             _ => None,
         })
     }
@@ -122,17 +138,22 @@ impl LineInFile {
 
     /// The text with the line in it, and what was done. `None` if there is nothing to do.
     fn put(&self, lines: &[&str]) -> Result<Option<(String, &'static str)>> {
-        let line =
-            self.line.as_deref().ok_or_else(|| Error::failed("line is required with state=present"))?;
+        let line = &self.reading()?.argument(
+            self.line.as_ref().ok_or_else(|| Error::failed("line is required with state=present"))?,
+        );
         if self.backrefs && self.regexp.is_none() {
             return Err(Error::failed("regexp is required with backrefs=true"));
         }
         let replace = |number: usize, line: &str| {
-            Some((splice(&lines[..number], &with_newline(line), &lines[number + 1..]), "line replaced"))
+            Some((
+                lines[..number].concat() + &with_newline(line) + &lines[number + 1..].concat(),
+                "line replaced",
+            ))
         };
+        let (place, anchored) = self.place(lines, line)?;
         if let Some(number) = self.pick(&self.selected(lines)?.unwrap_or_default()) {
             let found = match self.regexp.as_ref().filter(|_| self.backrefs) {
-                Some(pattern) => regex::compile(pattern, Flags::default())?.search(lines[number])?,
+                Some(pattern) => self.reading()?.pattern(pattern)?.search(lines[number])?,
                 None => None,
             };
             return Ok(replace(
@@ -141,13 +162,16 @@ impl LineInFile {
             ));
         }
 
-        let (place, anchored) = self.place(lines, line)?;
         // With `firstmatch`, Ansible looks for the line only as far as the place where it would go.
-        let searched = if anchored && self.firstmatch { lines.len().min(place + 1) } else { lines.len() };
+        let searched = if anchored && self.firstmatch { place } else { lines.len() };
         Ok(match lines[..searched].iter().rposition(|other| bare(other) == line) {
             Some(number) => replace(number, line),
-            None if self.backrefs => None,
-            None => Some((splice(&lines[..place], &format!("{line}\n"), &lines[place..]), "line added")),
+            None if self.backrefs || lines.get(place).is_some_and(|next| bare(next) == line) => None,
+            None => {
+                let above = lines[..place].concat();
+                let gap = if above.is_empty() || above.ends_with(['\n', '\r']) { "" } else { "\n" };
+                Some((format!("{above}{gap}{line}\n{}", lines[place..].concat()), "line added"))
+            }
         })
     }
 
@@ -159,18 +183,19 @@ impl LineInFile {
             (_, Some(pattern)) => (pattern, 1),
             (Some(pattern), _) => (pattern, 0),
         };
-        let mut anchors = editing::matching(lines, &regex::compile(pattern, Flags::default())?)?;
+        let mut anchors = editing::matching(lines, &self.reading()?.pattern(pattern)?)?;
         anchors.retain(|&number| bare(lines[number]) != line);
         Ok(self.pick(&anchors).map_or((lines.len(), false), |number| (number + offset, true)))
     }
 
-    fn remove(&self, lines: &[&str]) -> Result<(String, usize)> {
-        let equal = || self.line.as_ref().map(|line| numbers_where(lines, |other| bare(other) == line));
-        let going = self.selected(lines)?.or_else(equal).ok_or_else(|| {
+    /// The numbers of the lines that `state: absent` removes.
+    fn going(&self, lines: &[&str]) -> Result<Vec<usize>> {
+        let reading = self.reading()?;
+        let line = self.line.as_ref().map(|line| reading.argument(line));
+        let equal = || line.map(|line| numbers_where(lines, |other| bare(other) == line));
+        self.selected(lines)?.or_else(equal).ok_or_else(|| {
             Error::failed("one of line, search_string, or regexp is required with state=absent")
-        })?;
-        let kept = (0..lines.len()).filter(|number| going.binary_search(number).is_err());
-        Ok((kept.map(|number| lines[number]).collect(), going.len()))
+        })
     }
 }
 

@@ -2,23 +2,22 @@
 //!
 //! ```text
 //! observe:  let file = ManagedFile::read(context, &path, &options).await?;     // one round trip
-//! decide:   let text = edited(file.text()); Ok(file.decide(Some(text)))        // with its diffs
+//! decide:   let new = edited(file.bytes()); Ok(file.decide(Some(new)))         // with its diffs
 //! apply:    plan.apply(call).await?;                                           // backup, validate, write
 //! ```
 
 use futures_util::{join, try_join};
 
 use super::attributes::{AttributeChange, Attributes, Wanted, describe};
-use super::paths;
+use super::metadata::look_up;
+use super::preview::Preview;
 use super::source::Source;
+use super::{mode, paths};
 use crate::error::{Error, Result};
-use crate::files::encoding;
 use crate::modules::{Call, Context, Decision, Diff, Outcome, arguments};
 use crate::python::shlex;
-use crate::target::{Algorithm, Command, Content, Links, Output, Stat, WriteOptions};
-
-/// Ansible's limit for a file that is copied.
-const MAX_DIFF_BYTES: u64 = 104_448;
+use crate::target::{Algorithm, Command, Content, Inherit, Links, Output, Stat, WriteOptions};
+use crate::value::Map;
 
 arguments! {
     #[derive(Clone, Default)]
@@ -37,37 +36,55 @@ impl From<Attributes> for FileOptions {
     }
 }
 
+/// What a symbolic link in the file's place means. Each of Ansible's modules has its own way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AtLink {
+    /// It stands for the file that it leads to.
+    Follow,
+    /// Content goes to the file that it leads to, and attributes to the link.
+    FollowForContent,
+    /// New content takes its place, with the attributes of the file that it led to.
+    Replace,
+    /// A new file takes its place, even if it leads to the right content.
+    Discard,
+}
+
 /// A file as it was observed, with what the task asks of it.
 pub struct ManagedFile {
     pub path: String,
+    /// What `path` leads to.
     pub stat: Option<Stat>,
+    /// The link at `path`, with the path that it leads to.
+    pub link: Option<(Stat, String)>,
+    pub at_link: AtLink,
     /// Set by [`ManagedFile::read`].
-    pub content: Option<Vec<u8>>,
+    content: Option<Vec<u8>>,
     /// Set by [`ManagedFile::hash`].
     pub checksum: Option<String>,
-    /// Whether new content goes through a link at `path`, or takes its place.
-    pub links: Links,
+    /// Where new content gets the attributes that the task does not give.
+    pub inherit: Inherit,
     /// The mode for new content when the task gives none. It is no reason to change the file.
     pub mode_when_written: Option<u32>,
+    pub preview: Option<Preview>,
+    pub check_mode: bool,
+    pub diff_mode: bool,
     wanted: Wanted,
     backup: bool,
     validator: Option<Command>,
     creates_parents: bool,
-    check_mode: bool,
-    diff_mode: bool,
-    preview: Option<Diff>,
 }
 
 pub struct FilePlan {
     file: ManagedFile,
     content: Option<Content>,
-    change: AttributeChange,
+    pub change: AttributeChange,
 }
 
 /// The file after a [`FilePlan`].
 pub struct Applied {
     pub stat: Option<Stat>,
     pub backup: Option<String>,
+    pub validation: Option<Output>,
 }
 
 impl Applied {
@@ -81,25 +98,25 @@ impl Applied {
 }
 
 impl ManagedFile {
-    /// For a file that is edited. It follows links, and missing folders above it will be created.
-    pub async fn read(context: &Context, path: &str, options: &FileOptions) -> Result<Self> {
-        let (file, content) =
-            join!(Self::look(context, path, Links::Follow, options), context.observer.read(path));
+    /// For a file that is edited. Missing folders above it will be created.
+    pub async fn read(context: &Context, path: &str, at_link: AtLink, options: &FileOptions) -> Result<Self> {
+        let (file, content) = join!(Self::look(context, path, at_link, options), context.observer.read(path));
         let file = file?;
-        let content = if file.is_directory() { None } else { content? };
+        let content = if file.is_directory() || !file.exists() { None } else { content? };
         Ok(Self { content, creates_parents: true, ..file })
     }
 
     /// For a file that is replaced whole, and so need not be read.
-    pub async fn hash(context: &Context, path: &str, links: Links, options: &FileOptions) -> Result<Self> {
+    pub async fn hash(context: &Context, path: &str, at_link: AtLink, options: &FileOptions) -> Result<Self> {
         let (file, checksum) = try_join!(
-            Self::look(context, path, links, options),
+            Self::look(context, path, at_link, options),
             context.observer.hash(path, Algorithm::Sha1)
         )?;
         Ok(Self { checksum: checksum.filter(|_| file.stat.as_ref().is_some_and(Stat::is_file)), ..file })
     }
 
-    async fn look(context: &Context, path: &str, links: Links, options: &FileOptions) -> Result<Self> {
+    async fn look(context: &Context, path: &str, at_link: AtLink, options: &FileOptions) -> Result<Self> {
+        let host = &context.observer;
         let validator = options.validate.as_deref().filter(|line| !line.is_empty());
         let validator = async {
             match validator {
@@ -107,25 +124,36 @@ impl ManagedFile {
                 None => Ok(None),
             }
         };
-        let (stat, wanted, validator) = try_join!(
-            context.observer.stat(path, links),
+        let (own, wanted, validator) = try_join!(
+            look_up(context, path, Links::Keep),
             options.attributes.resolve(context, path),
             validator
         )?;
+        let (stat, link) = match own {
+            Some(link) if link.is_link() => {
+                let (stat, real_path) = join!(look_up(context, path, Links::Follow), host.realpath(path));
+                // A link that leads out of reach can still be replaced.
+                let may_go = matches!(at_link, AtLink::Replace | AtLink::Discard);
+                (if may_go { stat.unwrap_or_default() } else { stat? }, Some((link, real_path?)))
+            }
+            other => (other, None),
+        };
         Ok(Self {
             path: path.to_owned(),
             stat,
+            link,
+            at_link,
             content: None,
             checksum: None,
-            links,
+            inherit: Inherit::Old,
             mode_when_written: None,
+            preview: None,
+            check_mode: context.check_mode,
+            diff_mode: context.diff_mode,
             wanted,
             backup: options.backup,
             validator,
             creates_parents: false,
-            check_mode: context.check_mode,
-            diff_mode: context.diff_mode,
-            preview: None,
         })
     }
 
@@ -137,69 +165,78 @@ impl ManagedFile {
         self.stat.as_ref().is_some_and(Stat::is_dir)
     }
 
-    /// Empty for a missing file. Bytes that are not UTF-8 survive the way back through `decide`.
-    pub fn text(&self) -> String {
-        encoding::to_text(self.content.as_deref().unwrap_or_default())
+    /// Empty for a missing file.
+    pub fn bytes(&self) -> &[u8] {
+        self.content.as_deref().unwrap_or_default()
     }
 
-    /// The file should hold `text`. With `None` its content stays, and a missing file stays missing.
-    pub fn decide(self, text: Option<String>) -> Decision<FilePlan> {
-        self.decide_bytes(text.as_deref().map(encoding::to_bytes))
+    /// The path of the file that the task is about, which differs from `path` if a link is followed.
+    pub fn subject(&self) -> &str {
+        self.link_if(AtLink::Follow).map_or(&self.path, |(_, real_path)| real_path)
     }
 
-    pub fn decide_bytes(mut self, bytes: Option<Vec<u8>>) -> Decision<FilePlan> {
+    /// The fields that describe what is at `path`, be that a link.
+    pub fn describe(&self) -> Map {
+        describe(self.stat.as_ref().map(|stat| self.link.as_ref().map_or(stat, |(link, _)| link)))
+    }
+
+    /// The fields that describe [`ManagedFile::subject`].
+    pub fn describe_subject(&self) -> Map {
+        if self.at_link == AtLink::Follow { describe(self.stat.as_ref()) } else { self.describe() }
+    }
+
+    fn link_if(&self, at_link: AtLink) -> Option<&(Stat, String)> {
+        self.link.as_ref().filter(|_| self.at_link == at_link)
+    }
+
+    /// The file should hold `bytes`. With `None` its content stays, and a missing file stays missing.
+    pub fn decide(self, bytes: Option<Vec<u8>>) -> Decision<FilePlan> {
         let bytes = bytes.filter(|bytes| self.content.as_ref() != Some(bytes));
-        if let Some(bytes) = bytes.as_ref().filter(|_| self.diff_mode) {
-            let before = String::from_utf8_lossy(self.content.as_deref().unwrap_or_default());
-            let header = format!("{} (content)", self.path);
-            self.preview = Some(Diff::new(header, &*before, &*String::from_utf8_lossy(bytes)));
-        }
-        self.plan(bytes.map(Content::Bytes))
+        let diff = bytes.as_ref().filter(|_| self.diff_mode).map(|bytes| self.content_diff(bytes));
+        self.plan(bytes.map(Content::Bytes), diff)
+    }
+
+    /// Both sides are empty unless diffs are asked for.
+    pub fn content_diff(&self, new: &[u8]) -> Diff {
+        let [before, after] =
+            [self.bytes(), new].map(|side| String::from_utf8_lossy(if self.diff_mode { side } else { b"" }));
+        Diff::new(format!("{} (content)", self.path), &*before, &*after)
     }
 
     /// Under `--diff`, fetches what is needed to show how `source` differs.
-    pub async fn preview(&mut self, context: &Context, source: &Source) -> Result<()> {
-        if !self.diff_mode || self.checksum.as_ref() == Some(&source.checksum) {
-            return Ok(());
+    pub async fn fetch_preview(&mut self, context: &Context, source: &Source) -> Result<()> {
+        if self.diff_mode && self.differs_from(source) {
+            self.preview = Some(Preview::of(context, self, source).await?);
         }
-        let skipped =
-            |side: &str, reason: &str| Diff::Prepared(format!("diff skipped: {side} file {reason}\n"));
-        let too_large = format!("size is greater than {MAX_DIFF_BYTES}");
-        let old_size = self.stat.as_ref().filter(|_| self.checksum.is_some()).map(|stat| stat.size);
-        self.preview = Some(match old_size {
-            Some(size) if size > MAX_DIFF_BYTES => skipped("destination", &too_large),
-            _ if source.size > MAX_DIFF_BYTES => skipped("source", &too_large),
-            _ => {
-                let before = if old_size.is_some() { context.observer.read(&self.path).await? } else { None };
-                match (before.unwrap_or_default(), source.read(context).await?) {
-                    (before, _) if before.contains(&0) => skipped("destination", "appears to be binary"),
-                    (_, after) if after.contains(&0) => skipped("source", "appears to be binary"),
-                    (before, after) => Diff::Change {
-                        before_header: old_size.map(|_| self.path.clone()).unwrap_or_default(),
-                        before: String::from_utf8_lossy(&before).into_owned().into(),
-                        after_header: source.origin.clone().unwrap_or_else(|| self.path.clone()),
-                        after: String::from_utf8_lossy(&after).into_owned().into(),
-                    },
-                }
-            }
-        });
         Ok(())
+    }
+
+    pub fn differs_from(&self, source: &Source) -> bool {
+        self.checksum.as_ref() != Some(&source.checksum) || self.link_if(AtLink::Discard).is_some()
     }
 
     /// The file, which was observed by [`ManagedFile::hash`], should be a copy of `source`.
     pub fn decide_copy(self, source: &Source) -> Decision<FilePlan> {
-        let differs = self.checksum.as_ref() != Some(&source.checksum);
-        self.plan(differs.then(|| source.content.clone()))
+        let (differs, diff) = (self.differs_from(source), self.preview.as_ref().map(Preview::shown));
+        self.plan(differs.then(|| source.content.clone()), diff)
     }
 
-    fn plan(mut self, content: Option<Content>) -> Decision<FilePlan> {
+    fn plan(mut self, content: Option<Content>, diff: Option<Diff>) -> Decision<FilePlan> {
         let mut outcome = Outcome { warnings: self.wanted.unknown_accounts(), ..Outcome::ok() };
         if content.is_none() && !self.exists() {
             return Decision::keep(outcome);
         }
-        let never_made = self.check_mode && !self.exists();
-        let change = if never_made { AttributeChange::default() } else { self.wanted.change(&self.basis()) };
-        outcome.diffs.extend(self.preview.take());
+        if self.inherit == Inherit::Old && self.link_if(AtLink::Discard).is_some() {
+            self.inherit = Inherit::Nothing;
+        }
+        let change = match (&self.link, self.at_link, &self.stat) {
+            (_, _, None) if self.check_mode => AttributeChange::default(),
+            (Some((link, _)), AtLink::FollowForContent, _) => self.wanted.change(link),
+            _ if content.is_some() => self.wanted.change(&self.basis()),
+            (Some((link, _)), AtLink::Replace, _) => self.wanted.change(link),
+            (_, _, stat) => stat.as_ref().map(|stat| self.wanted.change(stat)).unwrap_or_default(),
+        };
+        outcome.diffs.extend(diff);
         if self.exists() && !change.is_empty() {
             let header = format!("{} (file attributes)", self.path);
             outcome.diffs.push(Diff::new(header, change.before.clone(), change.after.clone()));
@@ -210,9 +247,34 @@ impl ManagedFile {
         Decision::change(FilePlan { file: self, content, change }, outcome)
     }
 
-    /// The attributes that the file has, or would have were none given.
+    /// The attributes that new content would have, were none given.
     fn basis(&self) -> Stat {
-        self.stat.clone().filter(|stat| !stat.is_link()).unwrap_or_else(|| self.wanted.new_file())
+        let old = self.stat.clone().filter(|_| self.inherit == Inherit::Old);
+        let basis = old.unwrap_or_else(|| self.wanted.new_file());
+        match self.mode_when_written {
+            Some(bits) => Stat { raw_mode: basis.raw_mode & !0o7777 | bits, ..basis },
+            None => basis,
+        }
+    }
+
+    /// For a file that takes the times and extended attributes of a source on the host.
+    pub fn inherit_from_source(&mut self, bits: Option<u32>) {
+        self.inherit = Inherit::Source;
+        self.mode_when_written = bits.or(Some(self.wanted.new_file().mode()));
+    }
+
+    fn write_options(&self) -> WriteOptions {
+        let given = self.wanted.write_options(&self.basis());
+        let links = Links::follow_if(matches!(self.at_link, AtLink::Follow | AtLink::FollowForContent));
+        match self.link_if(AtLink::FollowForContent) {
+            Some(_) => WriteOptions { links, unsafe_writes: given.unsafe_writes, ..WriteOptions::default() },
+            None => WriteOptions {
+                links,
+                inherit: self.inherit,
+                mode: given.mode.or(self.mode_when_written),
+                ..given
+            },
+        }
     }
 }
 
@@ -232,8 +294,13 @@ impl FilePlan {
         self.content.is_some()
     }
 
-    pub fn changes_attributes(&self) -> bool {
-        !self.change.is_empty()
+    /// Where a link that stands for the file leads.
+    pub fn followed(&self) -> Option<&str> {
+        self.file.link_if(AtLink::Follow).map(|(_, real_path)| real_path.as_str())
+    }
+
+    pub fn edited_files(&self) -> Vec<String> {
+        vec![self.file.path.clone()]
     }
 
     pub async fn apply(self, call: &Call) -> Result<Applied> {
@@ -247,23 +314,27 @@ impl FilePlan {
         let Self { file, content, change } = self;
         let (path, target) = (&file.path, &call.target);
         let Some(content) = content else {
-            change.apply(call, path, Links::Follow).await?;
-            return Ok(Ok(Applied { stat: target.stat(path, Links::Follow).await?, backup: None }));
+            change.apply(call, path, Links::follow_if(file.at_link == AtLink::Follow)).await?;
+            let stat = target.stat(path, Links::Keep).await?;
+            return Ok(Ok(Applied { stat, backup: None, validation: None }));
         };
         if file.creates_parents && !file.exists() {
-            target.mkdir_all(paths::parent(path)).await?;
+            target.mkdir_all(paths::parent(file.subject())).await?;
         }
-        let backup = if file.backup { back_up(call, path).await? } else { None };
-        let mut options = file.wanted.write_options(&file.basis(), file.links);
-        options.mode = options.mode.or(file.mode_when_written);
-        let written = match file.validator {
-            Some(validator) => target.write_validated(path, content, &options, validator).await,
-            None => target.write(path, content, &options).await.map(|()| Output::default()),
+        let backup = if file.backup && file.exists() { back_up(call, file.subject()).await? } else { None };
+        let options = file.write_options();
+        let write = async {
+            match file.validator.clone() {
+                Some(validator) => target.write_validated(path, content, &options, validator).await.map(Some),
+                None => target.write(path, content, &options).await.map(|()| None),
+            }
         };
-        let (refusal, error) = match written {
-            Ok(verdict) => (Some(verdict).filter(|verdict| !verdict.succeeded()), None),
+        let (written, stat) = join!(write, target.stat(path, Links::Keep));
+        let (validation, error) = match written {
+            Ok(validation) => (validation, None),
             Err(error) => (None, Some(error)),
         };
+        let refusal = validation.clone().filter(|verdict| !verdict.succeeded());
         // Only a write in place, or a broken connection, can fail after the old content is gone.
         let intact = refusal.is_some()
             || error.as_ref().is_some_and(|error| error.os_kind().is_some() && !options.unsafe_writes);
@@ -276,8 +347,11 @@ impl FilePlan {
         if let Some(refusal) = refusal {
             return Ok(Err(refusal));
         }
-        file.wanted.after_write().apply(call, path, Links::Follow).await?;
-        Ok(Ok(Applied { stat: target.stat(path, Links::Follow).await?, backup }))
+        match file.link_if(AtLink::FollowForContent) {
+            Some(_) => change.apply(call, path, Links::Keep).await?,
+            None => file.wanted.after_write().apply(call, file.subject(), Links::Follow).await?,
+        }
+        Ok(Ok(Applied { stat: stat?, backup, validation }))
     }
 }
 
@@ -301,13 +375,16 @@ pub async fn back_up(call: &Call, path: &str) -> Result<Option<String>> {
     let backup = format!("{path}.{unique}.{}~", jiff::Zoned::now().strftime("%Y-%m-%d@%H:%M:%S"));
     let if_root = |id: u32| (login.uid == 0).then(|| id.to_string());
     let options = WriteOptions {
-        mode: Some(stat.mode()),
+        mode: Some(if (stat.uid, stat.gid) == (login.uid, login.gid) {
+            stat.mode()
+        } else {
+            mode::after_chown(stat.mode())
+        }),
+        inherit: Inherit::Source,
         owner: if_root(stat.uid),
         group: if_root(stat.gid),
-        inherit: crate::target::Inherit::Source,
         ..WriteOptions::default()
     };
     call.target.write(&backup, Content::HostFile(path.to_owned()), &options).await?;
-    call.target.set_times(&backup, stat.atime, stat.mtime).await?;
     Ok(Some(backup))
 }

@@ -1,7 +1,8 @@
 //! A file's metadata, as `stat` and `find` report it.
 
-use crate::modules::choices;
-use crate::target::{Algorithm, FileKind, Stat};
+use crate::error::Result;
+use crate::modules::{Context, choices};
+use crate::target::{Algorithm, FileKind, Links, Stat};
 use crate::value::{Map, map};
 
 choices! {
@@ -34,6 +35,14 @@ const BITS: [(&str, u32); 11] = [
     ("isuid", 0o4000), ("isgid", 0o2000),
 ];
 
+/// `stat` for which a path through a circle of links leads nowhere, as it does for Ansible's modules.
+pub async fn look_up(context: &Context, path: &str, links: Links) -> Result<Option<Stat>> {
+    match context.observer.stat(path, links).await {
+        Err(error) if error.message().contains("Too many levels of symbolic links") => Ok(None),
+        answer => answer,
+    }
+}
+
 pub fn fields(path: &str, stat: &Stat) -> Map {
     let mut fields = map! { "path" => path, "mode" => format!("{:04o}", stat.mode()) };
     fields.extend(KINDS.map(|(name, kind)| (name.into(), (stat.kind() == kind).into())));
@@ -41,6 +50,8 @@ pub fn fields(path: &str, stat: &Stat) -> Map {
         "uid" => stat.uid,
         "gid" => stat.gid,
         "size" => stat.size,
+        "blocks" => stat.blocks,
+        "disk_usage_bytes" => stat.blocks.saturating_mul(512),
         "inode" => stat.inode,
         "dev" => stat.device,
         "nlink" => stat.nlink,

@@ -18,15 +18,18 @@ mod template;
 mod unarchive;
 
 // Shared parts.
+mod archive;
 pub mod attributes;
 mod editing;
 pub mod folders;
 mod ini;
+mod listing;
 pub mod managed;
 mod metadata;
 pub mod mode;
 pub mod paths;
 mod placement;
+mod preview;
 pub mod scratch;
 pub mod source;
 mod times;

@@ -89,6 +89,11 @@ impl Step {
     }
 }
 
+/// A program that gets another owner or group loses the right to run as them.
+pub fn after_chown(bits: u32) -> u32 {
+    bits & if bits & 0o010 == 0 { !0o4000 } else { !0o6000 }
+}
+
 /// Bits as results show them: `0644`, `04755`.
 pub fn display(bits: u32) -> String {
     format!("0{:03o}", bits & ALL_BITS)

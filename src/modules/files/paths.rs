@@ -21,6 +21,16 @@ impl HostPath {
         }
     }
 
+    /// With `~` resolved and variables left alone, as Ansible's controller sees a path.
+    pub async fn with_home(&self, context: &Context) -> Result<String> {
+        if self.0.starts_with('~') { self.expand(context).await } else { Ok(self.0.clone()) }
+    }
+
+    /// With a final slash.
+    pub fn as_folder(&self) -> Self {
+        Self(join(&self.0, ""))
+    }
+
     pub fn as_written(&self) -> &str {
         &self.0
     }

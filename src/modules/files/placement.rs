@@ -5,15 +5,17 @@ use futures_util::join;
 
 use super::attributes::{Attributes, describe};
 use super::folders;
-use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::managed::{Applied, AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::{self, HostPath};
+use super::preview::Preview;
 use super::source::Source;
 use crate::error::{Error, Result};
-use crate::modules::{Call, Context, Decision, Outcome, arguments};
-use crate::target::{Algorithm, Links, Stat};
-use crate::value::Value;
+use crate::modules::{Call, Context, Decision, Diff, Outcome, arguments};
+use crate::target::{Algorithm, Links};
+use crate::value::{Value, map};
 
 arguments! {
+    #[derive(Clone)]
     pub struct Destination {
         /// The file on the host, or the folder that it goes into. With a final slash, that folder is created.
         pub dest: HostPath,
@@ -31,12 +33,36 @@ arguments! {
 pub struct Spot {
     pub file: ManagedFile,
     creates_folder: bool,
+    /// `dest` as the result of a task that leaves the place alone shows it.
+    given: String,
+    /// Whether `dest` has no slash. Ansible then reports the file that it wrote as `./name`.
+    is_bare: bool,
 }
 
 pub struct Placement {
     pub file: FilePlan,
     folder: Option<String>,
     source: Source,
+}
+
+impl Placement {
+    pub fn edited_files(&self) -> Vec<String> {
+        self.file.edited_files()
+    }
+}
+
+/// Observes a file that a copy is to replace. A link is followed only if it leads somewhere.
+pub async fn look(context: &Context, path: &str, follow: bool, options: &FileOptions) -> Result<ManagedFile> {
+    let mut file = ManagedFile::hash(context, path, AtLink::Discard, options).await?;
+    if follow && file.exists() {
+        file.at_link = AtLink::Follow;
+    }
+    Ok(file)
+}
+
+/// Whether `force: false` leaves a place alone. Only for a source on the controller does a broken link count.
+pub fn is_taken(file: &ManagedFile, follow: bool, source: &Source) -> bool {
+    file.exists() || (file.link.is_some() && !follow && !source.is_on_host())
 }
 
 impl Destination {
@@ -53,29 +79,23 @@ impl Destination {
         options: &FileOptions,
     ) -> Result<Spot> {
         let dest = self.path(context).await?;
-        let look =
-            async |path: &str| ManagedFile::hash(context, path, Links::follow_if(self.follow), options).await;
+        let given = self.dest.with_home(context).await?;
+        let look = async |path: &str| look(context, path, self.follow, options).await;
         let inner = || match name {
             Some(name) => Ok(paths::join(&dest, name)),
             None => Err(Error::failed("can not use content with a dir as dest")),
         };
         if dest.ends_with('/') {
-            return Ok(Spot { file: look(&inner()?).await?, creates_folder: true });
+            return Ok(Spot { file: look(&inner()?).await?, creates_folder: true, given, is_bare: false });
         }
         // Asking about both readings of `dest` at once saves a round trip when it is a folder.
         let guess = inner().ok().filter(|_| name != Some(paths::file_name(&dest)));
         let (file, guessed) = join!(look(&dest), OptionFuture::from(guess.as_deref().map(&look)));
         let mut file = file?;
-        let is_folder = match &file.stat {
-            Some(stat) if stat.is_link() => {
-                context.observer.stat(&dest, Links::Follow).await.unwrap_or_default()
-            }
-            other => other.clone(),
-        };
-        if is_folder.is_some_and(|stat| stat.is_dir()) {
+        if file.is_directory() {
             file = if let Some(guessed) = guessed { guessed? } else { look(&inner()?).await? };
         }
-        Ok(Spot { file, creates_folder: false })
+        Ok(Spot { file, creates_folder: false, given, is_bare: !dest.contains('/') })
     }
 
     /// [`Destination::observe`] for a source that is already known, with its diff.
@@ -87,7 +107,7 @@ impl Destination {
         source_bits: Option<u32>,
     ) -> Result<(Spot, Source)> {
         let mut place = self.observe(context, name, &self.options_for(source_bits)).await?;
-        place.file.preview(context, &source).await?;
+        place.file.fetch_preview(context, &source).await?;
         Ok((place, source))
     }
 
@@ -101,25 +121,49 @@ impl Destination {
     }
 
     pub fn folder_attributes(&self) -> Attributes {
-        Attributes { mode: self.directory_mode.clone(), attributes: None, ..self.options.attributes.clone() }
+        Attributes { mode: self.directory_mode.clone(), ..self.options.attributes.clone() }
     }
 
-    pub fn decide(&self, Spot { file, creates_folder }: Spot, source: Source) -> Result<Decision<Placement>> {
-        let path = file.path.clone();
-        if file.exists() && !self.force {
-            return Ok(Decision::keep(Outcome::ok().with("dest", path).with("src", source.origin)));
+    pub fn decide(
+        &self,
+        Spot { file, creates_folder, given, is_bare }: Spot,
+        source: Source,
+    ) -> Result<Decision<Placement>> {
+        let path = file.subject().to_owned();
+        let dotted = if is_bare { paths::operand(&path) } else { path.clone() };
+        let described = describe(file.stat.as_ref().filter(|stat| stat.is_file()));
+        if !self.force && is_taken(&file, self.follow, &source) {
+            let outcome = Outcome::ok().with("src", source.origin.as_ref());
+            return Ok(Decision::keep(match source.is_on_host() {
+                true => outcome
+                    .with("dest", dotted)
+                    .with("msg", "file already exists")
+                    .with_fields(file.describe_subject()),
+                false => outcome.with("dest", given),
+            }));
         }
         if file.is_directory() {
-            return Err(Error::failed(format!("{path} is a directory, so a file cannot take its place")));
+            return Err(folder_in_the_way(&path));
         }
         let folder = (creates_folder && !file.exists()).then(|| paths::parent(&path).to_owned());
-        let described = describe(file.stat.as_ref().filter(|stat| Stat::is_file(stat)));
+        let (differs, diff_mode) = (file.differs_from(&source), file.diff_mode);
+        let mut diff: Value = file.preview.iter().map(Preview::field).collect();
         let Decision { outcome, plan } = file.decide_copy(&source);
-        let mut outcome =
-            outcome.with("dest", &path).with("checksum", &source.checksum).with_fields(described);
-        if !plan.as_ref().is_some_and(FilePlan::changes_content) {
-            outcome.set("path", path);
+        let mut outcome = outcome.with("checksum", &source.checksum).with_fields(described);
+        if differs || source.is_on_host() {
+            outcome.set("dest", dotted);
+        } else {
+            outcome.fields.extend(map! { "dest" => &path, "path" => &path });
+            if diff_mode {
+                let change = plan.as_ref().map(|plan| plan.change.clone()).unwrap_or_default();
+                let [before, after] = [change.before, change.after].map(|mut side| {
+                    side.insert("path", &path);
+                    side
+                });
+                diff = Diff::new("", before, after).field();
+            }
         }
+        let outcome = outcome.with("diff", diff);
         Ok(Decision { outcome, plan: plan.map(|file| Placement { file, folder, source }) })
     }
 
@@ -132,8 +176,15 @@ impl Destination {
             outcome.set("md5sum", source.digest(call, Algorithm::Md5).await?);
             outcome.set("src", source.origin.as_ref());
         }
+        let real_path = file.followed().map(str::to_owned);
         match file.try_apply(call).await? {
-            Ok(applied) => applied.record(outcome),
+            Ok(Applied { stat, backup, validation }) => {
+                let stat = match real_path {
+                    Some(path) => call.target.stat(&path, Links::Keep).await?,
+                    None => stat,
+                };
+                Applied { stat, backup, validation }.record(outcome);
+            }
             Err(refusal) => {
                 *outcome = Outcome::failure("failed to validate")
                     .with("exit_status", refusal.rc)
@@ -144,4 +195,8 @@ impl Destination {
         }
         Ok(())
     }
+}
+
+pub fn folder_in_the_way(path: &str) -> Error {
+    Error::failed(format!("{path} is a directory, so a file cannot take its place"))
 }

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::editing;
-use super::managed::{FileOptions, FilePlan, ManagedFile};
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::HostPath;
 use crate::error::Result;
 use crate::files::encoding::Encoding;
-use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::python::regex::{self, Flags};
 
 pub const MODULE: Module = Module::resource::<Replace>(
@@ -40,7 +40,8 @@ impl Resource for Replace {
     type Plan = FilePlan;
 
     async fn observe(&self, context: &Context) -> Result<ManagedFile> {
-        ManagedFile::read(context, &self.path.expand(context).await?, &self.options).await
+        let path = self.path.expand(context).await?;
+        ManagedFile::read(context, &path, AtLink::FollowForContent, &self.options).await
     }
 
     fn decide(&self, file: ManagedFile) -> Result<Decision<FilePlan>> {
@@ -48,7 +49,7 @@ impl Resource for Replace {
             return Ok(refusal);
         }
         let encoding = Encoding::named(&self.encoding)?;
-        let mut text = encoding.decode(file.content.as_deref().unwrap_or_default())?;
+        let mut text = encoding.decode(file.bytes())?;
         let Some(section) = self.section(&text)? else {
             let message =
                 format!("Pattern for before/after params did not match the given file: {}", self.bounds());
@@ -57,11 +58,18 @@ impl Resource for Replace {
         let expression = regex::compile(&self.regexp, Flags { multiline: true, ..Flags::default() })?;
         let (replaced, count) = expression.substitute(&text[section.clone()], &self.replace, 0)?;
         let differs = replaced != text[section.clone()];
+        let before = (differs && file.diff_mode).then(|| text.clone());
         text.replace_range(section, &replaced);
+        let diff = before.map(|before| Diff::new(&file.path, before, &text).field());
         let bytes = differs.then(|| encoding.encode(&text)).transpose()?;
-        let mut decision = editing::report(file.decide_bytes(bytes), &format!("{count} replacements made"));
+        let mut decision = editing::report(file.decide(bytes), &format!("{count} replacements made"));
         decision.outcome.set("rc", 0);
+        decision.outcome.fields.extend(diff.map(|diff| ("diff".into(), diff)));
         Ok(decision)
+    }
+
+    fn edited_files(&self, plan: &FilePlan) -> Vec<String> {
+        plan.edited_files()
     }
 
     async fn apply(&self, plan: FilePlan, call: &Call, outcome: &mut Outcome) -> Result<()> {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::paths::HostPath;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 
 pub const MODULE: Module = Module::action::<Slurp>(
@@ -21,6 +21,8 @@ arguments! {
     struct Slurp {
         /// The file to read. For a large one, use `fetch`.
         src: HostPath = aliases(&["path"]),
+        /// Report the content as base64. Otherwise it must be UTF-8 text.
+        armor: bool = default("true"),
     }
 }
 
@@ -31,11 +33,17 @@ impl Action for Slurp {
         let path = self.src.expand(call).await?;
         let problem = match call.observer.read(&path).await {
             Ok(Some(bytes)) => {
-                let content = BASE64_STANDARD.encode(bytes);
+                let (encoding, content) = match self.armor {
+                    true => ("base64", Ok(BASE64_STANDARD.encode(bytes))),
+                    false => ("utf-8", String::from_utf8(bytes)),
+                };
+                let content = content.map_err(|_| {
+                    Error::failed(format!("{path} is not UTF-8 text")).with_hint("set armor to true")
+                })?;
                 return Ok(Outcome::ok()
                     .with("content", content)
                     .with("source", path)
-                    .with("encoding", "base64"));
+                    .with("encoding", encoding));
             }
             Ok(None) => "File not found",
             Err(error) => match error.os_kind() {

@@ -48,6 +48,10 @@ impl Source {
         Self { content: Content::HostFile(path.to_owned()), checksum, size, origin: Some(path.to_owned()) }
     }
 
+    pub fn is_on_host(&self) -> bool {
+        matches!(self.content, Content::HostFile(_))
+    }
+
     pub async fn read(&self, context: &Context) -> Result<Vec<u8>> {
         match &self.content {
             Content::Bytes(bytes) => Ok(bytes.clone()),

@@ -32,6 +32,8 @@ arguments! {
         get_mime: bool = default("true").aliases(&["mime", "mime_type", "mime-type"]),
         /// Report the flags that `lsattr` shows, if the host has it.
         get_attributes: bool = default("true").aliases(&["attr", "attributes"]),
+        /// Report `selinux_context`: the user, role, type and level, or three nulls without SELinux.
+        get_selinux_context: bool = default("false"),
     }
 }
 
@@ -48,7 +50,7 @@ impl Action for Stat {
 
     async fn run(self, call: &Call) -> Result<Outcome> {
         let (host, path) = (&call.observer, &self.path.expand(call).await?);
-        // Both programs are optional, so a failure to run one is an empty answer.
+        // These programs are optional, so a failure to run one is an empty answer.
         let ask = |wanted: bool, program: &'static [&'static str]| {
             OptionFuture::from(wanted.then_some(async move {
                 let output =
@@ -60,7 +62,7 @@ impl Action for Stat {
                     .unwrap_or_default()
             }))
         };
-        let (stat, real_path, checksum, mime, flags) = join!(
+        let (stat, real_path, checksum, mime, flags, context) = join!(
             host.stat(path, Links::follow_if(self.follow)),
             OptionFuture::from((!self.follow).then(|| host.realpath(path))),
             OptionFuture::from(
@@ -68,13 +70,13 @@ impl Action for Stat {
             ),
             ask(self.get_mime, &["file", "--brief", "--mime-type", "--mime-encoding"]),
             ask(self.get_attributes, &["lsattr", "-vd"]),
+            ask(self.get_selinux_context, &["stat", "-c", "%C"]),
         );
         let Some(stat) = stat? else { return Ok(Outcome::ok().with("stat", map! { "exists" => false })) };
 
         let mut fields = map! { "exists" => true };
         fields.extend(metadata::fields(path, &stat));
         fields.extend(map! {
-            "blocks" => stat.blocks,
             "block_size" => stat.block_size,
             "device_type" => stat.rdev,
             "readable" => stat.readable,
@@ -91,6 +93,7 @@ impl Action for Stat {
         fields.extend(optional.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
         fields.extend(mime.as_deref().map(mime_fields).unwrap_or_default());
         fields.extend(flags.as_deref().map(flag_fields).unwrap_or_default());
+        fields.extend(context.map(|printed| ("selinux_context".into(), context_parts(&printed))));
         Ok(Outcome::ok().with("stat", fields))
     }
 }
@@ -98,6 +101,13 @@ impl Action for Stat {
 fn mime_fields(printed: &str) -> Map {
     let (mime_type, charset) = printed.trim().split_once("; charset=").unwrap_or(("unknown", "unknown"));
     map! { "mimetype" => mime_type, "charset" => charset }
+}
+
+fn context_parts(printed: &str) -> Value {
+    match printed.contains(':') {
+        true => printed.trim().splitn(4, ':').collect(),
+        false => vec![Value::Null; 3].into(),
+    }
 }
 
 fn flag_fields(printed: &str) -> Map {

@@ -57,7 +57,9 @@ impl Resource for Template {
         let dest = Some(self.destination.dest.as_written().to_owned());
         let options = FileOptions { syntax: self.syntax(), src: Some(self.src.clone()), dest };
         let text = context.services.templar.render_file(&path, &options, &context.scope)?;
-        let bytes = Encoding::named(&self.output_encoding)?.encode(&text)?;
+        let bytes =
+            Encoding::named(if self.output_encoding.is_empty() { "utf-8" } else { &self.output_encoding })?
+                .encode(&text)?;
         let source = Source { origin: Some(path.display().to_string()), ..Source::bytes(bytes) };
         self.destination
             .observe_for(context, source, Some(paths::file_name(&self.src)), Some(local_bits(&path)?))
@@ -66,6 +68,10 @@ impl Resource for Template {
 
     fn decide(&self, (place, source): (Spot, Source)) -> Result<Decision<Placement>> {
         self.destination.decide(place, source)
+    }
+
+    fn edited_files(&self, plan: &Placement) -> Vec<String> {
+        plan.edited_files()
     }
 
     async fn apply(&self, plan: Placement, call: &Call, outcome: &mut Outcome) -> Result<()> {

@@ -70,6 +70,10 @@ async fn seconds(context: &Context, time: &str, format: &str) -> Result<Option<f
 }
 
 impl Times {
+    pub fn are_set(self) -> bool {
+        self != Self::At { access: None, modification: None }
+    }
+
     pub fn differ_from(self, stat: &Stat) -> bool {
         match self {
             Self::Now => true,

@@ -1,105 +1,121 @@
 //! Copies a folder with all it holds, from the controller or within the host. Nothing is ever removed.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 
-use futures_util::future::try_join_all;
-use futures_util::try_join;
+use futures_util::future::{OptionFuture, try_join_all};
+use futures_util::{join, try_join};
 
 use super::attributes::{Attributes, Wanted, describe, state_name};
+use super::listing::{Kind, Member};
 use super::managed::{FileOptions, FilePlan, ManagedFile};
-use super::placement::Destination;
+use super::metadata::look_up;
+use super::placement::{self, Destination};
 use super::source::{Source, local_bits};
 use super::{folders, paths};
-use crate::error::{Context as _, Error, Result};
+use crate::error::{Error, Result};
 use crate::modules::{Call, Context, Decision, Diff, Outcome};
-use crate::target::{Algorithm, Entry, Links, Stat};
+use crate::target::{Algorithm, Command, Entry, Links, Stat};
 use crate::value::{Value, map};
+
+/// The source of a copy within the host.
+struct Twin {
+    path: String,
+    stat: Stat,
+}
 
 /// One thing that should be at the destination.
 enum Item {
-    /// `bits` is the mode for a new folder whose attributes give none. `enforced` also adjusts an old one.
+    /// The attributes are for a folder that has to be created.
     Folder {
         attributes: Attributes,
-        bits: Option<u32>,
-        enforced: bool,
+        twin: Option<Twin>,
     },
     File {
         source: Source,
         options: FileOptions,
-        bits: Option<u32>,
+        follow: bool,
+        twin: Option<Twin>,
     },
     Link {
         to: String,
+    },
+    /// Attributes for whatever is at the path once the rest is done.
+    Finish {
         attributes: Attributes,
+        links: Links,
     },
 }
 
 enum Seen {
-    Folder { path: String, stat: Option<Stat>, wanted: Wanted, enforced: bool },
-    File(Box<ManagedFile>, Source),
-    Link { path: String, stat: Option<Stat>, wanted: Wanted, to: String },
+    Folder { stat: Option<Stat>, wanted: Wanted, twin: Option<Twin> },
+    File { file: Box<ManagedFile>, source: Source, twin: Option<Twin> },
+    Link { stat: Option<Stat>, to: String },
+    Finish { stat: Option<Stat>, wanted: Wanted, links: Links },
 }
 
 enum Step {
-    CreateFolder(String, Wanted),
+    CreateFolder(Wanted),
     Write(Box<FilePlan>),
-    Link(String, String),
-    Adjust(String, Wanted, Links),
+    Link(String),
+    Adjust(Wanted, Links),
+    /// Takes over the times, ACLs and extended attributes of the folders in this source.
+    Mirror(String),
 }
 
 pub struct Tree {
-    src: String,
+    outcome: Outcome,
+    /// The folder that the result describes.
     dest: String,
-    seen: Vec<Seen>,
+    seen: Vec<(String, Seen)>,
+    force: bool,
+    is_on_host: bool,
 }
 
 pub struct TreePlan {
     dest: String,
-    steps: Vec<Step>,
+    steps: Vec<(String, Step)>,
 }
 
 impl Tree {
-    /// With `whole`, the folder itself goes into the destination, and otherwise what it holds.
+    /// `top` names the folder to make in the destination, if any.
     pub async fn local(
         context: &Context,
-        folder: &Path,
-        whole: bool,
-        follow: bool,
+        (folder, members): (&Path, Vec<Member>),
+        top: &str,
         decrypt: bool,
         destination: &Destination,
     ) -> Result<Self> {
         let dest = paths::join(&destination.path(context).await?, "");
-        let subfolder =
-            |enforced| Item::Folder { attributes: destination.folder_attributes(), bits: None, enforced };
-        let mut items = vec![(dest.clone(), subfolder(false))];
-        let mut top = dest.clone();
-        if let Some(name) = folder.file_name().filter(|_| whole) {
-            top = paths::join(&dest, &name.to_string_lossy());
-            items.push((top.clone(), subfolder(true)));
-        }
-        let mut found = Vec::new();
-        list_local(folder, follow, &mut Vec::new(), &mut found)
-            .with_context(|| format!("cannot list {}", folder.display()))?;
-        for (path, link) in found {
-            let item = match link {
-                Some(to) => {
-                    Item::Link { to: text_of(&to)?.to_owned(), attributes: link_attributes(destination) }
+        let top = paths::join(&dest, top);
+        let new_folder = || Item::Folder { attributes: destination.folder_attributes(), twin: None };
+        // Ansible follows links at the destination only if the source has no subfolder.
+        let is_flat = members.iter().all(|member| member.kind != Kind::Folder);
+        let mut items: Vec<_> = members.first().map(|_| (top.clone(), new_folder())).into_iter().collect();
+        for Member { path, name, kind } in members {
+            let (item, finish) = match kind {
+                Kind::Folder => (new_folder(), Some((destination.folder_attributes(), Links::Follow))),
+                Kind::Link(to) => {
+                    let mut attributes = destination.options.attributes.clone();
+                    attributes.mode = attributes.mode.clone().filter(|_| !attributes.preserves_mode());
+                    (Item::Link { to }, Some((attributes, Links::follow_if(is_flat))))
                 }
-                None if path.is_dir() => subfolder(true),
-                None => Item::File {
-                    source: Source::local(context, &path, decrypt).await?,
-                    options: destination.options_for(Some(local_bits(&path)?)),
-                    bits: None,
-                },
+                Kind::File => {
+                    let source = Source::local(context, &path, decrypt).await?;
+                    let options = destination.options_for(Some(local_bits(&path)?));
+                    (Item::File { source, options, follow: destination.follow && is_flat, twin: None }, None)
+                }
             };
-            items.push((paths::join(&top, text_of(path.strip_prefix(folder).unwrap_or(&path))?), item));
+            let finish = finish.map(|(attributes, links)| Item::Finish { attributes, links });
+            items.extend([item].into_iter().chain(finish).map(|item| (paths::join(&top, &name), item)));
         }
-        Self::observe(context, folder.display().to_string(), dest, items).await
+        let shown = paths::join(&destination.dest.with_home(context).await?, "");
+        let outcome = Outcome::ok().with("dest", shown).with("src", folder);
+        Self::observe(context, outcome, dest, items, destination.force).await
     }
 
-    /// As in Ansible, copies keep their source's mode, and `mode` is for the top folder alone.
+    /// As in Ansible, copies keep their source's mode, and `mode` is for the outermost folder alone.
+    /// `owner` and `group` are for all that the destination holds.
     pub async fn on_host(
         context: &Context,
         src: &str,
@@ -109,56 +125,101 @@ impl Tree {
     ) -> Result<Self> {
         let host = &context.observer;
         let dest = destination.path(context).await?;
-        let top = paths::join(&dest, paths::file_name(src));
-        let owners = link_attributes(destination);
-        let outer = destination.options_for(Some(stat.mode())).attributes;
-        let mut items = Vec::new();
-        if !src.ends_with('/') {
-            let attributes = destination.folder_attributes();
-            items.push((dest.clone(), Item::Folder { attributes, bits: None, enforced: false }));
+        let name = paths::file_name(src);
+        let inner = paths::join(&dest, name);
+        let owners = Attributes { mode: None, attributes: None, ..destination.folder_attributes() };
+        let has_owners = owners.owner.is_some() || owners.group.is_some();
+        let (old_dest, old_top, has_parent, entries, present) = try_join!(
+            host.stat(&dest, Links::Follow),
+            host.stat(&inner, Links::Follow),
+            host.exists(paths::parent(&dest)),
+            host.walk(src, None, Links::follow_if(follow)),
+            async { if has_owners { host.walk(&inner, None, Links::Keep).await } else { Ok(None) } },
+        )?;
+        let is_named_folder = old_dest.is_some() || dest.ends_with('/');
+        if !is_named_folder && !has_parent {
+            return Err(Error::failed(format!(
+                "Destination directory {} does not exist",
+                paths::parent(&dest)
+            )));
         }
-        items
-            .push((top.clone(), Item::Folder { attributes: outer, bits: Some(stat.mode()), enforced: true }));
-        let entries = host.walk(src, None, Links::follow_if(follow)).await?.unwrap_or_default();
-        let (top, owners) = (&top, &owners);
-        let inner = entries.into_iter().map(|Entry { path: relative, stat }| async move {
-            let path = paths::join(src, &relative);
-            let followed =
-                if follow && stat.is_link() { host.stat(&path, Links::Follow).await? } else { None };
-            let stat = followed.unwrap_or(stat);
-            let (attributes, bits) = (owners.clone(), Some(stat.mode()));
-            let item = match stat.link_target {
-                Some(to) => Item::Link { to, attributes },
-                None if stat.is_dir() => Item::Folder { attributes, bits, enforced: true },
-                None => {
-                    let checksum = host.hash(&path, Algorithm::Sha1).await?;
-                    let checksum =
-                        checksum.ok_or_else(|| Error::failed(format!("{path} is not a readable file")))?;
-                    let options = FileOptions { attributes, ..destination.options.clone() };
-                    Item::File { source: Source::on_host(&path, checksum, stat.size), options, bits }
-                }
-            };
-            Ok::<_, Error>((paths::join(top, &relative), item))
+        let outermost = if is_named_folder { inner.clone() } else { dest.clone() };
+        let outcome = Outcome::ok().with_fields(map! {
+            "dest" => if dest.contains('/') { outermost.clone() } else { paths::operand(&outermost) }, "src" => src, "checksum" => Value::Null, "md5sum" => Value::Null,
         });
-        items.extend(try_join_all(inner).await?);
-        Self::observe(context, src.to_owned(), top.clone(), items).await
+        let mut items = Vec::new();
+        if dest.ends_with('/') {
+            items.push((
+                dest.clone(),
+                Item::Folder { attributes: destination.folder_attributes(), twin: None },
+            ));
+        }
+        if !destination.force && (old_top.is_some() || (dest.ends_with('/') && name.is_empty())) {
+            return Self::observe(
+                context,
+                outcome.with("msg", "file already exists"),
+                outermost,
+                items,
+                false,
+            )
+            .await;
+        }
+        if !dest.ends_with('/') && !name.is_empty() {
+            items.push((dest.clone(), Item::Folder { attributes: Attributes::default(), twin: None }));
+        }
+        if !(dest.ends_with('/') && name.is_empty()) {
+            items.push((
+                inner.clone(),
+                Item::Folder {
+                    attributes: Attributes::default(),
+                    twin: Some(Twin { path: src.to_owned(), stat: stat.clone() }),
+                },
+            ));
+        }
+        let (inner, entries) = (&inner, entries.unwrap_or_default());
+        let names =
+            entries.iter().chain(present.iter().flatten()).map(|entry| paths::join(inner, &entry.path));
+        let owned: indexmap::IndexSet<_> = names.chain([inner.clone()]).filter(|_| has_owners).collect();
+        let members = entries.into_iter().map(|Entry { path, stat }| async move {
+            Ok::<_, Error>((
+                paths::join(inner, &path),
+                twin(context, paths::join(src, &path), stat, follow, destination).await?,
+            ))
+        });
+        items.extend(try_join_all(members).await?);
+        items.extend(
+            owned
+                .into_iter()
+                .map(|path| (path, Item::Finish { attributes: owners.clone(), links: Links::Keep })),
+        );
+        let attributes = destination.options_for(Some(stat.mode())).attributes;
+        items.push((
+            outermost.clone(),
+            Item::Finish { attributes, links: Links::follow_if(destination.follow) },
+        ));
+        Ok(Self { is_on_host: true, ..Self::observe(context, outcome, outermost, items, true).await? })
     }
 
     async fn observe(
         context: &Context,
-        src: String,
+        mut outcome: Outcome,
         dest: String,
         items: Vec<(String, Item)>,
+        force: bool,
     ) -> Result<Self> {
-        let seen = try_join_all(items.into_iter().map(|(path, item)| see(context, path, item))).await?;
-        Ok(Self { src, dest, seen })
+        let each = items
+            .into_iter()
+            .map(|(path, item)| async { see(context, &path, item).await.map(|seen| (path, seen)) });
+        let (seen, stat) = try_join!(try_join_all(each), context.observer.stat(&dest, Links::Keep))?;
+        outcome.fields.extend(describe(stat.as_ref()));
+        Ok(Self { outcome, dest, seen, force, is_on_host: false })
     }
 
-    pub fn decide(self, force: bool) -> Result<Decision<TreePlan>> {
-        let mut outcome = Outcome::ok().with_fields(map! {
-            "dest" => &self.dest, "src" => self.src, "checksum" => Value::Null, "md5sum" => Value::Null,
-        });
-        let (mut steps, mut adjustments) = (Vec::new(), Vec::new());
+    pub fn decide(self) -> Result<Decision<TreePlan>> {
+        let Self { mut outcome, dest, seen, force, is_on_host } = self;
+        let (mut steps, mut last_steps, mut made) = (Vec::new(), Vec::new(), HashSet::new());
+        // Folders that are copied afresh. What they hold takes its source's times and extended attributes.
+        let mut twins = HashSet::new();
         let state = |path: &str, before: &str, after: &str| {
             Diff::new(
                 "",
@@ -166,129 +227,165 @@ impl Tree {
                 map! { "path" => path, "state" => after },
             )
         };
-        for seen in self.seen {
-            match seen {
-                Seen::Folder { path, stat: None, wanted, .. } => {
+        for (path, seen) in seen {
+            let step = match seen {
+                Seen::Folder { stat: None, mut wanted, twin } => {
                     outcome.diffs.push(state(&path, "absent", "directory"));
-                    steps.push(Step::CreateFolder(path, wanted));
+                    if let Some(twin) = twin {
+                        wanted.default_mode(Some(twin.stat.mode()));
+                        let folder = paths::normalize(&path);
+                        if !twins.contains(paths::parent(&folder)) {
+                            last_steps.push((path.clone(), Step::Mirror(twin.path)));
+                        }
+                        twins.insert(folder);
+                    }
+                    Some(Step::CreateFolder(wanted))
                 }
-                Seen::Folder { path, stat: Some(stat), .. } if !stat.is_dir() => {
+                Seen::Folder { stat: Some(stat), .. } if !stat.is_dir() => {
                     return Err(Error::failed(format!(
                         "{path} already exists as a {}",
                         state_name(Some(&stat))
                     )));
                 }
-                Seen::Folder { path, stat: Some(stat), wanted, enforced } => {
-                    if path == self.dest {
-                        outcome.fields.extend(describe(Some(&stat)));
-                    }
-                    let change = wanted.change(&stat);
-                    if enforced && !change.is_empty() {
-                        outcome.diffs.push(Diff::new(
-                            format!("{path} (file attributes)"),
-                            change.before,
-                            change.after,
-                        ));
-                        adjustments.push(Step::Adjust(path, wanted, Links::Follow));
-                    }
+                Seen::Folder { .. } => None,
+                Seen::File { file, source, .. } if !force && placement::is_taken(&file, false, &source) => {
+                    None
                 }
-                Seen::File(file, _) if file.exists() && !force => {}
-                Seen::File(file, source) => {
+                Seen::File { file, .. } if file.is_directory() => {
+                    return Err(placement::folder_in_the_way(&path));
+                }
+                Seen::File { file, twin: Some(_), .. } if file.link.is_some() && !file.exists() => {
+                    return Err(in_the_way(&path));
+                }
+                Seen::File { mut file, source, twin } => {
+                    file.mode_when_written = twin.as_ref().map(|twin| twin.stat.mode());
+                    if twins.contains(&paths::normalize(paths::parent(&path))) {
+                        file.inherit_from_source(file.mode_when_written);
+                    }
                     let decision = file.decide_copy(&source);
                     outcome.diffs.extend(decision.outcome.diffs);
-                    steps.extend(decision.plan.map(|plan| Step::Write(Box::new(plan))));
+                    decision.plan.map(|plan| Step::Write(Box::new(plan)))
                 }
-                Seen::Link { path, stat, wanted, to } => {
-                    let kept = stat.as_ref().filter(|stat| !force || stat.link_target.as_ref() == Some(&to));
-                    if kept.is_none() {
-                        outcome.diffs.push(state(&path, state_name(stat.as_ref()), "link"));
-                        steps.push(Step::Link(path.clone(), to));
-                    }
-                    if kept.is_none_or(|stat| force && !wanted.change(stat).is_empty()) {
-                        adjustments.push(Step::Adjust(path, wanted, Links::Keep));
-                    }
+                Seen::Link { stat: Some(stat), to } if !force || stat.link_target.as_ref() == Some(&to) => {
+                    None
                 }
+                Seen::Link { stat: Some(_), .. } if is_on_host => return Err(in_the_way(&path)),
+                Seen::Link { stat, to } => {
+                    outcome.diffs.push(state(&path, state_name(stat.as_ref()), "link"));
+                    Some(Step::Link(to))
+                }
+                Seen::Finish { stat, wanted, links } => {
+                    let change = stat.map(|stat| wanted.change(&stat)).filter(|change| !change.is_empty());
+                    if change.is_some() || made.contains(&paths::normalize(&path)) {
+                        last_steps.push((path.clone(), Step::Adjust(wanted, links)));
+                    }
+                    let header = format!("{path} (file attributes)");
+                    outcome.diffs.extend(change.map(|change| Diff::new(header, change.before, change.after)));
+                    None
+                }
+            };
+            if let Some(step) = step {
+                made.insert(paths::normalize(&path));
+                steps.push((path, step));
             }
         }
-        steps.extend(adjustments);
+        steps.extend(last_steps);
         Ok(if steps.is_empty() {
             Decision::keep(outcome)
         } else {
-            Decision::change(TreePlan { dest: self.dest, steps }, outcome)
+            Decision::change(TreePlan { dest, steps }, outcome)
         })
     }
 }
 
 impl TreePlan {
+    pub fn edited_files(&self) -> Vec<String> {
+        self.steps
+            .iter()
+            .filter(|(_, step)| matches!(step, Step::Write(_)))
+            .map(|(path, _)| path.clone())
+            .collect()
+    }
+
     pub async fn apply(self, call: &Call, outcome: &mut Outcome) -> Result<()> {
-        for step in self.steps {
+        for (path, step) in self.steps {
             match step {
-                Step::CreateFolder(path, wanted) => folders::create(call, &path, &wanted).await?,
+                Step::CreateFolder(wanted) => folders::create(call, &path, &wanted).await?,
                 Step::Write(file) => drop(file.apply(call).await?),
-                Step::Link(path, to) => call.target.symlink(&path, &to).await?,
-                Step::Adjust(path, wanted, links) => drop(wanted.enforce(call, &[path], links).await?),
+                Step::Link(to) => call.target.symlink(&path, &to).await?,
+                Step::Adjust(wanted, links) => drop(wanted.enforce(call, &[path], links).await?),
+                // No primitive does this for a folder. A `cp` that is not GNU's refuses, and the copy does without.
+                Step::Mirror(source) => {
+                    let cp = Command::from_argv([
+                        "cp",
+                        "-RPT",
+                        "--attributes-only",
+                        "--preserve=mode,timestamps,xattr",
+                    ]);
+                    call.target
+                        .run(cp.arg(paths::operand(&paths::join(&source, "."))).arg(paths::operand(&path)))
+                        .await?;
+                }
             }
         }
-        outcome.fields.extend(describe(call.target.stat(&self.dest, Links::Follow).await?.as_ref()));
+        outcome.fields.extend(describe(call.target.stat(&self.dest, Links::Keep).await?.as_ref()));
         Ok(())
     }
 }
 
-async fn see(context: &Context, path: String, item: Item) -> Result<Seen> {
+/// Ansible would leave such a thing as it is, and not say so.
+fn in_the_way(path: &str) -> Error {
+    Error::failed(format!(
+        "{path} differs from its source, and a copy within the host neither replaces nor makes a link there"
+    ))
+    .with_hint("remove it first with the file module")
+}
+
+/// The item that copies `path`, which is on the host.
+async fn twin(
+    context: &Context,
+    path: String,
+    stat: Stat,
+    follow: bool,
+    destination: &Destination,
+) -> Result<Item> {
     let host = &context.observer;
-    Ok(match item {
-        Item::Folder { attributes, bits, enforced } => {
-            let (stat, mut wanted) =
-                try_join!(host.stat(&path, Links::Follow), attributes.resolve(context, &path))?;
-            if stat.is_none() {
-                wanted.default_mode(bits);
-            }
-            Seen::Folder { path, stat, wanted, enforced }
+    let followed =
+        OptionFuture::from((follow && stat.is_link()).then(|| look_up(context, &path, Links::Follow)));
+    let stat = followed.await.transpose()?.flatten().unwrap_or(stat);
+    Ok(match stat.link_target.clone() {
+        Some(to) => Item::Link { to },
+        None if stat.is_dir() => {
+            Item::Folder { attributes: Attributes::default(), twin: Some(Twin { path, stat }) }
         }
-        Item::File { source, options, bits } => {
-            let mut file = ManagedFile::hash(context, &path, Links::Keep, &options).await?;
-            file.mode_when_written = bits;
-            file.preview(context, &source).await?;
-            Seen::File(Box::new(file), source)
-        }
-        Item::Link { to, attributes } => {
-            let (stat, wanted) =
-                try_join!(host.stat(&path, Links::Keep), attributes.resolve(context, &path))?;
-            Seen::Link { path, stat, wanted, to }
+        None => {
+            let checksum = host.hash(&path, Algorithm::Sha1).await?;
+            let checksum = checksum.ok_or_else(|| Error::failed(format!("{path} is not a readable file")))?;
+            let source = Source::on_host(&path, checksum, stat.size);
+            let options = FileOptions { attributes: Attributes::default(), ..destination.options.clone() };
+            Item::File { source, options, follow: true, twin: Some(Twin { path, stat }) }
         }
     })
 }
 
-fn link_attributes(destination: &Destination) -> Attributes {
-    Attributes { mode: None, ..destination.folder_attributes() }
-}
-
-fn text_of(path: &Path) -> Result<&str> {
-    path.to_str().ok_or_else(|| Error::failed(format!("the name of {} is not UTF-8", path.display())))
-}
-
-/// Adds each path below `folder`, parents first, with its target if it is to stay a link.
-/// A link that is broken, or that leads back to a folder in `above`, always stays one.
-fn list_local(
-    folder: &Path,
-    follow: bool,
-    above: &mut Vec<(u64, u64)>,
-    found: &mut Vec<(PathBuf, Option<PathBuf>)>,
-) -> std::io::Result<()> {
-    let identity = |path: &Path| fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()));
-    above.push(identity(folder)?);
-    let mut children =
-        fs::read_dir(folder)?.map(|child| Ok(child?.path())).collect::<std::io::Result<Vec<_>>>()?;
-    children.sort();
-    for child in children {
-        let followed = follow && identity(&child).is_ok_and(|identity| !above.contains(&identity));
-        let link = fs::read_link(&child).ok().filter(|_| !followed);
-        let enter = link.is_none() && child.is_dir();
-        found.push((child.clone(), link));
-        if enter {
-            list_local(&child, follow, above, found)?;
+async fn see(context: &Context, path: &str, item: Item) -> Result<Seen> {
+    let host = &context.observer;
+    Ok(match item {
+        Item::Folder { attributes, twin } => {
+            let (stat, wanted) =
+                try_join!(host.stat(path, Links::Follow), attributes.resolve(context, path))?;
+            Seen::Folder { stat, wanted, twin }
         }
-    }
-    above.pop();
-    Ok(())
+        Item::File { source, options, follow, twin } => {
+            let mut file = placement::look(context, path, follow, &options).await?;
+            file.fetch_preview(context, &source).await?;
+            Seen::File { file: Box::new(file), source, twin }
+        }
+        Item::Link { to } => Seen::Link { stat: host.stat(path, Links::Keep).await?, to },
+        Item::Finish { attributes, links } => {
+            // A link that leads in a circle has nothing to adjust.
+            let (stat, wanted) = join!(host.stat(path, links), attributes.resolve(context, path));
+            Seen::Finish { stat: stat.unwrap_or_default(), wanted: wanted?, links }
+        }
+    })
 }

@@ -215,6 +215,10 @@ impl Resource for AptRepository {
         Ok(if edits.is_empty() { Decision::keep(outcome) } else { Decision::change(edits, outcome) })
     }
 
+    fn edited_files(&self, edits: &Vec<Edit>) -> Vec<String> {
+        edits.iter().map(|edit| edit.path.clone()).collect()
+    }
+
     async fn apply(&self, edits: Vec<Edit>, call: &Call, _: &mut Outcome) -> Result<()> {
         if let (Some(ppa), Presence::Present) = (self.ppa(), self.state) {
             self.trust_ppa(ppa, call).await?;

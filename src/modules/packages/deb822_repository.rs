@@ -5,7 +5,7 @@ use futures_util::try_join;
 use crate::error::{Context as _, Error, Result};
 use crate::modules::commands::http;
 use crate::modules::files::mode::Mode;
-use crate::modules::system::steps::{Presence, Step, carry_out, decision};
+use crate::modules::system::steps::{Presence, Step, carry_out, decision, edited_files};
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::{Links, Observer, WriteOptions};
 use crate::value::{Value, map};
@@ -252,6 +252,10 @@ impl Resource for Deb822Repository {
         let (before, after) = (sources.text(), stanza.unwrap_or_default());
         outcome.diffs.extend((before != after).then(|| Diff::new(&sources.path, before, after)));
         Ok(decision(steps, outcome))
+    }
+
+    fn edited_files(&self, steps: &Vec<Step>) -> Vec<String> {
+        edited_files(steps)
     }
 
     async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {

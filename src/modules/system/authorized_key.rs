@@ -2,7 +2,7 @@
 
 use futures_util::{join, try_join};
 
-use super::steps::{Presence, Step, carry_out};
+use super::steps::{Presence, Step, carry_out, edited_files};
 use super::tools::{check_one_line, join_lines, read_editable};
 use crate::error::{Context as _, Error, Result};
 use crate::modules::commands::http;
@@ -289,6 +289,10 @@ impl Resource for AuthorizedKey {
         self.check_links(&observed)?;
         let steps = self.writing(&observed, &after);
         Ok(Decision::change(steps, outcome.with_diff(Diff::new(&observed.file.path, before, after))))
+    }
+
+    fn edited_files(&self, steps: &Vec<Step>) -> Vec<String> {
+        edited_files(steps)
     }
 
     async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `cron`: a named job or a variable in a crontab.
 
-use super::steps::{Presence, Step, carry_out};
+use super::steps::{Presence, Step, carry_out, edited_files};
 use super::tools::{check_name, check_one_line, join_lines, query, read_editable, tool};
 use crate::error::{Error, Result};
 use crate::files::encoding;
@@ -247,6 +247,14 @@ impl Resource for Cron {
             self.user.as_ref().map_or("crontab".to_owned(), |user| format!("crontab for user \"{user}\""));
         let diff = Diff::new(crontab.path.unwrap_or(of_user), &crontab.text, after);
         Ok(Decision::change(Plan { step, before: crontab.text }, outcome.with_diff(diff)))
+    }
+
+    fn edited_files(&self, plan: &Plan) -> Vec<String> {
+        match &plan.step {
+            // Users' tables are wherever `crontab` keeps them.
+            Step::Run(_) => vec!["/var/spool/cron".to_owned()],
+            step => edited_files(std::slice::from_ref(step)),
+        }
     }
 
     async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use ring::hmac;
 
-use super::steps::{Presence, Step, carry_out};
+use super::steps::{Presence, Step, carry_out, edited_files};
 use super::tools::{check_name, join_lines, read_editable};
 use crate::error::{Error, Result};
 use crate::modules::files::paths::HostPath;
@@ -144,6 +144,10 @@ impl Resource for KnownHosts {
         let Some(after) = self.edit(&before)? else { return Ok(Decision::keep(outcome)) };
         let steps = vec![Step::write_with(&path, &after, WriteOptions::default())];
         Ok(Decision::change(steps, outcome.with_diff(Diff::new(path, before, after))))
+    }
+
+    fn edited_files(&self, steps: &Vec<Step>) -> Vec<String> {
+        edited_files(steps)
     }
 
     async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {

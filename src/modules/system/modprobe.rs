@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_util::try_join;
 
-use super::steps::{Presence, Step, carry_out, decision};
+use super::steps::{Presence, Step, carry_out, decision, edited_files};
 use super::tools::{check_name, check_one_line, join_lines, query_text, read_matching, tool};
 use crate::error::{Error, Result};
 use crate::modules::files::paths::parent;
@@ -149,6 +149,10 @@ impl Resource for Modprobe {
             }
         }
         Ok(decision(steps, outcome))
+    }
+
+    fn edited_files(&self, steps: &Vec<Step>) -> Vec<String> {
+        edited_files(steps)
     }
 
     async fn apply(&self, steps: Vec<Step>, call: &Call, outcome: &mut Outcome) -> Result<()> {

@@ -218,6 +218,10 @@ impl Resource for Mount {
         Ok(Decision::change(Plan { observed, table, operation }, outcome))
     }
 
+    fn edited_files(&self, plan: &Plan) -> Vec<String> {
+        plan.table.iter().map(|_| self.fstab.clone()).collect()
+    }
+
     async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
         let Plan { observed, table, operation } = plan;
         let write = |text| {

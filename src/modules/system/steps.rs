@@ -49,6 +49,15 @@ impl Step {
     }
 }
 
+/// The files that the steps write or remove, for [`Resource::edited_files`](crate::modules::Resource::edited_files).
+pub fn edited_files(steps: &[Step]) -> Vec<String> {
+    let edited = |step: &Step| match step {
+        Step::Write { path, .. } | Step::Remove(path) => Some(path.clone()),
+        _ => None,
+    };
+    steps.iter().filter_map(edited).collect()
+}
+
 /// A change if there are any steps.
 pub fn decision(steps: Vec<Step>, outcome: Outcome) -> Decision<Vec<Step>> {
     if steps.is_empty() { Decision::keep(outcome) } else { Decision::change(steps, outcome) }

@@ -2,7 +2,7 @@
 
 use futures_util::try_join;
 
-use super::steps::{Presence, Step, carry_out, decision};
+use super::steps::{Presence, Step, carry_out, decision, edited_files};
 use super::tools::{check_name, check_one_line, join_lines, query, read_editable, tool};
 use crate::error::{Error, Result};
 use crate::modules::files::paths::HostPath;
@@ -101,6 +101,10 @@ impl Resource for Sysctl {
             steps.push(Step::Run(sysctl().args(["-p", &observed.path])));
         }
         Ok(decision(steps, outcome))
+    }
+
+    fn edited_files(&self, steps: &Vec<Step>) -> Vec<String> {
+        edited_files(steps)
     }
 
     async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {

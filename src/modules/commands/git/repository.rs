@@ -4,11 +4,11 @@ use crate::error::{Error, Result};
 use crate::modules::Call;
 use crate::modules::commands::http::without_login;
 use crate::modules::files::attributes::Attributes;
-use crate::modules::files::managed::ManagedFile;
+use crate::modules::files::managed::{AtLink, ManagedFile};
 use crate::modules::files::paths;
 use crate::modules::files::scratch::in_scratch_folder;
 use crate::modules::files::source::Source;
-use crate::target::{Algorithm, Command, Links, Output};
+use crate::target::{Algorithm, Command, Output};
 
 pub struct Repository {
     /// The program, with the task's umask and SSH options.
@@ -69,7 +69,7 @@ impl Repository {
             ];
             self.run(call, &words, "make the archive").await?;
             let checksum = call.target.hash(&packed, Algorithm::Sha1).await?.unwrap_or_default();
-            let old = ManagedFile::hash(call, path, Links::Keep, &Attributes::default().into()).await?;
+            let old = ManagedFile::hash(call, path, AtLink::Replace, &Attributes::default().into()).await?;
             match old.decide_copy(&Source::on_host(&packed, checksum, 0)).plan {
                 Some(plan) => plan.apply(call).await.map(|_| true),
                 None => Ok(false),
