@@ -95,7 +95,8 @@ settings! {
         ["ANSIBLE_HASH_BEHAVIOUR", "defaults.hash_behaviour"];
     inject_facts_as_vars: bool = "yes", "INJECT_FACTS_AS_VARS",
         ["ANSIBLE_INJECT_FACT_VARS", "defaults.inject_facts_as_vars"];
-    private_role_vars: bool = "no", "DEFAULT_PRIVATE_ROLE_VARS",
+    /// Unset, only included roles are private.
+    private_role_vars: Option<bool> = "", "DEFAULT_PRIVATE_ROLE_VARS",
         ["ANSIBLE_PRIVATE_ROLE_VARS", "defaults.private_role_vars"];
     allow_broken_conditionals: bool = "no", "ALLOW_BROKEN_CONDITIONALS",
         ["ANSIBLE_ALLOW_BROKEN_CONDITIONALS", "defaults.allow_broken_conditionals"];
@@ -177,6 +178,7 @@ settings! {
     diff_context: usize = "3", "DIFF_CONTEXT", ["ANSIBLE_DIFF_CONTEXT", "diff.context"];
     display_skipped_hosts: bool = "yes", "DISPLAY_SKIPPED_HOSTS",
         ["ANSIBLE_DISPLAY_SKIPPED_HOSTS", "defaults.display_skipped_hosts"];
+    display_included_hosts: bool = "yes", "display_included_hosts", ["ANSIBLE_DISPLAY_INCLUDED_HOSTS", "defaults.display_included_hosts"];
     display_ok_hosts: bool = "yes", "display_ok_hosts", ["ANSIBLE_DISPLAY_OK_HOSTS", "defaults.display_ok_hosts"];
     deprecation_warnings: bool = "yes", "DEPRECATION_WARNINGS",
         ["ANSIBLE_DEPRECATION_WARNINGS", "defaults.deprecation_warnings"];

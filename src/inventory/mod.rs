@@ -20,6 +20,7 @@ use crate::secrets::Loader;
 use crate::value::{Map, Value, map};
 use crate::warnings::warn;
 
+pub use address::split_port;
 pub use pattern::Selection;
 #[cfg(any(test, feature = "fuzzing"))]
 pub use sources::fuzzing;

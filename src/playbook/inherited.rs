@@ -35,7 +35,7 @@ const SETTINGS: [&str; 17] = [
 ];
 
 /// Settings that a play cannot have.
-const INNER_SETTINGS: [&str; 3] = ["delegate_facts", "delegate_to", "notify"];
+const INNER_SETTINGS: [&str; 2] = ["delegate_facts", "delegate_to"];
 
 /// Lists run from the outermost level to the innermost.
 #[derive(Clone, Default)]
@@ -161,6 +161,8 @@ impl Inherited {
         if let Some(vars) = fields.variables()? {
             inner.vars_mut().vars.push(vars);
         }
+        // On a role's entry, this is a parameter like any other.
+        inner.take_settings(fields, &["notify"]);
         inner.take_inner(fields, reader)?;
         Ok(inner)
     }

@@ -65,6 +65,9 @@ impl Play {
         inherited.home_collection = Bridge::collection_of(folder).or(inherited.home_collection);
         inherited.search_collections(None, &[]);
         if let Some(user) = fields.value("user") {
+            if fields.has("remote_user") {
+                return Err(Error::parse("a play cannot have both 'user' and 'remote_user'").at(position));
+            }
             inherited.set("remote_user", user);
         }
         inherited.take_common(&mut fields, &reader)?;
@@ -141,7 +144,7 @@ impl Play {
             .iter()
             .map(|entry| reader.role_of_entry(entry, &self.inherited, &[]))
             .collect::<Result<Vec<_>>>()?;
-        if !library.config.private_role_vars {
+        if library.config.private_role_vars != Some(true) {
             roles.iter().for_each(|role| reader.publish(role));
         }
         reader.enlist(&roles);

@@ -70,6 +70,7 @@ impl Plain {
                     &format!("FAILED - RETRYING: [{host}]: {} ({retries_left} retries left).", task.title),
                 );
             }
+            Event::Included { .. } if !self.config.display_included_hosts => {}
             Event::Included { task, what, hosts, item } => {
                 self.announce(task, state);
                 let item = item.as_ref().map(|item| format!(" => (item={item})")).unwrap_or_default();
@@ -141,7 +142,7 @@ impl Plain {
         {
             self.line(Colour::Red, &error);
         }
-        if !report.ends_loop || report.status == Status::Skipped {
+        if !report.ends_loop || report.status == Status::Skipped || report.is_message {
             self.status_line(report);
         }
         if report.ignored {

@@ -56,6 +56,14 @@ fn a_module_that_rplay_lacks_fails_only_when_reached() {
 }
 
 #[test]
+fn a_module_that_rplay_lacks_is_neither_rescued_nor_ignored() {
+    let block = "    - block: [absent.absent.module: {}]\n      rescue: [debug: {msg: went on}]\n";
+    for excused in [block, "    - absent.absent.module: {}\n      ignore_errors: true\n"] {
+        tasks(excused).exits(4).prints("cannot be rescued or ignored");
+    }
+}
+
+#[test]
 fn nothing_is_ignored() {
     tasks("    - debug:\n      debugger: on_failed\n").exits(4).prints("no task debugger");
     tasks("    - include_tasks: a.yml\n      become: true\n").exits(4).prints("'apply'");

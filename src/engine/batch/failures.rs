@@ -4,9 +4,12 @@ use std::collections::HashSet;
 
 use super::wave::Wave;
 use super::{Batch, Ending};
+use crate::bridge::Route;
 use crate::engine::journal::{Line, Rewind};
 use crate::engine::task::TaskResult;
 use crate::engine::{Event, Status};
+use crate::error::{Error, Result};
+use crate::modules::registry;
 use crate::playbook::Task;
 use crate::value::{Map, Value, map};
 
@@ -42,6 +45,37 @@ impl Batch<'_, '_> {
         if wave.run_once {
             (0..self.hosts.len()).filter(|other| *other != host).for_each(|other| self.fail(other));
         }
+    }
+
+    /// Ansible would have run a module that rplay lacks, or refused the file. Neither leads to a `rescue`, or on.
+    pub(super) fn refuse_to_excuse_absence(
+        &self,
+        wave: &Wave,
+        host: usize,
+        result: &TaskResult,
+    ) -> Result<()> {
+        let (task, bridge) = (&wave.task, &self.runner.library.bridge);
+        if result.status != Status::Failed || !(result.ignored || self.hosts[host].cursor.is_guarded()) {
+            return Ok(());
+        }
+        // A task may have installed the collection since it was read.
+        let route = task
+            .route
+            .as_ref()
+            .map(|_| bridge.route(&task.action_name, &task.inherited.collections, registry::full_name));
+        let is_absent = match route {
+            Some(Route::Missing(_)) => true,
+            Some(Route::Bridged(_)) => bridge.usable().is_err(),
+            Some(Route::Native(_)) | None => false,
+        };
+        if is_absent {
+            let error = Error::parse(format!(
+                "the lack of the module '{}' cannot be rescued or ignored",
+                task.action_name
+            ));
+            return Err(task.locate(error.with_hint("install what it needs, or skip the task with 'when'")));
+        }
+        Ok(())
     }
 
     pub(super) fn note_loss(&self, host: usize, wave: &Wave, result: &TaskResult) {

@@ -1,6 +1,6 @@
 //! Notifications, and the handlers that they stand for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub struct Handlers {
     steps: Steps,
     /// Each block of handlers, or stretch between blocks. A later group hides the names of an earlier one.
     groups: Vec<Range<usize>>,
+    /// The names that a search has had to template. As in Ansible, the others count as they are written.
+    names: HashMap<usize, String>,
 }
 
 impl Handlers {
@@ -95,23 +97,27 @@ impl Batch<'_, '_> {
     }
 
     /// The one handler of that name, and every distinct one that listens to it.
-    fn handlers_for(&self, notification: &str) -> Result<Vec<usize>> {
+    fn handlers_for(&mut self, notification: &str) -> Result<Vec<usize>> {
         let mut named = None;
         let mut listeners = Vec::new();
         let mut listener_names = HashSet::new();
-        for index in self.handlers.groups.iter().rev().cloned().flatten() {
+        for index in self.handlers.groups.clone().into_iter().rev().flatten() {
             let handler = &self.handlers.tasks[index];
-            let name = self.handler_name(handler)?;
-            if name.as_ref().is_some_and(|name| answers_to(handler, name, notification)) {
+            if named.is_none() && !self.handlers.names.contains_key(&index) {
+                let name = self.handler_name(handler)?;
+                self.handlers.names.extend(name.map(|name| (index, name)));
+            }
+            let name = self.handlers.names.get(&index).map(String::as_str);
+            if name.is_some_and(|name| answers_to(handler, name, notification)) {
                 named.get_or_insert(index);
             }
-            let name = name.or_else(|| handler.name.as_deref().map(str::to_owned));
+            let name = name.or(handler.name.as_deref()).filter(|name| !name.is_empty());
             if handler
                 .control
                 .listen
                 .iter()
                 .any(|topic| answers_to(handler, &topic.to_string(), notification))
-                && name.is_none_or(|name| name.is_empty() || listener_names.insert(name))
+                && name.is_none_or(|name| listener_names.insert(name.to_owned()))
             {
                 listeners.push(index);
             }

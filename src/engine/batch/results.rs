@@ -25,6 +25,7 @@ impl Batch<'_, '_> {
             {
                 return Err(wave.task.locate(error.clone().context("cannot resume")));
             }
+            self.refuse_to_excuse_absence(wave, host, &result)?;
             if result.runs.iter().any(|run| run.has_acted) {
                 self.note_update(wave, host);
             }

@@ -17,6 +17,7 @@ use crate::modules::{Place, registry};
 use crate::playbook::{Action, Meta, Role, Steps, Task};
 use crate::python::fnmatch::{self, Syntax};
 use crate::secrets::masker;
+use crate::value::Value;
 use crate::waiting::interrupt;
 use crate::warnings::warn;
 
@@ -128,13 +129,8 @@ impl Batch<'_, '_> {
                 Error::failed("the free strategy ignores 'run_once', so this task runs for every host");
             warn(warning.at(&task.position));
         }
-        // Ansible goes by these two before it templates them, unless they are the play's own.
-        let written_flag = |keyword| match task.inherited.setting(keyword).next() {
-            Some(written) if self.play.play.inherited.setting(keyword).next() != Some(written) => {
-                Some(written.is_truthy())
-            }
-            _ => flag(keyword),
-        };
+        // Ansible goes by these two as they are written, so any template counts as true.
+        let written_flag = |keyword| task.inherited.setting(keyword).next().map(Value::is_truthy);
         let fatal = written_flag("any_errors_fatal").unwrap_or(self.runner.library.config.any_errors_fatal);
         Ok(Wave {
             info: TaskInfo {

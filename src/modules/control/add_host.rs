@@ -1,6 +1,7 @@
 //! `add_host`
 
 use crate::error::Result;
+use crate::inventory::split_port;
 use crate::modules::arguments::Rest;
 use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments};
 use crate::value::map;
@@ -36,7 +37,10 @@ impl Action for AddHost {
             .map(|group| group.trim().to_owned())
             .filter(|group| !group.is_empty())
             .collect();
-        let added = map! { "host_name" => &name, "groups" => groups.clone(), "host_vars" => vars.clone() };
+        let (host, port) = split_port(&name)?;
+        let mut host_vars = vars.clone();
+        host_vars.extend(port.map(|port| ("ansible_ssh_port".into(), port.into())));
+        let added = map! { "host_name" => host, "groups" => groups.clone(), "host_vars" => host_vars };
         Ok(Outcome::ok().with("add_host", added).with_effect(Effect::AddHost { name, groups, vars }))
     }
 }

@@ -22,6 +22,7 @@ use crate::secrets::Loader;
 use crate::template::{Templar, is_template};
 use crate::value::{Map, Text, Value, map};
 use crate::vars::{PlayVars, Store, Variables};
+use crate::warnings::warn;
 
 /// What reading needs for the whole run.
 pub struct Library {
@@ -97,6 +98,12 @@ impl<'a> Reader<'a> {
                 }
                 tag => tags.push(tag.to_string()),
             }
+        }
+        for tag in tags.iter().filter(|tag| ["all", "tagged", "untagged"].contains(&tag.as_str())) {
+            warn(
+                Error::failed(format!("the tag '{tag}' has a meaning of its own in --tags and --skip-tags"))
+                    .at(fields.position),
+            );
         }
         Ok(tags)
     }

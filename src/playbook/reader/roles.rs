@@ -117,13 +117,7 @@ impl Reader<'_> {
             let arguments = self.static_value(&arguments.of_statement("name").into(), inherited)?;
             let arguments = arguments.as_map().cloned().unwrap_or_default();
             check_arguments("import_role", &arguments, &ROLE_ARGUMENTS[..ROLE_ARGUMENTS.len() - 2])?;
-            self.named_role(
-                &arguments,
-                vars.clone().unwrap_or_default(),
-                !self.library.config.private_role_vars,
-                position,
-                inherited.clone(),
-            )
+            self.named_role(&arguments, vars.clone().unwrap_or_default(), true, position, inherited.clone())
         };
         read().map(|(_, steps)| steps).map_err(|error| error.at(position))
     }
@@ -146,7 +140,7 @@ impl Reader<'_> {
         &mut self,
         arguments: &Map,
         vars: Arc<Map>,
-        public_by_default: bool,
+        is_import: bool,
         position: &Position,
         mut inherited: Inherited,
     ) -> Result<(String, Vec<Step>)> {
@@ -160,6 +154,13 @@ impl Reader<'_> {
         let name = text("name")
             .or_else(|| text("role"))
             .ok_or_else(|| Error::parse("'name' is required, to say which role"))?;
+        let file_keys = ["tasks_from", "handlers_from", "defaults_from", "vars_from"];
+        let is_no_name = |key: &&&str| {
+            arguments.get(key).is_some_and(|it| it.as_list().is_some() || it.as_map().is_some())
+        };
+        if let Some(key) = file_keys.iter().find(is_no_name) {
+            return Err(Error::parse(format!("'{key}' must be the name of one file")));
+        }
         let is_rescuable = arguments.contains("rescuable").then(|| flag("rescuable", true)).transpose()?;
         let entry_points = EntryPoints {
             is_rescuable,
@@ -173,7 +174,7 @@ impl Reader<'_> {
                 Some(false) => error.with_kind(ErrorKind::Parse),
                 _ => error,
             })?;
-        let chosen_files = ["tasks_from", "handlers_from", "defaults_from", "vars_from"].map(text).to_vec();
+        let chosen_files = file_keys.map(text).to_vec();
         let usage = Usage {
             params: Map::new(),
             vars,
@@ -187,7 +188,7 @@ impl Reader<'_> {
         // The roles that this one imports have come first.
         self.handlers.extend(handlers);
         self.enlist([&files]);
-        if flag("public", public_by_default)? {
+        if flag("public", self.library.config.private_role_vars.map_or(is_import, |private| !private))? {
             self.publish(&files);
         }
         Ok((name, steps))

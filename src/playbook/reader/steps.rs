@@ -44,12 +44,10 @@ impl Reader<'_> {
         for stretch in
             nodes.split(is_blank).flat_map(|nodes| nodes.chunk_by(|a, b| !is_block(a) && !is_block(b)))
         {
-            let steps = self.steps(stretch, inherited)?;
-            if stretch.iter().any(is_block) {
-                blocks.extend(steps)
-            } else {
-                blocks.extend(plain_block(steps))
-            }
+            blocks.extend(match stretch {
+                [node] if is_block(node) => self.block(Fields::of(node, "block")?, inherited)?,
+                tasks => plain_block(self.steps(tasks, inherited)?),
+            });
         }
         Ok(blocks)
     }
@@ -63,7 +61,9 @@ impl Reader<'_> {
                     Error::parse(format!("the play has more than {MAX_TASKS} tasks")).at(&node.position)
                 );
             }
-            if is_block(node) {
+            if is_block(node) && inherited.in_handlers {
+                return Err(Error::parse("a block within a block cannot be a handler").at(&node.position));
+            } else if is_block(node) {
                 steps.extend(self.block(Fields::of(node, "block")?, inherited)?);
             } else {
                 steps.extend(self.task(Fields::of(node, "task")?, inherited)?);
