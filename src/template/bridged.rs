@@ -1,14 +1,19 @@
 //! Filters, tests and lookups that run in the user's Ansible, and the variables that its plugins ask for.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::call::Call;
 use super::context::is_settled;
-use super::term::Term;
-use super::{Scope, Templar};
+use super::term::{Entries, Term};
+use super::{Scope, Templar, limits};
 use crate::bridge::PluginKind;
 use crate::error::{Error, ErrorKind, Result};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Text, Value, map};
+
+/// The key of a dict that stands for `omit` or a fault in a plugin's result. No data can know it.
+static GAP: LazyLock<String> = LazyLock::new(|| format!("{:x}", rand::random::<u128>()));
 
 /// A plugin that is not native, and may not exist at all.
 pub struct Bridged {
@@ -26,27 +31,66 @@ impl Bridged {
             Err(error) => return Ok(Err(error)),
         };
         let result = found.as_list().and_then(<[Value]>::first).ok_or_else(|| self.absence.clone())?;
-        Ok(Ok(if self.kind == PluginKind::Test { result.is_truthy().into() } else { Term::data(result) }))
+        Ok(Ok(if self.kind == PluginKind::Test { result.is_truthy().into() } else { arrived(result) }))
     }
 
     pub fn look_up(&self, call: &Call<'_>) -> Result<Vec<Term>> {
-        Term::data(&self.ask("lookup", &Term::None, call)?).items()
+        arrived(&self.ask("lookup", &Term::None, call)?).items_with_faults()
     }
 
     fn ask(&self, action: &str, input: &Term, call: &Call<'_>) -> Result<Value> {
-        let named = call.named.iter().map(|(name, term)| Ok((name, term.to_value()?)));
+        let named = call.named.iter().map(|(name, term)| Ok((name, departing(term)?)));
         let (services, scope) = (&call.context.services, &call.context.scope);
         let request = map! {
             "do" => action,
             "kind" => self.kind.name(),
             "name" => &self.name,
-            "input" => input.to_value()?,
-            "positional" => call.positional.iter().map(Term::to_value).collect::<Result<Value>>()?,
+            "input" => departing(input)?,
+            "positional" => call.positional.iter().map(departing).collect::<Result<Value>>()?,
             "named" => named.collect::<Result<Map>>()?,
+            "gap" => GAP.as_str(),
             "folder" => scope.search_path().last().map_or(".".into(), |folder| Value::from(folder.as_path())),
         };
         let templar = Templar::sharing(services);
         services.bridge.call(request, |question| templar.answer(question, scope, scope))
+    }
+}
+
+/// `omit` and faults travel as templates, which Ansible evaluates only if the plugin reads them.
+fn departing(term: &Term) -> Result<Value> {
+    let _level = limits::descend()?;
+    let expression = match term {
+        Term::List(_) | Term::Range(_) => return term.items_with_faults()?.iter().map(departing).collect(),
+        Term::Dict(dict) => {
+            let entries =
+                dict.entries_with_faults().into_iter().map(|(key, value)| Ok((key, departing(&value)?)));
+            return entries.collect::<Result<Map>>().map(Value::from);
+        }
+        Term::Omit => "omit".to_owned(),
+        Term::Fault(fault) => {
+            let message = format!("'{}' | b64decode", BASE64_STANDARD.encode(fault.error().message()));
+            if fault.is_undefined() {
+                format!("undef({message})")
+            } else {
+                format!("undef() | mandatory({message})")
+            }
+        }
+        _ => return term.to_value(),
+    };
+    Ok(Text::trusted(format!("{{{{ {expression} }}}}"), None).into())
+}
+
+fn arrived(value: &Value) -> Term {
+    let message = || value.get("message").map(Value::to_string).unwrap_or_default();
+    match (value, value.get(&GAP).and_then(Value::as_str)) {
+        (_, Some("omit")) => Term::Omit,
+        (_, Some("undefined")) => Error::undefined(message()).into(),
+        (_, Some(_)) => Error::failed(message()).into(),
+        (Value::List(items), _) => items.iter().map(arrived).collect(),
+        (Value::Map(map), _) => {
+            map.iter().map(|(key, value)| (key.clone(), arrived(value))).collect::<Entries>().into()
+        }
+        _ => Term::data(value),
     }
 }
 

@@ -111,7 +111,7 @@ impl Argument {
     }
 
     pub fn string_or<'a>(&'a self, default: &'a str) -> Result<&'a str> {
-        Ok(self.optional_string()?.unwrap_or(default))
+        self.term.as_ref().map_or(Ok(default), |_| self.string())
     }
 
     /// The argument as Python's `str()` gives it.
@@ -133,17 +133,34 @@ impl Argument {
     }
 
     pub fn size_or(&self, default: usize) -> Result<usize> {
-        self.given().map_or(Ok(default), |_| self.size())
+        self.term.as_ref().map_or(Ok(default), |_| self.size())
+    }
+
+    /// A count that must not be negative.
+    pub fn count_or(&self, default: usize) -> Result<usize> {
+        match self.int_or(0)? {
+            ..0 => Err(Error::failed(format!("'{}' must not be negative", self.name))),
+            _ => self.size_or(default),
+        }
+    }
+
+    pub fn int_or(&self, default: i128) -> Result<i128> {
+        self.term.as_ref().map_or(Ok(default), |_| self.int())
+    }
+
+    /// For a parameter that takes `none` to mean its default.
+    pub fn nullable(&self) -> Self {
+        Self { name: self.name, term: self.given().cloned() }
     }
 
     /// A count, where absent or less than zero means no limit.
     pub fn limit(&self) -> Result<usize> {
-        Ok(self.optional_int()?.and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX))
+        Ok(usize::try_from(self.int_or(-1)?).unwrap_or(usize::MAX))
     }
 
     /// One of `choices`, the first by default.
     pub fn choice(&self, choices: &[&'static str]) -> Result<&'static str> {
-        let given = self.optional_string()?;
+        let given = self.term.as_ref().map(|_| self.string()).transpose()?;
         let chosen = choices.iter().find(|choice| given.is_none_or(|given| given == **choice));
         chosen
             .copied()

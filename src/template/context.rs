@@ -104,7 +104,9 @@ impl Context {
         let kept = text.len() - text.trim_end_matches('\n').len();
         Ok(match program.final_newlines.saturating_sub(kept) {
             0 => output.value,
-            lost => format!("{text}{}", program.syntax.newline_sequence.repeat(lost)).into(),
+            lost => {
+                Term::from(format!("{text}{}", program.final_newline.repeat(lost))).made_from(&output.value)
+            }
         })
     }
 }

@@ -83,7 +83,7 @@ fn managed(setting: &str, path: &Path) -> Value {
     if text.contains('%')
         && let Some(zoned) = modified(path).and_then(|moment| moment.zoned().ok())
     {
-        text = super::python::strftime(&text, &zoned, true);
+        text = super::python::strftime(&text, &zoned, &|_| None);
     }
     Text::trusted(text, None).into()
 }

@@ -174,9 +174,9 @@ impl Plugin<Function> {
         let takes_faults = matches!(self.name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
         match first_fault(input, call) {
             Some(fault) if !takes_faults => fault.clone(),
-            _ => {
-                (self.function)(input, call).unwrap_or_else(|error| blame(error, "filter", self.name).into())
-            }
+            _ => (self.function)(input, call)
+                .and_then(Term::returned)
+                .unwrap_or_else(|error| blame(error, "filter", self.name).into()),
         }
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use map::Map;
 pub(crate) use map::map;
-pub use python::float_repr;
+pub use python::{escape_character, float_repr, is_printable};
 pub use text::{Mark, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -139,6 +139,7 @@ impl Value {
             Self::Float(_) => "float",
             Self::Str(_) | Self::Vault(_) => "str",
             Self::Date(iso) if iso.contains('T') => "datetime",
+            Self::Date(iso) if iso.contains(':') => "time",
             Self::Date(_) => "date",
             Self::List(_) => "list",
             Self::Map(_) => "dict",

@@ -1,6 +1,9 @@
 //! Values as Python prints them, which is how they appear inside templated text.
 
-use std::fmt::{self, Write};
+use std::fmt;
+
+use icu_properties::CodePointMapData;
+use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
 
 use super::Value;
 
@@ -47,14 +50,26 @@ fn string_repr(text: &str) -> String {
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
             _ if character == quote || character == '\\' => out.extend(['\\', character]),
-            _ if character.is_control() || character == '\u{a0}' => {
-                let _ = write!(out, "\\x{:02x}", u32::from(character));
-            }
+            _ if !is_printable(character) => out.push_str(&escape_character(character)),
             _ => out.push(character),
         }
     }
     out.push(quote);
     out
+}
+
+pub fn is_printable(character: char) -> bool {
+    let hidden = GeneralCategoryGroup::Other.union(GeneralCategoryGroup::Separator);
+    matches!(character, ' '..='~')
+        || !hidden.contains(CodePointMapData::<GeneralCategory>::new().get(character))
+}
+
+pub fn escape_character(character: char) -> String {
+    match u32::from(character) {
+        code @ ..0x100 => format!("\\x{code:02x}"),
+        code @ ..0x1_0000 => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    }
 }
 
 /// The shortest text that reads back as `number`, with Python's choice of exponent form.

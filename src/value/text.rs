@@ -19,6 +19,8 @@ pub enum Mark {
     Trusted(Option<Position>),
     /// Opened from this Vault ciphertext.
     Decrypted(Text),
+    /// Jinja's `Markup`, which is not escaped again. It lasts only while a template runs.
+    Markup,
 }
 
 impl Text {
@@ -56,7 +58,7 @@ impl Text {
     pub fn position(&self) -> Option<&Position> {
         match self.mark()? {
             Mark::Trusted(position) => position.as_ref(),
-            Mark::Decrypted(_) => None,
+            Mark::Decrypted(_) | Mark::Markup => None,
         }
     }
 }

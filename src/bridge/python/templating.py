@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.plugins import loader as plugins
 from ansible.template import Templar
+from jinja2 import Undefined, UndefinedError
 
 from . import variables
 from .channel import Channel, trusted
@@ -47,10 +49,36 @@ def evaluate(channel: Channel, request: dict[str, Any], expression: str, visible
     channel.loader.set_basedir(request["folder"])
     call = {part: request[part] for part in ("name", "input", "positional", "named")}
     templar = Templar(channel.loader, {**visible, "rplay_call": call})
-    # Before 2.19 a template's result is text, so it is caught on its way there.
+    # The result is caught on its way out. Before 2.19 it would become text, and since then whatever is
+    # undefined in it would fail at once.
+    caught: list[Any] = []
     if not hasattr(templar, "evaluate_expression"):
-        caught: list[Any] = []
         templar.available_variables["rplay_catch"] = caught.append
         templar.template(f"{{{{ rplay_catch({expression}) }}}}")
         return caught[0]
-    return templar.evaluate_expression(trusted(expression))
+
+    def catch(results: Any, omit: Any) -> None:
+        caught.append([with_gaps(result, omit, request["gap"]) for result in results])
+
+    templar.evaluate_expression(trusted(f"catch({expression}, omit)"), local_variables={"catch": catch})
+    return caught[0]
+
+
+def with_gaps(value: Any, omit: Any, gap: str) -> Any:
+    """Plain data, in which a dict with the key `gap` stands for `omit` or for what cannot be read."""
+
+    def member(key: Any) -> Any:
+        try:
+            found = value[key]
+            if isinstance(found, Undefined):
+                bool(found)
+            return with_gaps(found, omit, gap)
+        except UndefinedError as error:
+            is_undefined = type(getattr(error, "source", None)).__name__ == "UndefinedMarker"
+            return {gap: "undefined" if is_undefined else "failed", "message": str(error)}
+
+    if value is omit:
+        return {gap: "omit"}
+    if isinstance(value, Mapping):
+        return {key: member(key) for key in value}
+    return [member(index) for index in range(len(value))] if isinstance(value, list | tuple) else value

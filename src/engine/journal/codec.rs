@@ -36,7 +36,7 @@ fn encode_at(value: &Value, depth: usize) -> Json {
         Value::Str(text) => match text.mark() {
             Some(Mark::Trusted(_)) => json!({ "template": text.as_str() }),
             Some(Mark::Decrypted(ciphertext)) => json!({ "opened": [text.as_str(), ciphertext.as_str()] }),
-            None => text.as_str().into(),
+            None | Some(Mark::Markup) => text.as_str().into(),
         },
     }
 }

@@ -109,6 +109,15 @@ impl Encoding {
         })
     }
 
+    /// Fails on bytes that mean nothing in this encoding.
+    pub fn decode_strictly(self, bytes: &[u8]) -> Result<String> {
+        let text = self.decode(bytes)?;
+        match text.chars().find_map(stray_byte) {
+            Some(byte) => Err(Error::failed(format!("the byte {byte:#04x} means nothing in this encoding"))),
+            None => Ok(text),
+        }
+    }
+
     pub fn encode(self, text: &str) -> Result<Vec<u8>> {
         let each = |byte: &dyn Fn(char) -> Option<u8>| {
             let encode = |symbol| stray_byte(symbol).or_else(|| byte(symbol)).ok_or_else(|| lacking(symbol));

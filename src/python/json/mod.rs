@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 pub use reader::loads;
 
+use crate::files::encoding::stray_byte;
 use crate::value::{Value, float_repr};
 
 pub fn dumps(value: &Value, indent: Option<usize>, sort_keys: bool, ensure_ascii: bool) -> String {
@@ -93,6 +94,11 @@ impl Layout<'_> {
                 '\t' => out.push_str("\\t"),
                 '\u{8}' => out.push_str("\\b"),
                 '\u{c}' => out.push_str("\\f"),
+                _ if self.ensure_ascii
+                    && let Some(byte) = stray_byte(character) =>
+                {
+                    let _ = write!(out, "\\udc{byte:02x}");
+                }
                 _ if character < ' ' || (self.ensure_ascii && character > '~') => {
                     for unit in character.encode_utf16(&mut [0; 2]) {
                         let _ = write!(out, "\\u{unit:04x}");

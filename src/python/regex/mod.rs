@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::sync::lock;
 
 use replacement::Replacement;
+use translate::Subject;
 
 const LONGEST_RESULT: usize = 256 << 20;
 
@@ -31,12 +32,18 @@ pub struct Regex(Arc<Compiled>);
 #[derive(Debug)]
 struct Compiled {
     pattern: String,
-    translated: String,
+    flags: Flags,
+    /// For the plainest text and use.
     plain: fancy_regex::Regex,
-    /// Python's `$` also matches before a final newline. That takes a lookahead, which is slow, so
-    /// this second form is kept for text that ends in one.
-    before_final_newline: OnceLock<Result<fancy_regex::Regex>>,
-    whole: OnceLock<Result<fancy_regex::Regex>>,
+    /// The others, by `Use` and by `Subject`.
+    variants: [[OnceLock<Result<Option<fancy_regex::Regex>>>; 4]; 3],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Search,
+    Whole,
+    NotEmpty,
 }
 
 /// Python's `re.compile`. Patterns are cached.
@@ -47,14 +54,10 @@ pub fn compile(pattern: &str, flags: Flags) -> Result<Regex> {
     if let Some(regex) = cache().get(&key) {
         return Ok(regex.clone());
     }
-    let translated = translate::translate(pattern, flags).map_err(|cause| invalid(pattern, cause))?;
-    let regex = Regex(Arc::new(Compiled {
-        plain: build(pattern, &translated.replace(translate::END, r"\z"))?,
-        pattern: pattern.to_owned(),
-        translated,
-        before_final_newline: OnceLock::new(),
-        whole: OnceLock::new(),
-    }));
+    let plain = build(pattern, flags, Use::Search, Subject::default())?;
+    let plain = plain.ok_or_else(|| invalid(pattern, "it can never match"))?;
+    let regex =
+        Regex(Arc::new(Compiled { plain, pattern: pattern.to_owned(), flags, variants: Default::default() }));
     let mut cache = cache();
     if cache.len() >= MAX_CACHED_PATTERNS {
         cache.clear();
@@ -75,14 +78,25 @@ pub fn escape(text: &str) -> String {
     out
 }
 
-fn build(pattern: &str, translated: &str) -> Result<fancy_regex::Regex> {
-    fancy_regex::RegexBuilder::new(translated).backtrack_limit(MAX_BACKTRACKS).build().map_err(|cause| {
-        match cause {
-            // Its offset would point into the translated pattern.
-            fancy_regex::Error::ParseError(_, cause) => invalid(pattern, cause),
-            other => invalid(pattern, other),
+/// `None` if the pattern cannot match when it is used so.
+fn build(pattern: &str, flags: Flags, purpose: Use, subject: Subject) -> Result<Option<fancy_regex::Regex>> {
+    let mut translated =
+        translate::translate(pattern, flags, subject).map_err(|cause| invalid(pattern, cause))?;
+    if purpose == Use::Whole {
+        translated = format!(r"\A(?:{translated})\z");
+    }
+    let mut builder = fancy_regex::RegexBuilder::new(&translated);
+    match builder.backtrack_limit(MAX_BACKTRACKS).find_not_empty(purpose == Use::NotEmpty).build() {
+        Ok(engine) => Ok(Some(engine)),
+        Err(fancy_regex::Error::CompileError(cause))
+            if matches!(*cause, fancy_regex::CompileError::PatternCanNeverMatch) =>
+        {
+            Ok(None)
         }
-    })
+        // Its offset would point into the translated pattern.
+        Err(fancy_regex::Error::ParseError(_, cause)) => Err(invalid(pattern, cause)),
+        Err(other) => Err(invalid(pattern, other)),
+    }
 }
 
 fn invalid(pattern: &str, cause: impl std::fmt::Display) -> Error {
@@ -92,12 +106,12 @@ fn invalid(pattern: &str, cause: impl std::fmt::Display) -> Error {
 impl Regex {
     /// Whether the pattern occurs anywhere in `text`.
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.engine_for(text)?.is_match(text).map_err(|cause| self.gave_up(&cause))
+        self.occurs_in(text, Use::Search)
     }
 
     /// Python's `re.search`.
     pub fn search<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        self.search_from(text, 0)
+        self.search_from(text, 0, Use::Search, Subject::of(text))
     }
 
     /// Python's `re.match`.
@@ -107,21 +121,25 @@ impl Regex {
 
     /// Python's `re.fullmatch`.
     pub fn matches_whole(&self, text: &str) -> Result<bool> {
-        let Compiled { pattern, translated, whole, .. } = &*self.0;
-        let engine = whole.get_or_init(|| build(pattern, &format!(r"\A(?:{translated})\z")));
-        engine.as_ref().map_err(Error::clone)?.is_match(text).map_err(|cause| self.gave_up(&cause))
+        self.occurs_in(text, Use::Whole)
     }
 
     /// Python's `re.finditer`, stopping after `limit` matches unless that is 0.
     pub fn find_all<'t>(&self, text: &'t str, limit: usize) -> Result<Vec<Match<'t>>> {
-        let mut matches = Vec::new();
-        let mut start = 0;
-        while start <= text.len() && (limit == 0 || matches.len() < limit) {
-            let Some(found) = self.search_from(text, start)? else { break };
-            start = found.range().end;
-            if found.range().is_empty() {
-                start += text[start..].chars().next().map_or(1, char::len_utf8);
-            }
+        let (mut matches, subject) = (Vec::<Match<'t>>::new(), Subject::of(text));
+        while limit == 0 || matches.len() < limit {
+            let search = |start, purpose| self.search_from(text, start, purpose, subject);
+            let found = match matches.last().map(Match::range) {
+                // After an empty match, a longer one may start at the same place.
+                Some(last) if last.is_empty() => {
+                    match (search(last.end, Use::NotEmpty)?, text[last.end..].chars().next()) {
+                        (None, Some(next)) => search(last.end + next.len_utf8(), Use::Search)?,
+                        (longer, _) => longer,
+                    }
+                }
+                last => search(last.map_or(0, |last| last.end), Use::Search)?,
+            };
+            let Some(found) = found else { break };
             matches.push(found);
         }
         Ok(matches)
@@ -162,9 +180,21 @@ impl Regex {
         self.0.plain.capture_names().enumerate().filter_map(|(number, name)| Some((name?, number)))
     }
 
-    fn search_from<'t>(&self, text: &'t str, start: usize) -> Result<Option<Match<'t>>> {
-        let captures =
-            self.engine_for(text)?.captures_from_pos(text, start).map_err(|cause| self.gave_up(&cause))?;
+    fn occurs_in(&self, text: &str, purpose: Use) -> Result<bool> {
+        let Some(engine) = self.engine(purpose, Subject::of(text))? else { return Ok(false) };
+        engine.is_match(text).map_err(|cause| self.gave_up(&cause))
+    }
+
+    fn search_from<'t>(
+        &self,
+        text: &'t str,
+        start: usize,
+        purpose: Use,
+        subject: Subject,
+    ) -> Result<Option<Match<'t>>> {
+        let Some(engine) = self.engine(purpose, subject)? else { return Ok(None) };
+        let input = fancy_regex::RegexInput::new(text).from_pos(start).anchored(purpose == Use::NotEmpty);
+        let captures = engine.captures_input(input).map_err(|cause| self.gave_up(&cause))?;
         Ok(captures.map(|captures| Match {
             regex: self.clone(),
             text,
@@ -172,12 +202,18 @@ impl Regex {
         }))
     }
 
-    fn engine_for(&self, text: &str) -> Result<&fancy_regex::Regex> {
-        let Compiled { pattern, translated, plain, before_final_newline, .. } = &*self.0;
-        if !text.ends_with('\n') || !translated.contains(translate::END) {
-            return Ok(plain);
+    fn engine(&self, purpose: Use, subject: Subject) -> Result<Option<&fancy_regex::Regex>> {
+        let Compiled { pattern, flags, plain, variants } = &*self.0;
+        let subject = subject.as_seen_by(pattern);
+        if purpose == Use::Search && subject == Subject::default() {
+            return Ok(Some(plain));
         }
-        before_final_newline.get_or_init(|| build(pattern, translated)).as_ref().map_err(Error::clone)
+        let slot = &variants[purpose as usize]
+            [usize::from(subject.ends_in_newline) * 2 + usize::from(subject.is_wide)];
+        slot.get_or_init(|| build(pattern, *flags, purpose, subject))
+            .as_ref()
+            .map(Option::as_ref)
+            .map_err(Error::clone)
     }
 
     fn gave_up(&self, cause: &fancy_regex::Error) -> Error {

@@ -4,8 +4,28 @@ use std::fmt::Write;
 
 use super::Flags;
 
-/// Python's `$` outside multiline mode.
-pub(super) const END: &str = r"(?=\n?\z)";
+/// What matters about the text to search. Python's exact meaning is slow, so it is kept for text that needs it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Subject {
+    /// `$` also matches before a final newline.
+    pub ends_in_newline: bool,
+    /// Whether it goes beyond ASCII.
+    pub is_wide: bool,
+}
+
+impl Subject {
+    pub fn of(text: &str) -> Self {
+        Self { ends_in_newline: text.ends_with('\n'), is_wide: !text.is_ascii() }
+    }
+
+    /// Without what can make no difference to `pattern`.
+    pub fn as_seen_by(self, pattern: &str) -> Self {
+        Self {
+            ends_in_newline: self.ends_in_newline && pattern.contains('$'),
+            is_wide: self.is_wide && pattern.contains('\\'),
+        }
+    }
+}
 
 type Outcome<T = ()> = Result<T, String>;
 
@@ -15,6 +35,7 @@ struct Mode {
     multiline: bool,
     verbose: bool,
     ascii: bool,
+    ignore_case: bool,
 }
 
 struct Translator<'a> {
@@ -22,11 +43,21 @@ struct Translator<'a> {
     out: String,
     mode: Mode,
     outer_modes: Vec<Mode>,
+    subject: Subject,
+    /// Flags for the whole pattern must come first.
+    has_begun: bool,
 }
 
-pub(super) fn translate(pattern: &str, flags: Flags) -> Outcome<String> {
-    let mode = Mode { multiline: flags.multiline, ..Mode::default() };
-    let mut translator = Translator { rest: pattern, out: String::new(), mode, outer_modes: Vec::new() };
+pub(super) fn translate(pattern: &str, flags: Flags, subject: Subject) -> Outcome<String> {
+    let mode = Mode { multiline: flags.multiline, ignore_case: flags.ignore_case, ..Mode::default() };
+    let mut translator = Translator {
+        rest: pattern,
+        out: String::new(),
+        mode,
+        outer_modes: Vec::new(),
+        subject,
+        has_begun: false,
+    };
     for (wanted, flag) in [(flags.ignore_case, "(?i)"), (flags.multiline, "(?m)"), (flags.dot_all, "(?s)")] {
         if wanted {
             translator.out.push_str(flag);
@@ -53,7 +84,7 @@ impl Translator<'_> {
                     continue;
                 }
                 _ if self.mode.verbose && character.is_ascii_whitespace() => continue,
-                '\\' => self.escape(false)?,
+                '\\' => self.escape(false)?.into_iter().for_each(|character| self.lone_literal(character)),
                 '[' => self.class()?,
                 '(' => self.open_group()?,
                 ')' => {
@@ -61,11 +92,14 @@ impl Translator<'_> {
                     self.out.push(')');
                 }
                 '{' => self.repetition(),
-                '$' if !self.mode.multiline => self.out.push_str(END),
+                '$' if !self.mode.multiline => {
+                    self.out.push_str(if self.subject.ends_in_newline { r"(?=\n?\z)" } else { r"\z" });
+                }
                 '*' | '+' | '?' if !can_repeat => return Err("nothing to repeat".to_owned()),
                 '.' | '^' | '$' | '*' | '+' | '?' | '|' => self.out.push(character),
-                _ => self.literal(character),
+                _ => self.lone_literal(character),
             }
+            self.has_begun |= character != '(' || !self.outer_modes.is_empty();
             can_repeat = !matches!(character, '(' | '|' | '^') || self.out.ends_with(')');
         }
         if self.outer_modes.is_empty() { Ok(()) } else { Err("a parenthesis is never closed".to_owned()) }
@@ -86,6 +120,15 @@ impl Translator<'_> {
             self.out.push(character);
         } else {
             let _ = write!(self.out, r"\x{:02x}", u32::from(character));
+        }
+    }
+
+    /// Under `(?a)`, only ASCII letters have another case.
+    fn lone_literal(&mut self, character: char) {
+        if self.mode.ascii && self.mode.ignore_case && !character.is_ascii() {
+            let _ = write!(self.out, "(?-i:{character})");
+        } else {
+            self.literal(character);
         }
     }
 
@@ -138,6 +181,7 @@ impl Translator<'_> {
                 Some(flag @ ('a' | 'u')) => self.mode.ascii = flag == 'a',
                 Some(flag @ ('i' | 's' | 'm')) => {
                     self.mode.multiline = if flag == 'm' { enable } else { self.mode.multiline };
+                    self.mode.ignore_case = if flag == 'i' { enable } else { self.mode.ignore_case };
                     if enable { on.push(flag) } else { off.push(flag) }
                 }
                 Some(end @ (':' | ')')) => break end == ':',
@@ -148,6 +192,8 @@ impl Translator<'_> {
         if is_scoped {
             self.outer_modes.push(outer);
             let _ = write!(self.out, "(?{flags}:");
+        } else if self.has_begun {
+            return Err("flags for the whole pattern must stand at its start".to_owned());
         } else if !flags.is_empty() {
             let _ = write!(self.out, "(?{flags})");
         }
@@ -156,72 +202,92 @@ impl Translator<'_> {
 
     /// Python's classes do not nest and have no set operators, so all punctuation in them is escaped.
     fn class(&mut self) -> Outcome {
+        let folds_by_hand = self.mode.ascii && self.mode.ignore_case;
         let opening = if self.eat("^") { "[^" } else { "[" };
-        self.out.push_str(opening);
-        if self.eat("]") {
-            self.literal(']');
+        self.out.extend([if folds_by_hand { "(?-i:" } else { "" }, opening]);
+        let mut is_first = true;
+        while std::mem::take(&mut is_first) || !self.eat("]") {
+            let low = self.class_member()?;
+            let is_range = !self.rest.starts_with("-]") && self.eat("-");
+            let high = if is_range { self.class_member()? } else { low };
+            let Some((low, high)) = low.zip(high) else {
+                if is_range {
+                    return Err("a range in a character set needs a character at each end".to_owned());
+                }
+                continue;
+            };
+            self.literal(low);
+            self.out.push('-');
+            self.literal(high);
+            let letters = ('A'..='z').filter(|letter| folds_by_hand && letter.is_ascii_alphabetic());
+            let members = letters.filter(|letter| (low..=high).contains(letter));
+            self.out.extend(members.map(|letter| char::from(letter as u8 ^ 0x20)));
         }
-        while !self.eat("]") {
-            self.class_member()?;
-            if !self.rest.starts_with("-]") && self.eat("-") {
-                self.out.push('-');
-                self.class_member()?;
-            }
-        }
-        self.out.push(']');
+        self.out.push_str(if folds_by_hand { "])" } else { "]" });
         Ok(())
     }
 
-    fn class_member(&mut self) -> Outcome {
+    fn class_member(&mut self) -> Outcome<Option<char>> {
         match self.next().ok_or("a character set is never closed")? {
-            '\\' => return self.escape(true),
-            character => self.literal(character),
+            '\\' => self.escape(true),
+            character => Ok(Some(character)),
         }
-        Ok(())
     }
 
-    fn escape(&mut self, in_class: bool) -> Outcome {
+    /// Gives the character that an escape stands for, or else writes its meaning.
+    fn escape(&mut self, in_class: bool) -> Outcome<Option<char>> {
         if let Some((character, length)) = octal_escape(self.rest) {
             self.rest = &self.rest[length..];
-            self.literal(character);
-            return Ok(());
+            return Ok(Some(character));
         }
         let letter = self.next().ok_or("the pattern ends in a backslash")?;
-        match letter {
-            'd' | 'D' | 's' | 'S' | 'w' | 'W' if self.mode.ascii => {
-                let members = match letter.to_ascii_lowercase() {
-                    'd' => "0-9",
-                    's' => r"\x09-\x0d\x20",
-                    _ => "0-9A-Za-z_",
-                };
-                let _ = write!(self.out, "[{}{members}]", if letter.is_ascii_uppercase() { "^" } else { "" });
+        let meaning = match letter {
+            'd' | 'D' | 's' | 'S' | 'w' | 'W' => self.category(letter),
+            'b' if in_class => return Ok(Some('\x08')),
+            '1'..='7' if in_class => return Ok(Some(char::from(letter as u8 - b'0'))),
+            'b' | 'B' if !in_class => self.boundary(letter),
+            'A' | '1'..='9' if !in_class => format!("\\{letter}"),
+            'Z' if !in_class => r"\z".to_owned(),
+            'x' => return self.code_point(2).map(Some),
+            'u' => return self.code_point(4).map(Some),
+            'U' => return self.code_point(8).map(Some),
+            _ if letter.is_ascii_alphanumeric() => {
+                let index = "afnrtv".find(letter).ok_or_else(|| format!("bad escape \\{letter}"))?;
+                return Ok(Some(char::from(b"\x07\x0c\n\r\t\x0b"[index])));
             }
-            'b' if in_class => self.literal('\x08'),
-            '1'..='7' if in_class => self.literal(char::from(letter as u8 - b'0')),
-            'd' | 'D' | 's' | 'S' | 'w' | 'W' | 'b' | 'B' | 'A' | '1'..='9' => {
-                self.out.extend(['\\', letter])
-            }
-            'Z' => self.out.push_str(r"\z"),
-            'a' => self.literal('\x07'),
-            'f' => self.literal('\x0c'),
-            'n' => self.literal('\n'),
-            'r' => self.literal('\r'),
-            't' => self.literal('\t'),
-            'v' => self.literal('\x0b'),
-            'x' => self.code_point(2)?,
-            'u' => self.code_point(4)?,
-            'U' => self.code_point(8)?,
-            _ if letter.is_ascii_alphabetic() => return Err(format!("bad escape \\{letter}")),
-            _ => self.literal(letter),
-        }
-        Ok(())
+            _ => return Ok(Some(letter)),
+        };
+        self.out.push_str(&meaning);
+        Ok(None)
     }
 
-    fn code_point(&mut self, length: usize) -> Outcome {
+    fn category(&self, letter: char) -> String {
+        let members = match (letter.to_ascii_lowercase(), self.subject.is_wide && !self.mode.ascii) {
+            ('d', true) => r"\d",
+            ('d', false) => "0-9",
+            ('s', true) => r"\s\x1c-\x1f",
+            ('s', false) if self.mode.ascii => r"\x09-\x0d\x20",
+            ('s', false) => r"\x09-\x0d\x1c-\x20",
+            (_, true) => r"\p{L}\p{N}_",
+            (_, false) => "0-9A-Za-z_",
+        };
+        format!("[{}{members}]", if letter.is_ascii_uppercase() { "^" } else { "" })
+    }
+
+    fn boundary(&self, letter: char) -> String {
+        let word = self.category('w');
+        match (letter, self.subject.is_wide) {
+            ('b', false) => r"\b".to_owned(),
+            (_, false) => r"(?:\B(?!\A\z))".to_owned(),
+            ('b', true) => format!("(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"),
+            (_, true) => format!("(?:(?<={word})(?={word})|(?<!{word})(?!{word}))"),
+        }
+    }
+
+    fn code_point(&mut self, length: usize) -> Outcome<char> {
         let code = self.rest.get(..length).and_then(|digits| u32::from_str_radix(digits, 16).ok());
         let character = code.and_then(char::from_u32).ok_or("incomplete escape")?;
         self.rest = &self.rest[length..];
-        self.literal(character);
-        Ok(())
+        Ok(character)
     }
 }

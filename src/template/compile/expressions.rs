@@ -4,7 +4,7 @@
 
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr};
 
-use super::{Writer, literals, prepare};
+use super::{LOOP, Writer, literals, prepare};
 use crate::error::{Error, Result};
 use crate::template::term::{Comparison, Operator};
 use crate::template::{functions, is_template};
@@ -101,10 +101,11 @@ impl Writer<'_> {
     }
 
     fn variable(&mut self, name: &str) {
+        let name = if name == "loop" { LOOP } else { name };
         self.read_names.insert(name.to_owned());
         let is_hidden = self.visible_names.as_ref().is_some_and(|visible| {
             !visible.contains(name)
-                && !matches!(name, "loop" | "caller" | "varargs" | "kwargs" | "__caller")
+                && !matches!(name, "caller" | "varargs" | "kwargs" | "__caller")
                 && functions::global(name).is_none()
         });
         self.write(&if is_hidden { format!("\"{name}\"|hidden") } else { name.to_owned() });
@@ -206,33 +207,20 @@ impl Writer<'_> {
     }
 
     pub(super) fn call(&mut self, call: &ast::Call<'_>) -> Result<()> {
-        let is_loop = |holder: &Expr<'_>| matches!(holder, Expr::Var(variable) if variable.id == "loop");
-        // These few are part of minijinja's own handling of blocks and loops.
-        let (opening, each, closing) = match call.identify_call() {
-            ast::CallType::Function("super") => ("super(".to_owned(), ", ", ")|captured"),
-            ast::CallType::Block(name) => (format!("self.{name}("), ", ", ")|captured"),
-            ast::CallType::Function("loop") => ("loop(".to_owned(), "|iterate, ", ")|captured"),
-            ast::CallType::Method(holder, "changed") if is_loop(holder) => {
-                ("loop.changed(".to_owned(), "|repr, ", ")")
-            }
-            ast::CallType::Method(holder, "cycle") if is_loop(holder) => {
-                self.write("loop.index0|cycle(");
-                return self.arguments(&call.args, None);
-            }
+        // These two are part of minijinja's own handling of blocks.
+        let callee = match call.identify_call() {
+            ast::CallType::Function("super") => "super".to_owned(),
+            ast::CallType::Block(name) => format!("self.{name}"),
             kind => {
                 self.expression(&call.expr, "|call(")?;
                 self.template_strings |= matches!(kind, ast::CallType::Function("lookup" | "query" | "q"));
                 return self.arguments(&call.args, None);
             }
         };
-        self.write(&opening);
-        for argument in &call.args {
-            let CallArg::Pos(value) = argument else {
-                return Err(Error::failed(format!("{opening}) takes only positional arguments")));
-            };
-            self.expression(value, each)?;
+        if !call.args.is_empty() {
+            return Err(Error::failed(format!("{callee}() takes no arguments")));
         }
-        self.write(closing);
+        self.write(&format!("{callee}()|captured"));
         Ok(())
     }
 

@@ -2,8 +2,11 @@
 //!
 //! This folder is the only user of minijinja's unstable `machinery`, which is why its version is pinned.
 
+mod blocks;
 mod expressions;
+mod lines;
 mod literals;
+mod loops;
 pub mod outline;
 mod prepare;
 mod references;
@@ -17,6 +20,7 @@ use std::sync::Arc;
 use minijinja::machinery::{ast, parse};
 
 pub use literals::python_literal;
+pub use loops::LOOP;
 pub use references::{Piece, Step};
 pub use syntax::{HEADER, Syntax};
 
@@ -36,12 +40,20 @@ pub enum Mode {
     Isolated,
 }
 
+impl Mode {
+    pub fn gives_text(self) -> bool {
+        !matches!(self, Self::Expression | Self::Condition)
+    }
+}
+
 pub struct Program {
     pub mode: Mode,
     /// With the header applied. Included templates inherit it.
     pub syntax: Syntax,
     /// Jinja drops a final newline, and Ansible then restores as many as the source had.
     pub final_newlines: usize,
+    /// What it restores them with, whatever the header says.
+    pub final_newline: String,
     pub body: Body,
 }
 
@@ -84,6 +96,14 @@ struct Writer<'a> {
     /// In an isolated template, the only variables that exist.
     visible_names: Option<HashSet<String>>,
     depth: usize,
+    /// The names that enclosing loops, macros and `with` blocks have bound. `None` outside all of them.
+    local_names: Option<Vec<String>>,
+    loops: usize,
+    in_macro: bool,
+    /// After `extends`, only blocks print.
+    is_silent: bool,
+    /// Blocks that stand in macros, with their places. minijinja takes them only outside.
+    moved_blocks: Vec<(String, Vec<(usize, Position)>)>,
 }
 
 struct File {
@@ -105,9 +125,10 @@ pub fn compile(
     syntax: &Syntax,
     path: Option<&Path>,
 ) -> Result<Program> {
+    let final_newline = syntax.newline_sequence.clone();
     let mut syntax = syntax.clone();
     let mut file = path.map(|path| File { source: quotable(path, original), header_lines: 0 });
-    let is_expression = matches!(mode, Mode::Expression | Mode::Condition);
+    let is_expression = !mode.gives_text();
     let mut body = original;
     if matches!(mode, Mode::Inline | Mode::File) {
         body = syntax
@@ -116,9 +137,9 @@ pub fn compile(
         file.iter_mut().for_each(|file| file.header_lines = u32::from(body.len() < original.len()));
     }
     let body = body.replace("\r\n", "\n").replace('\r', "\n");
-    let source = if is_expression { format!("{{{{ {body} }}}}") } else { body };
+    let source = if is_expression { format!("{{{{ {body} }}}}") } else { lines::expand(body, &syntax)? };
     let build = |source: &str| build(&name, source, mode, &syntax, file.as_ref());
-    let body = build(&source).or_else(|error| match prepare::repair(&source, &syntax.to_config()?) {
+    let body = build(&source).or_else(|error| match prepare::repair(&source, &syntax) {
         Some(repaired) => build(&repaired),
         None => Err(error),
     });
@@ -128,12 +149,12 @@ pub fn compile(
     })?;
     let final_newlines =
         if is_expression { 0 } else { original.len() - original.trim_end_matches('\n').len() };
-    Ok(Program { mode, syntax, final_newlines, body })
+    Ok(Program { mode, syntax, final_newlines, final_newline, body })
 }
 
 fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&File>) -> Result<Body> {
     let config = syntax.to_config()?;
-    let masked = prepare::mask_escapes(source);
+    let masked = blocks::disguise(prepare::mask_escapes(source), &config);
     prepare::check_size(&masked, &config)?;
     let tree = parse(&masked, name, config).map_err(|error| syntax_error(&error, source, file))?;
     let statements = match &tree {
@@ -157,6 +178,11 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
         assigned_names: HashSet::new(),
         visible_names,
         depth: 0,
+        local_names: None,
+        loops: 0,
+        in_macro: false,
+        is_silent: false,
+        moved_blocks: Vec::new(),
     };
     let mut writer = new_writer(None);
     if file.is_none()
@@ -169,6 +195,7 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
         writer = new_writer(Some(writer.assigned_names));
         writer.statements(statements)?;
     }
+    writer.write_moved_blocks();
     let Writer { out, places, includes_others, .. } = writer;
     Ok(Body::Lowered(Lowered { name: name.to_owned(), source: out, includes_others, places }))
 }

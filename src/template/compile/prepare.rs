@@ -3,7 +3,9 @@
 use minijinja::machinery::{Span, Token, tokenize};
 use minijinja::syntax::SyntaxConfig;
 
+use super::Syntax;
 use crate::error::{Error, Result};
+use crate::template::python::unicode::is_space;
 
 /// The parser recurses without a limit of its own on chains of operators and of `elif`.
 const MAX_CHAIN: usize = 5000;
@@ -12,18 +14,19 @@ pub fn spelling(source: &str, span: Span) -> &str {
     source.get(span.start_offset as usize..span.end_offset as usize).unwrap_or_default()
 }
 
-/// Hides the escapes that minijinja can refuse, such as the `\u` of `C:\users`. Offsets stay the
-/// same, so text and strings are then read from the original.
+/// Hides what minijinja can refuse: escapes such as the `\u` of `C:\users`, and space that is not ASCII.
+/// Offsets stay the same, so text and strings are then read from the original.
 pub fn mask_escapes(source: &str) -> String {
-    let mut masked = String::with_capacity(source.len());
-    let mut characters = source.chars();
-    while let Some(character) = characters.next() {
-        masked.push(character);
-        if character == '\\' {
-            masked.extend(
-                characters.next().map(|next| if matches!(next, 'u' | 'x' | '4'..='7') { '_' } else { next }),
-            );
+    let (mut masked, mut is_escaped) = (String::with_capacity(source.len()), false);
+    for character in source.chars() {
+        match character {
+            'u' | 'x' | '4'..='7' if is_escaped => masked.push('_'),
+            _ if is_space(character) && !character.is_ascii_whitespace() => {
+                masked.extend(std::iter::repeat_n(' ', character.len_utf8()));
+            }
+            _ => masked.push(character),
         }
+        is_escaped = character == '\\' && !is_escaped;
     }
     masked
 }
@@ -48,41 +51,62 @@ pub fn check_size(source: &str, config: &SyntaxConfig) -> Result<()> {
     Ok(())
 }
 
-/// Drops each unary `+` and the colon of `{% if a: %}`, and puts brackets around each bare tuple.
-/// `None` if there is nothing of the kind.
-pub fn repair(source: &str, config: &SyntaxConfig) -> Option<String> {
+/// An expression that may turn out to be a tuple without brackets.
+struct Candidate {
+    start: usize,
+    has_comma: bool,
+}
+
+/// Respells what only Jinja's parser takes: a unary `+`, the colon of `{% if a: %}`, `{% print %}`, and tuples
+/// without brackets. `None` if there is nothing of the kind.
+pub fn repair(source: &str, syntax: &Syntax) -> Option<String> {
     let masked = mask_escapes(source);
+    let print = (
+        format!("if true {}{} ", syntax.block_end, syntax.variable_start),
+        format!(" {}{} endif ", syntax.variable_end, syntax.block_start),
+    );
     let mut edits: Vec<(usize, usize, &str)> = Vec::new();
-    let (mut depth, mut expects_operand, mut in_for, mut starts_tag) = (0, true, false, false);
-    // Where an expression that may be a bare tuple starts, and whether it has shown a comma.
-    let mut candidate: Option<(usize, bool)> = None;
-    let mut colon = None;
-    for (token, span) in tokenize(&masked, false, config.clone()).map_while(Result::ok) {
+    let (mut expects_operand, mut starts_tag, mut keyword, mut colon) = (true, false, "", None);
+    // One for the tag, and one for each open bracket.
+    let mut levels: Vec<Option<Candidate>> = vec![None];
+    for (token, span) in tokenize(&masked, false, syntax.to_config().ok()?).map_while(Result::ok) {
         let (start, end) = (span.start_offset as usize, span.end_offset as usize);
-        let ends_iterable = in_for && depth == 0 && matches!(token, Token::Ident("if" | "recursive"));
-        if (ends_iterable || matches!(token, Token::VariableEnd | Token::BlockEnd))
-            && let Some((opening, true)) = candidate.take()
-        {
-            edits.extend([(opening, opening, "("), (start, start, ")")]);
+        let (is_outermost, fresh) = (levels.len() == 1, Some(Candidate { start: end, has_comma: false }));
+        let level = levels.last_mut()?;
+        let ends_expression = match token {
+            Token::VariableEnd | Token::BlockEnd | Token::BracketClose => true,
+            Token::Ident("if" | "recursive") => keyword == "for" && is_outermost,
+            Token::Colon => is_outermost,
+            _ => false,
+        };
+        if let Some(tuple) = level.take_if(|_| ends_expression).filter(|candidate| candidate.has_comma) {
+            edits.extend([(tuple.start, tuple.start, "("), (start, start, ")")]);
         }
         match token {
-            Token::Plus if expects_operand => edits.push((start, end, " ")),
-            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
-            Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
-            Token::VariableStart => (candidate, in_for) = (Some((end, false)), false),
-            Token::Ident(keyword) if starts_tag => in_for = keyword == "for",
-            Token::Ident("in") if in_for && candidate.is_none() => candidate = Some((end, false)),
-            Token::Comma if depth == 0 => candidate = candidate.map(|(opening, _)| (opening, true)),
+            Token::Plus if expects_operand => edits.push((start, end, " - -")),
+            Token::BracketOpen if !expects_operand => levels.push(fresh),
+            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => levels.push(None),
+            Token::ParenClose | Token::BracketClose | Token::BraceClose => drop(levels.pop()),
+            Token::VariableStart => (*level, keyword) = (fresh, ""),
+            Token::Ident(word) if starts_tag => {
+                (*level, keyword) = (fresh.filter(|_| matches!(word, "if" | "elif")), word);
+                edits.extend((word == "print").then_some((start, end, print.0.as_str())));
+            }
+            Token::Ident("in") if keyword == "for" && is_outermost && level.is_none() => *level = fresh,
+            Token::Comma => level.iter_mut().for_each(|candidate| candidate.has_comma = true),
+            Token::BlockEnd => {
+                edits.extend(colon);
+                edits.extend((keyword == "print").then_some((start, start, print.1.as_str())));
+            }
             _ => {}
         }
-        edits.extend(colon.filter(|_| matches!(token, Token::BlockEnd)));
         colon = matches!(token, Token::Colon).then_some((start, end, " "));
-        starts_tag = matches!(token, Token::BlockStart);
         expects_operand = match token {
-            Token::Ident(word) => matches!(word, "and" | "or" | "not" | "in" | "if" | "else" | "elif"),
+            Token::Ident(word) => starts_tag || matches!(word, "and" | "or" | "not" | "in" | "if" | "else"),
             Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Int128(_) | Token::Float(_) => false,
             _ => !matches!(token, Token::ParenClose | Token::BracketClose | Token::BraceClose),
         };
+        starts_tag = matches!(token, Token::BlockStart);
     }
     edits.sort_unstable();
     let mut repaired = source.to_owned();

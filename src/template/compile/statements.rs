@@ -18,6 +18,7 @@ impl Writer<'_> {
     fn statement(&mut self, statement: &Stmt<'_>) -> Result<()> {
         match statement {
             Stmt::Template(template) => self.statements(&template.children),
+            Stmt::EmitRaw(_) | Stmt::EmitExpr(_) if self.is_silent => Ok(()),
             Stmt::EmitRaw(raw) => {
                 self.write("{{ ");
                 self.quote(&self.raw_text(raw.span()));
@@ -33,7 +34,10 @@ impl Writer<'_> {
             }
             Stmt::IfCond(branch) => self.branches(branch),
             Stmt::ForLoop(each) => self.for_loop(each),
-            Stmt::WithBlock(with) => self.with_block(with),
+            Stmt::WithBlock(block) if self.is_disguised_block(block.span()) => {
+                self.block(block.span(), &block.body)
+            }
+            Stmt::WithBlock(with) => self.with_own_names(|writer| writer.with_block(with)),
             Stmt::Set(set) => {
                 // In two steps, or a macro would not see the outer `x` in `set x = x + 1`.
                 self.open(set.span(), "{% set __value = ");
@@ -44,18 +48,17 @@ impl Writer<'_> {
                 self.open(set.span(), "{% set ");
                 self.target(&set.target, "|captured")?;
                 set.filter.iter().try_for_each(|filter| self.expression(filter, ""))?;
-                self.body(&set.body, "endset")
+                let was_silent = std::mem::take(&mut self.is_silent);
+                self.body(&set.body, "endset")?;
+                self.is_silent = was_silent;
+                Ok(())
             }
             Stmt::FilterBlock(block) => {
                 self.open(block.span(), "{% filter captured");
                 self.expression(&block.filter, "")?;
                 self.body(&block.body, "endfilter")
             }
-            Stmt::Block(block) => {
-                self.open(block.span(), &format!("{{% block {}", block.name));
-                self.write(if block.required { " required" } else { "" });
-                self.body(if block.required { &[] } else { &block.body }, "endblock")
-            }
+            Stmt::Block(block) => self.block(block.span(), &block.body),
             Stmt::Macro(definition) => self.define_macro(definition, definition.name),
             Stmt::CallBlock(block) => {
                 self.write("{% with %}");
@@ -75,35 +78,41 @@ impl Writer<'_> {
             }
             Stmt::Continue(jump) => self.whole_tag(jump.span(), "{% continue %}"),
             Stmt::Break(jump) => self.whole_tag(jump.span(), "{% break %}"),
-            Stmt::AutoEscape(block) if block.enabled.as_const().is_some_and(|enabled| !enabled.is_true()) => {
-                self.statements(&block.body)
-            }
-            Stmt::AutoEscape(block) => {
-                self.open(block.span(), "");
-                Err(Error::failed("rplay does not support autoescape").with_hint("use the 'escape' filter"))
-            }
+            // Ansible's way of printing values never escapes them.
+            Stmt::AutoEscape(block) => self.statements(&block.body),
             Stmt::Include(_) => {
-                // What an included template sets stays its own.
+                // What an included template sets or changes stays its own.
                 self.write("{% with %}");
+                for name in self.assigned_names.iter().filter(|name| *name != "caller") {
+                    self.out +=
+                        &format!("{{% set __value = {name}|passed_on %}}{{% set {name} = __value %}}");
+                }
                 self.other_template(statement)?;
                 self.write("{% endwith %}");
                 Ok(())
             }
-            Stmt::Extends(_) | Stmt::Import(_) | Stmt::FromImport(_) => self.other_template(statement),
+            Stmt::Extends(_) => {
+                self.is_silent = true;
+                self.other_template(statement)
+            }
+            Stmt::Import(_) | Stmt::FromImport(_) => self.other_template(statement),
         }
     }
 
     fn branches(&mut self, first: &ast::Spanned<ast::IfCond<'_>>) -> Result<()> {
-        let (mut branch, mut keyword) = (first, "{% if ");
+        let (mut branch, mut keyword, was_silent) = (first, "{% if ", self.is_silent);
         loop {
             self.open(branch.span(), keyword);
             self.expression(&branch.expr, "|truth %}")?;
             self.statements(&branch.true_body)?;
+            self.is_silent = was_silent;
             let [Stmt::IfCond(next)] = &branch.false_body[..] else { break };
             (branch, keyword) = (next, "{% elif ");
         }
         self.write("{% else");
-        self.body(&branch.false_body, "endif")
+        self.body(&branch.false_body, "endif")?;
+        self.is_silent = was_silent;
+        Ok(())
     }
 
     /// Every value is worked out before any name is assigned.
@@ -122,23 +131,30 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn for_loop(&mut self, each: &ast::Spanned<ast::ForLoop<'_>>) -> Result<()> {
-        self.open(each.span(), "{% for ");
-        self.target(&each.target, " in ")?;
-        self.expression(&each.iter, "|iterate")?;
-        if let Some(filter) = &each.filter_expr {
-            self.write(" if ");
-            self.expression(filter, "|truth")?;
-        }
-        self.write(if each.recursive { " recursive %}" } else { " %}" });
-        self.statements(&each.body)?;
-        self.write("{% else");
-        self.body(&each.else_body, "endfor")
+    /// Runs `write` for a part of the template whose names do not outlast it.
+    pub(super) fn with_own_names(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let outer = self.local_names.clone();
+        self.local_names.get_or_insert_default();
+        write(self)?;
+        self.local_names = outer;
+        Ok(())
+    }
+
+    pub(super) fn bind(&mut self, name: &str) {
+        self.assigned_names.insert(name.to_owned());
+        self.local_names.iter_mut().for_each(|names| names.push(name.to_owned()));
+    }
+
+    fn define_macro(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, name: &str) -> Result<()> {
+        self.bind(name);
+        let outer = (std::mem::replace(&mut self.in_macro, true), std::mem::take(&mut self.is_silent));
+        self.with_own_names(|writer| writer.write_macro(definition, name))?;
+        (self.in_macro, self.is_silent) = outer;
+        Ok(())
     }
 
     /// A body that reads `varargs` or `kwargs` gets them as last parameters, which the call hook fills.
-    fn define_macro(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, name: &str) -> Result<()> {
-        self.assigned_names.insert(name.to_owned());
+    fn write_macro(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, name: &str) -> Result<()> {
         self.open(definition.span(), &format!("{{% macro {name}("));
         definition.args.iter().try_for_each(|parameter| self.target(parameter, ", "))?;
         let (end_of_parameters, places) = (self.out.len(), self.places.len());
@@ -203,10 +219,10 @@ impl Writer<'_> {
     }
 
     /// Writes what is assigned to, then `after`.
-    fn target(&mut self, target: &Expr<'_>, after: &str) -> Result<()> {
+    pub(super) fn target(&mut self, target: &Expr<'_>, after: &str) -> Result<()> {
         match target {
             Expr::Var(variable) => {
-                self.assigned_names.insert(variable.id.to_owned());
+                self.bind(variable.id);
                 self.write(usable_name(variable.id)?);
             }
             Expr::GetAttr(access) => self.target(&access.expr, &format!(".{}", access.name))?,
@@ -222,7 +238,7 @@ impl Writer<'_> {
     }
 
     /// Closes the open tag, and writes a body and its end tag.
-    fn body(&mut self, statements: &[Stmt<'_>], end: &str) -> Result<()> {
+    pub(super) fn body(&mut self, statements: &[Stmt<'_>], end: &str) -> Result<()> {
         self.write(" %}");
         self.statements(statements)?;
         self.write(&format!("{{% {end} %}}"));
@@ -235,7 +251,7 @@ impl Writer<'_> {
     }
 
     /// Starts a tag, noting where the user wrote it.
-    fn open(&mut self, span: Span, opening: &str) {
+    pub(super) fn open(&mut self, span: Span, opening: &str) {
         if let Some(file) = self.file {
             self.places.push((self.out.len(), file.position(span.start_line.into(), span.start_col.into())));
         }
@@ -244,12 +260,12 @@ impl Writer<'_> {
 
     pub(super) fn raw_text(&self, span: Span) -> String {
         // minijinja trims the newline after `{% raw %}`, and Jinja does not.
-        let follows_raw_tag = || {
-            let before = self.source.get(..span.start_offset as usize)?.strip_suffix('\n')?;
-            let tag = before.strip_suffix(&self.syntax.block_end)?.trim_end().strip_suffix("raw")?;
-            tag.trim_end().trim_end_matches(['-', '+']).strip_suffix(&self.syntax.block_start)
-        };
-        let newline = if follows_raw_tag().is_some() { "\n" } else { "" };
+        let before =
+            self.source.get(..span.start_offset as usize).and_then(|before| before.strip_suffix('\n'));
+        let follows_raw_tag = before.is_some_and(|before| {
+            self.syntax.ends_in_raw_tag(before) && !before.ends_with(&format!("-{}", self.syntax.block_end))
+        });
+        let newline = if follows_raw_tag { "\n" } else { "" };
         [newline, prepare::spelling(self.source, span)].concat().replace('\n', &self.syntax.newline_sequence)
     }
 }

@@ -75,6 +75,19 @@ impl Syntax {
                 .any(|start| text.contains(*start))
     }
 
+    /// Whether `text` ends in `{% raw %}`.
+    pub(super) fn ends_in_raw_tag(&self, text: &str) -> bool {
+        let before_tag = || {
+            let tag = text
+                .strip_suffix(&self.block_end)?
+                .trim_end_matches(['-', '+'])
+                .trim_end()
+                .strip_suffix("raw")?;
+            tag.trim_end().trim_end_matches(['-', '+']).strip_suffix(&self.block_start)
+        };
+        before_tag().is_some()
+    }
+
     /// Applies the header of `source`, if it has one, and returns the rest.
     pub(super) fn read_header<'a>(&mut self, source: &'a str) -> Result<&'a str> {
         let Some(rest) = source.strip_prefix(HEADER) else { return Ok(source) };
@@ -117,13 +130,12 @@ impl Syntax {
         Some(())
     }
 
+    /// Without line statements and line comments, which `lines` has turned into tags.
     pub(super) fn to_config(&self) -> Result<SyntaxConfig> {
         SyntaxConfig::builder()
             .block_delimiters(self.block_start.clone(), self.block_end.clone())
             .variable_delimiters(self.variable_start.clone(), self.variable_end.clone())
             .comment_delimiters(self.comment_start.clone(), self.comment_end.clone())
-            .line_statement_prefix(self.line_statement_prefix.clone())
-            .line_comment_prefix(self.line_comment_prefix.clone())
             .trim_blocks(self.trim_blocks)
             .lstrip_blocks(self.lstrip_blocks)
             .keep_trailing_newline(self.keep_trailing_newline)

@@ -3,7 +3,8 @@
 use crate::error::{Error, ErrorKind, Result};
 use crate::template::call::{Call, Function};
 use crate::template::methods::strings;
-use crate::template::python::{parse_float, parse_int, percent_format};
+use crate::template::python::unicode;
+use crate::template::python::{parse_float, parse_int, percent_format, truncate};
 use crate::template::term::{Fault, Term};
 use crate::value::Text;
 
@@ -17,36 +18,42 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("int", to_int),
     ("float", |input, call| {
         let [default] = call.bind(["default"])?;
-        Ok(input
-            .as_float()
-            .or_else(|| parse_float(input.as_str()?))
-            .map_or_else(|| default.or(0.0), Term::Float))
+        Ok(number_in(input)?.map_or_else(|| default.or(0.0), Term::Float))
     }),
     ("string", |input, call| call.bare(input.text()?)),
-    ("safe", |input, call| call.bare(input.text()?)),
+    ("safe", |input, call| call.bare(Term::markup(&input.text()?))),
     ("attr", |input, call| {
         let name = call.only("name")?;
         Ok(input.python_attribute(name.string()?).unwrap_or_else(|| {
             Fault::Member { path: Text::default(), holder: input.clone(), key: name.clone() }.into()
         }))
     }),
-    ("lower", |input, call| call.bare(input.text()?.to_lowercase())),
-    ("upper", |input, call| call.bare(input.text()?.to_uppercase())),
-    ("capitalize", |input, call| call.bare(strings::capitalize(&input.text()?))),
+    ("lower", |input, call| call.bare(Term::from(input.text()?.to_lowercase()).made_from(input))),
+    ("upper", |input, call| call.bare(Term::from(input.text()?.to_uppercase()).made_from(input))),
+    ("capitalize", |input, call| call.bare(Term::from(strings::capitalize(&input.text()?)).made_from(input))),
     ("title", |input, call| {
-        let starts_word = |previous: char| previous.is_whitespace() || "-({[<".contains(previous);
-        call.bare(strings::recase(&input.text()?, |previous, _| previous.is_none_or(starts_word)))
+        let is_gap = |symbol: char| unicode::is_space(symbol) || "-({[<".contains(symbol);
+        let title = |word: &str| {
+            let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+            first.to_uppercase() + &rest.to_lowercase()
+        };
+        call.bare(input.text()?.split_inclusive(is_gap).map(title).collect::<String>())
     }),
-    ("trim", strings::strip),
+    ("trim", |input, call| Ok(strings::strip(input, call)?.made_from(input))),
     ("split", strings::split),
     ("replace", |input, call| {
         let [old, new, count] = call.bind(["old", "new", "count"])?;
-        strings::replace(&input.text()?, &old.required()?.text()?, &new.required()?.text()?, count.limit()?)
+        strings::replace(
+            &input.text()?,
+            &old.required()?.text()?,
+            &new.required()?.text()?,
+            count.nullable().limit()?,
+        )
     }),
     ("format", format),
     ("indent", indent),
     ("quote", |input, call| {
-        let word = if input.is_none() { Text::default() } else { input.text()? };
+        let word = if input.is_none() { Text::default() } else { input.decoded()? };
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
         let needs_quotes = word.is_empty() || !word.bytes().all(is_plain);
         call.bare(if needs_quotes { format!("'{}'", word.replace('\'', "'\"'\"'")).into() } else { word })
@@ -55,6 +62,9 @@ pub const FILTERS: &[(&str, Function)] = &[
 
 fn default(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [fallback, also_if_false] = call.bind(["default_value", "boolean"])?;
+    if !call.context.is_compat() && !matches!(also_if_false.or(false), Term::Bool(_)) {
+        return Err(also_if_false.required()?.mismatch("a boolean").context("'boolean'"));
+    }
     let is_absent = input.is_undefined() || (also_if_false.flag(false)? && !input.is_true()?);
     Ok(if is_absent { fallback.or("") } else { input.clone() })
 }
@@ -85,6 +95,10 @@ fn to_bool(input: &Term, call: &Call<'_>) -> Result<Term> {
     } else {
         Text::default()
     };
+    if matches!(input, Term::List(_) | Term::Dict(_)) {
+        // Ansible quotes the value in a warning, and so meets whatever is undefined in it.
+        input.repr()?;
+    }
     call.bare(match spelt.to_lowercase().as_str() {
         "yes" | "on" | "true" | "1" => true,
         "no" | "off" | "false" | "0" => false,
@@ -92,17 +106,25 @@ fn to_bool(input: &Term, call: &Call<'_>) -> Result<Term> {
     })
 }
 
+/// Python's `float()`.
+fn number_in(input: &Term) -> Result<Option<f64>> {
+    Ok(match input {
+        Term::Blank => return Err(input.mismatch("a number")),
+        Term::Str(_) | Term::Bytes(_) => parse_float(&input.decoded()?),
+        _ => input.as_float(),
+    })
+}
+
 fn to_int(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [default, base] = call.bind(["default", "base"])?;
-    let base = u32::try_from(base.size_or(10)?).unwrap_or(u32::MAX);
-    if let Some(number) = input.as_int().or_else(|| parse_int(input.as_str()?, base)) {
+    let base = base.or(10).as_int().and_then(|base| u32::try_from(base).ok());
+    if let Some(number) = input.as_int().or_else(|| parse_int(input.as_str()?, base?)) {
         return Ok(number.into());
     }
-    match input.as_float().or_else(|| parse_float(input.as_str()?)).filter(|number| number.is_finite()) {
-        Some(number) if number.abs() < i128::MAX as f64 => Ok(Term::Int(number as i128)),
-        Some(_) => Err(Error::failed("the number does not fit a 128-bit integer")),
-        None => Ok(default.or(0)),
-    }
+    let is_usable = |number: &f64| number.is_finite() || (number.is_infinite() && input.as_float().is_some());
+    number_in(input)?
+        .filter(is_usable)
+        .map_or_else(|| Ok(default.or(0)), |number| truncate(number).map(Term::Int))
 }
 
 fn format(input: &Term, call: &Call<'_>) -> Result<Term> {
@@ -111,7 +133,7 @@ fn format(input: &Term, call: &Call<'_>) -> Result<Term> {
         ([], named) => Term::record(named.iter().map(|(name, value)| (name.as_str(), value.clone()))),
         _ => return Err(Error::failed("give either positional or named values, not both")),
     };
-    percent_format(&input.text()?, &values).map(Term::from)
+    percent_format(input, &values)
 }
 
 fn indent(input: &Term, call: &Call<'_>) -> Result<Term> {
@@ -126,5 +148,5 @@ fn indent(input: &Term, call: &Call<'_>) -> Result<Term> {
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
         parts.extend([if index == 0 { "" } else { "\n" }, if is_indented { &margin } else { "" }, line]);
     }
-    strings::join_parts(&parts, "")
+    Ok(strings::join_parts(&parts, "")?.made_from(input))
 }

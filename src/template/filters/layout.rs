@@ -1,19 +1,29 @@
 //! Filters that lay text out.
 
+use std::collections::VecDeque;
+
 use crate::error::{Error, Result};
 use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::limits;
 use crate::template::methods::strings;
-use crate::template::term::Term;
+use crate::template::python::unicode;
+use crate::template::term::{Operator, Term};
+
+const CHUNK: &str = r"[\t-\r ]+|[^\t-\r ]+";
+/// A word also ends after a hyphen between letters, and around a dash of two hyphens.
+const HYPHENATED_CHUNK: &str = r#"(?x) [\t-\r\ ]+ | (?<=[\w!"'&.,?]) --+ (?=\w)
+    | [^\t-\r\ ]+? (?: (?![^\t-\r\ ]) | (?<=[\w!"'&.,?]) (?=--+\w)
+        | (?: (?<=[^\d\W]{2}) | (?<=[^\d\W]-[^\d\W]) ) - (?=[^\d\W]-?[^\d\W]) )"#;
 
 pub const FILTERS: &[(&str, Function)] = &[
     ("center", |input, call| {
         let [width] = call.bind(["width"])?;
-        strings::pad(&input.text()?, width.size_or(80)?, " ", strings::centred).map(Term::from)
+        strings::pad(&input.text()?, width.size_or(80)?, " ", strings::centred)
+            .map(|text| Term::from(text).made_from(input))
     }),
     ("wordcount", |input, call| {
-        let is_gap = |symbol: char| !symbol.is_alphanumeric() && symbol != '_';
+        let is_gap = |symbol: char| !unicode::is_alphanumeric(symbol) && symbol != '_';
         call.bare(input.text()?.split(is_gap).filter(|word| !word.is_empty()).count())
     }),
     ("truncate", truncate),
@@ -25,61 +35,80 @@ pub const FILTERS: &[(&str, Function)] = &[
 
 fn truncate(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [length, cut_words, end, leeway] = call.bind(["length", "killwords", "end", "leeway"])?;
-    let (length, end) = (length.size_or(255)?, end.string_or("...")?);
-    let room = length
-        .checked_sub(end.chars().count())
-        .ok_or_else(|| Error::failed("'length' is shorter than 'end'"))?;
-    if input.length()? <= length.saturating_add(leeway.size_or(5)?) {
+    let (length, end) = (length.count_or(255)?, end.or("..."));
+    let room =
+        length.checked_sub(end.length()?).ok_or_else(|| Error::failed("'length' is shorter than 'end'"))?;
+    if input.length()? <= length.saturating_add(leeway.nullable().count_or(5)?) {
         return Ok(input.clone());
     }
     let kept: String = input.string()?.chars().take(room).collect();
     let whole_words = kept.rsplit_once(' ').map_or(kept.as_str(), |(words, _)| words);
-    Ok([if cut_words.flag(false)? { &kept } else { whole_words }, end].concat().into())
+    Operator::Add
+        .apply(&Term::from(if cut_words.flag(false)? { &kept } else { whole_words }).made_from(input), &end)
 }
 
 fn wordwrap(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [width, cut_words, separator, at_hyphens] =
         call.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
-    let (width, cut_words) = (width.size_or(79)?, cut_words.flag(true)?);
-    if width == 0 {
-        return Err(Error::failed("'width' must be above zero"));
-    }
-    let pattern = match at_hyphens.flag(true)? {
-        true => r"\s+|\S*?(?:[^\d\W]{2}|[^\d\W]-[^\d\W])-(?=[^\d\W]-?[^\d\W])|\S+",
-        false => r"\s+|\S+",
-    };
+    let pattern = if matches!(at_hyphens.or(true), Term::Bool(true)) { HYPHENATED_CHUNK } else { CHUNK };
     let (chunks, mut wrapped) = (regex::compile(pattern, Flags::default())?, Vec::new());
     for paragraph in strings::lines(input.string()?, false) {
-        let lines =
-            fill_lines(chunks.find_all(paragraph, 0)?.iter().map(regex::Match::as_str), width, cut_words);
+        let wrap = Wrap {
+            width: width.size_or(79)?,
+            cut_words: cut_words.flag(true)?,
+            at_hyphens: at_hyphens.flag(true)?,
+        };
+        if wrap.width == 0 {
+            return Err(Error::failed("'width' must be above zero"));
+        }
+        let lines = wrap.fill(chunks.find_all(paragraph, 0)?.iter().map(regex::Match::as_str).collect());
         wrapped.extend(if lines.is_empty() { vec![String::new()] } else { lines });
     }
-    strings::join_parts(&wrapped.iter().map(String::as_str).collect::<Vec<_>>(), separator.string_or("\n")?)
+    let separator = separator.optional_string()?.unwrap_or("\n");
+    strings::join_parts(&wrapped.iter().map(String::as_str).collect::<Vec<_>>(), separator)
 }
 
-/// Packs words and the gaps between them into lines, dropping the gaps at each break.
-fn fill_lines<'a>(chunks: impl Iterator<Item = &'a str>, width: usize, cut_words: bool) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::<String>::new(), String::new());
-    for mut chunk in chunks {
-        while !(chunk.is_empty() || (line.is_empty() && !lines.is_empty() && chunk.trim().is_empty())) {
-            let (room, size) = (width.saturating_sub(line.chars().count()), chunk.chars().count());
-            if size <= room || (line.is_empty() && !cut_words) {
-                line.push_str(chunk);
-                break;
+struct Wrap {
+    width: usize,
+    cut_words: bool,
+    at_hyphens: bool,
+}
+
+impl Wrap {
+    /// Packs words and the gaps between them into lines, dropping a gap on each side of a break.
+    fn fill(&self, mut chunks: VecDeque<&str>) -> Vec<String> {
+        let is_gap = |chunk: &mut &str| chunk.chars().all(unicode::is_space);
+        let mut lines = Vec::new();
+        while !chunks.is_empty() {
+            chunks.pop_front_if(|chunk| !lines.is_empty() && is_gap(chunk));
+            let (mut line, mut room) = (Vec::new(), self.width);
+            while let Some(chunk) = chunks.pop_front_if(|chunk| chunk.chars().count() <= room) {
+                room -= chunk.chars().count();
+                line.push(chunk);
             }
-            let cut = if size > width && cut_words {
-                chunk.char_indices().nth(room).map_or(0, |(at, _)| at)
-            } else {
-                0
-            };
-            line.push_str(&chunk[..cut]);
-            chunk = &chunk[cut..];
-            lines.extend(Some(line.trim_end().to_owned()).filter(|line| !line.is_empty()));
-            line.clear();
+            match chunks.front_mut().filter(|chunk| chunk.chars().count() > self.width) {
+                Some(long) if self.cut_words => {
+                    let (head, tail) = long.split_at(self.cut(long, room));
+                    line.push(head);
+                    *long = tail;
+                }
+                Some(_) if line.is_empty() => line.extend(chunks.pop_front()),
+                _ => {}
+            }
+            line.pop_if(is_gap);
+            lines.extend((!line.is_empty()).then(|| line.concat()));
         }
+        lines
     }
-    lines.extend(Some(line.trim_end().to_owned()).filter(|line| !line.is_empty()));
-    lines
+
+    /// Where to cut a word that is longer than `room`.
+    fn cut(&self, word: &str, room: usize) -> usize {
+        let fitting = &word[..word.char_indices().nth(room).map_or(word.len(), |(at, _)| at)];
+        let hyphen = fitting
+            .rfind('-')
+            .filter(|at| self.at_hyphens && fitting[..*at].contains(|symbol| symbol != '-'));
+        hyphen.map_or(fitting.len(), |at| at + 1)
+    }
 }
 
 fn comment(input: &Term, call: &Call<'_>) -> Result<Term> {

@@ -1,22 +1,19 @@
 //! Filters that measure, reshape and combine lists.
 
-use std::collections::HashSet;
-
 use crate::error::{Error, Result};
 use crate::template::call::{Call, Function};
 use crate::template::limits;
 use crate::template::methods::strings;
 use crate::template::term::{Operator, Term};
-use crate::value::Value;
 
 pub const FILTERS: &[(&str, Function)] = &[
     ("length", |input, call| call.bare(input.length()?)),
     ("count", |input, call| call.bare(input.length()?)),
     ("list", |input, call| call.bare(input.items()?)),
-    ("first", |input, call| call.bare(end(input, 0)?)),
+    ("first", |input, call| call.bare(end(&plain(input), 0)?)),
     ("last", |input, call| call.bare(end(input, -1)?)),
     ("reverse", |input, call| match input {
-        Term::Str(text) => call.bare(text.chars().rev().collect::<String>()),
+        Term::Str(text) => call.bare(Term::from(text.chars().rev().collect::<String>()).made_from(input)),
         _ => call.bare(Term::from_iter(input.items()?.into_iter().rev())),
     }),
     ("join", |input, call| {
@@ -34,18 +31,18 @@ pub const FILTERS: &[(&str, Function)] = &[
         let add = |total: Term, item: &Term| {
             Operator::Add.apply(&total, &item.follow(&attribute.or(Term::None), None))
         };
+        if matches!(start.term, Some(Term::Str(_) | Term::Bytes(_))) {
+            return Err(Error::failed("text cannot be summed").with_hint("use the 'join' filter"));
+        }
         input.items()?.iter().try_fold(start.or(0), add)
     }),
     ("flatten", |input, call| {
         let [levels, skip_nulls] = call.bind(["levels", "skip_nulls"])?;
-        flatten(input.items()?, levels.size_or(usize::MAX)?, skip_nulls.flag(true)?).map(Term::from)
+        flatten(input.items()?, levels.nullable().size_or(usize::MAX)?, skip_nulls.flag(true)?)
+            .map(Term::from)
     }),
     ("batch", batch),
     ("slice", slice),
-    ("union", |input, call| set_operation(input, call, |_, _| true)),
-    ("intersect", |input, call| set_operation(input, call, |left, right| left && right)),
-    ("difference", |input, call| set_operation(input, call, |left, right| left && !right)),
-    ("symmetric_difference", |input, call| set_operation(input, call, |left, right| left != right)),
     ("zip", |input, call| {
         let ([strict], columns) = (call.options(["strict"])?, columns(input, call)?);
         let shortest = columns.iter().map(Vec::len).min().unwrap_or(0);
@@ -60,20 +57,25 @@ pub const FILTERS: &[(&str, Function)] = &[
     }),
     ("product", |input, call| {
         let ([repeat], columns) = (call.options(["repeat"])?, columns(input, call)?);
-        let count = limits::check_items(columns.len().saturating_mul(repeat.size_or(1)?))?;
+        let count = limits::check_items(columns.len().saturating_mul(repeat.count_or(1)?))?;
         Ok(product(columns.iter().cycle().take(count))?.into_iter().map(Term::tuple).collect())
     }),
     ("permutations", |input, call| {
         let ([size], items) = (call.bind(["r"])?, input.items()?);
-        choose(&items, size.size_or(items.len())?, |chosen, next, _| !chosen.contains(&next))
+        choose(&items, size.nullable().count_or(items.len())?, |chosen, next, _| !chosen.contains(&next))
     }),
     ("combinations", |input, call| {
         let [size] = call.bind(["r"])?;
-        choose(&input.items()?, size.size()?, |chosen, next, has_room| {
+        choose(&input.items()?, size.required().and(size.count_or(0))?, |chosen, next, has_room| {
             has_room && chosen.last().is_none_or(|last| next > *last)
         })
     }),
 ];
+
+/// Going through markup gives plain characters.
+fn plain(input: &Term) -> Term {
+    input.as_str().filter(|_| input.is_markup()).map_or_else(|| input.clone(), Term::from)
+}
 
 /// The first or last item. Only that one is templated.
 fn end(input: &Term, index: i128) -> Result<Term> {
@@ -102,17 +104,27 @@ pub fn flatten(items: Vec<Term>, levels: usize, skip_nulls: bool) -> Result<Vec<
 
 fn batch(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [size, fill] = call.bind(["linecount", "fill_with"])?;
-    let size = limits::check_items(size.size()?.max(1))?;
+    let items = input.items()?;
+    let size = match size.int()? {
+        _ if items.is_empty() => return Ok(items.into()),
+        0 => return Ok([Vec::new(), items].into_iter().collect()),
+        ..0 => items.len(),
+        _ => limits::check_items(size.size()?)?,
+    };
     let fill_up = |chunk: &[Term]| {
         let filling = fill.given().into_iter().cycle().take(size - chunk.len());
         Term::from_iter(chunk.iter().chain(filling).cloned())
     };
-    Ok(input.items()?.chunks(size).map(fill_up).collect())
+    Ok(items.chunks(size).map(fill_up).collect())
 }
 
 fn slice(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [count, fill] = call.bind(["slices", "fill_with"])?;
-    let (items, count) = (input.items()?, limits::check_items(count.size()?)?);
+    let items = input.items()?;
+    if count.int()? < 0 {
+        return Ok(Vec::new().into());
+    }
+    let count = limits::check_items(count.size()?)?;
     let size =
         items.len().checked_div(count).ok_or_else(|| Error::failed("there must be at least one slice"))?;
     let longer = items.len() % count;
@@ -122,26 +134,6 @@ fn slice(input: &Term, call: &Call<'_>) -> Result<Term> {
         Term::from_iter(items.by_ref().take(size + usize::from(index < longer)).chain(filling))
     };
     Ok((0..count).map(column).collect())
-}
-
-/// What makes an item the same as another in a set.
-pub fn identity(item: &Term) -> Result<Option<Value>> {
-    if matches!(item, Term::Blank) { Ok(None) } else { item.finish() }
-}
-
-/// Keeps each distinct item, in order of first appearance, for which `keep(in left, in right)` holds.
-fn set_operation(input: &Term, call: &Call<'_>, keep: fn(bool, bool) -> bool) -> Result<Term> {
-    let (left, right) = (input.items()?, call.only("b")?.items()?);
-    let members = |items: &[Term]| items.iter().map(identity).collect::<Result<HashSet<_>>>();
-    let (in_left, in_right, mut seen, mut kept) =
-        (members(&left)?, members(&right)?, HashSet::new(), Vec::new());
-    for item in left.into_iter().chain(right) {
-        let key = identity(&item)?;
-        if keep(in_left.contains(&key), in_right.contains(&key)) && seen.insert(key) {
-            kept.push(item);
-        }
-    }
-    Ok(kept.into())
 }
 
 fn columns(input: &Term, call: &Call<'_>) -> Result<Vec<Vec<Term>>> {

@@ -15,13 +15,13 @@ pub const FILTERS: &[(&str, Function)] = &[
         let (case_sensitive, side) =
             (case_sensitive.flag(false)?, Term::from(by.choice(&["key", "value"])? == "value"));
         let key = |pair: &Term| fold_case(pair.follow(&side, None), case_sensitive);
-        sort_by_key(pairs(input)?, reverse.flag(false)?, key).map(Term::from)
+        sort_by_key(pairs(input)?, reverse.int_or(0)? != 0, key).map(Term::from)
     }),
     ("dict2items", |input, call| {
         let [key_name, value_name] = call.bind(["key_name", "value_name"])?;
         let (key_name, value_name) = (key_name.or("key").to_key()?, value_name.or("value").to_key()?);
         let item =
-            |(key, value)| Entries::from([(key_name.clone(), Term::data(&key)), (value_name.clone(), value)]);
+            |(key, value)| Entries::from([(key_name.clone(), Term::key(&key)), (value_name.clone(), value)]);
         Ok(input.dict()?.entries()?.into_iter().map(item).collect())
     }),
     ("items2dict", |input, call| {
@@ -50,7 +50,7 @@ fn pairs(input: &Term) -> Result<Vec<Term>> {
         .dict()?
         .entries()?
         .into_iter()
-        .map(|(key, value)| Term::tuple(vec![Term::data(&key), value]))
+        .map(|(key, value)| Term::tuple(vec![Term::key(&key), value]))
         .collect())
 }
 
@@ -144,7 +144,7 @@ fn rekey_on_member(input: &Term, call: &Call<'_>) -> Result<Term> {
     let (refuse_duplicates, mut rekeyed) =
         (duplicates.choice(&["error", "overwrite"])? == "error", Entries::new());
     for record in records(input)? {
-        let key = member(&record, key.required()?)?.to_key()?;
+        let key = record.dict().and(member(&record, key.required()?))?.to_key()?;
         if rekeyed.insert(key.clone(), record).is_some() && refuse_duplicates {
             return Err(Error::failed(format!("two items have the key {}", key.repr())));
         }

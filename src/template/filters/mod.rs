@@ -4,6 +4,7 @@ mod digests;
 mod general;
 mod json_query;
 mod layout;
+mod links;
 mod lists;
 mod mappings;
 mod numbers;
@@ -11,11 +12,13 @@ mod paths;
 mod patterns;
 mod selection;
 mod serial;
+mod sets;
 mod times;
 mod web;
 
-pub use lists::{flatten, identity, product};
+pub use lists::{flatten, product};
 pub use patterns::compile as compile_pattern;
+pub use sets::identity;
 
 use super::call::Function;
 use super::network;
@@ -28,6 +31,7 @@ pub const COLLECTIONS: &[Collection<Function>] = &[
             digests::FILTERS,
             general::FILTERS,
             layout::FILTERS,
+            &[("urlize", links::urlize)],
             lists::FILTERS,
             mappings::FILTERS,
             numbers::FILTERS,
@@ -35,6 +39,7 @@ pub const COLLECTIONS: &[Collection<Function>] = &[
             patterns::FILTERS,
             selection::FILTERS,
             serial::FILTERS,
+            sets::FILTERS,
             times::FILTERS,
             web::FILTERS,
         ],

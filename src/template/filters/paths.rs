@@ -15,7 +15,10 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("expandvars", expand_variables),
     ("relpath", |path, call| {
         let [start] = call.bind(["start"])?;
-        Ok(paths::relative(path.string()?, start.string_or(".")?).into())
+        if path.string()?.is_empty() {
+            return Err(Error::failed("the path is empty"));
+        }
+        Ok(paths::relative(path.string()?, start.optional_string()?.unwrap_or(".")).into())
     }),
     ("splitext", |path, call| {
         let path = path.string()?;
@@ -55,10 +58,13 @@ fn non_empty(paths: &Term) -> Result<Vec<Term>> {
 fn split_drive(path: &str) -> (&str, &str) {
     path.split_at(match path.as_bytes() {
         [b'/' | b'\\', b'/' | b'\\', ..] => {
-            path.match_indices(['/', '\\']).nth(3).map_or(path.len(), |(at, _)| at)
+            let is_long_form =
+                path.get(2..8).is_some_and(|start| start.replace('/', "\\").eq_ignore_ascii_case(r"?\UNC\"));
+            path.match_indices(['/', '\\'])
+                .nth(if is_long_form { 5 } else { 3 })
+                .map_or(path.len(), |(at, _)| at)
         }
-        [_, b':', ..] => 2,
-        _ => 0,
+        _ => path.char_indices().nth(1).filter(|(_, second)| *second == ':').map_or(0, |(at, _)| at + 1),
     })
 }
 

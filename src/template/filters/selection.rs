@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::lists::identity;
+use super::sets::identity;
 use crate::error::{Error, Result};
 use crate::template::call::{Argument, Call, Function};
 use crate::template::plugins;
@@ -84,7 +84,7 @@ fn sort(input: &Term, call: &Call<'_>) -> Result<Term> {
     let key = |item: &Term| {
         attributes.iter().map(|name| fold_case(item.follow(name, None), case_sensitive)).collect()
     };
-    sort_by_key(input.items()?, reverse.flag(false)?, key).map(Term::from)
+    sort_by_key(input.items()?, reverse.int_or(0)? != 0, key).map(Term::from)
 }
 
 fn extreme(input: &Term, call: &Call<'_>, beats: Comparison) -> Result<Term> {
@@ -101,9 +101,19 @@ fn extreme(input: &Term, call: &Call<'_>, beats: Comparison) -> Result<Term> {
 
 fn unique(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [case_sensitive, attribute] = call.bind(["case_sensitive", "attribute"])?;
+    let items = input.items()?;
+    let mut keys =
+        items.iter().map(|item| key_of(item, &attribute, &case_sensitive)).collect::<Result<Vec<_>>>()?;
+    // Where Python cannot make a set, Ansible compares the items as they are.
+    if let Some(misfit) = keys.iter().find(|key| !key.is_hashable()) {
+        if attribute.flag(false)? || matches!(case_sensitive.term, Some(Term::Bool(false))) {
+            misfit.to_key()?;
+        }
+        keys.clone_from(&items);
+    }
     let (mut seen, mut kept) = (HashSet::new(), Vec::new());
-    for item in input.items()? {
-        if seen.insert(identity(&key_of(&item, &attribute, &case_sensitive)?)?) {
+    for (item, key) in items.into_iter().zip(keys) {
+        if seen.insert(identity(&key)?) {
             kept.push(item);
         }
     }
@@ -124,7 +134,7 @@ fn groupby(input: &Term, call: &Call<'_>) -> Result<Term> {
         }
     }
     let group = |(_, label, members): (_, _, Vec<Term>)| {
-        Term::List(List::new(ListKind::Group, vec![label, members.into()]))
+        Term::List(List::new(ListKind::Named(&["grouper", "list"]), vec![label, members.into()]))
     };
     Ok(groups.into_iter().map(group).collect())
 }

@@ -3,12 +3,10 @@
 use super::Lookup;
 use crate::error::{Error, Result};
 use crate::template::call::Call;
-use crate::template::filters::{flatten, product};
+use crate::template::filters::product;
+use crate::template::limits;
 use crate::template::python::Random;
 use crate::template::term::Term;
-
-const NESTED: Lookup =
-    |call| product(columns(call)?.iter())?.iter().map(|row| spread(row).map(Term::from)).collect();
 
 pub const LOOKUPS: &[(&str, Lookup)] = &[
     ("list", |call| Ok(terms(call)?.to_vec())),
@@ -22,12 +20,12 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
         for term in terms(call)? {
             let entries = term.dict()?.entries()?.into_iter();
             items.extend(
-                entries.map(|(key, value)| Term::record([("key", Term::data(&key)), ("value", value)])),
+                entries.map(|(key, value)| Term::record([("key", Term::key(&key)), ("value", value)])),
             );
         }
         Ok(items)
     }),
-    ("nested", NESTED),
+    ("nested", nested),
     ("together", |call| {
         let columns = columns(call)?;
         let row = |index| {
@@ -44,8 +42,18 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
     }),
 ];
 
-pub const COMMUNITY_LOOKUPS: &[(&str, Lookup)] =
-    &[("flattened", |call| flatten(terms(call)?.to_vec(), usize::MAX, false)), ("cartesian", NESTED)];
+pub const COMMUNITY_LOOKUPS: &[(&str, Lookup)] = &[
+    ("flattened", |call| flattened(terms(call)?)),
+    ("cartesian", |call| {
+        let listed = |term: &Term| match term {
+            Term::Str(text) => vec![Term::from(text.trim())].into(),
+            Term::List(_) | Term::Dict(_) | Term::Range(_) => term.clone(),
+            _ => vec![term.clone()].into(),
+        };
+        let columns = columns(&Call::new(call.context, terms(call)?.iter().map(listed).collect()))?;
+        product(columns.iter())?.iter().map(|row| spread(row).map(Term::from)).collect()
+    }),
+];
 
 /// The terms of a lookup that has no options.
 pub fn terms<'a>(call: &'a Call<'_>) -> Result<&'a [Term]> {
@@ -54,7 +62,44 @@ pub fn terms<'a>(call: &'a Call<'_>) -> Result<&'a [Term]> {
 
 /// Replaces each list among `terms` with its items.
 fn spread(terms: &[Term]) -> Result<Vec<Term>> {
-    flatten(terms.to_vec(), 1, false)
+    let mut items = Vec::new();
+    for term in terms {
+        items.extend(if matches!(term.check()?, Term::List(_)) { term.items()? } else { vec![term.clone()] });
+    }
+    Ok(items)
+}
+
+/// Each further list flattens the rows by one more level, and so does the end.
+fn nested(call: &Call<'_>) -> Result<Vec<Term>> {
+    let mut columns = columns(call)?.into_iter();
+    let mut rows = columns.next().unwrap_or_default();
+    for column in columns {
+        rows = product([rows, column].iter())?
+            .iter()
+            .map(|pair| spread(pair).map(Term::from))
+            .collect::<Result<_>>()?;
+    }
+    rows.iter().map(|row| spread(&row.items()?).map(Term::from)).collect()
+}
+
+/// A list ends at the text `None` or `null`.
+fn flattened(terms: &[Term]) -> Result<Vec<Term>> {
+    let _level = limits::descend()?;
+    let mut flat = Vec::new();
+    for term in terms {
+        let mut term = term.clone();
+        while term.type_name() == "list" && term.length()? == 1 {
+            limits::spend(1)?;
+            term = term.items()?.remove(0);
+        }
+        match term.as_str() {
+            Some("None" | "null") => break,
+            Some(text) if text.trim() != text => flat.extend(flattened(&[text.trim().into()])?),
+            _ if term.type_name() == "list" => flat.extend(flattened(&term.items()?)?),
+            _ => flat.push(term),
+        }
+    }
+    Ok(flat)
 }
 
 fn columns(call: &Call<'_>) -> Result<Vec<Vec<Term>>> {

@@ -33,7 +33,11 @@ fn expand_shorthand(term: &str) -> Option<String> {
     let (numbers, format) = term.split_once(':').unwrap_or((term, "%d"));
     let (bounds, stride) = numbers.split_once('/').unwrap_or((numbers, "1"));
     let (start, end) = bounds.split_once('-').unwrap_or(("1", bounds));
-    let [start, end, stride] = [parse_int(start, 0)?, parse_int(end, 0)?, parse_int(stride, 0)?];
+    let number = |digits| parse_int(digits, 0).or_else(|| parse_int(digits, 10));
+    if numbers.contains([' ', '_', '+']) || end.contains('-') || stride.contains('-') {
+        return None;
+    }
+    let [start, end, stride] = [number(start)?, number(end)?, number(stride)?];
     Some(format!("start={start} end={end} stride={stride} format='{format}'"))
 }
 
@@ -44,16 +48,25 @@ fn generate(call: &Call<'_>) -> Result<Vec<Term>> {
         argument.number()?.map(small).transpose()
     };
     let (start, step) = (number(&start)?.unwrap_or(1), number(&stride)?.unwrap_or(1));
-    let stop = match (number(&end)?, number(&count)?) {
-        (Some(end), None) if (step > 0 && end < start) || (step < 0 && end > start) => {
-            return Err(Error::failed("the stride leads away from the end")
-                .with_hint("a negative stride counts down"));
-        }
-        (Some(end), None) => end.saturating_add(step.signum()),
-        (None, Some(count)) => start.saturating_add(count.saturating_mul(step)),
+    let end = match (number(&end)?, number(&count)?) {
+        (Some(end), None) => end,
+        (None, Some(0)) => return Ok(Vec::new()),
+        // Ansible stops one short in either direction, so that counting down gives more than `count`.
+        (None, Some(count)) => start.saturating_add(count.saturating_mul(step)).saturating_sub(1),
         _ => return Err(Error::failed("give either 'end' or 'count'")),
     };
-    let (numbers, format) =
-        (if step == 0 { Vec::new() } else { Range { start, stop, step }.items()? }, format.string_or("%d")?);
-    numbers.iter().map(|number| percent_format(format, number).map(Term::from)).collect()
+    if (step > 0 && end < start) || (step < 0 && end > start) {
+        return Err(
+            Error::failed("the stride leads away from the end").with_hint("a negative stride counts down")
+        );
+    }
+    if step == 0 {
+        return Ok(Vec::new());
+    }
+    let format = format.string_or("%d")?;
+    if format.matches('%').count() != 1 {
+        return Err(Error::failed("'format' must hold exactly one %"));
+    }
+    let numbers = Range { start, stop: end.saturating_add(step.signum()), step }.items()?;
+    numbers.iter().map(|number| percent_format(&format.into(), number)).collect()
 }

@@ -20,11 +20,18 @@ type Section = IndexMap<String, Option<String>>;
 fn each_key(call: &Call<'_>, find: fn(&str, &Call<'_>) -> Result<Vec<Term>>) -> Result<Vec<Term>> {
     let mut found = Vec::new();
     for term in &call.positional {
-        let (key, call) = with_inline_options(term, call)?;
-        if key.is_empty() {
+        let has_options = term.string()?.contains('=');
+        let (key, call) = if has_options {
+            with_inline_options(term, call)?
+        } else {
+            (term.string()?.to_owned(), call.skip(usize::MAX))
+        };
+        if key.is_empty() && has_options {
             return Err(Error::failed("the key to look up is missing"));
         }
-        found.extend(find(&key, &call)?.into_iter().filter(|value| !value.is_none()));
+        for value in find(&key, &call)?.into_iter().filter(|value| !value.is_none()) {
+            found.extend(if value.type_name() == "list" { value.items()? } else { vec![value] });
+        }
     }
     Ok(found)
 }
@@ -167,9 +174,13 @@ fn csv(key: &str, call: &Call<'_>) -> Result<Vec<Term>> {
     let cell = |row: &Term, column: i128| {
         row.element(&column.into()).ok_or_else(|| Error::failed(format!("a row has no column {column}")))
     };
+    let (column, key_column) = (column.number()?.unwrap_or(1), key_column.number()?.unwrap_or(0));
+    if key.is_empty() {
+        return Err(Error::failed("the key to look up is missing"));
+    }
     for row in parse_csv(&read(call, file.string_or("ansible.csv")?, &encoding)?, delimiter) {
-        if cell(&row, key_column.number()?.unwrap_or(0))?.as_str() == Some(key) {
-            return Ok(vec![cell(&row, column.number()?.unwrap_or(1))?]);
+        if cell(&row, key_column)?.as_str() == Some(key) {
+            return Ok(vec![cell(&row, column)?]);
         }
     }
     Ok(vec![default.or(Term::None)])

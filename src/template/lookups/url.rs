@@ -10,8 +10,23 @@ use crate::template::call::Call;
 use crate::template::python::parse_float;
 use crate::template::term::Term;
 
+/// The options that a variable or the environment can set, with the endings of those names.
+const SETTINGS: [(&str, &str); 10] = [
+    ("force", "force"),
+    ("timeout", "timeout"),
+    ("http_agent", "agent"),
+    ("force_basic_auth", "force_basic_auth"),
+    ("follow_redirects", "follow_redirects"),
+    ("ca_path", "ca_path"),
+    ("use_gssapi", "use_gssapi"),
+    ("unix_socket", "unix_socket"),
+    ("unredirected_headers", "unredir_headers"),
+    ("ciphers", "ciphers"),
+];
+
 pub fn fetch(call: &Call<'_>) -> Result<Vec<Term>> {
     let mut call = call.clone();
+    add_settings(&mut call);
     let client = client(&mut call)?;
     let [split_lines, user, password, always_log_in, headers, no_cache] =
         call.options(["split_lines", "username", "password", "force_basic_auth", "headers", "force"])?;
@@ -41,6 +56,16 @@ pub fn fetch(call: &Call<'_>) -> Result<Vec<Term>> {
         }
     }
     Ok(found)
+}
+
+/// Those that rplay lacks are added too, so that they are refused.
+fn add_settings(call: &mut Call<'_>) {
+    for (option, ending) in SETTINGS {
+        let name = format!("ansible_lookup_url_{ending}");
+        let from_environment = || std::env::var(name.to_uppercase()).ok().map(Term::from);
+        let value = call.take(option).term.or_else(|| call.context.variable(&name)).or_else(from_environment);
+        call.named.extend(value.filter(|value| !value.is_none()).map(|value| (option.to_owned(), value)));
+    }
 }
 
 fn client(call: &mut Call<'_>) -> Result<Client> {
@@ -93,7 +118,7 @@ async fn download(attempts: Vec<RequestBuilder>) -> Result<String> {
                 return Err(Error::failed(format!("the answer is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
             }
         }
-        return String::from_utf8(body).map_err(|_| Error::failed("the answer is not UTF-8 text"));
+        return Ok(files::encoding::to_text(&body));
     }
     Err(Error::failed(format!("the server answered {}", StatusCode::UNAUTHORIZED)))
 }

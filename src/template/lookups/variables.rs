@@ -37,7 +37,10 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
             let name = name.string()?.split_whitespace().next().unwrap_or_default();
             inputs::note(|| Input::Environment(name.to_owned()));
             let value = std::env::var_os(name);
-            Ok(value.map_or_else(|| default.or(""), |value| value.to_string_lossy().as_ref().into()))
+            Ok(value.map_or_else(
+                || default.or(""),
+                |value| crate::files::encoding::to_text(value.as_encoded_bytes()).into(),
+            ))
         };
         call.positional.iter().map(read).collect()
     }),

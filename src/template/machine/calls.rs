@@ -5,15 +5,19 @@ use minijinja::{State, Value};
 
 use super::hooks::Operands;
 use super::render::Render;
-use crate::error::{Error, Result};
+use super::walk::Walk;
+use crate::error::Result;
 use crate::template::call::Call;
 use crate::template::term::Term;
-use crate::template::{functions, limits, plugins};
+use crate::template::{functions, limits, methods, plugins};
 
 pub fn filter(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let render = Render::of(state)?;
-    plugins::filter(&render.context.services, operands.name(1))?
-        .apply(&operands.term(0), &arguments(&render, operands, 2)?)
+    let filter = plugins::filter(&render.context.services, operands.name(1))?;
+    // Loops often count a list while they build it, and counting needs no copy.
+    let only_counts = matches!(filter.native_name(), "length" | "count");
+    let input = if only_counts { operands.term(0) } else { operands.term(0).passed_on()? };
+    filter.apply(&input, &pass_on(arguments(&render, operands, 2)?)?)
 }
 
 pub fn test(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
@@ -22,29 +26,21 @@ pub fn test(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
         .apply(&operands.term(0), &arguments(&render, operands, 2)?)
 }
 
-/// `loop.cycle`.
-pub fn cycle(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
-    let render = Render::of(state)?;
-    let choices = arguments(&render, operands, 1)?.positional;
-    let index = (operands.term(0).int()? as usize).checked_rem(choices.len());
-    index.and_then(|index| choices.get(index).cloned()).ok_or_else(|| Error::failed("loop.cycle needs items"))
-}
-
 pub fn call(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let render = Render::of(state)?;
-    let call = arguments(&render, operands, 1)?;
+    let call = pass_on(arguments(&render, operands, 1)?)?;
     let result = match operands.term(0) {
         fault @ Term::Fault(_) => Ok(fault),
         Term::Function(bound) if bound.name == functions::NAMESPACE => namespace(state, &call),
-        // Lookups see to undefined arguments themselves, and fail at once rather than when their result is used.
-        Term::Function(bound) if functions::is_lookup(bound.name) => {
-            return (bound.function)(&bound.receiver, &call);
-        }
+        // Lookups see to undefined arguments themselves.
+        Term::Function(bound) if functions::is_lookup(bound.name) => methods::invoke(&bound, &call),
         Term::Function(bound) => match call.first_fault() {
             Some(fault) => Ok(fault.clone()),
-            None => (bound.function)(&bound.receiver, &call)
-                .map_err(|error| plugins::blame(error, "function", bound.name)),
+            None => {
+                methods::invoke(&bound, &call).map_err(|error| plugins::blame(error, "function", bound.name))
+            }
         },
+        callee if let Some(walk) = Walk::within(&callee) => return walk.recurse(state, &render, &call),
         Term::Foreign(callee) => call_macro(state, &render, &callee, call),
         other => Err(other.mismatch("a function or macro to call")),
     };
@@ -61,11 +57,19 @@ fn arguments<'a>(render: &'a Render, operands: Operands<'_>, start: usize) -> Re
             "" => call.positional.push(value),
             "*" => call.positional.extend(value.items_with_faults()?),
             "**" => {
-                let entries = value.dict()?.entries_with_faults();
-                call.named.extend(entries.into_iter().map(|(key, value)| (key.to_string(), value)));
+                for (key, value) in value.dict()?.entries_with_faults() {
+                    call.named.push((Term::key(&key).string()?.to_owned(), value));
+                }
             }
             _ => call.named.push((name.to_owned(), value)),
         }
+    }
+    Ok(call)
+}
+
+fn pass_on(mut call: Call<'_>) -> Result<Call<'_>> {
+    for argument in call.positional.iter_mut().chain(call.named.iter_mut().map(|(_, value)| value)) {
+        *argument = std::mem::take(argument).passed_on()?;
     }
     Ok(call)
 }
@@ -78,7 +82,7 @@ fn namespace(state: &mut State<'_, '_>, call: &Call<'_>) -> Result<Term> {
     made.map(Term::Foreign).map_err(|error| call.context.services.machine.explain(&error))
 }
 
-fn call_macro(
+pub fn call_macro(
     state: &mut State<'_, '_>,
     render: &Render,
     callee: &Value,

@@ -5,6 +5,7 @@ use minijinja::{Environment, State, Value};
 use super::boxed::{carry, text};
 use super::calls;
 use super::render::Render;
+use super::walk::{self, Walk};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Input};
 use crate::template::compile::{Body, Mode};
@@ -38,7 +39,10 @@ impl<'a> Operands<'a> {
 }
 
 const HOOKS: &[(&str, Hook)] = &[
-    ("attribute", |_, operands| Ok(operands.term(0).attribute(&operands.text(1), &operands.text(2)))),
+    ("attribute", |state, operands| match operands.term(0) {
+        holder if let Some(walk) = Walk::within(&holder) => walk.attribute(state, operands.name(1)),
+        holder => Ok(holder.attribute(&operands.text(1), &operands.text(2))),
+    }),
     ("item", item),
     ("slice", |_, operands| {
         term::slice(&operands.term(0), &operands.term(1), &operands.term(2), &operands.term(3))
@@ -50,8 +54,8 @@ const HOOKS: &[(&str, Hook)] = &[
     ("falsity", |_, operands| Ok((!operands.term(0).is_true()?).into())),
     ("defined", |_, operands| operands.term(0).checked()),
     // Reading minijinja's list makes a new one of ours, so that a literal is never shared between runs.
-    ("list", |_, operands| Ok(operands.term(0))),
-    ("tuple", |_, operands| Ok(Term::tuple(operands.term(0).items_with_faults()?))),
+    ("list", |_, operands| Ok(operands.term(0).literal_if(true))),
+    ("tuple", |_, operands| Ok(Term::tuple(operands.term(0).items_with_faults()?).literal_if(true))),
     ("dict", dict),
     ("blank", |state, _| Ok(if Render::of(state)?.context.is_compat() { "".into() } else { Term::Blank })),
     ("missing", |_, operands| {
@@ -61,13 +65,19 @@ const HOOKS: &[(&str, Hook)] = &[
     ("hidden", hidden),
     ("embedded", |state, operands| Ok(Render::of(state)?.context.render(&operands.text(0)))),
     ("captured", |state, operands| Ok(Render::of(state)?.assemble(operands.name(0))?.value)),
-    ("iterate", iterate),
-    ("repr", |_, operands| Ok(Term::Foreign(operands.term(0).repr()?.into()))),
+    ("passed_on", |_, operands| operands.term(0).passed_on()),
+    ("variable", |state, operands| {
+        Ok(super::render::read_name(&Render::of(state)?.context, operands.name(0)))
+    }),
+    ("walk", walk::start),
+    ("turns", |_, _| Ok(Term::Foreign(Value::make_iterable(|| std::iter::repeat(()))))),
+    ("advance", |state, operands| Walk::of(&operands.term(0))?.advance(state).map(Term::from)),
+    ("current", |_, operands| Ok(Walk::of(&operands.term(0))?.current().into())),
+    ("never_ran", |_, operands| Ok(Walk::of(&operands.term(0))?.current().is_none().into())),
     ("template", template),
     ("filter", calls::filter),
     ("test", calls::test),
     ("call", calls::call),
-    ("cycle", calls::cycle),
 ];
 
 pub fn install(environment: &mut Environment<'static>) {
@@ -78,9 +88,10 @@ pub fn install(environment: &mut Environment<'static>) {
     }
 }
 
-fn item(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
+fn item(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     match operands.term(0) {
         fault @ Term::Fault(_) => Ok(fault),
+        holder if let Some(walk) = Walk::within(&holder) => walk.attribute(state, operands.name(1)),
         holder => Ok(holder.item(operands.term(1).check()?, &operands.text(2))),
     }
 }
@@ -100,18 +111,12 @@ fn compare(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
 fn dict(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let flat = operands.term(0).items_with_faults()?;
     let entries = flat.as_chunks().0.iter().map(|[key, value]| Ok((key.to_key()?, value.clone())));
-    entries.collect::<Result<Entries>>().map(Term::from)
+    Ok(Term::from(entries.collect::<Result<Entries>>()?).literal_if(true))
 }
 
 fn hidden(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let error = Error::undefined(format!("'{}' is undefined", operands.name(0)));
     Ok(error.with_hint("an imported template sees variables only if it is imported 'with context'").into())
-}
-
-fn iterate(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
-    let items = operands.term(0).items_with_faults()?;
-    limits::spend(items.len())?;
-    Ok(Term::Foreign(items.into_iter().map(Value::from).collect::<Vec<_>>().into()))
 }
 
 /// Finds and compiles the first of the named templates that exists, and gives minijinja's name for it.

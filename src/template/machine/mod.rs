@@ -4,6 +4,7 @@ mod boxed;
 mod calls;
 mod hooks;
 mod render;
+mod walk;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -172,5 +173,6 @@ fn run_pieces(pieces: &[Piece], context: &Context) -> Result<Output> {
             _ => nodes.push(render::Node { term, is_text: false }),
         }
     }
-    render::concatenate(&nodes)
+    let is_bare_variable = matches!(pieces, [Piece::Reference { steps, .. }] if steps.is_empty());
+    render::concatenate(&nodes, context.is_compat() && !is_bare_variable)
 }

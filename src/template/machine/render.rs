@@ -15,7 +15,7 @@ use minijinja::{State, Value};
 use super::boxed::carry;
 use crate::error::{Error, Result};
 use crate::sync::lock;
-use crate::template::compile::Program;
+use crate::template::compile::{LOOP, Program};
 use crate::template::context::Context;
 use crate::template::term::{Fault, Term};
 use crate::template::{functions, limits};
@@ -67,7 +67,7 @@ impl Render {
         let numbers = printed.split(' ').filter_map(|number| number.parse::<usize>().ok());
         let nodes: Vec<_> = numbers.filter_map(|number| emitted.nodes.get(number).cloned()).collect();
         drop(emitted);
-        concatenate(&nodes)
+        concatenate(&nodes, self.context.is_compat() && self.program.mode.gives_text())
     }
 
     fn put_aside(&self, node: Node) -> Result<usize> {
@@ -92,6 +92,7 @@ impl Object for Render {
 
     /// A variable is read once, so changes to it last until the template ends, and no longer.
     fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Value> {
+        let name = if name == LOOP { "loop" } else { name };
         if name == OWN_NAME {
             return Some(Value::from_dyn_object(self.clone()));
         }
@@ -120,14 +121,23 @@ pub fn emit(
     if value.is_none() {
         return Ok(());
     }
-    let node = Node { term: value.into(), is_text: value.as_str().is_some() };
+    let node =
+        Node { term: Term::from(value).passed_on().map_err(carry)?, is_text: value.as_str().is_some() };
+    // An imported template shows as what it printed.
+    if let Term::Foreign(module) = &node.term
+        && let printed = module.to_string()
+        && printed.bytes().all(|byte| byte == b' ' || byte.is_ascii_digit())
+    {
+        return Ok(out.write_str(&printed)?);
+    }
     let number = Render::of(state).and_then(|render| render.put_aside(node)).map_err(carry)?;
     Ok(write!(out, "{number} ")?)
 }
 
-pub fn concatenate(nodes: &[Node]) -> Result<Output> {
+/// In ansible-core 2.18, a template that prints nothing gives empty text.
+pub fn concatenate(nodes: &[Node], nothing_is_text: bool) -> Result<Output> {
     Ok(match nodes {
-        [] => Output { value: Term::None, is_assembled: false },
+        [] => Output { value: nothing_is_text.then_some("").into(), is_assembled: false },
         [only] => Output { value: only.term.clone(), is_assembled: only.is_text },
         _ => {
             let mut text = String::new();

@@ -10,13 +10,16 @@ pub const CYCLER_ITEMS: &str = "__cycler_items";
 
 pub const TUPLE_METHODS: &[(&str, Function)] = &[("index", index), ("count", count)];
 
+pub const RANGE_METHODS: &[(&str, Function)] =
+    &[("index", |range, call| call.only("value").and(index(range, call))), ("count", count)];
+
 pub const LIST_METHODS: &[(&str, Function)] = &[
     ("append", |list, call| extend(list, vec![call.only("object")?])),
-    ("extend", |list, call| extend(list, call.only("iterable")?.items_with_faults()?)),
+    ("extend", |list, call| extend(list, call.only("iterable")?.items()?)),
     ("insert", insert),
     ("pop", pop_item),
     ("remove", |list, call| {
-        let place = place_of(&call.only("value")?, &list.list()?.items())?;
+        let place = place_of(&call.only("value")?, &list.items()?)?;
         list.list()?.change(|items| items.remove(place));
         Ok(Term::None)
     }),
@@ -26,7 +29,7 @@ pub const LIST_METHODS: &[(&str, Function)] = &[
     }),
     ("sort", |list, call| {
         let [reverse] = call.bind(["reverse"])?;
-        replace_items(list, sort_by_key(list.items()?, reverse.flag(false)?, |item| Ok(item.clone()))?)
+        replace_items(list, sort_by_key(list.items()?, reverse.int_or(0)? != 0, |item| Ok(item.clone()))?)
     }),
     ("copy", |list, call| call.bare(list.items_with_faults()?)),
     ("index", index),
@@ -39,7 +42,7 @@ pub const DICT_METHODS: &[(&str, Function)] = &[
     ("items", |dict, call| {
         let entries = dict.dict()?.entries()?;
         call.bare(Term::from_iter(
-            entries.into_iter().map(|(key, value)| Term::tuple(vec![Term::data(&key), value])),
+            entries.into_iter().map(|(key, value)| Term::tuple(vec![Term::key(&key), value])),
         ))
     }),
     ("get", |dict, call| {
@@ -65,7 +68,7 @@ pub const DICT_METHODS: &[(&str, Function)] = &[
     ("popitem", |dict, call| {
         let (key, value) =
             dict.dict()?.change(Entries::pop).ok_or_else(|| Error::failed("the dict is empty"))?;
-        call.bare(Term::tuple(vec![Term::data(&key), value]))
+        call.bare(Term::tuple(vec![Term::key(&key), value]))
     }),
     ("clear", |dict, call| {
         dict.dict()?.change(Entries::clear);
@@ -112,7 +115,7 @@ fn insert(list: &Term, call: &Call<'_>) -> Result<Term> {
 
 fn pop_item(list: &Term, call: &Call<'_>) -> Result<Term> {
     let [place] = call.bind(["index"])?;
-    let (place, length) = (place.optional_int()?.unwrap_or(-1), list.length()?);
+    let (place, length) = (place.int_or(-1)?, list.length()?);
     if !(-(length as i128)..length as i128).contains(&place) {
         return Err(Error::failed("the list has no such item"));
     }
@@ -125,9 +128,9 @@ fn place_of(value: &Term, items: &[Term]) -> Result<usize> {
 
 fn index(list: &Term, call: &Call<'_>) -> Result<Term> {
     let [value, start, stop] = call.bind(["value", "start", "stop"])?;
-    let items = list.items_with_faults()?;
-    let start = clamp_place(start.optional_int()?.unwrap_or(0), items.len());
-    let stop = clamp_place(stop.optional_int()?.unwrap_or(i128::MAX), items.len());
+    let items = list.items()?;
+    let start = clamp_place(start.int_or(0)?, items.len());
+    let stop = clamp_place(stop.int_or(i128::MAX)?, items.len());
     Ok((start + place_of(value.required()?, items.get(start..stop).unwrap_or_default())?).into())
 }
 

@@ -5,14 +5,16 @@ use crate::error::{Error, Result};
 use crate::template::call::{Argument, Call, Function};
 use crate::template::limits;
 use crate::template::python::format_fields;
-use crate::template::term::Term;
+use crate::template::python::unicode::{self, Case, is_space};
+use crate::template::term::{Entries, Term};
+use crate::value::{Value, is_printable};
 
 pub const METHODS: &[(&str, Function)] = &[
     ("split", split),
     ("rsplit", |text, call| split_from(text, call, true)),
     ("splitlines", |text, call| {
         let [keep_ends] = call.bind(["keepends"])?;
-        Ok(lines(text.string()?, keep_ends.flag(false)?).into_iter().collect())
+        Ok(lines(text.string()?, keep_ends.int_or(0)? != 0).into_iter().collect())
     }),
     ("partition", |text, call| partition(text, call, false)),
     ("rpartition", |text, call| partition(text, call, true)),
@@ -45,10 +47,21 @@ pub const METHODS: &[(&str, Function)] = &[
     }),
     ("lower", |text, call| call.bare(text.string()?.to_lowercase())),
     ("upper", |text, call| call.bare(text.string()?.to_uppercase())),
-    ("casefold", |text, call| call.bare(text.string()?.to_lowercase().replace('ß', "ss"))),
+    ("casefold", |text, call| call.bare(unicode::fold_case(text.string()?))),
     ("capitalize", |text, call| call.bare(capitalize(text.string()?))),
-    ("title", |text, call| call.bare(title(text.string()?))),
-    ("swapcase", |text, call| call.bare(recase(text.string()?, |_, character| character.is_lowercase()))),
+    ("title", |text, call| {
+        let choose = |previous: Option<char>, _| {
+            if previous.is_some_and(unicode::is_cased) { Case::Lower } else { Case::Title }
+        };
+        call.bare(unicode::recase(text.string()?, choose))
+    }),
+    ("swapcase", |text, call| {
+        call.bare(unicode::recase(text.string()?, |_, character| match character {
+            _ if character.is_lowercase() => Case::Upper,
+            _ if character.is_uppercase() => Case::Lower,
+            _ => Case::Same,
+        }))
+    }),
     ("center", |text, call| justify(text, call, centred)),
     ("ljust", |text, call| justify(text, call, |_, _| 0)),
     ("rjust", |text, call| justify(text, call, |gap, _| gap)),
@@ -59,50 +72,37 @@ pub const METHODS: &[(&str, Function)] = &[
             .into())
     }),
     ("expandtabs", expand_tabs),
-    ("format", |text, call| format_fields(text.string()?, call).map(Term::from)),
+    ("format", |text, call| format_fields(text, call).map(Term::from)),
     ("format_map", |text, call| {
         let entries = call.only("mapping")?.dict()?.entries_with_faults();
         let named = entries.into_iter().map(|(key, value)| (key.to_string(), value)).collect();
-        format_fields(text.string()?, &Call { named, ..Call::new(call.context, Vec::new()) }).map(Term::from)
+        format_fields(text, &Call { named, ..Call::new(call.context, Vec::new()) }).map(Term::from)
     }),
-    ("encode", recode),
-    ("decode", recode),
-    ("isalnum", |text, call| every(text, call, char::is_alphanumeric)),
-    ("isalpha", |text, call| every(text, call, char::is_alphabetic)),
-    ("isdecimal", |text, call| every(text, call, |character| character.is_ascii_digit())),
-    ("isdigit", |text, call| {
-        every(text, call, |character| character.is_ascii_digit() || "¹²³".contains(character))
-    }),
-    ("isnumeric", |text, call| every(text, call, char::is_numeric)),
+    ("maketrans", translation_table),
+    ("translate", translate),
+    ("isalnum", |text, call| every(text, call, unicode::is_alphanumeric)),
+    ("isalpha", |text, call| every(text, call, unicode::is_letter)),
+    ("isdecimal", |text, call| every(text, call, unicode::is_decimal)),
+    ("isdigit", |text, call| every(text, call, unicode::is_digit)),
+    ("isnumeric", |text, call| every(text, call, unicode::is_numeric)),
     ("isspace", |text, call| every(text, call, is_space)),
     ("isascii", |text, call| call.bare(text.string()?.is_ascii())),
-    ("isprintable", |text, call| call.bare(!text.string()?.contains(char::is_control))),
-    ("islower", |text, call| call.bare(is_lower(text.string()?))),
-    ("isupper", |text, call| call.bare(is_upper(text.string()?))),
-    ("istitle", |text, call| {
-        call.bare(text.string().map(|text| text.contains(is_cased) && title(text) == text)?)
-    }),
-    ("isidentifier", |text, call| {
-        let text = text.string()?;
-        let is_word = text.chars().all(|character| character == '_' || character.is_alphanumeric());
-        call.bare(is_word && text.starts_with(|first: char| !first.is_numeric()))
-    }),
+    ("isprintable", |text, call| call.bare(text.string()?.chars().all(is_printable))),
+    ("islower", |text, call| call.bare(unicode::is_lower(text.string()?))),
+    ("isupper", |text, call| call.bare(unicode::is_upper(text.string()?))),
+    ("istitle", |text, call| call.bare(unicode::is_title(text.string()?))),
+    ("isidentifier", |text, call| call.bare(unicode::is_identifier(text.string()?))),
 ];
 
-pub fn is_space(character: char) -> bool {
-    character.is_whitespace() || ('\x1c'..='\x1f').contains(&character)
-}
-
-fn is_cased(character: char) -> bool {
-    character.is_lowercase() || character.is_uppercase()
-}
-
-pub fn is_lower(text: &str) -> bool {
-    text.contains(char::is_lowercase) && !text.contains(char::is_uppercase)
-}
-
-pub fn is_upper(text: &str) -> bool {
-    text.contains(char::is_uppercase) && !text.contains(char::is_lowercase)
+/// The call as markup's own method makes it: what would become part of the result is escaped.
+pub fn escape_arguments<'a>(method: &str, call: &Call<'a>) -> Result<Call<'a>> {
+    let mut call = call.clone();
+    match (method, &mut call.positional[..]) {
+        ("replace" | "ljust" | "rjust" | "center", [_, inserted, ..]) => *inserted = inserted.escaped()?,
+        ("join", [parts]) => *parts = parts.items()?.iter().map(Term::escaped).collect::<Result<_>>()?,
+        _ => {}
+    }
+    Ok(call)
 }
 
 fn every(text: &Term, call: &Call<'_>, holds: fn(char) -> bool) -> Result<Term> {
@@ -110,25 +110,8 @@ fn every(text: &Term, call: &Call<'_>, holds: fn(char) -> bool) -> Result<Term> 
     call.bare(!text.is_empty() && text.chars().all(holds))
 }
 
-/// `raises` says, from a character and the one before it, whether it becomes upper case or lower.
-pub fn recase(text: &str, raises: impl Fn(Option<char>, char) -> bool) -> String {
-    let (mut out, mut previous) = (String::with_capacity(text.len()), None);
-    for character in text.chars() {
-        if raises(previous.replace(character), character) {
-            out.extend(character.to_uppercase());
-        } else {
-            out.extend(character.to_lowercase());
-        }
-    }
-    out
-}
-
 pub fn capitalize(text: &str) -> String {
-    recase(text, |previous, _| previous.is_none())
-}
-
-fn title(text: &str) -> String {
-    recase(text, |previous, _| !previous.is_some_and(is_cased))
+    unicode::recase(text, |previous, _| if previous.is_none() { Case::Title } else { Case::Lower })
 }
 
 pub fn split(text: &Term, call: &Call<'_>) -> Result<Term> {
@@ -293,12 +276,28 @@ fn expand_tabs(text: &Term, call: &Call<'_>) -> Result<Term> {
     Ok(out.into())
 }
 
-/// There is no bytes type, so text stands for its own UTF-8.
-fn recode(text: &Term, call: &Call<'_>) -> Result<Term> {
-    let [encoding, _] = call.bind(["encoding", "errors"])?;
-    match encoding.string_or("utf8")?.to_lowercase().replace(['-', '_'], "").as_str() {
-        "utf8" => Ok(text.clone()),
-        "ascii" | "latin1" if text.string()?.is_ascii() => Ok(text.clone()),
-        other => Err(Error::failed(format!("rplay cannot recode this text as {other}"))),
+/// Ansible cannot hand Python the plain dict that the form with one argument needs, so there is no such form.
+fn translation_table(_: &Term, call: &Call<'_>) -> Result<Term> {
+    let [old, new, dropped] = call.bind(["x", "y", "z"])?;
+    let (old, new) = (old.string()?, new.string()?);
+    if old.chars().count() != new.chars().count() {
+        return Err(Error::failed("the two texts differ in length"));
     }
+    let changes = old.chars().zip(new.chars().map(|character| u32::from(character).into()));
+    let changes = changes.chain(dropped.string_or("")?.chars().map(|character| (character, Term::None)));
+    Ok(changes.map(|(old, new)| (u32::from(old).into(), new)).collect::<Entries>().into())
+}
+
+fn translate(text: &Term, call: &Call<'_>) -> Result<Term> {
+    let (table, mut out) = (call.only("table")?, String::new());
+    for character in text.string()?.chars() {
+        match table.dict()?.get(&Value::from(u32::from(character))) {
+            None => out.push(character),
+            Some(Term::None) => {}
+            Some(Term::Str(new)) => out.push_str(&new),
+            Some(code) => out.push(crate::template::python::character(&code)?),
+        }
+        limits::check_text(out.len())?;
+    }
+    Ok(out.into())
 }

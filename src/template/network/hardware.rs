@@ -19,7 +19,7 @@ pub(super) fn parse(text: &str) -> Option<u64> {
 
 pub(super) fn hwaddr(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [query, _] = call.bind(["query", "alias"])?;
-    let query = query.string_or("")?;
+    let query = query.optional_string()?.unwrap_or("");
     let Some(address) = parse(&input.text()?) else {
         return match query {
             "" | "bool" => Ok(Term::None),

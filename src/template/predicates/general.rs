@@ -6,8 +6,8 @@ use super::{Predicate, bare};
 use crate::error::Result;
 use crate::template::call::{Argument, Call};
 use crate::template::filters::{compile_pattern, identity};
-use crate::template::methods::strings;
 use crate::template::plugins;
+use crate::template::python::unicode;
 use crate::template::term::{Comparison, Operator, Term};
 use crate::value::Mark;
 
@@ -40,9 +40,9 @@ pub const TESTS: &[(&str, Predicate)] = &[
         let is_macro = matches!(input, Term::Foreign(_)) && input.python_attribute("arguments").is_some();
         bare(call, is_macro || matches!(input, Term::Function(_)))
     }),
-    ("escaped", |_, call| bare(call, false)),
-    ("lower", |input, call| bare(call, strings::is_lower(&input.text()?))),
-    ("upper", |input, call| bare(call, strings::is_upper(&input.text()?))),
+    ("escaped", |input, call| bare(call, input.is_markup())),
+    ("lower", |input, call| bare(call, unicode::is_lower(&input.text()?))),
+    ("upper", |input, call| bare(call, unicode::is_upper(&input.text()?))),
     ("filter", |input, call| exists(plugins::filter(&call.context.services, input.string()?), call)),
     ("test", |input, call| exists(plugins::test(&call.context.services, input.string()?), call)),
     ("odd", |input, call| bare(call, leaves(input, &Term::Int(2), 1)?)),
@@ -70,8 +70,8 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("greaterthan", GREATER),
     (">=", GREATER_OR_EQUAL),
     ("ge", GREATER_OR_EQUAL),
-    ("in", |input, call| call.only("seq")?.contains(input)),
-    ("contains", |input, call| input.contains(&call.only("value")?)),
+    ("in", |input, call| call.only("seq")?.inspect()?.contains(input)),
+    ("contains", |input, call| input.inspect()?.contains(&call.only("value")?)),
     ("subset", SUBSET),
     ("issubset", SUBSET),
     ("superset", SUPERSET),
@@ -96,7 +96,7 @@ fn exists<F>(found: Result<plugins::Found<F>>, call: &Call<'_>) -> Result<bool> 
 }
 
 fn compare(input: &Term, call: &Call<'_>, comparison: Comparison) -> Result<bool> {
-    comparison.holds(input, &call.only("other")?)
+    comparison.holds(input.inspect()?, call.only("other")?.inspect()?)
 }
 
 fn leaves(number: &Term, divisor: &Term, remainder: i128) -> Result<bool> {
@@ -104,7 +104,9 @@ fn leaves(number: &Term, divisor: &Term, remainder: i128) -> Result<bool> {
 }
 
 fn is_subset(part: &Term, whole: &Term) -> Result<bool> {
-    let members = |set: &Term| set.items()?.iter().map(identity).collect::<Result<HashSet<_>>>();
+    let member =
+        |item: &Term| if item.is_hashable() { identity(item) } else { item.to_key().and(identity(item)) };
+    let members = |set: &Term| set.items()?.iter().map(member).collect::<Result<HashSet<_>>>();
     Ok(members(part)?.is_subset(&members(whole)?))
 }
 
@@ -125,7 +127,8 @@ fn is_truthy(input: &Term, call: &Call<'_>) -> Result<bool> {
 }
 
 fn matches(input: &Term, [pattern, ignore_case, multiline]: [Argument; 3], kind: &str) -> Result<bool> {
-    let (regex, text) = (compile_pattern(pattern.or("").string()?, &ignore_case, &multiline)?, input.text()?);
+    let (regex, text) =
+        (compile_pattern(pattern.or("").string()?, &ignore_case, &multiline)?, input.decoded()?);
     match kind {
         "match" => Ok(regex.match_start(&text)?.is_some()),
         "fullmatch" => regex.matches_whole(&text),

@@ -42,9 +42,11 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("uri", has_scheme),
     ("url", |input, call| {
         let url = split_url(input.as_str().unwrap_or_default());
-        Ok(has_scheme(input, call)? && (!url.netloc.is_empty() || url.scheme == "file"))
+        Ok(has_scheme(input, call)? && url.is_some_and(|url| !url.netloc.is_empty() || url.scheme == "file"))
     }),
-    ("urn", |input, call| bare(call, input.as_str().is_some_and(|text| split_url(text).scheme == "urn"))),
+    ("urn", |input, call| {
+        bare(call, input.as_str().and_then(split_url).is_some_and(|url| url.scheme == "urn"))
+    }),
 ];
 
 fn path(input: &Term) -> Result<&Path> {
@@ -65,6 +67,8 @@ fn is_mount(input: &Term, call: &Call<'_>) -> Result<bool> {
 /// As in Ansible, any text is a URI unless schemes are given.
 fn has_scheme(input: &Term, call: &Call<'_>) -> Result<bool> {
     let [schemes] = call.bind(["schemes"])?;
-    let Some(text) = input.as_str() else { return Ok(false) };
-    Ok(!schemes.flag(false)? || schemes.required()?.contains(&split_url(text).scheme.into())?)
+    // Python parses whatever is false as an empty URL.
+    let text = if input.is_true()? { input.as_str() } else { Some("") };
+    let Some(url) = text.and_then(split_url) else { return Ok(false) };
+    Ok(!schemes.flag(false)? || schemes.required()?.contains(&url.scheme.into()).unwrap_or(false))
 }

@@ -24,7 +24,7 @@ fn compare(input: &Term, call: &Call<'_>) -> Result<bool> {
     let kind = if strict.flag(false)? {
         "strict"
     } else {
-        kind.choice(&["loose", "strict", "semver", "semantic", "pep440"])?
+        kind.nullable().choice(&["loose", "strict", "semver", "semantic", "pep440"])?
     };
     let comparison = match operator.string_or("eq")? {
         "==" | "=" | "eq" => Comparison::Equal,

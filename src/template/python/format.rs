@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::template::call::Call;
-use crate::template::term::Term;
+use crate::template::term::{Term, markup};
 use crate::template::{limits, methods};
 use crate::value::{Text, float_repr};
 
@@ -14,6 +14,8 @@ pub struct Spec {
     pub fill: Option<char>,
     pub align: Option<char>,
     pub sign: Option<char>,
+    /// `z`: what rounds to zero has no minus sign.
+    pub plain_zero: bool,
     pub alternate: bool,
     pub zero: bool,
     pub width: usize,
@@ -44,6 +46,7 @@ impl Spec {
             fill,
             align: take_one_of(rest, "<>^="),
             sign: take_one_of(rest, "+- "),
+            plain_zero: take_one_of(rest, "z").is_some(),
             alternate: take_one_of(rest, "#").is_some(),
             zero: take_one_of(rest, "0").is_some(),
             width: take_number(rest).unwrap_or(0),
@@ -56,10 +59,10 @@ impl Spec {
 
     fn apply(&self, value: &Term) -> Result<String> {
         match (value, self.kind) {
-            (Term::Str(text), None | Some('s')) => self.text(text, '<'),
+            (Term::Str(text), None | Some('s')) if !self.is_for_numbers() => self.text(text, '<'),
             (Term::Int(_) | Term::Bool(_), Some('c')) => self.text(&character(value)?.to_string(), '>'),
             (Term::Int(_) | Term::Bool(_), None | Some('d' | 'n' | 'b' | 'o' | 'x' | 'X'))
-                if self.precision.is_none() =>
+                if self.precision.is_none() && !self.plain_zero =>
             {
                 self.integer(value.int()?)
             }
@@ -67,6 +70,10 @@ impl Spec {
             (_, Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%')) => self.float(value.float()?),
             _ => Err(Error::failed(format!("the format does not suit {}", value.check()?.type_name()))),
         }
+    }
+
+    fn is_for_numbers(&self) -> bool {
+        self.sign.or(self.grouping).is_some() || self.alternate || self.plain_zero || self.align == Some('=')
     }
 
     pub fn text(&self, text: &str, align: char) -> Result<String> {
@@ -83,13 +90,14 @@ impl Spec {
             _ => ("", size.to_string()),
         };
         let digits = format!("{digits:0>least$}", least = self.precision.unwrap_or(0).min(MAX_PRECISION));
-        let digits = self.group(&digits, if prefix.is_empty() { 3 } else { 4 });
-        self.number(number < 0, if self.alternate { prefix } else { "" }, &digits)
+        let group_size = if prefix.is_empty() { 3 } else { 4 };
+        self.number(number < 0, if self.alternate { prefix } else { "" }, (&digits, group_size), "")
     }
 
     pub fn float(&self, number: f64) -> Result<String> {
         let (size, precision) = (number.abs(), self.precision.unwrap_or(6).min(MAX_PRECISION));
         let digits = match self.kind.map(|kind| kind.to_ascii_lowercase()) {
+            Some('%') if !(size * 100.0).is_finite() => float_repr(size * 100.0) + "%",
             _ if !size.is_finite() => float_repr(size),
             Some('f') => format!("{size:.precision$}"),
             Some('%') => format!("{:.precision$}%", size * 100.0),
@@ -106,7 +114,10 @@ impl Spec {
             digits
         };
         let (whole, rest) = digits.split_at(digits.bytes().take_while(u8::is_ascii_digit).count());
-        self.number(number.is_sign_negative() && !number.is_nan(), "", &(self.group(whole, 3) + rest))
+        let point = if self.alternate && size.is_finite() && !rest.starts_with('.') { "." } else { "" };
+        let is_zero = size.is_finite() && !digits.contains(|digit| ('1'..='9').contains(&digit));
+        let is_negative = number.is_sign_negative() && !number.is_nan() && !(self.plain_zero && is_zero);
+        self.number(is_negative, "", (whole, 3), &[point, rest].concat())
     }
 
     fn general(&self, size: f64, precision: usize) -> String {
@@ -132,13 +143,23 @@ impl Spec {
         out
     }
 
-    fn number(&self, is_negative: bool, prefix: &str, digits: &str) -> Result<String> {
+    fn number(
+        &self,
+        is_negative: bool,
+        prefix: &str,
+        (whole, group_size): (&str, usize),
+        rest: &str,
+    ) -> Result<String> {
         let sign = if is_negative { Some('-') } else { self.sign.filter(|sign| *sign != '-') };
-        self.pad(
-            &sign.into_iter().chain(prefix.chars()).collect::<String>(),
-            digits,
-            if self.zero { '=' } else { '>' },
-        )
+        let prefix: String = sign.into_iter().chain(prefix.chars()).collect();
+        let mut digits = whole.len();
+        // Leading zeros are grouped too.
+        if self.zero && self.fill.or(self.align).is_none() && self.grouping.is_some() && digits > 0 {
+            let room = limits::check_text(self.width)?.saturating_sub(prefix.len() + rest.len());
+            digits = digits.max(room - room.saturating_sub(1) / (group_size + 1));
+        }
+        let whole = "0".repeat(digits - whole.len()) + whole;
+        self.pad(&prefix, &(self.group(&whole, group_size) + rest), if self.zero { '=' } else { '>' })
     }
 
     fn pad(&self, prefix: &str, body: &str, align: char) -> Result<String> {
@@ -167,11 +188,22 @@ pub fn character(code: &Term) -> Result<char> {
 }
 
 /// `str.format`.
-pub fn format_fields(template: &str, call: &Call<'_>) -> Result<String> {
-    expand(template, call, &mut 0)
+pub fn format_fields(template: &Term, call: &Call<'_>) -> Result<String> {
+    expand(
+        template.string()?,
+        call,
+        &mut Formatting { escapes: template.is_markup(), ..Formatting::default() },
+    )
 }
 
-fn expand(template: &str, call: &Call<'_>, next_index: &mut usize) -> Result<String> {
+#[derive(Default)]
+struct Formatting {
+    next_index: usize,
+    has_numbered_field: bool,
+    escapes: bool,
+}
+
+fn expand(template: &str, call: &Call<'_>, state: &mut Formatting) -> Result<String> {
     let _level = limits::descend()?;
     let (mut out, mut rest) = (String::new(), template);
     while let Some(at) = rest.find(['{', '}']) {
@@ -188,22 +220,27 @@ fn expand(template: &str, call: &Call<'_>, next_index: &mut usize) -> Result<Str
             depth <= 0
         });
         let end = end.filter(|end| *end > 0).ok_or_else(|| Error::failed("the format has a lone brace"))?;
-        out.push_str(&field(&rest[1..end], call, next_index)?);
+        out.push_str(&field(&rest[1..end], call, state)?);
         limits::check_text(out.len())?;
         rest = &rest[end + 1..];
     }
     Ok(out + rest)
 }
 
-fn field(text: &str, call: &Call<'_>, next_index: &mut usize) -> Result<String> {
+fn field(text: &str, call: &Call<'_>, state: &mut Formatting) -> Result<String> {
     let (head, spec) = text.split_once(':').unwrap_or((text, ""));
     let (path, conversion) = head.split_once('!').unwrap_or((head, ""));
     let (name, mut steps) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
     let index = if name.is_empty() {
-        Some(std::mem::replace(next_index, *next_index + 1))
+        state.next_index += 1;
+        Some(state.next_index - 1)
     } else {
         name.parse().ok()
     };
+    state.has_numbered_field |= !name.is_empty() && index.is_some();
+    if state.has_numbered_field && state.next_index > 0 {
+        return Err(Error::failed("the format numbers only some of its fields"));
+    }
     let argument = match index {
         Some(index) => call.positional.get(index),
         None => call.named.iter().find(|(given, _)| given == name).map(|(_, value)| value),
@@ -218,12 +255,14 @@ fn field(text: &str, call: &Call<'_>, next_index: &mut usize) -> Result<String> 
     let value = match conversion {
         "" => value,
         "s" => value.text()?.into(),
-        "r" | "a" => value.repr()?.into(),
+        "r" => value.repr()?.into(),
+        "a" => value.ascii()?.into(),
         _ => return Err(Error::failed(format!("unknown conversion !{conversion}"))),
     };
-    match (expand(spec, call, next_index)?.as_str(), &value) {
-        ("", _) => Ok(value.text()?.to_string()),
-        (spec, Term::Moment(moment)) => methods::format_moment(moment, spec),
-        (spec, _) => Spec::parse(spec)?.apply(&value),
-    }
+    let text = match (expand(spec, call, state)?.as_str(), &value) {
+        ("", _) => value.text()?.to_string(),
+        (spec, Term::Moment(moment)) => methods::format_moment(moment, spec)?,
+        (spec, _) => Spec::parse(spec)?.apply(&value)?,
+    };
+    Ok(if state.escapes && !value.is_markup() { markup::escape(&text) } else { text })
 }

@@ -128,7 +128,7 @@ pub fn glob_files(base: &str, pattern: &str) -> Vec<String> {
         };
         found = found.iter().flat_map(matches).collect();
     }
-    found.retain(|path| Path::new(path).is_file());
+    found.retain(|path| !pattern.ends_with('/') && Path::new(path).is_file());
     found.sort();
     found
 }

@@ -3,15 +3,16 @@
 use super::format::{Spec, character, take_number, take_one_of};
 use crate::error::{Error, Result};
 use crate::template::limits;
-use crate::template::term::Term;
+use crate::template::term::{Term, markup};
 
-pub fn percent_format(template: &str, values: &Term) -> Result<String> {
+pub fn percent_format(format: &Term, values: &Term) -> Result<Term> {
+    let template = &format.text()?;
     let mut pending = match values {
         Term::List(tuple) if tuple.is_tuple() => tuple.items().into_iter(),
         single => vec![single.clone()].into_iter(),
     };
     let mut next = || pending.next().ok_or_else(|| Error::failed("the format needs more values"));
-    let (mut out, mut rest) = (String::new(), template);
+    let (mut out, mut rest) = (String::new(), template.as_str());
     while let Some((before, after)) = rest.split_once('%') {
         out.push_str(before);
         rest = after;
@@ -30,14 +31,14 @@ pub fn percent_format(template: &str, values: &Term) -> Result<String> {
             rest = after;
         }
         let spec = read_spec(&mut rest, &mut next)?;
-        out.push_str(&convert(spec, &named.map_or_else(&mut next, Ok)?)?);
+        out.push_str(&convert(spec, &named.map_or_else(&mut next, Ok)?, format.is_markup())?);
         limits::check_text(out.len())?;
     }
     // Python takes anything with subscripts for a mapping, which need not be used up.
-    if pending.len() > 0 && !matches!(values.type_name(), "dict" | "list") {
+    if pending.len() > 0 && !matches!(values.type_name(), "dict" | "list" | "range" | "bytes" | "Undefined") {
         return Err(Error::failed("the format does not use all its values"));
     }
-    Ok(out + rest)
+    Ok(Term::from(out + rest).made_from(format))
 }
 
 fn read_spec(rest: &mut &str, next: &mut impl FnMut() -> Result<Term>) -> Result<Spec> {
@@ -62,16 +63,22 @@ fn read_spec(rest: &mut &str, next: &mut impl FnMut() -> Result<Term>) -> Result
     })
 }
 
-fn convert(mut spec: Spec, value: &Term) -> Result<String> {
+fn convert(mut spec: Spec, value: &Term, escapes: bool) -> Result<String> {
     let kind = spec.kind.ok_or_else(|| {
         Error::failed("the format has an unknown % field").with_hint("write %% for a percent sign")
     })?;
     spec.zero &= !"srac".contains(kind);
     match (kind, value) {
-        ('s', _) | ('c', Term::Str(_)) => spec.text(&value.text()?, '>'),
-        ('r' | 'a', _) => spec.text(&value.repr()?, '>'),
+        ('s', _) if escapes => spec.text(&value.escaped()?.text()?, '>'),
+        ('s', _) => spec.text(&value.text()?, '>'),
+        ('r' | 'a', _) => {
+            let spelt = if kind == 'r' { value.repr()? } else { value.ascii()? };
+            spec.text(&if escapes { markup::escape(&spelt) } else { spelt }, '>')
+        }
+        ('c' | 'o' | 'x' | 'X', _) if escapes => Err(Error::failed("the format does not suit markup")),
+        ('c', Term::Str(text)) if text.chars().count() == 1 => spec.text(text, '>'),
         ('c', _) => spec.text(&character(value)?.to_string(), '>'),
-        ('d' | 'i' | 'u', Term::Float(number)) if number.is_finite() => spec.integer(*number as i128),
+        ('d' | 'i' | 'u', Term::Float(number)) => spec.integer(super::truncate(*number)?),
         ('d' | 'i' | 'u' | 'o' | 'x' | 'X', _) => spec.integer(value.int()?),
         _ => spec.float(value.float()?),
     }

@@ -19,7 +19,10 @@ impl Random {
         let big_endian = match seed {
             None => return Ok(Self::System),
             Some(Term::Str(text)) => [text.as_bytes(), &Sha512::digest(text.as_bytes())].concat(),
-            Some(Term::Float(number)) if number.fract() == 0.0 => (number.abs() as u128).to_be_bytes().into(),
+            Some(Term::Bytes(bytes)) => [bytes, &Sha512::digest(bytes)[..]].concat(),
+            Some(number @ Term::Float(_)) if let Some(ratio) = number.ratio() => {
+                super::hash_number(ratio).to_be_bytes().into()
+            }
             Some(other) => {
                 other.int().map_err(|error| error.context("the seed"))?.unsigned_abs().to_be_bytes().into()
             }

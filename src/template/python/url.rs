@@ -9,7 +9,8 @@ pub struct UrlParts<'a> {
     pub fragment: &'a str,
 }
 
-pub fn split_url(url: &str) -> UrlParts<'_> {
+/// `None` if brackets in the host's part hold no IPv6 address.
+pub fn split_url(url: &str) -> Option<UrlParts<'_>> {
     let url = url.trim_start_matches(|symbol| symbol <= ' ');
     let is_scheme = |word: &str| {
         word.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -22,5 +23,13 @@ pub fn split_url(url: &str) -> UrlParts<'_> {
     };
     let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-    UrlParts { scheme: scheme.to_ascii_lowercase(), netloc, path, query, fragment }
+    let bracketed =
+        || netloc.split_once('[')?.1.split_once(']')?.0.split('%').next()?.parse::<std::net::Ipv6Addr>().ok();
+    (!netloc.contains(['[', ']']) || bracketed().is_some()).then(|| UrlParts {
+        scheme: scheme.to_ascii_lowercase(),
+        netloc,
+        path,
+        query,
+        fragment,
+    })
 }

@@ -1,6 +1,8 @@
 //! `a.b`, `a[b]` and `a[b:c]`. What is missing is undefined, and undefined stays undefined.
 
-use super::{Fault, List, ListKind, Term};
+use std::sync::Arc;
+
+use super::{Fault, List, ListKind, Range, Term};
 use crate::error::{Error, Result};
 use crate::template::methods;
 use crate::value::{Text, Value};
@@ -36,8 +38,9 @@ impl Term {
 
     pub fn python_attribute(&self, name: &str) -> Option<Term> {
         match (self, name) {
-            (Self::List(group @ List { kind: ListKind::Group, .. }), "grouper") => group.get(0),
-            (Self::List(group @ List { kind: ListKind::Group, .. }), "list") => group.get(1),
+            (Self::List(tuple @ List { kind: ListKind::Named(names), .. }), _) if names.contains(&name) => {
+                tuple.get(names.iter().position(|known| *known == name)?)
+            }
             (Self::Foreign(object), _) => object
                 .get_attr(name)
                 .ok()
@@ -57,7 +60,8 @@ impl Term {
             (Self::Dict(dict), _) => dict.get(&key.to_key().ok()?),
             (Self::List(list), _) => list.get(index()?),
             (Self::Range(range), _) => range.get(index()?),
-            (Self::Str(text), _) => text.chars().nth(index()?).map(Self::from),
+            (Self::Str(text), _) => Some(Self::from(text.chars().nth(index()?)?).made_from(self)),
+            (Self::Bytes(bytes), _) => bytes.get(index()?).copied().map(Self::from),
             _ => None,
         }
     }
@@ -75,7 +79,7 @@ pub fn slice(holder: &Term, start: &Term, stop: &Term, step: &Term) -> Result<Te
     if holder.is_fault() {
         return Ok(holder.clone());
     }
-    if !matches!(holder, Term::Str(_) | Term::List(_) | Term::Range(_)) {
+    if !matches!(holder, Term::Str(_) | Term::Bytes(_) | Term::List(_) | Term::Range(_)) {
         return Err(holder.mismatch("a list or string to slice"));
     }
     let bound = |term: &Term| if term.is_none() { Ok(None) } else { term.int().map(Some) };
@@ -93,15 +97,25 @@ pub fn slice(holder: &Term, start: &Term, stop: &Term, step: &Term) -> Result<Te
     Ok(match holder {
         Term::Str(text) => {
             let characters: Vec<char> = text.chars().collect();
-            indexes.filter_map(|index| characters.get(index as usize)).collect::<String>().into()
+            let kept: String = indexes.filter_map(|index| characters.get(index as usize)).collect();
+            Term::from(kept).made_from(holder)
         }
-        Term::List(list) => {
-            let items = indexes.filter_map(|index| list.get(index as usize)).collect();
-            if list.is_tuple() { Term::tuple(items) } else { items.into() }
+        Term::Bytes(bytes) => {
+            Term::Bytes(indexes.filter_map(|index| bytes.get(index as usize)).copied().collect())
+        }
+        Term::Range(range) => {
+            let fit = |number: i128| i64::try_from(number).map_err(|_| Error::failed("a bound is too large"));
+            let at = |index: i128| fit(i128::from(range.start) + index * i128::from(range.step));
+            Term::Range(Arc::new(Range {
+                start: at(start)?,
+                stop: at(stop)?,
+                step: fit(step * i128::from(range.step))?,
+            }))
         }
         _ => {
-            let items = holder.items()?;
-            indexes.filter_map(|index| items.get(index as usize).cloned()).collect()
+            let list = holder.list()?;
+            let items = indexes.filter_map(|index| list.get(index as usize)).collect();
+            if list.is_tuple() { Term::tuple(items) } else { items.into() }.literal_if(holder.is_literal())
         }
     })
 }

@@ -3,7 +3,7 @@
 use super::{List, Span, Term};
 use crate::error::{Error, Result};
 use crate::template::limits;
-use crate::template::python::percent_format;
+use crate::template::python::{divide_to_even, percent_format};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
@@ -31,22 +31,30 @@ impl Operator {
 
     pub fn apply(self, left: &Term, right: &Term) -> Result<Term> {
         match (self, left.check()?, right.check()?) {
+            (Self::Add, Term::Str(_), Term::Str(_)) if left.is_markup() || right.is_markup() => {
+                Ok(Term::markup(Self::Concatenate.apply(&left.escaped()?, &right.escaped()?)?.string()?))
+            }
+            (Self::Add, Term::Bytes(first), Term::Bytes(second)) => {
+                limits::check_text(first.len() + second.len())?;
+                Ok(Term::Bytes([&**first, second].concat().into()))
+            }
             (Self::Concatenate, ..) | (Self::Add, Term::Str(_), Term::Str(_)) => {
                 let (left, right) = (left.text()?, right.text()?);
                 limits::check_text(left.len() + right.len())?;
                 Ok([left.as_str(), &right].concat().into())
             }
-            (Self::Remainder, Term::Str(format), _) => percent_format(format, right).map(Term::from),
+            (Self::Remainder, Term::Str(_), _) => percent_format(left, right),
             (Self::Add, Term::List(first), Term::List(second)) if first.is_tuple() == second.is_tuple() => {
                 limits::check_items(first.len() + second.len())?;
                 let mut items = first.items();
                 items.extend(second.items());
-                Ok(Term::List(List::new(first.kind, items)))
+                let sum = if first.is_tuple() { Term::tuple(items) } else { items.into() };
+                Ok(sum.literal_if(left.is_literal() && right.is_literal()))
             }
-            (Self::Multiply, Term::Str(_) | Term::List(_), Term::Int(_) | Term::Bool(_)) => {
+            (Self::Multiply, Term::Str(_) | Term::Bytes(_) | Term::List(_), Term::Int(_) | Term::Bool(_)) => {
                 repeat(left, right)
             }
-            (Self::Multiply, Term::Int(_) | Term::Bool(_), Term::Str(_) | Term::List(_)) => {
+            (Self::Multiply, Term::Int(_) | Term::Bool(_), Term::Str(_) | Term::Bytes(_) | Term::List(_)) => {
                 repeat(right, left)
             }
             _ => {
@@ -76,6 +84,7 @@ impl Operator {
             Self::Power if right >= 0 => {
                 u32::try_from(right).ok().and_then(|exponent| left.checked_pow(exponent))
             }
+            Self::Divide if right != 0 => return Ok(quotient(left, right).into()),
             _ => return self.on_floats(left as f64, right as f64).map(Term::Float),
         };
         result.map(Term::Int).ok_or_else(|| Error::failed("the result does not fit a 128-bit integer"))
@@ -97,7 +106,11 @@ impl Operator {
             },
             _ if right == 0.0 => return Err(Error::failed("division by zero")),
             Self::Divide => left / right,
-            Self::FloorDivide => ((left - remainder()) / right).round(),
+            Self::FloorDivide => {
+                let exact = (left - left % right) / right - f64::from(u8::from(remainder() != left % right));
+                let floor = exact.floor() + f64::from(u8::from(exact - exact.floor() > 0.5));
+                if exact == 0.0 { 0.0_f64.copysign(left / right) } else { floor }
+            }
             Self::Remainder => remainder(),
         })
     }
@@ -105,16 +118,19 @@ impl Operator {
     fn on_times(self, left: &Term, right: &Term) -> Option<Term> {
         let span =
             |microseconds: Option<i64>| microseconds.map(|microseconds| Term::Span(Span { microseconds }));
-        let scaled =
-            |span: &Span, factor: f64| Some((span.microseconds as f64 * factor).round_ties_even() as i64);
+        let scaled = |span: &Span, (numerator, denominator): (i128, i128)| {
+            divide_to_even(i128::from(span.microseconds).checked_mul(numerator)?, denominator)?
+                .try_into()
+                .ok()
+        };
         match (self, left, right) {
             (Self::Subtract, Term::Moment(left), Term::Moment(right)) => left.since(right).map(Term::Span),
             (Self::Add, Term::Moment(moment), Term::Span(span))
             | (Self::Add, Term::Span(span), Term::Moment(moment)) => {
-                moment.shifted(span.microseconds).map(Term::Moment)
+                moment.shifted(*span, 1).map(Term::Moment)
             }
             (Self::Subtract, Term::Moment(moment), Term::Span(span)) => {
-                moment.shifted(span.microseconds.checked_neg()?).map(Term::Moment)
+                moment.shifted(*span, -1).map(Term::Moment)
             }
             (Self::Add, Term::Span(left), Term::Span(right)) => {
                 span(left.microseconds.checked_add(right.microseconds))
@@ -125,12 +141,27 @@ impl Operator {
             (Self::Divide | Self::FloorDivide, Term::Span(left), Term::Span(right)) => {
                 self.on_integers(left.microseconds.into(), right.microseconds.into()).ok()
             }
+            (Self::Remainder, Term::Span(length), Term::Span(Span { microseconds })) => span(
+                self.on_integers(length.microseconds.into(), (*microseconds).into())
+                    .ok()?
+                    .as_int()?
+                    .try_into()
+                    .ok(),
+            ),
+            (Self::FloorDivide, Term::Span(length), divisor) => span(
+                self.on_integers(length.microseconds.into(), divisor.as_int()?)
+                    .ok()?
+                    .as_int()?
+                    .try_into()
+                    .ok(),
+            ),
             (Self::Multiply, Term::Span(length), factor) | (Self::Multiply, factor, Term::Span(length)) => {
-                span(scaled(length, factor.as_float()?))
+                span(scaled(length, factor.ratio()?))
             }
-            (Self::Divide, Term::Span(length), divisor) => {
-                span(scaled(length, divisor.as_float().filter(|divisor| *divisor != 0.0)?.recip()))
-            }
+            (Self::Divide, Term::Span(length), divisor) => span(scaled(
+                length,
+                divisor.ratio().map(|(numerator, denominator)| (denominator, numerator))?,
+            )),
             _ => None,
         }
     }
@@ -146,18 +177,42 @@ impl Operator {
     }
 }
 
+/// Rounded once, although the integers may be too long for floats.
+fn quotient(left: i128, right: i128) -> f64 {
+    let (dividend, divisor) = (left.unsigned_abs(), right.unsigned_abs());
+    if dividend.max(divisor) >> f64::MANTISSA_DIGITS == 0 || dividend == 0 || divisor >> 72 != 0 {
+        return left as f64 / right as f64;
+    }
+    let shift = dividend.leading_zeros();
+    let scaled = ((dividend << shift) / divisor) | u128::from(!(dividend << shift).is_multiple_of(divisor));
+    (scaled as f64 / 2_f64.powi(shift as i32)).copysign(left as f64 / right as f64)
+}
+
 fn repeat(sequence: &Term, times: &Term) -> Result<Term> {
     let times = usize::try_from(times.int()?.max(0)).unwrap_or(usize::MAX);
     if let Term::Str(text) = sequence {
         limits::check_text(text.len().saturating_mul(times))?;
-        return Ok(text.repeat(times).into());
+        return Ok(Term::from(text.repeat(times)).made_from(sequence));
+    }
+    if let Term::Bytes(bytes) = sequence {
+        limits::check_text(bytes.len().saturating_mul(times))?;
+        return Ok(Term::Bytes(bytes.repeat(times).into()));
     }
     let list = sequence.list()?;
     let count = limits::check_items(list.len().saturating_mul(times))?;
-    Ok(Term::List(List::new(list.kind, list.items().into_iter().cycle().take(count).collect())))
+    let items = list.items().into_iter().cycle().take(count).collect();
+    Ok(Term::List(List::new(list.kind, items)).literal_if(sequence.is_literal()))
 }
 
 impl Term {
+    /// A number as a fraction in its lowest terms, if both parts fit.
+    pub fn ratio(&self) -> Option<(i128, i128)> {
+        let Self::Float(number) = self else { return Some((self.as_int()?, 1)) };
+        let doubled = (0..127).map(|power| (number * 2_f64.powi(power), 1 << power));
+        let (whole, denominator) = doubled.into_iter().find(|(whole, _)| whole.fract() == 0.0)?;
+        (whole.abs() < i128::MAX as f64).then_some((whole as i128, denominator))
+    }
+
     pub fn negated(&self) -> Result<Term> {
         match self {
             Self::Float(number) => Ok(Self::Float(-number)),

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Term;
+use super::{Range, Term};
 use crate::error::{Error, Result};
 use crate::template::limits;
 
@@ -49,7 +49,11 @@ impl Term {
         Ok(match (self.check()?, other.check()?) {
             (Self::Str(left), Self::Str(right)) => left == right,
             (Self::None, Self::None) | (Self::Omit, Self::Omit) | (Self::Blank, Self::Blank) => true,
-            (Self::Range(left), Self::Range(right)) => left == right,
+            (Self::Range(left), Self::Range(right)) => {
+                let outline = |range: &Range| (range.len(), [0, 1].map(|index| range.get(index)?.as_int()));
+                outline(left) == outline(right)
+            }
+            (Self::Zone(left), Self::Zone(right)) => left.offset == right.offset,
             (Self::Foreign(left), Self::Foreign(right)) => left == right,
             (Self::List(left), Self::List(right)) => {
                 left.is_tuple() == right.is_tuple()
@@ -98,10 +102,13 @@ impl Term {
                 left.since(right).map(|span| Some(span.microseconds.cmp(&0)))
             }
             (Self::Span(left), Self::Span(right)) => Some(Some(left.microseconds.cmp(&right.microseconds))),
-            _ => match (self.as_int(), other.as_int()) {
-                (Some(left), Some(right)) => Some(Some(left.cmp(&right))),
-                _ => Some(self.as_float()?.partial_cmp(&other.as_float()?)),
-            },
+            (Self::Bytes(left), Self::Bytes(right)) => Some(Some(left.cmp(right))),
+            _ => {
+                // Large integers that round to one float still differ.
+                let whole = |term: &Term| term.as_int().or(term.as_float().map(|number| number as i128));
+                let rough = self.as_float()?.partial_cmp(&other.as_float()?);
+                Some(rough.map(|order| order.then(whole(self).cmp(&whole(other)))))
+            }
         }
     }
 
@@ -109,7 +116,10 @@ impl Term {
     pub fn contains(&self, needle: &Term) -> Result<bool> {
         match self {
             Self::Str(text) => Ok(text.contains(needle.string()?)),
-            Self::Dict(_) if matches!(needle, Self::Omit | Self::Blank) => Ok(false),
+            Self::Bytes(bytes) if let Self::Bytes(part) = needle => {
+                Ok(part.is_empty() || bytes.windows(part.len()).any(|window| *window == **part))
+            }
+            Self::Dict(_) if matches!(needle, Self::Omit | Self::Blank | Self::Range(_)) => Ok(false),
             Self::Dict(dict) => Ok(dict.contains(&needle.to_key()?)),
             Self::Range(range) => Ok(needle.check()?.as_float().is_some_and(|number| {
                 let steps = (number - range.start as f64) / range.step as f64;

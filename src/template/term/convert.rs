@@ -2,9 +2,10 @@
 
 use super::{Dict, Entries, List, ListKind, Term};
 use crate::error::{Error, Result};
+use crate::files::encoding;
 use crate::template::context::Origin;
 use crate::template::limits;
-use crate::value::{Map, Text, Value, float_repr};
+use crate::value::{Map, Text, Value, escape_character, float_repr};
 
 macro_rules! convert {
     ($($source:ty),+ => |$input:ident| $output:expr) => {
@@ -52,6 +53,12 @@ impl Term {
         Origin::DATA.read(value)
     }
 
+    /// A dict's key, in which a list stands for a tuple.
+    pub fn key(key: &Value) -> Self {
+        key.as_list()
+            .map_or_else(|| Self::data(key), |items| Self::tuple(items.iter().map(Self::key).collect()))
+    }
+
     pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Term)>) -> Self {
         fields.into_iter().map(|(name, value)| (name.into(), value)).collect::<Entries>().into()
     }
@@ -68,12 +75,10 @@ impl Term {
 
     /// This term as a dict's key.
     pub fn to_key(&self) -> Result<Value> {
-        match self {
-            Self::Dict(_) | Self::List(List { kind: ListKind::List, .. }) => {
-                Err(Error::failed(format!("a {} cannot be a key", self.type_name())))
-            }
-            _ => self.to_value(),
+        if !self.is_hashable() {
+            return Err(Error::failed(format!("a {} cannot be a key, or be in a set", self.type_name())));
         }
+        self.to_value()
     }
 
     fn store(&self, omitted: Omitted) -> Result<Option<Value>> {
@@ -84,7 +89,9 @@ impl Term {
             Self::Bool(flag) => Value::Bool(*flag),
             Self::Int(number) => Value::Int(*number),
             Self::Float(number) => Value::Float(*number),
+            Self::Str(text) if self.is_markup() => Value::Str(text.unmarked()),
             Self::Str(text) => Value::Str(text.clone()),
+            Self::Bytes(bytes) => encoding::to_text(bytes).into(),
             Self::Moment(moment) => Value::Date(moment.iso('T').into()),
             Self::List(_) | Self::Dict(_) => return self.store_container(omitted).map(Some),
             Self::Fault(fault) => return Err(fault.error()),
@@ -97,6 +104,7 @@ impl Term {
             Self::Span(_) => {
                 return refuse("a timedelta", "use its .total_seconds() or .days, or add '| string'");
             }
+            Self::Zone(_) => return refuse("a timezone", "add '| string'"),
             Self::Foreign(_) => {
                 return refuse("a macro, module, loop or namespace", "use one of its attributes");
             }
@@ -127,6 +135,7 @@ impl Term {
         for (key, value) in self.dict()?.entries_with_faults() {
             limits::spend(1)?;
             if let Some(value) = value.store(omitted)? {
+                Self::data(&key).to_key()?;
                 map.insert(key, value);
             }
         }
@@ -139,9 +148,26 @@ impl Term {
             Self::Str(text) => text.clone(),
             Self::Moment(moment) => moment.iso(' ').into(),
             Self::Span(span) => span.to_string().into(),
+            Self::Zone(moment) => moment.zone_name().unwrap_or_default().into(),
             Self::Blank => Text::default(),
             _ => self.repr()?.into(),
         })
+    }
+
+    /// As Ansible's own filters read their input: like `str()`, but bytes are decoded.
+    pub fn decoded(&self) -> Result<Text> {
+        match self {
+            Self::Bytes(bytes) => Ok(encoding::to_text(bytes).into()),
+            other => other.text(),
+        }
+    }
+
+    /// Python's `ascii()`.
+    pub fn ascii(&self) -> Result<String> {
+        let escape = |character: char| {
+            if character.is_ascii() { character.into() } else { escape_character(character) }
+        };
+        Ok(self.repr()?.chars().map(escape).collect())
     }
 
     /// What `{{ }}` prints among other text: `omit` is dropped, and tuples look like lists.
@@ -151,7 +177,7 @@ impl Term {
             Self::Str(text) => out.push_str(text),
             Self::Function(_) => drop(self.to_value()?),
             Self::List(_) | Self::Dict(_) => self.write_repr(out, true)?,
-            _ => out.push_str(&self.text()?),
+            _ => out.push_str(&self.decoded()?),
         }
         limits::check_text(out.len()).map(drop)
     }
@@ -188,7 +214,9 @@ impl Term {
                 out.push('{');
                 let entries = dict.entries_with_faults().into_iter().filter(|(_, value)| is_shown(value));
                 for (index, (key, value)) in entries.enumerate() {
-                    out.extend([if index == 0 { "" } else { ", " }, &key.repr(), ": "]);
+                    let key =
+                        if is_printed { Self::data(&Self::data(&key).to_key()?) } else { Self::key(&key) };
+                    out.extend([if index == 0 { "" } else { ", " }, &key.repr()?, ": "]);
                     value.write_repr(out, is_printed)?;
                 }
                 "}".to_owned()
@@ -198,6 +226,18 @@ impl Term {
             Self::Range(range) => format!("range({}, {}, {})", range.start, range.stop, range.step),
             Self::Moment(moment) => moment.repr(),
             Self::Span(span) => span.repr(),
+            Self::Zone(moment) => moment.zone_repr().unwrap_or_default(),
+            Self::Bytes(bytes) => {
+                let latin1 = Self::from(bytes.iter().copied().map(char::from).collect::<String>());
+                format!("b{}", latin1.ascii()?)
+            }
+            Self::Str(text) => {
+                let mut spelt = Value::Str(text.clone()).repr();
+                if text.contains(|character| encoding::stray_byte(character).is_some()) {
+                    spelt = spelt.replace(r"\U0010ff", r"\udc");
+                }
+                if self.is_markup() { format!("Markup({spelt})") } else { spelt }
+            }
             Self::Omit => "<<Omit>>".to_owned(),
             Self::Blank => "Undefined".to_owned(),
             _ => self.to_value()?.repr(),

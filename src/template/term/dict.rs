@@ -16,7 +16,11 @@ pub type Entries = IndexMap<Value, Term>;
 
 /// Clones share their entries, as Python's references do.
 #[derive(Clone)]
-pub struct Dict(Arc<Mutex<State>>);
+pub struct Dict {
+    /// See `literal`.
+    pub(super) is_literal: bool,
+    state: Arc<Mutex<State>>,
+}
 
 enum State {
     /// Entries are fetched and templated when first read; `read` keeps those that took work or can change.
@@ -35,7 +39,7 @@ enum Source {
 
 impl Dict {
     pub fn new(entries: Entries) -> Self {
-        Self(Arc::new(Mutex::new(State::Own(entries))))
+        Self { is_literal: false, state: Arc::new(Mutex::new(State::Own(entries))) }
     }
 
     pub fn shared(raw: Arc<Map>, origin: Origin) -> Self {
@@ -51,11 +55,14 @@ impl Dict {
     }
 
     fn view(source: Source) -> Self {
-        Self(Arc::new(Mutex::new(State::Shared { source, read: HashMap::new() })))
+        Self {
+            is_literal: false,
+            state: Arc::new(Mutex::new(State::Shared { source, read: HashMap::new() })),
+        }
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.state, &other.state)
     }
 
     pub fn len(&self) -> usize {
@@ -124,7 +131,7 @@ impl Dict {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.0)
+        lock(&self.state)
     }
 }
 

@@ -15,14 +15,16 @@ use crate::value::Value;
 pub enum ListKind {
     List,
     Tuple,
-    /// A tuple from `groupby`, whose two items are also called `grouper` and `list`.
-    Group,
+    /// A tuple whose items also have these names.
+    Named(&'static [&'static str]),
 }
 
 /// Clones share their items, as Python's references do.
 #[derive(Clone)]
 pub struct List {
     pub kind: ListKind,
+    /// See `literal`.
+    pub(super) is_literal: bool,
     state: Arc<Mutex<State>>,
 }
 
@@ -38,12 +40,12 @@ enum State {
 
 impl List {
     pub fn new(kind: ListKind, items: Vec<Term>) -> Self {
-        Self { kind, state: Arc::new(Mutex::new(State::Own(items))) }
+        Self { kind, is_literal: false, state: Arc::new(Mutex::new(State::Own(items))) }
     }
 
     pub fn shared(raw: Arc<Vec<Value>>, origin: Origin) -> Self {
         let state = State::Shared { raw, origin, read: HashMap::new() };
-        Self { kind: ListKind::List, state: Arc::new(Mutex::new(state)) }
+        Self { kind: ListKind::List, is_literal: false, state: Arc::new(Mutex::new(state)) }
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -127,7 +129,6 @@ impl State {
 }
 
 /// Python's `range`. Its ends fit 64 bits, so sums of them cannot overflow.
-#[derive(PartialEq, Eq)]
 pub struct Range {
     pub start: i64,
     pub stop: i64,

@@ -8,6 +8,8 @@ mod convert;
 mod dict;
 mod fault;
 mod list;
+mod literal;
+pub mod markup;
 mod release;
 mod time;
 
@@ -19,7 +21,7 @@ pub use compare::{Comparison, sort_by_key};
 pub use dict::{Dict, Entries};
 pub use fault::Fault;
 pub use list::{List, ListKind, Range};
-pub use time::{Moment, Span};
+pub use time::{Moment, MomentKind, Span};
 
 use super::call::Function;
 use super::limits;
@@ -34,11 +36,14 @@ pub enum Term {
     Int(i128),
     Float(f64),
     Str(Text),
+    Bytes(Arc<[u8]>),
     List(List),
     Dict(Dict),
     Range(Arc<Range>),
     Moment(Moment),
     Span(Span),
+    /// The `tzinfo` of this moment.
+    Zone(Moment),
     Omit,
     /// What `a if b` gives when `b` is false: it prints as nothing, but cannot be stored.
     Blank,
@@ -78,6 +83,26 @@ impl Term {
         Ok(self)
     }
 
+    /// Fails if this is a list or dict with a fault in it, as it does when a plugin of Ansible looks inside.
+    pub fn inspect(&self) -> Result<&Self> {
+        match self {
+            Self::List(_) => drop(self.items()?),
+            Self::Dict(dict) => drop(dict.entries()?),
+            _ => {}
+        }
+        self.check()
+    }
+
+    pub fn is_hashable(&self) -> bool {
+        match self {
+            Self::List(list) => {
+                list.is_tuple()
+                    && limits::descend().is_ok_and(|_level| list.items().iter().all(Self::is_hashable))
+            }
+            other => !matches!(other, Self::Dict(_)),
+        }
+    }
+
     pub fn is_none(&self) -> bool {
         matches!(self, Self::None)
     }
@@ -97,6 +122,7 @@ impl Term {
             Self::Int(number) => *number != 0,
             Self::Float(number) => *number != 0.0,
             Self::Str(text) => !text.is_empty(),
+            Self::Bytes(bytes) => !bytes.is_empty(),
             Self::Span(span) => span.microseconds != 0,
             Self::List(_) | Self::Dict(_) | Self::Range(_) => self.length()? != 0,
             _ => true,
@@ -109,13 +135,17 @@ impl Term {
             Self::Bool(_) => "bool",
             Self::Int(_) => "int",
             Self::Float(_) => "float",
+            Self::Str(_) if self.is_markup() => "Markup",
             Self::Str(_) => "str",
+            Self::Bytes(_) => "bytes",
             Self::List(list) if list.kind == ListKind::List => "list",
             Self::List(_) => "tuple",
             Self::Dict(_) => "dict",
             Self::Range(_) => "range",
-            Self::Moment(moment) if moment.is_date => "date",
+            Self::Moment(Moment { kind: MomentKind::Date, .. }) => "date",
+            Self::Moment(Moment { kind: MomentKind::Time, .. }) => "time",
             Self::Moment(_) => "datetime",
+            Self::Zone(_) => "timezone",
             Self::Span(_) => "timedelta",
             Self::Omit => "_OmitType",
             Self::Blank => "Undefined",
@@ -185,6 +215,7 @@ impl Term {
     pub fn length(&self) -> Result<usize> {
         match self {
             Self::Str(text) => Ok(text.chars().count()),
+            Self::Bytes(bytes) => Ok(bytes.len()),
             Self::List(list) => Ok(list.len()),
             Self::Dict(dict) => Ok(dict.len()),
             Self::Range(range) => Ok(range.len()),
@@ -206,8 +237,9 @@ impl Term {
                 limits::check_items(text.len())?;
                 Ok(text.chars().map(Self::from).collect())
             }
+            Self::Bytes(bytes) => Ok(bytes.iter().copied().map(Self::from).collect()),
             Self::List(list) => Ok(list.items()),
-            Self::Dict(dict) => Ok(dict.keys().iter().map(Self::data).collect()),
+            Self::Dict(dict) => Ok(dict.keys().iter().map(Self::key).collect()),
             Self::Range(range) => range.items(),
             Self::Blank => Ok(Vec::new()),
             _ => Err(self.mismatch("a list, dict or string")),
