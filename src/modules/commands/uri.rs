@@ -214,8 +214,20 @@ impl Uri {
                 _ => encoding::to_bytes(&field.to_string()),
             };
             let file_name = file.as_deref().map(|file| paths::file_name(file).to_owned());
-            let mime_type = text("mime_type").unwrap_or_else(|| usual_type.to_owned());
-            parts.push(Part { name: name.to_string(), file_name, mime_type, content });
+            let guessed = file
+                .as_ref()
+                .and_then(|file| mime_guess::from_path(file.trim_end_matches(".gz")).first_raw());
+            let mime_type = text("mime_type").unwrap_or_else(|| guessed.unwrap_or(usual_type).to_owned());
+            let in_base64 = match text("multipart_encoding").as_deref() {
+                None | Some("base64") => file.is_some() && text("content").is_none(),
+                Some("7or8bit") => false,
+                Some(other) => {
+                    return Err(Error::failed(format!(
+                        "multipart_encoding must be base64 or 7or8bit, not '{other}'"
+                    )));
+                }
+            };
+            parts.push(Part { name: name.to_string(), file_name, mime_type, content, in_base64 });
         }
         Ok(parts)
     }

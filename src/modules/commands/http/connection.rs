@@ -18,7 +18,7 @@ use rustls::pki_types::ServerName;
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
-use url::{Position, Url};
+use url::Url;
 
 use super::credentials::{Credentials, stripped};
 use super::{Client, Payload, Request, header_value, tls};
@@ -50,6 +50,7 @@ impl<'a> Route<'a> {
 
     pub async fn exchange(&mut self, request: &Request) -> Result<Response<Incoming>> {
         let (url, patience) = (&stripped(&request.url), request.patience);
+        let (mut target, authority) = (request.spelling.target()?, &request.spelling.authority);
         let proxy = self.proxy_for(url)?;
         let (name, port) = endpoint(proxy.as_ref().unwrap_or(url))?;
         let mut stream = self.host.connect(name, port, patience).await?;
@@ -57,7 +58,6 @@ impl<'a> Route<'a> {
         let proxy_login = proxy_login.map(|login| login.header()).transpose()?;
 
         let mut headers = request.headers.clone();
-        let mut target = &url[Position::BeforePath..Position::AfterQuery];
         if url.scheme() == "https" {
             if proxy.is_some() {
                 stream = timeout(patience, tunnel(stream, url, proxy_login))
@@ -66,13 +66,13 @@ impl<'a> Route<'a> {
             }
             stream = self.secure(stream, url, patience).await?;
         } else if proxy.is_some() {
-            target = &url[..Position::AfterQuery];
+            target = format!("http://{authority}{target}");
             headers.extend(proxy_login.map(|login| (header::PROXY_AUTHORIZATION, login)));
         }
 
         let moving = Arc::new(AtomicBool::new(false));
         let (body, length) = body(&request.payload, moving.clone()).await?;
-        let host_header = header_value("Host", &url[Position::BeforeHost..Position::AfterPort])?;
+        let host_header = header_value("Host", authority)?;
         headers.entry(header::HOST).or_insert(host_header);
         headers.entry(header::ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         headers.insert(header::CONNECTION, HeaderValue::from_static("close"));

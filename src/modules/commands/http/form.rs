@@ -1,5 +1,7 @@
 //! Request bodies in the two encodings of HTML forms.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use url::form_urlencoded::Serializer;
 
 use crate::error::{Error, Result};
@@ -31,18 +33,29 @@ pub struct Part {
     pub file_name: Option<String>,
     pub mime_type: String,
     pub content: Vec<u8>,
+    pub in_base64: bool,
 }
 
 /// The content type, which names the boundary, and the body.
-pub fn multipart(parts: Vec<Part>) -> (String, Vec<u8>) {
+pub fn multipart(mut parts: Vec<Part>) -> (String, Vec<u8>) {
+    parts.sort_by(|a, b| a.name.cmp(&b.name));
     let boundary = format!("{:032x}", rand::random::<u128>());
     let escape = |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
     let mut body = Vec::new();
-    for Part { name, file_name, mime_type, content } in parts {
+    for Part { name, file_name, mime_type, mut content, in_base64 } in parts {
         let file_name = file_name.map(|name| format!("; filename=\"{}\"", escape(&name))).unwrap_or_default();
         let disposition = format!("Content-Disposition: form-data; name=\"{}\"{file_name}", escape(&name));
         let mime_type = mime_type.replace(['\r', '\n'], "");
-        body.extend(format!("--{boundary}\r\n{disposition}\r\nContent-Type: {mime_type}\r\n\r\n").bytes());
+        body.extend(format!("--{boundary}\r\n").bytes());
+        if in_base64 {
+            body.extend(b"Content-Transfer-Encoding: base64\r\n");
+            // 57 bytes fill a line.
+            content = content
+                .chunks(57)
+                .flat_map(|line| (BASE64_STANDARD.encode(line) + "\r\n").into_bytes())
+                .collect();
+        }
+        body.extend(format!("Content-Type: {mime_type}\r\n{disposition}\r\n\r\n").bytes());
         body.extend(content.into_iter().chain(*b"\r\n"));
     }
     body.extend(format!("--{boundary}--\r\n").bytes());

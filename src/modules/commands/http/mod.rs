@@ -4,6 +4,7 @@
 mod connection;
 mod credentials;
 pub mod form;
+mod spelling;
 mod tls;
 
 use std::io::Write;
@@ -23,6 +24,7 @@ use crate::modules::{Arguments, arguments, choices};
 use crate::target::Observer;
 use crate::value::{Map, map};
 use credentials::Credentials;
+use spelling::Spelling;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_BYTES_IN_MEMORY: usize = 256 << 20;
@@ -75,6 +77,8 @@ pub enum Payload {
 #[derive(Clone)]
 pub struct Request {
     pub url: Url,
+    /// The URL's parts as they were written, which is how they are sent.
+    spelling: Spelling,
     pub method: Method,
     /// The client's headers override these.
     pub headers: HeaderMap,
@@ -120,6 +124,7 @@ impl Request {
                 .with_hint("start the URL with https://, http:// or file://"));
         }
         Ok(Self {
+            spelling: Spelling::of(url.trim(), &parsed),
             url: parsed,
             method: Method::GET,
             headers: HeaderMap::new(),
@@ -151,10 +156,10 @@ impl Request {
             .get(header::LOCATION)
             .filter(|_| allowed && matches!(status.as_u16(), 301..=303 | 307 | 308));
         let Some(location) = location else { return Ok(false) };
-        self.url = self
-            .url
-            .join(&String::from_utf8_lossy(location.as_bytes()))
-            .context("the redirect is not a URL")?;
+        let location =
+            percent_encoding::percent_encode(location.as_bytes(), spelling::UNSENDABLE).to_string();
+        self.url = self.url.join(&location).context("the redirect is not a URL")?;
+        self.spelling = Spelling::of(&location, &self.url);
         if !matches!(self.url.scheme(), "http" | "https") {
             return Err(Error::failed(format!("refusing a redirect to a '{}' URL", self.url.scheme())));
         }
