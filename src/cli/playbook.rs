@@ -159,7 +159,7 @@ fn passwords(config: &Config) -> Result<(Option<String>, Option<String>)> {
                 .or(login.clone())
         }
         _ if config.become_ask_pass => Some(prompt::hidden("BECOME password: ")?),
-        file => file.as_deref().map(password_in).transpose()?.or(config.become_password.clone()),
+        file => file.as_deref().map(password_in).transpose()?,
     };
     Ok((login.filter(|password| !password.is_empty()), privileged.filter(|password| !password.is_empty())))
 }

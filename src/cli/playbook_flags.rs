@@ -190,6 +190,9 @@ impl Arguments {
         config.r#become |= privileges.becomes;
         replace(&mut config.become_method, &privileges.become_method);
         replace(&mut config.become_user, &privileges.become_user);
+        if privileges.become_user.is_some() {
+            config.become_methods.forget("user");
+        }
         config.become_ask_pass |= privileges.ask_become_pass;
         config.become_password_file =
             first_path(&privileges.become_password_file, &config.become_password_file);

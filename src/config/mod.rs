@@ -1,5 +1,6 @@
 //! ansible.cfg and the `ANSIBLE_*` variables.
 
+mod become_methods;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
 mod ini;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Sources;
+use super::become_methods::BecomeMethods;
 use super::types::{self, Base, Gathering, GroupNames, HashBehaviour, Setting, Strictness};
 use crate::error::{Error, Result};
 use crate::value::Value;
@@ -19,6 +20,7 @@ macro_rules! settings {
             pub inventory: Vec<String>,
             /// For a command that must reach nothing: such plugins ask a cloud or a hypervisor.
             pub skips_inventory_plugins: bool,
+            pub become_methods: BecomeMethods,
             $($(#[$doc])* pub $field: $kind,)+
         }
 
@@ -29,6 +31,7 @@ macro_rules! settings {
                 Ok(Self {
                     inventory: inventory(&sources),
                     skips_inventory_plugins: false,
+                    become_methods: BecomeMethods::read(&sources),
                     $($field: setting(&sources, &[$($place),+], $default)?,)+
                     path: sources.path,
                     warnings: sources.warnings,
@@ -117,6 +120,14 @@ settings! {
     ssh_args: String = "", "ssh_args", ["ANSIBLE_SSH_ARGS", "ssh_connection.ssh_args"];
     ssh_common_args: String = "", "ssh_common_args", ["ANSIBLE_SSH_COMMON_ARGS", "ssh_connection.ssh_common_args"];
     ssh_extra_args: String = "", "ssh_extra_args", ["ANSIBLE_SSH_EXTRA_ARGS", "ssh_connection.ssh_extra_args"];
+    ssh_executable: Option<String> = "", "ssh_executable", ["ANSIBLE_SSH_EXECUTABLE", "ssh_connection.ssh_executable"];
+    pkcs11_provider: Option<String> = "", "pkcs11_provider", ["ANSIBLE_PKCS11_PROVIDER", "ssh_connection.pkcs11_provider"];
+    use_tty: bool = "yes", "use_tty", ["ANSIBLE_SSH_USETTY", "ssh_connection.usetty"];
+    executable: String = "/bin/sh", "DEFAULT_EXECUTABLE", ["ANSIBLE_EXECUTABLE", "defaults.executable"];
+    /// On the host, so it is not expanded here.
+    remote_tmp: String = "~/.ansible/tmp", "remote_tmp", ["ANSIBLE_REMOTE_TMP", "ANSIBLE_REMOTE_TEMP", "defaults.remote_tmp"];
+    system_tmpdirs: Vec<String> = "/var/tmp,/tmp", "system_tmpdirs", ["ANSIBLE_SYSTEM_TMPDIRS", "defaults.system_tmpdirs"];
+    facts_modules: Vec<String> = "smart", "FACTS_MODULES", ["ANSIBLE_FACTS_MODULES", "defaults.facts_modules"];
     ask_pass: bool = "no", "DEFAULT_ASK_PASS", ["ANSIBLE_ASK_PASS", "defaults.ask_pass"];
     connection_password_file: Option<PathBuf> = "", "CONNECTION_PASSWORD_FILE",
         ["ANSIBLE_CONNECTION_PASSWORD_FILE", "defaults.connection_password_file"];
@@ -133,8 +144,8 @@ settings! {
         ["ANSIBLE_BECOME_FLAGS", "privilege_escalation.become_flags"];
     become_ask_pass: bool = "no", "DEFAULT_BECOME_ASK_PASS",
         ["ANSIBLE_BECOME_ASK_PASS", "privilege_escalation.become_ask_pass"];
-    become_password: Option<String> = "", "become_pass",
-        ["ANSIBLE_SUDO_PASS", "ANSIBLE_BECOME_PASS", "sudo_become_plugin.password"];
+    become_allow_same_user: bool = "no", "BECOME_ALLOW_SAME_USER",
+        ["ANSIBLE_BECOME_ALLOW_SAME_USER", "privilege_escalation.become_allow_same_user"];
     become_password_file: Option<PathBuf> = "", "BECOME_PASSWORD_FILE",
         ["ANSIBLE_BECOME_PASSWORD_FILE", "defaults.become_password_file"];
 

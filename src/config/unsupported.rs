@@ -45,11 +45,32 @@ const ERRORS: &[Unsupported] = &[
         &[".yml", ".yaml", ".json"],
         "YAML files end in .yml, .yaml or .json",
     ),
-    setting(&["ANSIBLE_SUDO_USER", "sudo_become_plugin.user"], &["root"], "set become_user"),
-    setting(&["ANSIBLE_SU_USER", "su_become_plugin.user"], &["root"], "set become_user"),
-    setting(&["ANSIBLE_SUDO_EXE", "sudo_become_plugin.executable"], &["sudo"], "set become_exe"),
-    setting(&["ANSIBLE_SUDO_FLAGS", "sudo_become_plugin.flags"], &["-H -S -n"], "set become_flags"),
-    setting(&["ANSIBLE_SUDO_CHDIR", "sudo_become_plugin.chdir"], &[], "give the task a chdir"),
+    setting(
+        &["ANSIBLE_RUN_VARS_PLUGINS", "defaults.run_vars_plugins"],
+        &["demand"],
+        "group_vars and host_vars are read when a task needs them",
+    ),
+    setting(
+        &["ANSIBLE_VARS_PLUGIN_STAGE", "vars_host_group_vars.stage"],
+        &["all", "task"],
+        "group_vars and host_vars are read when a task needs them",
+    ),
+    setting(
+        &["ANSIBLE_ALLOW_EMBEDDED_TEMPLATES", "defaults.allow_embedded_templates"],
+        &["true"],
+        "a template in a string inside a condition or a lookup is rendered",
+    ),
+    setting(&["defaults.plugin_filters_cfg"], &[], "no module is ruled out"),
+    setting(
+        &["ANSIBLE_PYTHON_MODULE_RLIMIT_NOFILE", "defaults.python_module_rlimit_nofile"],
+        &["0"],
+        "commands have the login's limit on open files",
+    ),
+    setting(
+        &["inventory_plugin_yaml.yaml_valid_extensions", "ANSIBLE_INVENTORY_PLUGIN_EXTS"],
+        &[".yml", ".yaml", ".json"],
+        "YAML inventories end in .yml, .yaml or .json",
+    ),
 ];
 
 /// A run would show or keep less than the user expects, or fail where they can see it.
@@ -91,36 +112,16 @@ const WARNINGS: &[Unsupported] = &[
         "an unknown keyword is always an error",
     ),
     setting(
-        &["ANSIBLE_EXECUTABLE", "defaults.executable"],
-        &["/bin/sh"],
-        "shell tasks run /bin/sh unless they name another",
-    ),
-    setting(
-        &["ANSIBLE_FACTS_MODULES", "defaults.facts_modules"],
-        &["smart", "setup", "ansible.builtin.setup"],
-        "facts come from setup",
-    ),
-    setting(
-        &["ANSIBLE_SSH_EXECUTABLE", "ssh_connection.ssh_executable"],
-        &["ssh", "/usr/bin/ssh"],
-        "SSH is built in",
-    ),
-    setting(
         &["ANSIBLE_SSH_RETRIES", "ssh_connection.retries", "connection.retries"],
         &["0"],
         "a connection is tried once",
     ),
     setting(
-        &["ANSIBLE_PKCS11_PROVIDER", "ssh_connection.pkcs11_provider"],
-        &[],
-        "load the token into ssh-agent",
+        &["ANSIBLE_KEEP_REMOTE_FILES", "defaults.keep_remote_files"],
+        &["false"],
+        "scratch files are always removed",
     ),
     setting(&["ANSIBLE_PRIVATE_KEY"], &[], "use ssh-agent or private_key_file"),
-    setting(
-        &["ANSIBLE_BECOME_ALLOW_SAME_USER", "privilege_escalation.become_allow_same_user"],
-        &["false"],
-        "becoming the login user is not treated specially",
-    ),
 ];
 
 pub fn check(sources: &mut Sources) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::inputs::unnoted;
 use crate::modules::arguments::Coerce;
 use crate::python::shlex;
 use crate::secrets::masker;
-use crate::target::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
+use crate::target::{Address, Become, BecomeMethod, Password, SshAddress, Transport, Workplace};
 
 pub struct Sources<'a> {
     /// Templated for the task's own host.
@@ -40,8 +40,45 @@ impl Sources<'_> {
             .unwrap_or_else(|| config.interpreter_python.clone());
         Ok(Address {
             name: name.to_owned(),
+            workplace: self.workplace(matches!(transport, Transport::Ssh(_)))?,
             transport,
             python: Some(python).filter(|python| !python.starts_with("auto")),
+        })
+    }
+
+    fn workplace(&self, is_ssh: bool) -> Result<Workplace> {
+        let (config, variables) = (&self.shared.services.config, self.variables);
+        let text = |name, setting: &String| {
+            Result::<_>::Ok(variables.variable(&[name])?.unwrap_or_else(|| setting.clone()))
+        };
+        if let Some(kind) = variables.variable::<String>(&["ansible_shell_type"])?
+            && matches!(kind.rsplit('.').next(), Some("powershell" | "cmd"))
+        {
+            return Err(
+                Error::failed(format!("rplay has no shell type '{kind}'")).with_hint("a host needs /bin/sh")
+            );
+        }
+        if variables.variable::<u64>(&["ansible_python_module_rlimit_nofile"])?.is_some_and(|limit| limit > 0)
+        {
+            return Err(Error::failed("rplay does not support ansible_python_module_rlimit_nofile")
+                .with_hint("raise the limit in /etc/security/limits.conf, or with ulimit in the command"));
+        }
+        let shell =
+            Some(text("ansible_shell_executable", &config.executable)?).filter(|shell| shell != "/bin/sh");
+        let shell = shlex::split(&shell.unwrap_or_default()).map_err(|error| error.context("executable"))?;
+        unnoted(|| {
+            Ok(Workplace {
+                shell,
+                has_terminal: is_ssh
+                    && variables.variable(&["ansible_ssh_use_tty"])?.unwrap_or(config.use_tty),
+                // The default means the home, where rplay need leave no folder behind.
+                remote_tmp: Some(text("ansible_remote_tmp", &config.remote_tmp)?)
+                    .filter(|folder| folder != "~/.ansible/tmp"),
+                system_tmpdirs: variables
+                    .variable(&["ansible_system_tmpdirs"])?
+                    .unwrap_or_else(|| config.system_tmpdirs.clone()),
+                async_dir: Some(text("ansible_async_dir", &config.async_dir)?),
+            })
         })
     }
 
@@ -59,8 +96,9 @@ impl Sources<'_> {
                 shlex::split(line.as_ref().unwrap_or(setting)).map_err(|error| error.context(variable))?,
             );
         }
-        if let Some(provider) =
-            text(&["ansible_ssh_pkcs11_provider"])?.filter(|provider| !provider.is_empty())
+        if let Some(provider) = text(&["ansible_ssh_pkcs11_provider"])?
+            .or_else(|| config.pkcs11_provider.clone())
+            .filter(|provider| !provider.is_empty())
         {
             arguments.extend(["-I".to_owned(), provider]);
         }
@@ -83,7 +121,8 @@ impl Sources<'_> {
                 .password(&["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"])?
                 .or_else(|| self.shared.options.connection_password.clone()),
             arguments,
-            program: text(&["ansible_ssh_executable"])?,
+            program: text(&["ansible_ssh_executable"])?
+                .or_else(|| config.ssh_executable.clone().filter(|program| program != "ssh")),
             host_key_checking: checking.unwrap_or(config.host_key_checking),
             timeout: Duration::from_secs(
                 variables.variable(&["ansible_ssh_timeout", "ansible_timeout"])?.unwrap_or(config.timeout),
@@ -98,10 +137,12 @@ impl Sources<'_> {
         }
         let method: Option<String> = self.either(&["ansible_become_method"], "become_method")?;
         let method = BecomeMethod::parse(method.as_ref().unwrap_or(&config.become_method))?;
-        let option = |suffix: &str| {
+        let setting = |option| config.become_methods.get(method.name(), option);
+        let option = |suffix| {
             let (own, general) =
                 (format!("ansible_{}_{suffix}", method.name()), format!("ansible_become_{suffix}"));
-            self.either::<String>(&[&own, &general], &format!("become_{suffix}"))
+            let given = self.either::<String>(&[&own, &general], &format!("become_{suffix}"))?;
+            Result::<_>::Ok(given.or_else(|| setting(suffix)))
         };
         let own_password = format!("ansible_{}_pass", method.name());
         Ok(Some(Become {
@@ -109,13 +150,23 @@ impl Sources<'_> {
             user: option("user")?.unwrap_or_else(|| config.become_user.clone()),
             password: self
                 .password(&[&own_password, "ansible_become_pass", "ansible_become_password"])?
-                .or_else(|| self.shared.options.become_password.clone()),
+                .or_else(|| self.shared.options.become_password.clone())
+                .or_else(|| setting("pass").and_then(secret)),
             flags: option("flags")?
                 .as_ref()
                 .or(config.become_flags.as_ref())
                 .map(|flags| shlex::split(flags))
                 .transpose()?,
             exe: option("exe")?.or_else(|| config.become_exe.clone()),
+            folder: match method {
+                BecomeMethod::Sudo => self
+                    .variables
+                    .variable(&["ansible_sudo_chdir"])?
+                    .or_else(|| setting("chdir"))
+                    .filter(|folder| !folder.is_empty()),
+                _ => None,
+            },
+            allows_same_user: config.become_allow_same_user,
         }))
     }
 
@@ -126,10 +177,15 @@ impl Sources<'_> {
     }
 
     fn password(&self, names: &[&str]) -> Result<Option<Password>> {
-        let password =
-            unnoted(|| self.variables.variable::<String>(names))?.filter(|password| !password.is_empty());
-        Ok(password.inspect(|password| masker().add(password)).map(Password))
+        Ok(unnoted(|| self.variables.variable::<String>(names))?.and_then(secret))
     }
+}
+
+fn secret(password: String) -> Option<Password> {
+    Some(password)
+        .filter(|password| !password.is_empty())
+        .inspect(|password| masker().add(password))
+        .map(Password)
 }
 
 /// Whether a connection is `local` or else SSH. Any other is an error.

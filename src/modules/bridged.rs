@@ -145,7 +145,6 @@ fn describe_host(call: &Call) -> Result<Map> {
         Transport::Local { .. } => None,
     };
     let (method, user) = call.task.privileges.clone().unzip();
-    let remote_tmp = call.target_scope.variable("ansible_remote_tmp").unwrap_or_default();
     Ok(map! {
         "transport" => if ssh.is_some() { "ssh" } else { "local" },
         "address" => ssh.map_or(&address.name, |ssh| &ssh.host),
@@ -155,7 +154,7 @@ fn describe_host(call: &Call) -> Result<Map> {
         "ssh_arguments" => ssh.map(|ssh| quote_all(&ssh.arguments)),
         "become_method" => method.map(BecomeMethod::name),
         "become_user" => user,
-        "remote_tmp" => call.services.templar.resolve(&remote_tmp, &call.target_scope)?,
+        "remote_tmp" => address.workplace.remote_tmp.as_ref(),
         "python" => python(call)?,
     })
 }

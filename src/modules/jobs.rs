@@ -34,7 +34,7 @@ type Describe = std::sync::Arc<dyn Fn(&Output) -> Outcome + Send + Sync>;
 
 #[derive(Clone)]
 enum Known {
-    OnHost(Describe),
+    OnHost(Job, Describe),
     Here(Shared<BoxFuture<'static, Result<Outcome>>>),
 }
 
@@ -83,7 +83,7 @@ pub async fn run(
         }
     };
     if !waits {
-        return Ok(Outcome::changed().with_fields(progress(&id, false)));
+        return Ok(Outcome::changed().with_fields(progress(&find(&id, call).await?, false)));
     }
     let deadline = Deadline::after(limit + GRACE).pausing(Duration::from_secs(1));
     loop {
@@ -113,8 +113,8 @@ pub async fn start(
     call.services
         .shared::<Jobs>()
         .lock()
-        .insert(job.id().to_owned(), Known::OnHost(std::sync::Arc::new(describe)));
-    Ok(Outcome::changed().with_fields(progress(job.id(), false)))
+        .insert(job.id().to_owned(), Known::OnHost(job.clone(), std::sync::Arc::new(describe)));
+    Ok(Outcome::changed().with_fields(progress(&job, false)))
 }
 
 /// Waits for the jobs that would end with this process.
@@ -129,15 +129,27 @@ pub async fn finish(services: &Services) {
     }
 }
 
+async fn find(id: &str, call: &Call) -> Result<Job> {
+    let known = call.services.shared::<Jobs>().lock().get(id).cloned();
+    match known {
+        Some(Known::OnHost(job, _)) => Ok(job),
+        Some(Known::Here(_)) => {
+            Job::new(id, call.target.address().workplace.async_dir.as_deref().unwrap_or("/tmp"))
+        }
+        None => call.target.find_job(id).await,
+    }
+}
+
 /// The job's result, if it ends within `patience`.
 async fn status(id: &str, call: &Call, patience: Duration) -> Result<Option<Outcome>> {
     let known = call.services.shared::<Jobs>().lock().get(id).cloned();
+    let job = find(id, call).await?;
     let outcome = match known {
         Some(Known::Here(work)) => tokio::time::timeout(patience, work).await.ok().transpose()?,
-        on_host => match call.target.job_status(&Job::from_id(id)?, patience).await? {
+        on_host => match call.target.job_status(&job, patience).await? {
             JobStatus::Running => None,
             JobStatus::Finished(output) => Some(match on_host {
-                Some(Known::OnHost(describe)) => describe(&output),
+                Some(Known::OnHost(_, describe)) => describe(&output),
                 _ => of_earlier_run(&output),
             }),
             JobStatus::TimedOut => Some(Outcome::failure("Timeout exceeded").with("timedout", true)),
@@ -147,7 +159,7 @@ async fn status(id: &str, call: &Call, patience: Duration) -> Result<Option<Outc
             JobStatus::Unknown => Some(Outcome::failure("could not find job")),
         },
     };
-    Ok(outcome.map(|outcome| outcome.with_fields(progress(id, true))))
+    Ok(outcome.map(|outcome| outcome.with_fields(progress(&job, true))))
 }
 
 fn of_earlier_run(output: &Output) -> Outcome {
@@ -161,7 +173,7 @@ async fn forget(id: &str, call: &Call) -> Result<()> {
     if matches!(known, Some(Known::Here(_))) {
         Ok(())
     } else {
-        gate::aside(call.target.remove_job(&Job::from_id(id)?)).await
+        gate::aside(call.target.remove_job(&find(id, call).await?)).await
     }
 }
 
@@ -169,9 +181,8 @@ fn overran(limit: Duration) -> Outcome {
     Outcome::failure(format!("async task did not complete within the requested time - {}s", limit.as_secs()))
 }
 
-fn progress(id: &str, finished: bool) -> Map {
-    let folder = Job::from_id(id).map(|job| job.folder()).ok();
-    map! { "started" => true, "finished" => finished, "ansible_job_id" => id, "results_file" => folder }
+fn progress(job: &Job, finished: bool) -> Map {
+    map! { "started" => true, "finished" => finished, "ansible_job_id" => job.id(), "results_file" => job.folder() }
 }
 
 choices! { enum Mode { Status = "status", Cleanup = "cleanup" } }
@@ -187,14 +198,13 @@ arguments! {
 
 impl Action for AsyncStatus {
     async fn run(self, call: &Call) -> Result<Outcome> {
+        let job = find(&self.jid, call).await?;
         if self.mode == Mode::Cleanup {
             forget(&self.jid, call).await?;
-            return Ok(Outcome::ok()
-                .with("ansible_job_id", &self.jid)
-                .with("erased", Job::from_id(&self.jid)?.folder()));
+            return Ok(Outcome::ok().with("ansible_job_id", &self.jid).with("erased", job.folder()));
         }
         let running =
-            || Outcome::ok().with_fields(progress(&self.jid, false)).with("stdout", "").with("stderr", "");
+            || Outcome::ok().with_fields(progress(&job, false)).with("stdout", "").with("stderr", "");
         Ok(status(&self.jid, call, Duration::ZERO).await?.unwrap_or_else(running))
     }
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Command;
 use crate::error::{Error, Result};
 
-/// Addresses that differ at most in their Python share their connections.
+/// Addresses that differ at most in their Python and their workplace share their connections.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     /// The host's name in the inventory.
@@ -16,6 +17,38 @@ pub struct Address {
     pub transport: Transport,
     /// The Python to use. Without one, rplay looks for it and falls back on `sh`.
     pub python: Option<String>,
+    pub workplace: Workplace,
+}
+
+/// How commands start on a host, and where they keep their files. Folders may hold `~` and `$NAME`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Workplace {
+    /// The shell and its options; empty for `/bin/sh`.
+    pub shell: Vec<String>,
+    /// Whether `raw` and `script` print to a terminal.
+    pub has_terminal: bool,
+    pub remote_tmp: Option<String>,
+    /// The temporary folders that all users share; empty for the usual ones.
+    pub system_tmpdirs: Vec<String>,
+    pub async_dir: Option<String>,
+}
+
+impl Workplace {
+    /// Has the shell run `line`.
+    pub fn shell_command(&self, line: impl Into<String>) -> Command {
+        let shell =
+            if self.shell.is_empty() { Command::new("/bin/sh") } else { Command::from_argv(&self.shell) };
+        shell.arg("-c").arg(line)
+    }
+
+    /// Whether the shell leaves the environment of what it starts as it is.
+    pub(super) fn has_plain_shell(&self) -> bool {
+        match self.shell.as_slice() {
+            [] => true,
+            [shell] => matches!(shell.rsplit('/').next(), Some("sh" | "bash" | "dash")),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +79,12 @@ pub struct SshAddress {
 
 impl Address {
     pub fn local() -> Self {
-        Self { name: "localhost".to_owned(), transport: Transport::Local { folder: None }, python: None }
+        Self {
+            name: "localhost".to_owned(),
+            transport: Transport::Local { folder: None },
+            python: None,
+            workplace: Workplace::default(),
+        }
     }
 
     pub fn is_local(&self) -> bool {
@@ -78,6 +116,28 @@ pub struct Become {
     /// Replaces the method's usual flags; already split into words.
     pub flags: Option<Vec<String>>,
     pub exe: Option<String>,
+    /// The folder in which the method is run.
+    pub folder: Option<String>,
+    /// Use the method even to become the user who has logged in.
+    pub allows_same_user: bool,
+}
+
+impl Become {
+    pub fn new(method: BecomeMethod, user: impl Into<String>) -> Self {
+        Self {
+            method,
+            user: user.into(),
+            password: None,
+            flags: None,
+            exe: None,
+            folder: None,
+            allows_same_user: false,
+        }
+    }
+
+    pub(super) fn is_unprivileged(&self) -> bool {
+        !matches!(self.user.as_str(), "root" | "toor" | "#0")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use super::request::{Capture, Input, Reply, Request, random_name, staging_name, unexpected_reply};
-use super::{Command, Content, Guard, Guarded, Links, Observer, Output, TempKind, WriteOptions};
+use super::request::{Capture, Input, Reply, Request, staging_name, unexpected_reply};
+use super::{Command, Content, Guard, Guarded, Links, Observer, Output, WriteOptions};
 use crate::error::{Context, Error, Result};
 use crate::gate;
 
@@ -120,23 +120,6 @@ impl Target {
         }
     }
 
-    /// Creates a private file or folder, by default in the host's temporary folder. The caller removes it.
-    pub async fn temp(
-        &self,
-        kind: TempKind,
-        folder: Option<&str>,
-        prefix: &str,
-        suffix: &str,
-    ) -> Result<String> {
-        gate::pass()?;
-        let folder = match folder {
-            Some(folder) => Some(folder.to_owned()),
-            None => self.variable("TMPDIR").await?.filter(|folder| !folder.is_empty()),
-        };
-        let name = format!("{prefix}{}{suffix}", random_name());
-        self.ask_text(Request::Temp { folder, name, kind }).await?.ok_or_else(unexpected_reply)
-    }
-
     /// A non-zero exit code is not an error; a missing program or folder is, with `os_kind`
     /// `NotFound`. Dropping the future kills the command's process group.
     pub async fn run(&self, command: Command) -> Result<Output> {
@@ -152,8 +135,24 @@ impl Target {
 
     /// Gives a command line to the login shell, with nothing else needed on the host.
     pub async fn raw(&self, line: &str) -> Result<Output> {
+        if self.route.r#become().is_some() || self.address().is_local() {
+            return self.run_line(line, None).await;
+        }
         gate::pass()?;
         self.route.raw(line).await
+    }
+
+    /// Gives a command line to the host's chosen shell. The output is as `raw` would have it.
+    pub async fn run_line(&self, line: &str, folder: Option<&str>) -> Result<Output> {
+        let workplace = &self.address().workplace;
+        let mut command = folder.into_iter().fold(workplace.shell_command(line), Command::cwd);
+        if !workplace.has_terminal {
+            return self.run(command).await;
+        }
+        command.argv.splice(..0, Command::script(r#"exec "$@" 2>&1"#).argv);
+        let output = self.run(command).await?;
+        let lines: Vec<_> = output.stdout.split(|byte| *byte == b'\n').collect();
+        Ok(Output { stdout: lines.join(&b"\r\n"[..]), ..output })
     }
 
     /// Drops the host's connections, so that the next request logs in afresh.

@@ -8,40 +8,30 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::join_all;
 
 use super::link::Link;
-use super::remote::Worker;
-use super::request::{Capture, Input, Reply, Request, unexpected_reply};
+use super::machine::{Client, Machine, RouteId, Team};
+use super::remote::{Recipe, Worker};
+use super::request::{Capture, Input, Reply, Request};
 use super::ssh::Dialer;
-use super::{Address, Become, Command, Guard, Login, Observer, Output, Stream, Target, Transport, local};
+use super::{Address, Become, Login, Observer, Output, Stream, Target, Transport, Workplace, local};
 use crate::error::{ErrorKind, Result};
 use crate::gate::rehearsal;
 use crate::sync::lock;
 
+/// A machine's name and port; `None` is the controller.
+type Endpoint = Option<(String, Option<u16>)>;
+
 #[derive(Default)]
 pub struct Connections {
     hosts: Mutex<HashMap<Address, Arc<Host>>>,
+    machines: Mutex<HashMap<Endpoint, Arc<Machine>>>,
     dialer: Arc<Dialer>,
     routes_made: AtomicU64,
 }
 
 struct Host {
     link: Arc<Link>,
-    agents: Mutex<Vec<Agent>>,
-}
-
-/// While it has requests to answer, an agent serves one route alone. That keeps the route's requests
-/// in order, and keeps a long command from holding up tasks that were delegated to the same host.
-struct Agent {
-    r#become: Option<Become>,
-    python: Option<String>,
-    route: RouteId,
-    worker: Worker,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum RouteId {
-    Own(u64),
-    /// Rehearsals only read, so they can stand in one line.
-    Shared(rehearsal::Group),
+    team: Arc<Team>,
+    machine: Arc<Machine>,
 }
 
 impl Connections {
@@ -53,17 +43,23 @@ impl Connections {
         environment: Vec<(String, String)>,
     ) -> Target {
         let r#become = r#become.filter(|to| match &address.transport {
+            _ if to.allows_same_user => true,
             Transport::Local { .. } => !local::is_user(&to.user),
             Transport::Ssh(ssh) => ssh.user.as_ref() != Some(&to.user),
         });
         let new_host = |address: &Address| {
             let link = Arc::new(Link::new(address.clone(), self.dialer.clone()));
-            Arc::new(Host { link, agents: Mutex::default() })
+            let endpoint = match &address.transport {
+                Transport::Ssh(ssh) => Some((ssh.host.clone(), ssh.port)),
+                Transport::Local { .. } => None,
+            };
+            let machine = lock(&self.machines).entry(endpoint).or_default().clone();
+            Arc::new(Host { link, team: Arc::default(), machine })
         };
         let host = lock(&self.hosts).entry(login_address(&address)).or_insert_with_key(new_host).clone();
         let own_id = || RouteId::Own(self.routes_made.fetch_add(1, Ordering::Relaxed));
         let id = rehearsal::group().map_or_else(own_id, RouteId::Shared);
-        let route = Route { host, address, r#become, id, local_turn: tokio::sync::Mutex::new(()) };
+        let route = Route::new(host, address, r#become, id);
         Target(Observer { route: Arc::new(route), environment: environment.into() })
     }
 
@@ -81,14 +77,14 @@ impl Connections {
     }
 }
 
-/// Another Python needs another agent, but not another login.
+/// Another Python or shell needs another agent, but not another login.
 fn login_address(address: &Address) -> Address {
-    Address { python: None, ..address.clone() }
+    Address { python: None, workplace: Workplace::default(), ..address.clone() }
 }
 
 impl Host {
     async fn reset(&self) {
-        lock(&self.agents).clear();
+        self.team.disband();
         self.link.disconnect().await;
     }
 }
@@ -97,12 +93,26 @@ impl Host {
 pub struct Route {
     host: Arc<Host>,
     address: Address,
-    r#become: Option<Become>,
-    id: RouteId,
-    local_turn: tokio::sync::Mutex<()>,
+    client: Client,
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Route {
+    fn new(host: Arc<Host>, address: Address, r#become: Option<Become>, id: RouteId) -> Self {
+        let recipe =
+            Recipe { r#become, python: address.python.clone(), shell: address.workplace.shell.clone() };
+        Self { host, address, client: Client::new(id, recipe), turn: tokio::sync::Mutex::new(()) }
+    }
+
+    /// The same way, as the user who logs in.
+    pub fn without_become(&self) -> Self {
+        Self::new(self.host.clone(), self.address.clone(), None, self.client.id)
+    }
+
+    pub fn r#become(&self) -> Option<&Become> {
+        self.client.recipe.r#become.as_ref()
+    }
+
     pub fn address(&self) -> &Address {
         &self.address
     }
@@ -114,18 +124,23 @@ impl Route {
         input: Input,
         capture: Capture,
     ) -> Result<(Reply, Capture)> {
-        if let Some(folder) = self.in_process() {
-            let _turn = self.local_turn.lock().await;
-            return local::perform(request, input, capture, folder).await;
-        }
-        if matches!(self.id, RouteId::Shared(_)) {
+        if matches!(self.client.id, RouteId::Shared(_)) && self.in_process().is_none() {
             // The whole group gets this far first, so that its requests leave together.
             tokio::task::yield_now().await;
+        }
+        // A yield at this point could let a later request overtake this one.
+        let turn = tokio::task::unconstrained(self.turn.lock()).await;
+        if !request.only_reads() {
+            self.host.machine.dismiss_guests(&self.client).await;
+        }
+        if let Some(folder) = self.in_process() {
+            return local::perform(request, input, capture, folder).await;
         }
         let spare = (request.only_reads() && capture.file.is_none()).then(|| request.clone());
         let (was_ready, pending) =
             self.with_worker(|worker| (worker.is_ready(), worker.submit(request, input, capture)));
-        match (pending.answer().await, spare) {
+        drop(turn);
+        let answer = match (pending.answer().await, spare) {
             // The connection may have died unnoticed since the last task, and looking again does no harm.
             (Err(error), Some(request)) if was_ready && error.kind() == ErrorKind::Unreachable => {
                 self.with_worker(|worker| worker.submit(request, Input::None, Capture::default()))
@@ -133,7 +148,11 @@ impl Route {
                     .await
             }
             (answer, _) => answer,
+        };
+        if answer.as_ref().is_ok_and(|(_, capture)| capture.outdates_logins) {
+            self.host.machine.outdate_agents();
         }
+        answer
     }
 
     pub async fn login(&self) -> Result<Arc<Login>> {
@@ -151,15 +170,13 @@ impl Route {
         self.host.link.connect(host, port).await
     }
 
+    /// Gives `line` to the login shell of an SSH host.
     pub async fn raw(&self, line: &str) -> Result<Output> {
-        if self.r#become.is_none() && !self.address().is_local() {
-            return self.host.link.raw(line).await;
-        }
-        let request = Request::Run { command: Command::script(line), guard: Guard::default() };
-        match self.exchange(request, Input::None, Capture::default()).await? {
-            (Reply::Exited(rc), capture) => Ok(capture.into_output(rc)),
-            _ => Err(unexpected_reply()),
-        }
+        self.host.machine.dismiss_guests(&self.client).await;
+        let output = self.host.link.raw(line, self.address.workplace.has_terminal).await;
+        // No agent has watched what it did.
+        self.host.machine.outdate_agents();
+        output
     }
 
     pub async fn reset(&self) {
@@ -168,27 +185,21 @@ impl Route {
 
     /// The working folder, if this route needs no agent.
     fn in_process(&self) -> Option<Option<&Path>> {
-        match (&self.address().transport, &self.r#become) {
-            (Transport::Local { folder }, None) => Some(folder.as_deref()),
+        match (&self.address.transport, self.r#become()) {
+            (Transport::Local { folder }, None) if self.address.workplace.has_plain_shell() => {
+                Some(folder.as_deref())
+            }
             _ => None,
         }
     }
 
-    /// Uses the agent that is serving this route, or else an idle one, or else a new one.
     fn with_worker<T>(&self, action: impl FnOnce(&Worker) -> T) -> T {
-        let mut agents = lock(&self.host.agents);
-        agents.retain(|agent| !agent.worker.has_ended());
-        let fits = |agent: &Agent| agent.r#become == self.r#become && agent.python == self.address.python;
-        let serving =
-            agents.iter().position(|agent| agent.route == self.id && fits(agent) && !agent.worker.is_idle());
-        let idle = || agents.iter().position(|agent| fits(agent) && agent.worker.is_idle());
-        let index = serving.or_else(idle).unwrap_or_else(|| {
-            let (r#become, python) = (self.r#become.clone(), self.address.python.clone());
-            let worker = Worker::start(self.host.link.clone(), r#become.clone(), python.clone());
-            agents.push(Agent { r#become, python, route: self.id, worker });
-            agents.len() - 1
-        });
-        agents[index].route = self.id;
-        action(&agents[index].worker)
+        let Host { link, team, machine } = &*self.host;
+        machine.with_worker(
+            team,
+            &self.client,
+            || Worker::start(link.clone(), self.client.recipe.clone()),
+            action,
+        )
     }
 }

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use futures_util::try_join;
 use tokio::time::{Instant, sleep};
 
@@ -20,6 +21,7 @@ const RECONNECT_LIMIT: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     id: String,
+    folder: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,31 +37,50 @@ pub enum JobStatus {
 }
 
 impl Job {
-    pub fn from_id(id: &str) -> Result<Self> {
+    pub fn new(id: &str, parent: &str) -> Result<Self> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'.';
         if id.is_empty() || !id.bytes().all(is_plain) {
             return Err(Error::failed(format!("'{id}' is not a job id")));
         }
-        Ok(Self { id: id.to_owned() })
+        Ok(Self { id: id.to_owned(), folder: format!("{}/.rplay-job-{id}", parent.trim_end_matches('/')) })
     }
 
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    pub fn folder(&self) -> String {
-        format!("/tmp/.rplay-job-{}", self.id)
-    }
-
-    fn script(&self, action: &str, limit: Duration) -> Command {
-        Command::script(SCRIPT).arg(action).arg(self.folder()).arg(limit.as_secs_f64().ceil().to_string())
+    pub fn folder(&self) -> &str {
+        &self.folder
     }
 }
 
+/// `folders` are tried in turn.
+fn script<'a>(action: &str, limit: Duration, folders: impl IntoIterator<Item = &'a Job>) -> Command {
+    let command = Command::script(SCRIPT).arg(action).arg(limit.as_secs_f64().ceil().to_string());
+    command.args(folders.into_iter().map(Job::folder)).arg("--")
+}
+
 impl Observer {
+    /// The places that a job may have, best first.
+    async fn job_places(&self, id: &str, preferred: Option<&str>) -> Result<Vec<Job>> {
+        let (login, mut places) = (self.login().await?, Vec::new());
+        for parent in preferred.into_iter().chain(["/tmp", "/var/tmp", "~"]) {
+            let parent = std::path::Path::new(&login.cwd).join(self.expand(parent).await?);
+            places.push(Job::new(id, &parent.to_string_lossy())?);
+        }
+        Ok(places)
+    }
+
+    /// A job that [`Target::start_job`] made, perhaps in another run. It may be unknown to the host.
+    pub async fn find_job(&self, id: &str) -> Result<Job> {
+        let mut places = self.job_places(id, self.address().workplace.async_dir.as_deref()).await?;
+        let found = join_all(places.iter().map(|job| self.exists(job.folder()))).await;
+        Ok(places.swap_remove(found.iter().position(|found| matches!(found, Ok(true))).unwrap_or(0)))
+    }
+
     /// Waits up to `limit`, which may be zero, for the job to end.
     pub async fn job_status(&self, job: &Job, limit: Duration) -> Result<JobStatus> {
-        let state = self.query(job.script("status", limit)).await?.require_success("the job's monitor")?;
+        let state = self.query(script("status", limit, [job])).await?.require_success("the job's monitor")?;
         let rc = match state.stdout_text().trim() {
             "running" => return Ok(JobStatus::Running),
             "timeout" => return Ok(JobStatus::TimedOut),
@@ -80,24 +101,29 @@ impl Observer {
 impl Target {
     /// Starts `command` and returns at once. The host itself enforces the deadline, and a missing
     /// program shows as exit code 127.
-    pub async fn start_job(&self, mut command: Command) -> Result<Job> {
-        let job = Job { id: format!("j{}", random_name()) };
-        let launcher = job.script("start", command.deadline.take().unwrap_or_default());
+    pub async fn start_job(&self, command: Command) -> Result<Job> {
+        self.launch(command, self.address().workplace.async_dir.as_deref()).await
+    }
+
+    async fn launch(&self, mut command: Command, preferred: Option<&str>) -> Result<Job> {
+        let places = self.job_places(&format!("j{}", random_name()), preferred).await?;
+        let launcher = script("start", command.deadline.take().unwrap_or_default(), &places);
         command.argv.splice(..0, launcher.argv);
-        self.run(command).await?.require_success("the job's launcher")?;
-        Ok(job)
+        command.sink = None;
+        let chosen = self.run(command).await?.require_success("the job's launcher")?.stdout_text();
+        places.into_iter().find(|job| job.folder == chosen).ok_or_else(unexpected_reply)
     }
 
     /// Removes the job's files from the host, without stopping it.
     pub async fn remove_job(&self, job: &Job) -> Result<()> {
-        self.remove(&job.folder()).await
+        self.remove(job.folder()).await
     }
 
     /// Runs a command that must not be interrupted, such as a package transaction, and waits for it
     /// across lost connections. Dropping the future leaves it running.
     pub async fn run_detached(&self, command: Command) -> Result<Output> {
         let (program, deadline) = (command.program().to_owned(), command.deadline);
-        let job = self.start_job(command).await?;
+        let job = self.launch(command, None).await?;
         let mut last_contact = Instant::now();
         let status = loop {
             match self.job_status(&job, WAIT_TURN).await {

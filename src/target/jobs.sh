@@ -1,8 +1,9 @@
 #!/bin/sh
-# Usage: start FOLDER SECONDS PROGRAM [ARGUMENT...], or status FOLDER SECONDS.
+# Usage: start SECONDS FOLDER... -- PROGRAM [ARGUMENT...], or status SECONDS FOLDER.
+# A job gets the first folder that can be made, and its name is printed.
 # The names are unusual because the job inherits any that the environment also has.
-rplay_action=$1 rplay_job=$2 rplay_seconds=$3 rplay_path=$PATH
-shift 3
+rplay_action=$1 rplay_seconds=$2 rplay_job=$3 rplay_path=$PATH
+shift 2
 PATH=$PATH:/usr/bin:/bin
 
 finish() {
@@ -26,7 +27,13 @@ supervise() {
 }
 
 if [ "$rplay_action" = start ]; then
-  mkdir -m 700 "$rplay_job" || exit
+  rplay_job=''
+  while [ "$1" != -- ]; do
+    if [ ! "$rplay_job" ] && mkdir -p "${1%/*}/" && mkdir -m 700 "$1"; then rplay_job=$1; fi
+    shift
+  done
+  shift
+  [ "$rplay_job" ] && printf %s "$rplay_job" || exit
   # The input may be secret, so its file has lost its name before it is written.
   # shellcheck disable=SC2094
   exec 4>"$rplay_job/stdin" 3<"$rplay_job/stdin"

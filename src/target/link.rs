@@ -93,8 +93,8 @@ impl Link {
     }
 
     /// Runs a command line with no agent.
-    pub async fn raw(&self, line: &str) -> Result<Output> {
-        let Session { mut input, mut events } = self.open(line, false).await?;
+    pub async fn raw(&self, line: &str, terminal: bool) -> Result<Output> {
+        let Session { mut input, mut events } = self.open(line, terminal).await?;
         // The command may have ended already.
         let _ = input.shutdown().await;
         drop(input);

@@ -16,14 +16,16 @@ mod file;
 mod jobs;
 mod link;
 mod local;
+mod machine;
 mod observer;
 mod quote;
 mod remote;
 mod request;
+mod scratch;
 mod session;
 mod ssh;
 
-pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport};
+pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport, Workplace};
 pub use changes::Target;
 pub use command::{Command, Guard, Guarded, Output, OutputStream};
 pub use connections::Connections;

@@ -20,6 +20,8 @@ pub const MAX_CAPTURED_BYTES: usize = 256 << 20;
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
     Login,
+    /// Ends an agent.
+    Quit,
     Stat {
         path: String,
         links: Links,
@@ -98,7 +100,7 @@ pub enum Request {
         path: String,
     },
     Temp {
-        folder: Option<String>,
+        folder: String,
         name: String,
         kind: TempKind,
     },
@@ -133,6 +135,7 @@ impl Request {
     pub fn attempt(&self) -> String {
         match self {
             Self::Login => "read the login's environment".to_owned(),
+            Self::Quit => "end the session".to_owned(),
             Self::Stat { path, .. } | Self::Realpath { path } | Self::Filesystem { path } => {
                 format!("inspect {path}")
             }
@@ -152,9 +155,7 @@ impl Request {
             Self::Chown { path, .. } => format!("change the owner of {path}"),
             Self::SetTimes { path, .. } => format!("set the times of {path}"),
             Self::Remove { path } => format!("remove {path}"),
-            Self::Temp { folder, .. } => {
-                format!("create a temporary file in {}", folder.as_deref().unwrap_or("the usual folder"))
-            }
+            Self::Temp { folder, .. } => format!("create a temporary file in {folder}"),
             Self::Run { command, .. } => match &command.cwd {
                 Some(folder) => format!("run {} in {folder}", command.program()),
                 None => format!("run {}", command.program()),
@@ -202,6 +203,7 @@ impl Request {
         };
         match self {
             Self::Login
+            | Self::Quit
             | Self::User { .. }
             | Self::Group { .. }
             | Self::Glob { .. }
@@ -222,7 +224,7 @@ impl Request {
             | Self::SetTimes { path, .. }
             | Self::Remove { path } => anchor(path),
             Self::FindProgram { candidates } => candidates.iter_mut().for_each(anchor),
-            Self::Temp { folder, .. } => folder.iter_mut().for_each(anchor),
+            Self::Temp { folder, .. } => anchor(folder),
             Self::Write { path, source, validate, .. } => {
                 source.iter_mut().chain([path]).for_each(anchor);
                 validate.iter_mut().for_each(anchor_command);
@@ -264,6 +266,8 @@ pub struct Capture {
     /// Receives standard output instead of memory, up to its limit.
     pub file: Option<io::Take<File>>,
     pub sink: Option<Sink>,
+    /// The agent has seen a change in the files that shape a login.
+    pub outdates_logins: bool,
 }
 
 impl Capture {

@@ -479,7 +479,10 @@ async fn jobs(target: &Target) -> Result<()> {
     assert_eq!(target.job_status(&job, Duration::ZERO).await?, JobStatus::Running);
     sh(target, ": >w/go").await;
     let output = Output { rc: 3, stdout: "input".into(), stderr: "task value\n".into() };
-    assert_eq!(target.job_status(&Job::from_id(job.id())?, MINUTE).await?, JobStatus::Finished(output));
+    assert_eq!(
+        target.job_status(&target.find_job(job.id()).await?, MINUTE).await?,
+        JobStatus::Finished(output)
+    );
     target.remove_job(&job).await?;
     assert_eq!(target.job_status(&job, Duration::ZERO).await?, JobStatus::Unknown);
 

@@ -25,13 +25,7 @@ fn with_users(host: HostBuilder) -> Host {
 }
 
 fn to(method: BecomeMethod, user: &str, password: Option<&str>) -> Become {
-    Become {
-        method,
-        user: user.into(),
-        password: password.map(|text| Password(text.into())),
-        flags: None,
-        exe: None,
-    }
+    Become { password: password.map(|text| Password(text.into())), ..Become::new(method, user) }
 }
 
 fn login(host: &Host, user: &str, to: Become) -> Target {

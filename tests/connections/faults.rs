@@ -67,7 +67,7 @@ async fn a_detached_command_outlasts_its_connection() {
     let wire = Wire::to(&host);
     let target = target_behind(&wire, &host, &[]);
     let cut = async {
-        eventually("the job is awaited", async || host.run("pgrep -f 'sh statu[s] /tmp'").code == Some(0))
+        eventually("the job is awaited", async || host.run("pgrep -f 'sh statu[s] 10 /tmp'").code == Some(0))
             .await;
         wire.set(Flow::Cut);
         eventually("the agent has gone", async || host.run("pgrep python").code == Some(1)).await;

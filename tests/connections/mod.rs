@@ -5,6 +5,7 @@ mod escalation;
 mod faults;
 mod host_keys;
 mod lab;
+mod lasting;
 mod login;
 mod playbooks;
 mod quoting;
@@ -32,7 +33,7 @@ fn ssh(host: &Host, options: &[&str]) -> SshAddress {
 }
 
 fn address(ssh: SshAddress) -> Address {
-    Address { name: "host".into(), transport: Transport::Ssh(Box::new(ssh)), python: None }
+    Address { name: "host".into(), transport: Transport::Ssh(Box::new(ssh)), ..Address::local() }
 }
 
 fn target_as(address: Address, to: Option<Become>) -> Target {

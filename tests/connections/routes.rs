@@ -123,13 +123,7 @@ async fn unusual_logins_work() {
         let address = Address { python: python.map(Into::into), ..address(ssh(&host, &["User=csh"])) };
         // Neither the home nor /tmp may be written.
         assert_eq!(sh(&target_as(address.clone(), None), "echo \"$(id -un)!\"").await, "csh!");
-        let root = rplay::target::Become {
-            method: rplay::target::BecomeMethod::Sudo,
-            user: "root".into(),
-            password: None,
-            flags: None,
-            exe: None,
-        };
+        let root = rplay::target::Become::new(rplay::target::BecomeMethod::Sudo, "root");
         assert_eq!(sh(&target_as(address, Some(root)), "id -un").await, "root");
     }
     assert_says(&refusal(&target(ssh(&host, &["User=barred"]))).await, "account is currently not available");

@@ -7,7 +7,7 @@ use crate::modules::files::scratch::in_scratch_folder;
 use crate::modules::files::source::Source;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::python::shlex;
-use crate::target::{Command, WriteOptions, quote};
+use crate::target::{WriteOptions, quote};
 
 pub const MODULE: Module = Module::action::<Script>(
     "ansible.builtin.script",
@@ -69,8 +69,9 @@ impl Action for Script {
             call.target
                 .write(&path, source.content, &WriteOptions { mode: Some(0o700), ..WriteOptions::default() })
                 .await?;
-            let command = Command::script(format!("{} {} {arguments}", self.executable, quote(&path)));
-            call.target.run(chdir.into_iter().fold(command, Command::cwd)).await
+            call.target
+                .run_line(&format!("{} {} {arguments}", self.executable, quote(&path)), chdir.as_deref())
+                .await
         })
         .await?;
         let outcome = Outcome::ok().with("stdout", output.stdout_text()).with("stderr", output.stderr_text());

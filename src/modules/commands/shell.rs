@@ -17,7 +17,7 @@ pub const MODULE: Module = Module::action::<Shell>(
 arguments! {
     struct Shell {
         execution: Execution,
-        /// The shell. The default is `ansible_shell_executable`, or else `/bin/sh`.
+        /// The shell. The default is `ansible_shell_executable`, the setting `executable`, or else `/bin/sh`.
         executable: Option<String>,
     }
 }
@@ -31,12 +31,10 @@ impl Action for Shell {
             Some(argv) => (quote_all(argv), argv.clone().into()),
             None => (self.execution.cmd.clone().unwrap_or_default(), self.execution.cmd.clone().into()),
         };
-        let shell = match self.executable.clone().filter(|shell| !shell.is_empty()) {
-            Some(shell) => shell,
-            None => {
-                call.variable("ansible_shell_executable")?.unwrap_or_else(|| "/bin/sh".into()).to_string()
-            }
+        let command = match self.executable.clone().filter(|shell| !shell.is_empty()) {
+            Some(shell) => Command::new(shell).arg("-c").arg(line),
+            None => call.target.address().workplace.shell_command(line),
         };
-        self.execution.run(call, Command::new(shell).arg("-c").arg(line), shown).await
+        self.execution.run(call, command, shown).await
     }
 }

@@ -3,11 +3,10 @@
 use crate::error::Result;
 use crate::gate;
 use crate::modules::Call;
-use crate::target::TempKind;
 
 /// The folder is removed whether or not `work` succeeds, and also if rplay or the connection is lost.
 pub async fn in_scratch_folder<T>(call: &Call, work: impl AsyncFnOnce(String) -> Result<T>) -> Result<T> {
-    let folder = gate::aside(call.target.temp(TempKind::Scratch, None, "rplay-", "")).await?;
+    let folder = gate::aside(call.target.scratch_folder()).await?;
     let result = work(folder.clone()).await;
     let removed = gate::aside(call.target.remove(&folder)).await;
     result.and_then(|value| removed.map(|()| value))

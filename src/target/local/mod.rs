@@ -87,7 +87,7 @@ fn perform_on_files(request: Request, base: &Path, capture: &mut Capture) -> io:
         Request::Group { name } => {
             return Ok(accounts::group(&name).map_or(Reply::Missing, |(_, id)| Reply::Id(id)));
         }
-        Request::Temp { folder, name, kind } => return temp(folder.as_deref(), &name, kind).map(Reply::Text),
+        Request::Temp { folder, name, kind } => return temp(&folder, &name, kind).map(Reply::Text),
         Request::Rename { path, to } => fs::rename(path, to)?,
         Request::Mkdir { path, parents } => DirBuilder::new().recursive(parents).create(path)?,
         Request::Link { path, staging, to, hard } => link(&path, &staging, &to, hard)?,
@@ -107,7 +107,9 @@ fn perform_on_files(request: Request, base: &Path, capture: &mut Capture) -> io:
             remove(&path)?;
             lock(&SCRATCH).remove(Path::new(&path));
         }
-        Request::Run { .. } | Request::Write { .. } => return Err(io::Error::other(unexpected_reply())),
+        Request::Run { .. } | Request::Write { .. } | Request::Quit => {
+            return Err(io::Error::other(unexpected_reply()));
+        }
     }
     Ok(Reply::Done)
 }
@@ -130,8 +132,8 @@ fn timespec(seconds: f64) -> Timespec {
     Timespec { tv_sec: seconds.floor() as _, tv_nsec: ((seconds - seconds.floor()) * 1e9) as _ }
 }
 
-fn temp(folder: Option<&str>, name: &str, kind: TempKind) -> io::Result<String> {
-    let path = std::path::absolute(Path::new(folder.unwrap_or("/tmp")).join(name))?;
+fn temp(folder: &str, name: &str, kind: TempKind) -> io::Result<String> {
+    let path = std::path::absolute(Path::new(folder).join(name))?;
     if kind == TempKind::Scratch {
         lock(&SCRATCH).insert(path.clone(), Duty::remove(&path));
     }

@@ -2,7 +2,8 @@
 
 A request is a line of JSON, followed by as many bytes as its "size" says. An answer is a series of
 frames, each a letter, a 32-bit length and that many bytes: "o" and "e" carry output, and the last
-is "r" with a JSON reply or "x" with the reason for a failure.
+is "r" with a JSON reply or "x" with the reason for a failure. An empty "s" says that a new login
+would differ from this one.
 """
 
 from __future__ import annotations
@@ -19,10 +20,9 @@ import stat
 import sys
 import time
 
-# Every import delays each connection, so the larger modules are imported where they are needed.
+# The larger modules are imported after the greeting, while that is on its way.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import subprocess
     from collections.abc import Callable, Iterator
     from typing import Any, ClassVar
 
@@ -32,6 +32,10 @@ LINGER = 1.0
 ABSENT = (FileNotFoundError, NotADirectoryError)
 REFUSALS = (errno.EPERM, errno.EACCES, errno.ENOSYS, errno.EOPNOTSUPP)
 ACL = "system.posix_acl_access"
+LOGIN_FILES = """/etc/environment /etc/default/locale /etc/locale.conf /etc/security/pam_env.conf
+/etc/security/limits.conf /etc/security/limits.d /etc/sudoers /etc/sudoers.d /etc/profile /etc/profile.d
+/etc/bash.bashrc /etc/bashrc ~/.bashrc ~/.bash_profile ~/.profile ~/.zshenv"""
+START = os.getcwd()
 UMASK = os.umask(0o077)
 os.umask(UMASK)
 
@@ -63,7 +67,7 @@ class Input:
 class Guardian:
     """A shell that tidies up if this process is killed. Each line to it redefines its last act."""
 
-    pipe = -1
+    pipe = pid = -1
     duties: ClassVar[list[str]] = []
 
     @classmethod
@@ -85,7 +89,7 @@ class Guardian:
             if not child:
                 os._exit(1)
         os.close(commands)
-        cls.pipe = pipe
+        cls.pipe, cls.pid = pipe, child
         os.write(pipe, b"trap '' HUP INT TERM; trap tidy EXIT\n")
 
     @classmethod
@@ -162,8 +166,6 @@ def describe(path: str, found: os.stat_result) -> dict[str, Any]:
 def matches(pattern: str) -> list[str]:
     if not any(character in pattern for character in "*?["):
         return [pattern] if os.path.lexists(pattern) else []
-    import glob
-
     return glob.glob(pattern)
 
 
@@ -172,6 +174,13 @@ def op_login() -> Any:
     system, node, release, version, machine = os.uname()
     uname = {"system": system, "node": node, "release": release, "version": version, "machine": machine}
     return {"login": {**identity, "environment": dict(os.environ), "uname": uname}}
+
+
+def op_quit() -> None:
+    if Guardian.pipe >= 0:
+        os.close(Guardian.pipe)
+        os.waitpid(Guardian.pid, 0)
+    sys.exit(0)
 
 
 def op_stat(path: str, links: str) -> Any:
@@ -195,8 +204,6 @@ def op_read(path: str) -> Any:
 
 
 def op_hash(path: str, algorithm: str) -> Any:
-    import hashlib
-
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return "missing"
     digest = hashlib.new(algorithm)
@@ -422,8 +429,6 @@ def op_remove(path: str) -> None:
     except ABSENT:
         return
     if stat.S_ISDIR(found.st_mode):
-        import shutil
-
         shutil.rmtree(path)
         if removal(path) in Guardian.duties:
             Guardian.instruct([duty for duty in Guardian.duties if duty != removal(path)])
@@ -431,8 +436,8 @@ def op_remove(path: str) -> None:
         os.unlink(path)
 
 
-def op_temp(folder: str | None, name: str, kind: str) -> Any:
-    path = os.path.join(os.getcwd(), folder or "/tmp", name)
+def op_temp(folder: str, name: str, kind: str) -> Any:
+    path = os.path.join(os.getcwd(), folder, name)
     if kind == "scratch":
         Guardian.instruct([removal(path), *Guardian.duties])
     if kind != "file":
@@ -454,8 +459,6 @@ def op_run(command: dict[str, Any], guard: dict[str, str | None]) -> Any:
 
 
 def run(command: dict[str, Any], stdin: bytes) -> Any:
-    import subprocess
-
     Guardian.start()
     child = subprocess.Popen(
         command["argv"],
@@ -516,8 +519,31 @@ def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | 
     return {"exited": child.returncode}
 
 
+def login_stamp() -> list[Any]:
+    """Changes with the account and the files from which a login gets its environment, groups and limits."""
+    stamp: list[Any] = []
+    for path in LOGIN_PATHS:
+        with contextlib.suppress(OSError):
+            files = [f"{path}/{name}" for name in os.listdir(path)] if path.endswith(".d") else [path]
+            stamp += [(found.st_ino, found.st_ctime_ns) for found in map(os.stat, files)]
+    user = os.fsencode(os.environ.get("USER", "root"))
+    for path in ("/etc/passwd", "/etc/group"):
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            stamp += [line for line in file if user in line]
+    return stamp
+
+
+def return_to_start() -> None:
+    """A task may have removed the working folder, or made it anew."""
+    for folder in (START, os.environ.get("HOME", "/"), "/"):
+        with contextlib.suppress(OSError):
+            return os.chdir(folder)
+
+
 def answer(request: dict[str, Any]) -> None:
     Input.left = request.pop("size", 0)
+    changes_files = request["op"] in ("run", "write", "rename", "link", "remove")
+    return_to_start()
     try:
         reply = globals()["op_" + request.pop("op")](**request)
         kind, text = b"r", json.dumps(reply or "done", ensure_ascii=False)
@@ -525,6 +551,8 @@ def answer(request: dict[str, Any]) -> None:
         kind, text = b"x", getattr(error, "strerror", None) or str(error)
     for _ in Input.chunks():
         pass
+    if changes_files and login_stamp() != FIRST_STAMP:
+        send(b"s", b"")
     send(kind, os.fsencode(text))
 
 
@@ -540,5 +568,11 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
 select.poll()
 os.write(1, b"rplay python\n")
 answer({"op": "login"})
+# A task may replace this Python, so nothing can be left to import later.
+import glob, hashlib, shutil, subprocess  # noqa: E401, E402, I001
+
+HOMES = {os.path.expanduser("~"), os.path.expanduser("~" + os.environ.get("SUDO_USER", ""))}
+LOGIN_PATHS = {path.replace("~", home) for path in LOGIN_FILES.split() for home in HOMES}
+FIRST_STAMP = login_stamp()
 for line in sys.stdin.buffer:
     answer(json.loads(line))

@@ -5,6 +5,7 @@
 #   f  a field of the reply follows       e  one line of standard error in base64 follows
 #   x  the reason for a failure follows   g  go ahead and send the file's content
 #   z  the answer is complete             b  a heartbeat, which means nothing
+#   s  a new login would differ from this one
 #
 # Descriptor 3 is the way back to rplay and 4 the way from it. Descriptor 9 leads to the guardian, a
 # second shell, which tidies up when this one ends. rplay also sets the next four names.
@@ -18,15 +19,34 @@ rp_locale=${LC_ALL-} rp_has_locale=${LC_ALL+yes} rp_setsid=$(command -v setsid)
 # What rp_run returns for a command that ran and failed, which is no failure of the request.
 rp_unsuccessful=99
 
+rp_start=$PWD
+
 rp() {
+  # A task may have removed the working folder, or made it anew.
+  # shellcheck disable=SC3013
+  [ . -ef "$rp_start" ] || cd "$rp_start" || cd || cd / || exit
   # rplay recognises the tools' complaints in English.
   rp_reason=$(export LC_ALL=C; { "$@" </dev/null >&3; } 2>&1)
   case $? in
     0 | "$rp_unsuccessful") ;;
     *) printf %sx%s "$rp_mark" "$rp_reason" ;;
   esac
+  case $1 in
+    rp_run | rp_write | rp_rename | rp_link | rm) [ "$(rp_stamp)" = "$rp_first_stamp" ] || printf %ss "$rp_mark" ;;
+  esac
   printf %sz "$rp_mark"
   rp_input=''
+}
+
+# Changes with the account and the files from which a login gets its environment, groups and limits.
+rp_stamp() {
+  set -- /etc/environment /etc/default/locale /etc/locale.conf /etc/security/pam_env.conf /etc/bash.bashrc \
+    /etc/security/limits.conf /etc/security/limits.d/* /etc/sudoers /etc/sudoers.d/* /etc/profile /etc/profile.d/*
+  for home in ~ "$rp_login_home"; do
+    set -- "$@" "$home/.bashrc" "$home/.bash_profile" "$home/.profile" "$home/.zshenv"
+  done
+  grep -hF -e "${USER:-root}" /etc/passwd /etc/group
+  exec stat -L -c '%i %z' /etc/bashrc "$@"
 }
 
 rp_field() { printf %sf%s "$rp_mark" "${1-}"; }
@@ -329,11 +349,18 @@ rp_run() {
   rp_seconds=$4
   shift 4
   {
-    (trap '' HUP; while sleep 1 >/dev/null; do echo tick; done) 2>/dev/null 3>&- 4<&- 9>&- &
+    rp_ticker 2>/dev/null 3>&- 4<&- 9>&- &
     echo "ticker $!"
     { { rp_launch "$@" | rp_copy >&3; } 5>&1 | rp_copy | base64 | rp_send_errors; } 6>&1 2>/dev/null
     echo finished
   } | rp_monitor
+}
+
+# It takes its sleep with it, since any process of a user keeps that user from being changed.
+rp_ticker() {
+  trap '' HUP
+  trap 'kill -KILL $!; wait; exit' TERM
+  while sleep 1 >/dev/null & wait $!; do echo tick || exit; done
 }
 
 rp_launch() {
@@ -405,3 +432,5 @@ rp_tick() {
 
 echo 'rplay sh'
 rp rp_login
+rp_login_home=$([ ! "${SUDO_USER-}" ] || rp_account passwd "$SUDO_USER" | cut -d: -f6)
+rp_first_stamp=$(rp_stamp)

@@ -3,7 +3,7 @@
 use super::reader::find;
 use crate::error::{Error, Result};
 use crate::target::session::printable;
-use crate::target::{Become, BecomeMethod, quote_all};
+use crate::target::{Become, BecomeMethod, quote, quote_all};
 
 /// Whatever comes before this is the login's noise, and cannot be a prompt.
 const BEGIN: &str = "rplay become";
@@ -20,7 +20,7 @@ pub fn needs_terminal(to: &Become) -> bool {
 }
 
 /// A script that runs `argv` as the other user.
-pub fn script(to: &Become, argv: [&str; 3]) -> String {
+pub fn script(to: &Become, argv: &[&str]) -> String {
     let mut words: Vec<&str> = to.exe.as_deref().unwrap_or(to.method.name()).split_whitespace().collect();
     let usual: &[&str] = if to.method == BecomeMethod::Sudo { &["-H"] } else { &[] };
     match &to.flags {
@@ -37,9 +37,10 @@ pub fn script(to: &Become, argv: [&str; 3]) -> String {
             (Some(_), BecomeMethod::Sudo) => words.extend(["-S", "-p", SUDO_PROMPT]),
             (Some(_), _) => {}
         }
-        words.extend(["-u", &to.user].into_iter().chain(argv));
+        words.extend(["-u", &to.user].into_iter().chain(argv.iter().copied()));
     }
-    format!("echo {BEGIN} >&2; exec {}", quote_all(words))
+    let enter = to.folder.as_deref().map(|folder| format!("cd {} && ", quote(folder))).unwrap_or_default();
+    format!("echo {BEGIN} >&2; {enter}exec {}", quote_all(words))
 }
 
 /// What the method has said so far.

@@ -15,6 +15,7 @@ mod worker;
 use tokio::io::AsyncRead;
 
 pub use relay::relay;
+pub use start::Recipe;
 pub use worker::Worker;
 
 use super::request::{Capture, Input, Reply, Request};

@@ -34,7 +34,7 @@ pub async fn read_answer(reader: &mut Reader, capture: &mut Capture) -> Result<A
         reader.fill_to(HEADER_BYTES).await?;
         let (kind, length) = (reader.buffer.get_u8(), reader.buffer.get_u32() as usize);
         match (kind, length) {
-            (b'o' | b'e', 1..=MAX_OUTPUT_FRAME_BYTES) | (b'r' | b'x', ..=MAX_CAPTURED_BYTES) => {}
+            (b'o' | b'e', 1..=MAX_OUTPUT_FRAME_BYTES) | (b's', 0) | (b'r' | b'x', ..=MAX_CAPTURED_BYTES) => {}
             _ => return Err(garbled()),
         }
         reader.fill_to(length).await?;
@@ -42,6 +42,7 @@ pub async fn read_answer(reader: &mut Reader, capture: &mut Capture) -> Result<A
         match kind {
             b'o' => capture.accept(OutputStream::Stdout, &payload)?,
             b'e' => capture.accept(OutputStream::Stderr, &payload)?,
+            b's' => capture.outdates_logins = true,
             b'x' => return Ok(Err(refusal(&payload))),
             // File names need not be UTF-8.
             _ => {

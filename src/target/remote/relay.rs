@@ -29,7 +29,7 @@ pub async fn relay(link: &Link, host: &str, port: u16) -> Result<Stream> {
         quote_all(["busybox", "nc", host, &port, "-e", "/bin/sh", "-c", COPY]),
     );
     let Greeted { session: Session { mut input, mut events }, rest, .. } =
-        match launch(link, None, false, &script, &["rplay connected\n"]).await? {
+        match launch(link, None, &[], false, &script, &["rplay connected\n"]).await? {
             Launch::Greeted(greeted) => *greeted,
             Launch::Ended(complaint) if !complaint.ends_with(NOTHING) => {
                 let error = refusal(complaint.as_bytes());

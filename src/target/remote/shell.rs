@@ -36,6 +36,7 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
     let call = match request {
         Request::Login => "rp_login".to_owned(),
+        Request::Quit => return Ok(("exit;".to_owned(), ":".to_owned())),
         Request::Stat { path, links } => quote_all(["rp_stat", path, when(*links == Links::Follow, "-L")]),
         Request::Realpath { path } => quote_all(["rp_realpath", path]),
         Request::Read { path } => quote_all(["rp_read", path]),
@@ -64,7 +65,7 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
         }
         Request::Remove { path } => quote_all(["rm", "-rf", path]),
         Request::Temp { folder, name, kind } => {
-            let path = Path::new(folder.as_deref().unwrap_or("/tmp")).join(name);
+            let path = Path::new(folder).join(name);
             let kind = match kind {
                 TempKind::File => "file",
                 TempKind::Directory => "directory",

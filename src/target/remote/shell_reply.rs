@@ -52,6 +52,7 @@ pub async fn read_answer(
             b'e' => capture.accept(OutputStream::Stderr, &read_error_line(reader).await?)?,
             b'g' => go_ahead(),
             b'b' => {}
+            b's' => capture.outdates_logins = true,
             b'z' => break,
             _ => return Err(garbled()),
         }

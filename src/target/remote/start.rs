@@ -52,16 +52,26 @@ pub enum Launch {
     Ended(String),
 }
 
-pub async fn start(link: &Link, to: Option<&Become>, python: Option<&str>) -> Result<Agent> {
+/// What an agent is started with.
+#[derive(Clone, Default, PartialEq)]
+pub struct Recipe {
+    pub r#become: Option<Become>,
+    pub python: Option<String>,
+    /// A shell to start it through, whose start-up files may set its environment.
+    pub shell: Vec<String>,
+}
+
+pub async fn start(link: &Link, recipe: &Recipe) -> Result<Agent> {
     let login_user = link.login_user().await?;
-    // Like Ansible, do not escalate to the user who has logged in.
-    let to = to.filter(|to| Some(&to.user) != login_user.as_ref());
+    // The ssh configuration may name the user. Escalating to them matters only with options.
+    let has_options = |to: &Become| to.allows_same_user || to.flags.is_some() || to.folder.is_some();
+    let to = recipe.r#become.as_ref().filter(|to| Some(&to.user) != login_user.as_ref() || has_options(to));
     let mut terminal = to.is_some_and(escalation::needs_terminal);
-    let mut pythons = python.map_or(PYTHONS.to_vec(), |python| vec![python]);
+    let mut pythons = recipe.python.as_deref().map_or(PYTHONS.to_vec(), |python| vec![python]);
     let mark = format!("\x1e{}", random_name());
     let Greeted { session, greeting, rest } = loop {
         let script = bootstrap(&pythons, &mark, terminal);
-        match launch(link, to, terminal, &script, &["rplay python\n", "rplay sh\n"]).await? {
+        match launch(link, to, &recipe.shell, terminal, &script, &["rplay python\n", "rplay sh\n"]).await? {
             Launch::Greeted(greeted) => break *greeted,
             Launch::NeedsTerminal => terminal = true,
             Launch::Ended(complaint) if pythons.is_empty() => {
@@ -122,12 +132,22 @@ fn compact(source: &str) -> String {
 pub async fn launch(
     link: &Link,
     to: Option<&Become>,
+    shell: &[String],
     terminal: bool,
     script: &str,
     greetings: &[&'static str],
 ) -> Result<Launch> {
     let loader = format!("{}{LOADER}", if terminal { "stty raw -echo -iexten; " } else { "" });
-    let outer = to.map_or_else(|| loader.clone(), |to| escalation::script(to, ["/bin/sh", "-c", &loader]));
+    let through_shell = format!("exec {}", quote_all(["/bin/sh", "-c", &loader]));
+    let argv: Vec<&str> = match shell {
+        [] => vec!["/bin/sh", "-c", &loader],
+        shell => shell.iter().map(String::as_str).chain(["-c", &through_shell]).collect(),
+    };
+    let outer = match to {
+        Some(to) => escalation::script(to, &argv),
+        None if shell.is_empty() => loader.clone(),
+        None => format!("exec {}", quote_all(argv)),
+    };
     let session = link.open(&quote_all(["/bin/sh", "-c", &outer]), terminal).await?;
     let greeted = greet(session, to, terminal, format!("rplay-run {script}"), greetings);
     tokio::time::timeout(link.patience(), greeted).await.unwrap_or_else(|_| {

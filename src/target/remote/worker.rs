@@ -11,13 +11,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::reader::{Reader, garbled, overdue};
-use super::start::{Agent, start};
+use super::start::{Agent, Recipe, start};
 use super::{Body, Dialect};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::target::Login;
 use crate::target::link::Link;
 use crate::target::request::{Capture, Input, Reply, Request, timed_out};
 use crate::target::session::Writer;
-use crate::target::{Become, Login};
 
 /// Bounds work on files, which can hang on a dead network mount while the connection stays up.
 const FILE_LIMIT: Duration = Duration::from_secs(3600);
@@ -71,14 +71,14 @@ pub struct Pending {
 
 impl Worker {
     /// Returns at once; requests wait in line while the agent starts.
-    pub fn start(link: Arc<Link>, to: Option<Become>, python: Option<String>) -> Self {
+    pub fn start(link: Arc<Link>, recipe: Recipe) -> Self {
         let (queue, mut jobs) = mpsc::unbounded_channel();
         let state = watch::Sender::new(State::Starting);
         let worker = Self { queue, state: state.clone(), unanswered: Arc::default() };
         tokio::spawn(async move {
             let work = async {
                 // Boxed, so that the task does not keep room for the login once it is over.
-                let agent = Box::pin(start(&link, to.as_ref(), python.as_deref())).await?;
+                let agent = Box::pin(start(&link, &recipe)).await?;
                 advance(&state, State::Ready(agent.login.clone()));
                 serve(agent, &mut jobs, &state).await
             };
@@ -89,6 +89,13 @@ impl Worker {
             }
         });
         worker
+    }
+
+    /// Has the agent tidy up and end, and waits until its processes have gone.
+    pub async fn dismiss(self) {
+        let quitting = self.submit(Request::Quit, Input::None, Capture::default());
+        // The end of the session is the only answer.
+        let _ = tokio::time::timeout(DEADLINE_GRACE, quitting.answer()).await;
     }
 
     pub fn is_idle(&self) -> bool {

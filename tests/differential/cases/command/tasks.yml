@@ -28,6 +28,28 @@
 - name: Raw
   raw: printf raw; exit 3
   # ignore: stderr (Ansible's holds a notice from ssh)
+- name: On its terminal, raw has one stream
+  raw: echo out; echo err >&2
+  # ignore: stderr (Ansible's holds a notice from ssh)
+- name: So has raw as another user
+  raw: id -un; echo err >&2
+  become: true
+  become_user: daemon
+  # ignore: stderr (Ansible's holds a notice from ssh)
+- name: Without a terminal, raw has two
+  raw: echo out; echo err >&2
+  vars: {ansible_ssh_use_tty: false}
+- name: The chosen shell reads the line
+  shell: echo "${BASH_VERSION:+bash}"
+  vars: {ansible_shell_executable: /bin/bash}
+- name: The chosen shell starts every task
+  command: printenv STARTED_BY
+  vars: {ansible_shell_executable: env STARTED_BY=wrapper /bin/sh}
+- name: sudo starts in its own folder
+  command: pwd
+  become: true
+  become_user: daemon
+  vars: {ansible_sudo_chdir: /srv}
 - name: A script with arguments
   script: note.sh "a b" 4 chdir=/srv
   # ignore: stderr (Ansible's holds a notice from ssh)
