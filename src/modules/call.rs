@@ -82,6 +82,13 @@ impl Context {
         self.scope.variable(name).map_or(Ok(None), |raw| self.services.templar.resolve(&raw, &self.scope))
     }
 
+    /// A variable of the host that the task acts on.
+    pub fn target_variable<T: super::arguments::Coerce>(&self, name: &str) -> Result<Option<T>> {
+        let Some(raw) = self.target_scope.variable(name) else { return Ok(None) };
+        let value = self.services.templar.resolve(&raw, &self.target_scope)?.unwrap_or_default();
+        super::arguments::Coerce::coerce(value).map_err(|error| error.context(name))
+    }
+
     /// A fact gathered earlier from the target, by its name in `ansible_facts`.
     pub fn fact(&self, name: &str) -> Option<Value> {
         self.target_scope.variable("ansible_facts")?.get(name).cloned()

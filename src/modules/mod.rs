@@ -29,6 +29,7 @@ pub(crate) use arguments::{arguments, choices};
 pub use call::{Call, Context, OutputSink, Services};
 pub use declaration::{Conduct, Module, Payload, Place};
 pub use outcome::{Decision, Diff, Effect, Outcome};
+pub use system::facts::interpreter::reporting_it as reporting_python;
 use turns::{Moment, Turn};
 
 /// A module that manages state. Check mode and diffs follow from the three steps.

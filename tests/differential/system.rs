@@ -9,6 +9,11 @@ fn setup_gather_facts_getent() {
 }
 
 #[test]
+fn distributions() {
+    Case::new("distributions").compare();
+}
+
+#[test]
 fn systemd_service_service_facts_hostname_timezone() {
     Case::new("systemd").host(HostBuilder::systemd).compare();
 }

@@ -1,73 +1,97 @@
 //! Facts describe the machine that runs the tests, so Ansible's cannot be recorded and are asked for each time.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 
 use serde_json::Value;
 
 use super::project;
-use crate::lab::hosts::Host;
+use crate::lab::hosts::{Host, HostBuilder};
 use crate::support::{RPLAY, run, tool};
 
-/// Paths into `ansible_facts` that must be equal.
-const EQUAL: &str = "architecture machine system kernel kernel_version userspace_bits hostname nodename fqdn domain \
-    os_family distribution distribution_version distribution_major_version distribution_minor_version \
-    distribution_release distribution_file_variety lsb pkg_mgr service_mgr selinux apparmor fips cmdline dns \
-    user_id user_uid user_gid user_dir user_shell user_gecos effective_user_id real_group_id env/HOME env/PATH env/USER \
-    default_ipv4 default_ipv6 lo/ipv4 lo/mtu lo/type lo/active memtotal_mb swaptotal_mb processor processor_count \
-    processor_cores processor_vcpus processor_nproc processor_threads_per_core product_name system_vendor form_factor \
-    virtualization_type virtualization_role is_chroot machine_id python_version python/version python/executable \
-    ssh_host_key_ed25519_public date_time/tz date_time/tz_dst date_time/tz_offset device_links \
-    packages/dpkg packages/openssh-server services/ssh.service services/cron";
+/// Paths into `ansible_facts` whose values change from one moment or session to the next.
+const VARYING: &str = "/date_time/ /uptime_seconds /loadavg/ /memfree_mb /swapfree_mb /memory_mb/ \
+    _available _used /env/SSH_C /env/XDG_SESSION_ID /env/SHLVL /env/_";
+/// What ansible-core 2.22 has and 2.19 lacks.
+const GAINED: [&str; 3] = ["/distribution_cpe_name", "/lvm/vgs/pve/lvs", "/paths"];
+/// Programs that the lab lacks, and what they print.
+const STAND_INS: [(&str, &str); 7] = [
+    ("vgs", "echo '  pve,1,2,0,wz--n-,99.50,12.00'"),
+    ("lvs", "echo '  root,pve,-wi-ao----,80.00,,,,,,,,'; echo '  swap,pve,-wi-ao----,7.50,,,,,,,,'"),
+    ("pvs", "echo '  /dev/sda3,pve,lvm2,a--,99.50,12.00'"),
+    ("lspci", "ls /sys/bus/pci/devices | sed 's/$/ SCSI storage controller: Lab/'"),
+    ("sg_inq", "echo ' Unit serial number: LAB_1'"),
+    ("dmidecode", "echo '# remark'; echo \"lab $2\""),
+    (
+        "ethtool",
+        r"[ $1 = -k ] && printf 'Features for %s:\nrx-checksumming: on [fixed]\n\ttx-scatter-gather: off\n' $2 ||
+          printf '\tsoftware-receive (SOF_TIMESTAMPING_RX_SOFTWARE)\nPTP Hardware Clock: 3\n\tall (HWTSTAMP_FILTER_ALL)\n'",
+    ),
+];
 
 fn gather(program: impl AsRef<OsStr>, host: &Host, modules: &[&str]) -> Value {
     let save = "{copy: {content: '{{ ansible_facts | to_json }}', dest: '{{ playbook_dir }}/facts.json'}, delegate_to: localhost}";
     let project = project(host, &[modules, &[save]].concat());
-    run(project.command(program).arg("play.yml")).succeeds();
+    run(project.command(program).env("ANSIBLE_PIPELINING", "true").arg("play.yml")).succeeds();
     serde_json::from_str(&project.read("facts.json")).unwrap()
 }
 
-fn mount(facts: &Value, folder: &str) -> Value {
-    let mounts = facts["mounts"].as_array().unwrap();
-    mounts
-        .iter()
-        .find(|mount| mount["mount"] == folder)
-        .unwrap_or_else(|| panic!("no {folder} in {mounts:?}"))
-        .clone()
-}
-
-fn sorted(list: &Value) -> Vec<&str> {
-    let mut items: Vec<_> = list.as_array().unwrap().iter().flat_map(Value::as_str).collect();
-    items.sort_unstable();
-    items
+/// Every value that is not a map, by its path. The order of a list of words is not compared.
+fn flatten(path: String, value: &Value, leaves: &mut BTreeMap<String, Value>) {
+    match value {
+        Value::Object(map) if !map.is_empty() => {
+            map.iter().for_each(|(key, inner)| flatten(format!("{path}/{key}"), inner, leaves))
+        }
+        Value::Array(mounts) if path == "/mounts" => {
+            mounts.iter().for_each(|mount| flatten(format!("{path}/{}", mount["mount"]), mount, leaves))
+        }
+        Value::Array(items)
+            if path.ends_with("interfaces") || path.ends_with("_addresses") || path.contains("_tech_") =>
+        {
+            let mut items = items.clone();
+            items.sort_by_key(Value::to_string);
+            leaves.insert(path, items.into());
+        }
+        _ => drop(leaves.insert(path, value.clone())),
+    }
 }
 
 #[test]
 fn agree_with_ansible_on_the_same_host() {
-    let host = Host::builder("box").systemd().start();
+    let with_stand_in = |host: HostBuilder, (name, script): (&str, &str)| {
+        host.file(&format!("/usr/local/sbin/{name}"), format!("#!/bin/sh\n{script}\n"), 0o755)
+    };
+    let host = STAND_INS.into_iter().fold(Host::builder("box"), with_stand_in).systemd().start();
     host.run("mkdir '/srv/my disk' && mount -t tmpfs -o size=1m /dev/lab '/srv/my disk'").succeeds();
+    host.run("mkdir '/srv/my disk/part' /srv/bound && mount --bind '/srv/my disk/part' /srv/bound")
+        .succeeds();
     host.run("ln -sf /usr/share/zoneinfo/Asia/Kathmandu /etc/localtime").succeeds();
+    host.run("mkdir -p /dev/disk/by-id && ln -s ../../$(ls /sys/block | tail -1) /dev/disk/by-id/wwn-0x5")
+        .succeeds();
     let modules = ["setup:", "package_facts:", "service_facts:"];
-    let (ansible, rplay) =
-        (gather(tool("ansible-playbook"), &host, &modules), gather(RPLAY, &host, &modules));
+    let [ansible, rplay] = [tool("ansible-playbook"), RPLAY.into()].map(|program| {
+        let mut leaves = BTreeMap::new();
+        flatten(String::new(), &gather(program, &host, &modules), &mut leaves);
+        // Units come and go with each login.
+        leaves.retain(|path, _| {
+            !path.starts_with("/services/") || path.contains("/ssh.") || path.contains("/cron")
+        });
+        leaves
+    });
 
-    let mut differences = Vec::new();
-    for path in EQUAL.split_whitespace().map(|path| format!("/{path}")) {
-        let (expected, actual) = (ansible.pointer(&path), rplay.pointer(&path));
-        if expected.is_none() || expected != actual {
-            differences.push(format!("{path}: {expected:?} for Ansible, {actual:?} for rplay"));
-        }
-    }
-    assert!(differences.is_empty(), "{}", differences.join("\n"));
-    assert_eq!(mount(&ansible, "/srv/my disk"), mount(&rplay, "/srv/my disk"));
-    for list in ["interfaces", "all_ipv4_addresses", "all_ipv6_addresses"] {
-        assert_eq!(sorted(&ansible[list]), sorted(&rplay[list]), "{list}");
-    }
-    for map in ["packages", "devices", "date_time", "memory_mb"] {
-        let keys = |facts: &Value| {
-            std::collections::BTreeSet::from_iter(facts[map].as_object().unwrap().keys().cloned())
-        };
-        assert_eq!(keys(&ansible), keys(&rplay), "{map}");
-    }
+    let varies =
+        |path: &str| VARYING.split_whitespace().any(|part| path.contains(part)) && !path.contains("/tz");
+    let differs = |path: &&String| match (ansible.get(*path), rplay.get(*path)) {
+        (None, Some(_)) => !GAINED.iter().any(|gained| path.contains(gained)),
+        (Some(_), Some(_)) if varies(path) => false,
+        (expected, actual) => expected != actual,
+    };
+    let paths: BTreeSet<_> = ansible.keys().chain(rplay.keys()).filter(differs).collect();
+    let describe = |path: &String| {
+        format!("{path}: {:?} for Ansible, {:?} for rplay\n", ansible.get(path), rplay.get(path))
+    };
+    assert!(paths.is_empty(), "{}", paths.into_iter().map(describe).collect::<String>());
+    assert_eq!(rplay["/lvm/vgs/pve/lvs/root/size_g"], "80.00");
 }
 
 #[test]

@@ -137,7 +137,11 @@ impl Invocation {
     pub(super) async fn run(&self, shared: &Arc<Shared>) -> Result<Run, Box<Run>> {
         let running = async {
             let Some((limit, waits)) = self.background else {
-                return self.module.run(self.arguments.clone(), &self.call).await;
+                let running = self.module.run(self.arguments.clone(), &self.call);
+                return match self.module.place {
+                    Place::Host => crate::modules::reporting_python(&self.call, running).await,
+                    _ => running.await,
+                };
             };
             let shared = shared.clone();
             let ended = move |job| {

@@ -6,6 +6,7 @@ use super::pip_requirement::{has_version, is_met, rejoin};
 use super::transaction::detached;
 use crate::error::{Error, Result};
 use crate::modules::arguments::at_most_one;
+use crate::modules::system::facts::interpreter;
 use crate::modules::system::tools::{query_text, tool};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::python::shlex;
@@ -98,15 +99,12 @@ impl Pip {
         }
     }
 
-    fn pip(&self, call: &Call) -> Result<Vec<String>> {
+    async fn pip(&self, call: &Call) -> Result<Vec<String>> {
         Ok(match (&self.virtualenv, &self.executable) {
             (Some(folder), _) => vec![format!("{folder}/bin/pip3")],
             (_, Some(executable)) => vec![executable.clone()],
             _ => {
-                let chosen = call.variable("ansible_python_interpreter")?.map(|python| python.to_string());
-                let python = chosen
-                    .filter(|python| !python.starts_with("auto"))
-                    .unwrap_or_else(|| "python3".to_owned());
+                let python = interpreter::find(call).await?.unwrap_or_else(|| "python3".to_owned());
                 shlex::split(&python)?.into_iter().chain(["-m".to_owned(), "pip".to_owned()]).collect()
             }
         })
@@ -197,7 +195,7 @@ impl Action for Pip {
     async fn run(mut self, call: &Call) -> Result<Outcome> {
         self.check()?;
         self.expand_paths(call).await?;
-        let (pip, packages) = (self.pip(call)?, self.packages()?);
+        let (pip, packages) = (self.pip(call).await?, self.packages()?);
         let mut is_changed = false;
         if let Some(folder) = &self.virtualenv
             && !call.observer.exists(&format!("{folder}/bin/activate")).await?

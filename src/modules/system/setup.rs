@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::facts;
 use crate::error::Result;
-use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
+use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, bridged, registry};
 use crate::python::fnmatch::{Syntax, matches};
 use crate::sync::lock;
-use crate::value::{Map, map};
+use crate::value::{Map, Value, map};
 
 pub const MODULE: Module = Module::action::<Setup>(
     "ansible.builtin.setup",
@@ -25,6 +25,7 @@ pub const GATHER_FACTS: Module = Module::action::<GatherFacts>(
 .shares_defaults_with("ansible.builtin.setup");
 
 arguments! {
+    #[derive(Clone)]
     struct Setup {
         /// The groups of facts to gather, such as `network`. `!NAME` leaves one out; `min` is implied.
         gather_subset: Vec<String> = default("all"),
@@ -85,6 +86,29 @@ impl Action for GatherFacts {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        self.setup.run(call).await
+        let names = call.target_variable("ansible_facts_modules")?;
+        let mut all = Outcome::ok();
+        let mut facts = Map::new();
+        for name in names.unwrap_or_else(|| call.services.config.facts_modules.clone()) {
+            let outcome = match registry::find(&name) {
+                Some(module) if module.name != MODULE.name && module.name != GATHER_FACTS.name => {
+                    module.run(Map::new(), call).await?
+                }
+                None if name != "smart" => bridged::run(&name, Map::new(), call).await?,
+                _ => self.setup.clone().run(call).await?,
+            };
+            if outcome.failed {
+                return Ok(outcome);
+            }
+            let more =
+                outcome.fields.get("ansible_facts").and_then(Value::as_map).cloned().unwrap_or_default();
+            if facts.is_empty() {
+                facts = more
+            } else {
+                facts.extend(more)
+            }
+            all.warnings.extend(outcome.warnings);
+        }
+        Ok(all.with("ansible_facts", facts))
     }
 }

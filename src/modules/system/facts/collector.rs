@@ -1,7 +1,7 @@
 //! Facts come in groups, which `gather_subset` chooses among.
 
 use super::snapshot::{Probe, Snapshot};
-use super::{distribution, hardware, network, platform, settings, storage, virtualization};
+use super::{distribution, hardware, interpreter, lvm, network, platform, settings, storage, virtualization};
 use crate::error::{Error, Result, did_you_mean};
 use crate::value::Map;
 
@@ -37,7 +37,8 @@ const ALL: &[Collector] = &[
     platform::USER,
     platform::ENVIRONMENT,
     platform::DATE_TIME,
-    platform::PYTHON,
+    interpreter::PYTHON,
+    settings::CAPABILITIES,
     settings::APPARMOR,
     settings::SELINUX,
     settings::FIPS,
@@ -46,9 +47,12 @@ const ALL: &[Collector] = &[
     settings::SSH_KEYS,
     settings::ISCSI,
     settings::NVME,
+    settings::FIBRE_CHANNEL,
+    settings::SYSTEMD,
     hardware::LOAD,
     hardware::HARDWARE,
     storage::STORAGE,
+    lvm::LVM,
     network::NETWORK,
     virtualization::VIRTUALIZATION,
     virtualization::CHROOT,
@@ -59,15 +63,7 @@ const ALL: &[Collector] = &[
 const LOCAL: Collector = Collector { names: &["local"], minimal: true, ..Collector::of(|_, _| {}) };
 
 /// Ansible's subsets that have no facts here. Playbooks mostly name them to turn them off.
-const EMPTY: &[&str] = &[
-    "facter",
-    "ohai",
-    "caps",
-    "system_capabilities",
-    "system_capabilities_enforced",
-    "fibre_channel_wwn",
-    "systemd",
-];
+const EMPTY: &[&str] = &["facter", "ohai"];
 
 /// As in Ansible, `min` is always implied, and a subset named outright survives an exclusion.
 pub fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {

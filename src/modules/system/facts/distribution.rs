@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use super::collector::Collector;
+use super::releases;
 use super::snapshot::{Probe, Snapshot};
 use crate::value::{Map, map};
 
 const OS_RELEASE: [&str; 2] = ["/etc/os-release", "/usr/lib/os-release"];
-const MACOS_VERSION: &str = "/System/Library/CoreServices/SystemVersion.plist";
+pub const MACOS_VERSION: &str = "/System/Library/CoreServices/SystemVersion.plist";
 
 pub const DISTRIBUTION: Collector = Collector {
     names: &[
@@ -15,18 +16,15 @@ pub const DISTRIBUTION: Collector = Collector {
         "distribution_version",
         "distribution_release",
         "distribution_major_version",
+        "distribution_cpe_name",
         "os_family",
     ],
     minimal: true,
-    probes: &[
-        Probe::File(OS_RELEASE[0]),
-        Probe::File(OS_RELEASE[1]),
-        Probe::File("/etc/debian_version"),
-        Probe::File("/etc/centos-release"),
-        Probe::File(MACOS_VERSION),
-    ],
+    probes: releases::PROBES,
     ..Collector::of(distribution)
 };
+
+const LSB_RELEASE: &[&str] = &["lsb_release", "-a"];
 
 pub const LSB: Collector = Collector {
     names: &["lsb"],
@@ -37,6 +35,12 @@ pub const LSB: Collector = Collector {
         Probe::File(OS_RELEASE[1]),
         Probe::Program("lsb_release"),
     ],
+    follow_up: |host| {
+        Vec::from_iter(
+            (host.program("lsb_release").is_some() && !is_like_debian(host))
+                .then_some(Probe::Run(LSB_RELEASE)),
+        )
+    },
     ..Collector::of(lsb)
 };
 
@@ -46,7 +50,13 @@ pub const PACKAGE_MANAGER: Collector = Collector {
     needs: &["distribution"],
     probes: &[
         Probe::Exists("/usr/bin/apt-get"),
+        Probe::Exists("/run/ostree-booted"),
         Probe::Exists("/usr/bin/dnf5"),
+        Probe::Link("/usr/bin/dnf"),
+        Probe::Exists("/usr/bin/microdnf"),
+        Probe::Exists("/bin/opkg"),
+        Probe::Exists("/usr/bin/swupd"),
+        Probe::Exists("/usr/sbin/pkg"),
         Probe::Exists("/usr/bin/dnf"),
         Probe::Exists("/usr/bin/yum"),
         Probe::Exists("/usr/bin/zypper"),
@@ -71,38 +81,10 @@ pub const SERVICE_MANAGER: Collector = Collector {
         Probe::Exists("/sbin/openrc"),
         Probe::Exists("/etc/init.d"),
         Probe::Link("/sbin/init"),
+        Probe::Exists("/etc/dinit.d"),
     ],
     ..Collector::of(service_manager)
 };
-
-/// The `ID` of os-release, and Ansible's names for that distribution and its family.
-const KNOWN: &[(&str, &str, &str)] = &[
-    ("debian", "Debian", "Debian"),
-    ("raspbian", "Debian", "Debian"),
-    ("ubuntu", "Ubuntu", "Debian"),
-    ("linuxmint", "Linux Mint", "Debian"),
-    ("pop", "Pop!_OS", "Debian"),
-    ("kali", "Kali", "Debian"),
-    ("devuan", "Devuan", "Debian"),
-    ("rhel", "RedHat", "RedHat"),
-    ("centos", "CentOS", "RedHat"),
-    ("rocky", "Rocky", "RedHat"),
-    ("almalinux", "AlmaLinux", "RedHat"),
-    ("fedora", "Fedora", "RedHat"),
-    ("ol", "OracleLinux", "RedHat"),
-    ("amzn", "Amazon", "RedHat"),
-    ("sles", "SLES", "Suse"),
-    ("opensuse-leap", "openSUSE Leap", "Suse"),
-    ("opensuse-tumbleweed", "openSUSE Tumbleweed", "Suse"),
-    ("opensuse-microos", "openSUSE MicroOS", "Suse"),
-    ("arch", "Archlinux", "Archlinux"),
-    ("archarm", "Archlinux", "Archlinux"),
-    ("alpine", "Alpine", "Alpine"),
-    ("gentoo", "Gentoo", "Gentoo"),
-    ("flatcar", "Flatcar", "Flatcar"),
-    ("nixos", "NixOS", "NixOS"),
-    ("void", "Void", "Void"),
-];
 
 /// Reads `KEY=value` lines, as in os-release and lsb-release.
 pub fn assignments(text: &str) -> HashMap<&str, &str> {
@@ -119,14 +101,14 @@ pub fn codename(os_release: &str) -> Option<&str> {
     release.get("VERSION_CODENAME").or(release.get("UBUNTU_CODENAME")).copied().or_else(in_brackets)
 }
 
-fn os_release(host: &Snapshot) -> &str {
+pub fn os_release(host: &Snapshot) -> &str {
     OS_RELEASE.iter().find_map(|path| host.file(path)).unwrap_or_default()
 }
 
 fn distribution(host: &Snapshot, facts: &mut Map) {
     let system = host.kernel().system.as_str();
     facts.extend(match system {
-        "Linux" => linux(host),
+        "Linux" => releases::linux(host),
         "Darwin" => {
             let version = host.file(MACOS_VERSION).and_then(product_version).unwrap_or("NA");
             describe("MacOSX", "Darwin", version, &host.kernel().release)
@@ -140,7 +122,7 @@ fn product_version(plist: &str) -> Option<&str> {
     Some(after_key.split_once("<string>")?.1.split_once('<')?.0)
 }
 
-fn describe(name: &str, family: &str, version: &str, release: &str) -> Map {
+pub fn describe(name: &str, family: &str, version: &str, release: &str) -> Map {
     map! {
         "distribution" => name,
         "os_family" => family,
@@ -150,69 +132,26 @@ fn describe(name: &str, family: &str, version: &str, release: &str) -> Map {
     }
 }
 
-fn linux(host: &Snapshot) -> Map {
-    let text = os_release(host);
-    let release = assignments(text);
-    let field = |key| release.get(key).copied();
-    let known = |id: &str| KNOWN.iter().find(|(known, ..)| *known == id);
-    let id = field("ID").unwrap_or_default();
-    let (name, family) = match known(id) {
-        Some((_, name, family)) => (*name, *family),
-        None => {
-            let name = field("NAME").unwrap_or("OtherLinux");
-            let relative = field("ID_LIKE").unwrap_or_default().split(' ').find_map(known);
-            (name, relative.map_or(name, |(.., family)| family))
-        }
-    };
-    // These two keep the point release out of os-release.
-    let precise = match name {
-        "Debian" => host.line("/etc/debian_version"),
-        "CentOS" => {
-            host.line("/etc/centos-release").and_then(|line| line.split(' ').find(|word| is_number(word)))
-        }
-        _ => None,
-    };
-    let version = precise.filter(|version| is_number(version)).or(field("VERSION_ID")).unwrap_or("NA");
-    let version = match name {
-        "CentOS" => version.match_indices('.').nth(1).map_or(version, |(end, _)| &version[..end]),
-        _ => version,
-    };
-    let minor = version.split('.').nth(1);
-    let codename = match family {
-        "Suse" => minor,
-        _ if field("NAME") == Some("CentOS Stream") => Some("Stream"),
-        _ => codename(text),
-    };
-    let mut facts = describe(name, family, version, codename.unwrap_or("NA"));
-    if let ("Debian" | "Amazon", Some(minor)) = (name, minor) {
-        facts.insert("distribution_minor_version", minor);
-    }
-    let (variety, path) = match family {
-        "RedHat" if name != "Amazon" => ("RedHat", "/etc/redhat-release"),
-        "Alpine" => ("Alpine", "/etc/alpine-release"),
-        "Archlinux" => ("Archlinux", "/etc/arch-release"),
-        "Debian" => ("Debian", OS_RELEASE[0]),
-        "Suse" => ("SUSE", OS_RELEASE[0]),
-        _ => (name, OS_RELEASE[0]),
-    };
-    facts.extend(map! {
-        "distribution_file_parsed" => !text.is_empty(),
-        "distribution_file_path" => path,
-        "distribution_file_variety" => variety,
-    });
-    facts
+fn is_like_debian(host: &Snapshot) -> bool {
+    os_release(host).contains("debian")
 }
 
-fn is_number(word: &str) -> bool {
-    word.starts_with(|first: char| first.is_ascii_digit())
-}
-
-/// `lsb_release` is a slow script that only rewords these two files, so it is not run.
+/// Debian's `lsb_release` is a slow script that only rewords these two files, so it is not run there.
 fn lsb(host: &Snapshot, facts: &mut Map) {
     let own = assignments(host.file("/etc/lsb-release").unwrap_or_default());
     let release = assignments(os_release(host));
     let mut lsb = Map::new();
-    if let Some(id) = own.get("DISTRIB_ID") {
+    let said = host.output(LSB_RELEASE).unwrap_or_default().lines().filter_map(|line| line.split_once(':'));
+    let said: HashMap<_, _> = said.map(|(key, value)| (key, value.trim().trim_matches('"'))).collect();
+    if said.contains_key("Distributor ID") {
+        let keys = [
+            ("id", "Distributor ID"),
+            ("description", "Description"),
+            ("release", "Release"),
+            ("codename", "Codename"),
+        ];
+        lsb = keys.into_iter().filter_map(|(name, key)| Some((name, *said.get(key)?))).collect();
+    } else if let Some(id) = own.get("DISTRIB_ID") {
         lsb.insert("id", *id);
         for (name, key) in [
             ("release", "DISTRIB_RELEASE"),
@@ -240,8 +179,10 @@ fn lsb(host: &Snapshot, facts: &mut Map) {
 
 fn package_manager(host: &Snapshot, facts: &mut Map) {
     const MANAGERS: &[(&str, &str, &str)] = &[
-        ("/usr/bin/dnf5", "dnf5", "RedHat"),
+        ("/run/ostree-booted", "atomic_container", "RedHat"),
         ("/usr/bin/dnf", "dnf", "RedHat"),
+        ("/usr/bin/dnf5", "dnf5", "RedHat"),
+        ("/usr/bin/microdnf", "dnf", "RedHat"),
         ("/usr/bin/yum", "yum", "RedHat"),
         ("/usr/bin/apt-get", "apt", "Debian"),
         ("/usr/bin/zypper", "zypper", "Suse"),
@@ -249,6 +190,9 @@ fn package_manager(host: &Snapshot, facts: &mut Map) {
         ("/sbin/apk", "apk", "Alpine"),
         ("/usr/bin/emerge", "portage", "Gentoo"),
         ("/usr/bin/xbps-install", "xbps", "Void"),
+        ("/bin/opkg", "opkg", "OpenWrt"),
+        ("/usr/bin/swupd", "swupd", "ClearLinux"),
+        ("/usr/sbin/pkg", "pkgng", "FreeBSD"),
         ("/opt/homebrew/bin/brew", "homebrew", "Darwin"),
         ("/usr/local/bin/brew", "homebrew", "Darwin"),
         ("/opt/local/bin/port", "macports", "Darwin"),
@@ -257,7 +201,12 @@ fn package_manager(host: &Snapshot, facts: &mut Map) {
     let installed = || MANAGERS.iter().filter(|(path, ..)| host.exists(path));
     // Debian can have dnf installed and Fedora apt, so the family's own manager wins.
     let manager = installed().find(|(.., native)| *native == family).or_else(|| installed().next());
-    facts.insert("pkg_mgr", manager.map_or("unknown", |(_, name, _)| name));
+    let name = match manager.map_or("unknown", |(_, name, _)| name) {
+        "dnf" if host.link("/usr/bin/dnf").is_some_and(|target| target.ends_with("dnf5")) => "dnf5",
+        "apt" if family == "Altlinux" => "apt_rpm",
+        name => name,
+    };
+    facts.insert("pkg_mgr", name);
 }
 
 fn service_manager(host: &Snapshot, facts: &mut Map) {
@@ -276,6 +225,7 @@ fn service_manager(host: &Snapshot, facts: &mut Map) {
         None if host.exists("/sbin/openrc") => "openrc",
         None if boots_systemd => "systemd",
         None if host.exists("/etc/init.d") => "sysvinit",
+        None if host.exists("/etc/dinit.d") => "dinit",
         None => "service",
     };
     facts.insert("service_mgr", manager);
@@ -290,35 +240,6 @@ mod tests {
         let mut facts = Map::new();
         distribution(&host, &mut facts);
         facts.values().take(5).map(ToString::to_string).collect::<Vec<_>>().join("|")
-    }
-
-    #[test]
-    fn names_the_common_distributions() {
-        for (os_release, expected) in [
-            ("ID=debian\nVERSION_ID=\"12\"\nVERSION_CODENAME=bookworm", "Debian|Debian|12.11|12|bookworm"),
-            ("ID=ubuntu\nVERSION_ID=\"24.04\"\nVERSION_CODENAME=noble", "Ubuntu|Debian|24.04|24|noble"),
-            ("ID=\"rocky\"\nVERSION=\"9.4 (Blue Onyx)\"\nVERSION_ID=\"9.4\"", "Rocky|RedHat|9.4|9|Blue Onyx"),
-            ("ID=centos\nVERSION=\"7 (Core)\"\nVERSION_ID=7", "CentOS|RedHat|7.9|7|Core"),
-            (
-                "ID=fedora\nVERSION=\"40 (Server)\"\nVERSION_ID=40\nVERSION_CODENAME=\"\"",
-                "Fedora|RedHat|40|40|",
-            ),
-            ("ID=alpine\nVERSION_ID=3.20.1", "Alpine|Alpine|3.20.1|3|NA"),
-            ("ID=arch", "Archlinux|Archlinux|NA|NA|NA"),
-            ("ID=\"opensuse-leap\"\nVERSION_ID=\"15.6\"", "openSUSE Leap|Suse|15.6|15|6"),
-            (
-                "ID=zorin\nNAME=\"Zorin OS\"\nID_LIKE=\"ubuntu debian\"\nVERSION_ID=17",
-                "Zorin OS|Debian|17|17|NA",
-            ),
-            ("", "OtherLinux|OtherLinux|NA|NA|NA"),
-        ] {
-            let files = [
-                ("/etc/os-release", os_release),
-                ("/etc/debian_version", "12.11\n"),
-                ("/etc/centos-release", "CentOS Linux release 7.9.2009 (Core)\n"),
-            ];
-            assert_eq!(summary("Linux", &files), expected);
-        }
     }
 
     #[test]

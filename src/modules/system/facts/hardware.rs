@@ -12,6 +12,15 @@ pub const NAMES: &[&str] =
 pub const DMI: &str = "/sys/devices/virtual/dmi/id";
 
 const SYSCTL: &[&str] = &["sysctl", "hw", "machdep.cpu.brand_string", "kern.boottime", "kern.osversion"];
+/// For a kernel that does not show the firmware's tables. The parts are named as its files would be.
+const DMIDECODE: &str = r#"[ ! -e /sys/devices/virtual/dmi/id/product_name ] || exit
+    for pair in bios_date:bios-release-date bios_vendor:bios-vendor bios_version:bios-version \
+        board_asset_tag:baseboard-asset-tag board_name:baseboard-product-name board_serial:baseboard-serial-number \
+        board_vendor:baseboard-manufacturer board_version:baseboard-version chassis_asset_tag:chassis-asset-tag \
+        chassis_serial:chassis-serial-number chassis_vendor:chassis-manufacturer chassis_version:chassis-version \
+        chassis_type:chassis-type product_name:system-product-name product_serial:system-serial-number \
+        product_uuid:system-uuid product_version:system-version sys_vendor:system-manufacturer
+    do part "${pair%:*}" dmidecode -s "${pair#*:}"; done"#;
 const VM_STAT: &[&str] = &["vm_stat"];
 
 pub const HARDWARE: Collector = Collector {
@@ -22,7 +31,11 @@ pub const HARDWARE: Collector = Collector {
         Probe::File("/proc/meminfo"),
         Probe::File("/proc/uptime"),
         Probe::File("/proc/self/status"),
+        Probe::File("/proc/sysinfo"),
+        Probe::Exists("/proc/xen"),
+        Probe::Files("/sys/hypervisor/type"),
         Probe::Files("/sys/devices/virtual/dmi/id/*_*"),
+        Probe::Parts(DMIDECODE),
     ],
     follow_up: |host| {
         if host.is_macos() {
@@ -75,6 +88,18 @@ fn processors(host: &Snapshot, facts: &mut Map) {
         sockets => sockets,
     };
     let cores = number("cpu cores").unwrap_or(1);
+    let per_core = (number("siblings").unwrap_or(1) as f64 / cores as f64).round_ties_even() as usize;
+    let is_xen = host.exists("/proc/xen") || host.line("/sys/hypervisor/type") == Some("xen");
+    let (sockets, cores, per_core, virtual_cpus) = match number("# processors") {
+        Some(total) => {
+            let per_core = number("max thread id").unwrap_or(0) + 1;
+            (1, total / per_core, per_core, total)
+        }
+        None if is_xen && values("flags").any(|flags| !flags.contains("vme")) => {
+            (threads, threads, 1, threads)
+        }
+        None => (sockets, cores, per_core, sockets.saturating_mul(cores).saturating_mul(per_core)),
+    };
     let descriptions = all.iter().filter(|(key, _)| {
         ["processor", "Processor", "vendor_id", "Vendor", "model name", "cpu"].contains(key)
     });
@@ -86,9 +111,9 @@ fn processors(host: &Snapshot, facts: &mut Map) {
         "processor" => descriptions.map(|(_, value)| *value).collect::<Vec<_>>(),
         "processor_count" => sockets,
         "processor_cores" => cores,
-        "processor_threads_per_core" => (number("siblings").unwrap_or(1) / cores).max(1),
-        "processor_vcpus" => threads,
-        "processor_nproc" => usable.map_or(threads, |usable| threads.min(usable as usize)),
+        "processor_threads_per_core" => per_core,
+        "processor_vcpus" => virtual_cpus,
+        "processor_nproc" => usable.map_or(threads, |usable| threads.max(virtual_cpus).min(usable as usize)),
     });
     if let Some(flags) = values("flags").next() {
         facts.insert("flags", flags.split(' ').collect::<Vec<_>>());
@@ -126,7 +151,11 @@ const FORM_FACTORS: &str = "Other,Unknown,Desktop,Low Profile Desktop,Pizza Box,
     IoT Gateway,Embedded PC,Mini PC,Stick PC";
 
 fn firmware(host: &Snapshot, facts: &mut Map) {
-    let read = |file: &str| host.line(&format!("{DMI}/{file}"));
+    let decoded = |name: &str| {
+        let mut lines = host.part(DMIDECODE, name)?.lines();
+        Some(lines.find(|line| !line.starts_with('#')).unwrap_or_default())
+    };
+    let read = |file: &str| host.line(&format!("{DMI}/{file}")).or_else(|| decoded(file));
     for (part, details) in [
         ("bios", &["date", "vendor", "version"][..]),
         ("board", &["asset_tag", "name", "serial", "vendor", "version"]),
@@ -139,7 +168,22 @@ fn firmware(host: &Snapshot, facts: &mut Map) {
     }
     facts.insert("system_vendor", read("sys_vendor").unwrap_or("NA"));
     let chassis = read("chassis_type").and_then(|kind| kind.parse::<usize>().ok()?.checked_sub(1));
-    facts.insert("form_factor", chassis.and_then(|index| FORM_FACTORS.split(',').nth(index)).unwrap_or("NA"));
+    facts.insert(
+        "form_factor",
+        chassis
+            .and_then(|index| FORM_FACTORS.split(',').nth(index))
+            .or(decoded("chassis_type"))
+            .unwrap_or("NA"),
+    );
+    // IBM Z has no such tables.
+    for (key, value) in fields(host.file("/proc/sysinfo")) {
+        match key {
+            "Manufacturer" => facts.insert("system_vendor", value),
+            "Type" => facts.insert("product_name", value),
+            "Sequence Code" => facts.insert("product_serial", value.trim_start_matches('0')),
+            _ => None,
+        };
+    }
 }
 
 fn macos(host: &Snapshot, facts: &mut Map) {

@@ -2,16 +2,21 @@
 //! and pure functions turn it into Ansible's facts.
 
 mod collector;
+mod devices;
 pub mod distribution;
 mod hardware;
+pub mod interpreter;
 mod local;
+mod lvm;
 mod network;
 mod platform;
+mod releases;
 mod settings;
 mod snapshot;
 mod storage;
 mod virtualization;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +25,7 @@ use futures_util::try_join;
 use crate::error::Result;
 use crate::modules::Context;
 use crate::value::Map;
-use snapshot::Snapshot;
+use snapshot::{Probe, Snapshot};
 
 /// Facts by their names in `ansible_facts`, and warnings about those that could not be had.
 pub async fn gather(
@@ -31,12 +36,16 @@ pub async fn gather(
 ) -> Result<(Map, Vec<String>)> {
     let host = &context.observer;
     let collectors = collector::select(subsets)?;
-    let probes = collectors.iter().flat_map(|collector| collector.probes).cloned().collect();
+    let mut probes: BTreeSet<_> = collectors.iter().flat_map(|collector| collector.probes).cloned().collect();
+    let mut snapshot = Snapshot::default();
+    if collectors.iter().any(|collector| matches!(collector.names[0], "platform" | "python")) {
+        snapshot.pythons = interpreter::candidates(context)?;
+        probes.insert(Probe::Python(snapshot.pythons.clone()));
+    }
     let wants_local = collectors.iter().any(|collector| collector.names == ["local"]);
     let local = async {
         if wants_local { local::gather(host, local_folder, limit).await.map(Some) } else { Ok(None) }
     };
-    let mut snapshot = Snapshot::default();
     let ((), local) = try_join!(snapshot.add(host, probes, limit), local)?;
     let follow_up = collectors.iter().flat_map(|collector| (collector.follow_up)(&snapshot)).collect();
     snapshot.add(host, follow_up, limit).await?;

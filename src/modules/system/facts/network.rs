@@ -11,7 +11,11 @@ use crate::value::{Map, Value, map};
 const ADDRESSES: &[&str] = &["ip", "addr", "show"];
 // These only consult the routing table; nothing is sent. Unlike /proc/net/route, they honour routing rules.
 const ROUTE_4: &[&str] = &["ip", "-4", "route", "get", "8.8.8.8"];
-const ROUTE_6: &[&str] = &["ip", "-6", "route", "get", "2001:4860:4860::8888"];
+const ROUTE_6: &[&str] = &["ip", "-6", "route", "get", "2404:6800:400a:800::1012"];
+const TOOLS: &str = r#"part 4 ip -4 route show table local; part 6 ip -6 route show table local
+    for path in /sys/class/net/*; do
+        part "features ${path##*/}" ethtool -k "${path##*/}"; part "clock ${path##*/}" ethtool -T "${path##*/}"
+    done"#;
 const IFCONFIG: &[&str] = &["ifconfig", "-a"];
 const BSD_ROUTE_4: &[&str] = &["route", "-n", "get", "default"];
 const BSD_ROUTE_6: &[&str] = &["route", "-n", "get", "-inet6", "default"];
@@ -30,10 +34,13 @@ pub const NETWORK: Collector = Collector {
         Probe::Run(ADDRESSES),
         Probe::Run(ROUTE_4),
         Probe::Run(ROUTE_6),
+        Probe::Parts(TOOLS),
+        Probe::Files("/sys/class/net/*/address"),
         Probe::Files("/sys/class/net/*/speed"),
         Probe::Files("/sys/class/net/*/bridge/bridge_id"),
         Probe::Files("/sys/class/net/*/bridge/stp_state"),
-        Probe::Files("/sys/class/net/*/bonding/mode"),
+        Probe::Files("/sys/class/net/*/bonding/*"),
+        Probe::Files("/sys/class/net/*/bonding_slave/perm_hwaddr"),
         Probe::Links("/sys/class/net/*/device"),
         Probe::Links("/sys/class/net/*/device/driver/module"),
     ],
@@ -43,6 +50,8 @@ pub const NETWORK: Collector = Collector {
     },
     ..Collector::of(network)
 };
+
+const NO_MAC: &str = "00:00:00:00:00:00";
 
 #[derive(Default)]
 struct Interface {
@@ -54,6 +63,8 @@ struct Interface {
     is_promiscuous: bool,
     master: Option<String>,
     ipv4: Vec<Map>,
+    /// For each of `ipv4`, its label, such as `eth0:1`, and whether it is a secondary address.
+    labels: Vec<(String, bool)>,
     ipv6: Vec<Map>,
 }
 
@@ -80,7 +91,12 @@ fn interfaces(listing: &str) -> Vec<Interface> {
                 ("link/none", _) => interface.kind = "tunnel",
                 ("link/ppp", _) => interface.kind = "ppp",
                 ("status:", status) => interface.is_active = status == "active",
-                ("inet", address) => interface.ipv4.extend(ipv4(address, line)),
+                ("inet", address) if let Some(entry) = ipv4(address, line) => {
+                    let label =
+                        words.next_back().filter(|_| line.contains(" scope ")).unwrap_or(&interface.name);
+                    interface.labels.push((label.to_owned(), line.contains(" secondary ")));
+                    interface.ipv4.push(entry);
+                }
                 ("inet6", address) => interface.ipv6.push(ipv6(address, line)),
                 _ => {}
             }
@@ -115,7 +131,7 @@ fn ipv4(address: &str, line: &str) -> Option<Map> {
     };
     Some(map! {
         "address" => network.addr().to_string(),
-        "broadcast" => after(line, "brd").or(after(line, "broadcast")).unwrap_or_default(),
+        "broadcast" => after(line, "brd").filter(|_| after(line, address) == Some("brd")).or(after(line, "broadcast")).unwrap_or_default(),
         "netmask" => network.netmask().to_string(),
         "network" => network.network().to_string(),
         "prefix" => network.prefix_len().to_string(),
@@ -123,8 +139,8 @@ fn ipv4(address: &str, line: &str) -> Option<Map> {
 }
 
 fn ipv6(address: &str, line: &str) -> Map {
-    let (address, prefix) =
-        address.split_once('/').unwrap_or((address, after(line, "prefixlen").unwrap_or("128")));
+    let apart = after(line, "prefixlen").or_else(|| after(line, "peer")?.rsplit('/').next());
+    let (address, prefix) = address.split_once('/').unwrap_or((address, apart.unwrap_or("128")));
     let mut entry = map! { "address" => address, "prefix" => prefix };
     if let Some(scope) = after(line, "scope").or(after(line, "scopeid")) {
         entry.insert("scope", scope);
@@ -148,7 +164,13 @@ fn describe(host: &Snapshot, interface: &Interface, all: &[Interface]) -> Map {
     };
     let link_name = |file| host.link(&path(file)).and_then(|target| target.rsplit('/').next());
     for (key, value) in [
-        ("macaddress", Value::from(interface.mac.as_ref())),
+        (
+            "macaddress",
+            Value::from(
+                interface.mac.as_deref().or(host.line(&path("address"))).filter(|mac| *mac != NO_MAC),
+            ),
+        ),
+        ("perm_macaddress", host.line(&path("bonding_slave/perm_hwaddr")).into()),
         ("speed", host.number(&path("speed")).into()),
         ("pciid", link_name("device").into()),
         ("module", link_name("device/driver/module").into()),
@@ -161,22 +183,87 @@ fn describe(host: &Snapshot, interface: &Interface, all: &[Interface]) -> Map {
         let stp = host.line(&path("bridge/stp_state")) == Some("1");
         details.extend(map! { "type" => "bridge", "id" => id, "stp" => stp, "interfaces" => members });
     } else if let Some(mode) = host.line(&path("bonding/mode")) {
-        details.extend(map! { "type" => "bonding", "mode" => mode.split(' ').next(), "slaves" => members });
+        let word =
+            |file: &str| host.line(&path(&format!("bonding/{file}"))).and_then(|line| line.split(' ').next());
+        let slaves = host.line(&path("bonding/slaves")).unwrap_or_default().split_whitespace();
+        details.extend(map! {
+            "type" => "bonding", "mode" => mode.split(' ').next(), "slaves" => slaves.collect::<Value>(),
+            "miimon" => word("miimon"), "lacp_rate" => word("lacp_rate"),
+        });
+        if let Some(primary) = word("primary") {
+            details.extend(
+                map! { "primary" => primary, "all_slaves_active" => word("all_slaves_active") == Some("1") },
+            );
+        }
     }
+    details.extend(abilities(host, &interface.name));
     if host.is_macos() {
         details.extend(map! { "ipv4" => interface.ipv4.clone(), "ipv6" => interface.ipv6.clone() });
         return details;
     }
-    if let Some((primary, others)) = interface.ipv4.split_first() {
-        details.insert("ipv4", primary.clone());
-        if !others.is_empty() {
-            details.insert("ipv4_secondaries", others.to_vec());
-        }
+    let own = interface
+        .ipv4
+        .iter()
+        .zip(&interface.labels)
+        .filter(|(_, (label, is_secondary))| *label == interface.name || *is_secondary);
+    let mut own: Vec<_> = own.map(|(entry, (_, is_secondary))| (entry, *is_secondary)).collect();
+    if let Some(first) = own.iter().position(|(_, is_secondary)| !is_secondary) {
+        details.insert("ipv4", own.remove(first).0.clone());
+    }
+    if !own.is_empty() {
+        details
+            .insert("ipv4_secondaries", own.into_iter().map(|(entry, _)| entry.clone()).collect::<Value>());
     }
     if !interface.ipv6.is_empty() {
         details.insert("ipv6", interface.ipv6.clone());
     }
     details
+}
+
+/// What `ethtool` says that an interface can do.
+fn abilities(host: &Snapshot, name: &str) -> Map {
+    let mut details = Map::new();
+    if let Some(text) = host.part(TOOLS, &format!("features {name}")) {
+        let features = text.lines().filter_map(|line| line.split_once(": "));
+        let features = features.map(|(key, value)| (key.trim().replace('-', "_"), value.trim()));
+        details.insert("features", features.collect::<Map>());
+    }
+    if let Some(text) = host.part(TOOLS, &format!("clock {name}")) {
+        for (key, prefix) in
+            [("timestamping", "SOF_TIMESTAMPING_"), ("hw_timestamp_filters", "HWTSTAMP_FILTER_")]
+        {
+            let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+            details.insert(
+                key,
+                words.filter_map(|word| Some(word.strip_prefix(prefix)?.to_lowercase())).collect::<Value>(),
+            );
+        }
+        details.extend(
+            after(text, "Clock:")
+                .and_then(|index| index.parse::<u32>().ok())
+                .into_iter()
+                .map(|index| ("phc_index", index))
+                .collect::<Map>(),
+        );
+    }
+    details
+}
+
+/// An address with a label of its own counts as an interface.
+fn aliases(interface: &Interface) -> impl Iterator<Item = (String, Map)> {
+    let labelled =
+        interface.ipv4.iter().zip(&interface.labels).filter(|(_, (label, _))| *label != interface.name);
+    labelled.map(|(entry, (label, is_secondary))| match is_secondary {
+        true => (label.clone(), map! { "ipv4_secondaries" => vec![entry.clone()] }),
+        false => (label.clone(), map! { "ipv4" => entry.clone() }),
+    })
+}
+
+/// The addresses and networks that the host takes for its own.
+fn local_routes(host: &Snapshot, family: &str) -> Value {
+    let routes = host.part(TOOLS, family).unwrap_or_default().lines();
+    let places = routes.filter_map(|line| line.strip_prefix("local ")?.split(' ').next());
+    places.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
 /// The route that `ip route get` or BSD's `route get` printed, with the address that it leaves from.
@@ -187,22 +274,26 @@ fn default_route(
     addresses: fn(&Interface) -> &[Map],
 ) -> Option<Map> {
     let name = after(route, "dev").or(after(route, "interface:"))?;
-    let interface = all.iter().find(|interface| interface.name == name)?;
-    let is_source = |entry: &&Map| after(route, "src").is_none_or(|source| address_of(entry) == source);
     let mut default = map! { "interface" => name };
     if let Some(gateway) = after(route, "via").or(after(route, "gateway:")) {
         default.insert("gateway", gateway);
     }
-    // The source address may belong to another interface.
-    let source = addresses(interface).iter().chain(all.iter().flat_map(addresses)).find(is_source)?;
+    // The source address may belong to another interface, which is then the one described.
+    let is_source = |interface: &Interface, entry: &Map| {
+        after(route, "src").map_or(interface.name == name, |source| address_of(entry) == source)
+    };
+    let found =
+        all.iter().find_map(|it| Some((it, addresses(it).iter().position(|entry| is_source(it, entry))?)));
+    let Some((interface, index)) = found else { return Some(default) };
+    let source = &addresses(interface)[index];
     default.extend(source.clone());
     default.extend(map! {
-        "macaddress" => interface.mac.as_deref().unwrap_or_default(),
+        "macaddress" => interface.mac.as_deref().unwrap_or(if interface.kind == "loopback" { NO_MAC } else { "" }),
         "mtu" => interface.mtu,
         "type" => describe(host, interface, all).get("type"),
     });
     if source.contains("netmask") {
-        default.insert("alias", name);
+        default.insert("alias", &interface.labels[index].0);
     }
     Some(default)
 }
@@ -214,23 +305,36 @@ fn address_of(entry: &Map) -> &str {
 fn network(host: &Snapshot, facts: &mut Map) {
     let output = |linux, bsd| host.output(if host.is_macos() { bsd } else { linux }).unwrap_or_default();
     let all = interfaces(output(ADDRESSES, IFCONFIG));
+    if all.is_empty() {
+        return;
+    }
+    let described = all
+        .iter()
+        .flat_map(|it| [(it.name.clone(), describe(host, it, &all))].into_iter().chain(aliases(it)));
+    let described: Map = described.map(|(name, details)| (name.replace(':', "_"), details)).collect();
     let reachable = |addresses: fn(&Interface) -> &[Map]| -> Value {
         let addresses = all.iter().flat_map(addresses).map(address_of);
         addresses.filter(|address| !address.starts_with("127.") && *address != "::1").collect()
     };
     let default = |route, addresses| default_route(host, route, &all, addresses).unwrap_or_default();
     facts.extend(map! {
-        "interfaces" => all.iter().map(|interface| &interface.name).collect::<Value>(),
+        "interfaces" => described.iter().map(|(name, _)| name).collect::<Value>(),
         "default_ipv4" => default(output(ROUTE_4, BSD_ROUTE_4), |it| &it.ipv4),
         "default_ipv6" => default(output(ROUTE_6, BSD_ROUTE_6), |it| &it.ipv6),
         "all_ipv4_addresses" => reachable(|it| &it.ipv4),
         "all_ipv6_addresses" => reachable(|it| &it.ipv6),
     });
-    for interface in &all {
-        let name = interface.name.replace(['-', ':'], "_");
+    if !host.is_macos() {
+        facts.insert(
+            "locally_reachable_ips",
+            map! { "ipv4" => local_routes(host, "4"), "ipv6" => local_routes(host, "6") },
+        );
+    }
+    for (name, details) in described {
+        let name = name.to_string().replace('-', "_");
         // An interface may be called anything, `hostname` included.
         if !facts.contains(&name) {
-            facts.insert(name, describe(host, interface, &all));
+            facts.insert(name, details);
         }
     }
 }

@@ -4,18 +4,13 @@ use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
 use super::collector::Collector;
+use super::interpreter;
 use super::snapshot::{Probe, Snapshot};
 use crate::target::Uname;
-use crate::value::{Map, Value, map};
+use crate::value::{Map, map};
 
 const NODE_NAME: &str = "/proc/sys/kernel/hostname";
 pub const DATE: &[&str] = &["date", "+%s %N %z %Z"];
-/// Until its developer tools are installed, macOS's own python3 only opens a dialog.
-const PYTHON_VERSION: &[&str] = &[
-    "sh",
-    "-c",
-    r#"{ [ -d /proc/self ] || [ "$(command -v python3)" != /usr/bin/python3 ]; } && exec python3 -V"#,
-];
 
 pub const PLATFORM: Collector = Collector {
     names: &[
@@ -34,7 +29,6 @@ pub const PLATFORM: Collector = Collector {
         Probe::File("/etc/hosts"),
         Probe::File("/var/lib/dbus/machine-id"),
         Probe::File("/etc/machine-id"),
-        Probe::Run(PYTHON_VERSION),
     ],
     follow_up: |host| if local_fqdn(host).is_some() { Vec::new() } else { vec![name_lookup(host)] },
     ..Collector::of(platform)
@@ -74,13 +68,6 @@ pub const DATE_TIME: Collector = Collector {
     ..Collector::of(|host, facts| {
         facts.insert("date_time", date_time(host).unwrap_or_default());
     })
-};
-
-pub const PYTHON: Collector = Collector {
-    names: &["python"],
-    minimal: true,
-    probes: &[Probe::Run(PYTHON_VERSION), Probe::Program("python3")],
-    ..Collector::of(python)
 };
 
 impl Snapshot {
@@ -127,22 +114,29 @@ fn platform(host: &Snapshot, facts: &mut Map) {
     let fqdn = local_fqdn(host).or_else(looked_up).unwrap_or(host.node());
     let is_x86 = kernel.machine.starts_with('i') && kernel.machine.ends_with("86");
     let architecture = if is_x86 { "i386" } else { &kernel.machine };
+    let python = interpreter::description(host);
+    let python_version = python.map(|parts| parts[..3].join("."));
+    let kernel_bits = if kernel.machine.contains("64") || kernel.machine == "s390x" { "64" } else { "32" };
+    let bits = python.map_or(kernel_bits, |[.., bits, _]| bits);
     facts.extend(map! {
         "system" => &kernel.system,
         "kernel" => &kernel.release,
         "kernel_version" => &kernel.version,
         "machine" => &kernel.machine,
         "architecture" => architecture,
-        "userspace_bits" => if kernel.machine.contains("64") || kernel.machine == "s390x" { "64" } else { "32" },
+        "userspace_bits" => bits,
         "nodename" => host.node(),
         "hostname" => host.node().split('.').next(),
         "fqdn" => fqdn,
         "domain" => fqdn.split_once('.').map_or("", |(_, domain)| domain),
     });
     for (name, value) in [
-        ("userspace_architecture", matches!(architecture, "x86_64" | "i386").then_some(architecture)),
+        (
+            "userspace_architecture",
+            matches!(architecture, "x86_64" | "i386").then_some(if bits == "64" { "x86_64" } else { "i386" }),
+        ),
         ("machine_id", host.line("/var/lib/dbus/machine-id").or(host.line("/etc/machine-id"))),
-        ("python_version", python_version(host)),
+        ("python_version", python_version.as_deref()),
     ] {
         if value.is_some() {
             facts.insert(name, value);
@@ -150,30 +144,37 @@ fn platform(host: &Snapshot, facts: &mut Map) {
     }
 }
 
+/// Like Python, this trusts the environment, which after `su` may still name the user who logged in.
+fn account_key(host: &Snapshot) -> String {
+    let mut named =
+        ["LOGNAME", "USER", "LNAME", "USERNAME"].iter().filter_map(|name| host.login.environment.get(*name));
+    named.find(|name| !name.is_empty()).cloned().unwrap_or_else(|| host.login.uid.to_string())
+}
+
 fn account_lookup(host: &Snapshot) -> Probe {
-    Probe::Lookup { database: "passwd", key: host.login.uid.to_string() }
+    Probe::Lookup { database: "passwd", key: account_key(host) }
 }
 
 fn account(host: &Snapshot) -> Option<[&str; 7]> {
-    let uid = host.login.uid.to_string();
+    let key = account_key(host);
     let lines = [host.file("/etc/passwd"), host.answer(&account_lookup(host))]
         .into_iter()
         .flatten()
         .flat_map(str::lines);
     lines
         .filter_map(|line| <[&str; 7]>::try_from(line.split(':').collect::<Vec<_>>()).ok())
-        .find(|fields| fields[2] == uid)
+        .find(|fields| fields[0] == key || fields[2] == key)
 }
 
 fn user(host: &Snapshot, facts: &mut Map) {
     let login = &host.login;
     let variable = |name| login.environment.get(name).map_or("", String::as_str);
     // macOS keeps its users in a directory service, and has no getent.
-    let [name, _, _, gid, gecos, home, shell] =
+    let [name, _, uid, gid, gecos, home, shell] =
         account(host).unwrap_or([variable("USER"), "", "", "", "", variable("HOME"), variable("SHELL")]);
     facts.extend(map! {
         "user_id" => name,
-        "user_uid" => login.uid,
+        "user_uid" => uid.parse().unwrap_or(login.uid),
         "user_gid" => gid.parse().unwrap_or(login.gid),
         "user_gecos" => gecos,
         "user_dir" => home,
@@ -229,25 +230,6 @@ fn date_time(host: &Snapshot) -> Option<Map> {
 fn summer_time_name(zone_file: &str) -> Option<&str> {
     let (names, _) = zone_file.lines().next_back()?.split_once(',')?;
     names.split(|character: char| !character.is_ascii_alphabetic()).filter(|name| !name.is_empty()).nth(1)
-}
-
-fn python_version(host: &Snapshot) -> Option<&str> {
-    host.output(PYTHON_VERSION)?.trim().strip_prefix("Python ")
-}
-
-fn python(host: &Snapshot, facts: &mut Map) {
-    let Some(version) = python_version(host) else { return };
-    let numbers =
-        version.split(|character: char| !character.is_ascii_digit()).map(|number| number.parse::<u32>().ok());
-    let parts: Vec<Value> = numbers.take(3).map(Value::from).chain(["final".into(), 0.into()]).collect();
-    let named: Map = ["major", "minor", "micro", "releaselevel", "serial"].into_iter().zip(&parts).collect();
-    facts.insert(
-        "python",
-        map! {
-            "version" => named, "version_info" => parts, "type" => "cpython",
-            "executable" => host.program("python3"),
-        },
-    );
 }
 
 #[cfg(test)]

@@ -60,10 +60,9 @@ pub const SSH_KEYS: Collector = Collector {
     ],
     minimal: true,
     probes: &[
-        Probe::File("/etc/ssh/ssh_host_dsa_key.pub"),
-        Probe::File("/etc/ssh/ssh_host_rsa_key.pub"),
-        Probe::File("/etc/ssh/ssh_host_ecdsa_key.pub"),
-        Probe::File("/etc/ssh/ssh_host_ed25519_key.pub"),
+        Probe::Files("/etc/ssh/ssh_host_*_key.pub"),
+        Probe::Files("/etc/openssh/ssh_host_*_key.pub"),
+        Probe::Files("/etc/ssh_host_*_key.pub"),
     ],
     ..Collector::of(ssh_keys)
 };
@@ -84,6 +83,51 @@ pub const NVME: Collector = Collector {
         facts.insert("hostnqn", host.line("/etc/nvme/hostnqn").unwrap_or_default());
     })
 };
+
+pub const FIBRE_CHANNEL: Collector = Collector {
+    names: &["fibre_channel_wwn"],
+    probes: &[Probe::Files("/sys/class/fc_host/*/port_name")],
+    ..Collector::of(|host, facts| {
+        let names = host.files("/sys/class/fc_host/").filter_map(|(_, name)| name.trim_end().get(2..));
+        facts.insert("fibre_channel_wwn", names.collect::<Value>());
+    })
+};
+
+const SYSTEMD_VERSION: &str = "[ -e /run/systemd/system ] && part version systemctl --version";
+
+pub const SYSTEMD: Collector = Collector {
+    names: &["systemd"],
+    probes: &[Probe::Parts(SYSTEMD_VERSION)],
+    ..Collector::of(|host, facts| {
+        if let Some(text) = host.part(SYSTEMD_VERSION, "version") {
+            let version = text.split_whitespace().nth(1).and_then(|number| number.parse::<u32>().ok());
+            facts.insert("systemd", map! { "features" => text.lines().nth(1), "version" => version });
+        }
+    })
+};
+
+const CAPSH: &[&str] = &["capsh", "--print"];
+
+pub const CAPABILITIES: Collector = Collector {
+    names: &["caps", "system_capabilities", "system_capabilities_enforced"],
+    minimal: true,
+    probes: &[Probe::Run(CAPSH)],
+    ..Collector::of(capabilities)
+};
+
+/// Roles rely on how Ansible cuts the line, although that keeps flags and loses names.
+fn capabilities(host: &Snapshot, facts: &mut Map) {
+    let current =
+        host.output(CAPSH).unwrap_or_default().lines().find_map(|line| line.strip_prefix("Current:"));
+    let (enforced, listed) = match current.map(str::trim) {
+        None => ("N/A", Value::from("N/A")),
+        Some("=ep") => ("False", Vec::<Value>::new().into()),
+        Some(text) => {
+            ("True", text.split('=').nth(1).unwrap_or_default().split(',').map(str::trim).collect())
+        }
+    };
+    facts.extend(map! { "system_capabilities_enforced" => enforced, "system_capabilities" => listed });
+}
 
 fn selinux(host: &Snapshot, facts: &mut Map) {
     let config = assignments(host.file("/etc/selinux/config").unwrap_or_default());
@@ -153,8 +197,12 @@ fn dns(host: &Snapshot, facts: &mut Map) {
 
 fn ssh_keys(host: &Snapshot, facts: &mut Map) {
     for algorithm in ["dsa", "rsa", "ecdsa", "ed25519"] {
-        let path = format!("/etc/ssh/ssh_host_{algorithm}_key.pub");
-        let mut words = host.file(&path).unwrap_or_default().split_whitespace();
+        let read = |folder| host.file(&format!("{folder}/ssh_host_{algorithm}_key.pub"));
+        let mut words = ["/etc/ssh", "/etc/openssh", "/etc"]
+            .into_iter()
+            .find_map(read)
+            .unwrap_or_default()
+            .split_whitespace();
         if let (Some(kind), Some(key)) = (words.next(), words.next()) {
             facts.insert(format!("ssh_host_key_{algorithm}_public"), key);
             facts.insert(format!("ssh_host_key_{algorithm}_public_keytype"), kind);

@@ -25,6 +25,10 @@ pub enum Probe {
     Links(&'static str),
     Program(&'static str),
     Run(&'static [&'static str]),
+    /// A script that calls `part NAME COMMAND...` for each program that a host may lack.
+    Parts(&'static str),
+    /// Has the host's Python describe itself.
+    Python(Vec<String>),
     /// Asks the host's name service, which may never answer.
     Lookup {
         database: &'static str,
@@ -32,6 +36,8 @@ pub enum Probe {
     },
 }
 
+/// Prints what a command printed, under its name, if it succeeded.
+const PART: &str = r#"part() { name=$1; shift; command -v "$1" >/dev/null && said=$("$@") && printf '\036%s\n%s\n' "$name" "$said"; }"#;
 const LOOKUP_LIMIT: Duration = Duration::from_secs(1);
 
 /// What a probe could not find out is simply absent, as it is from Ansible's facts.
@@ -39,6 +45,8 @@ const LOOKUP_LIMIT: Duration = Duration::from_secs(1);
 pub struct Snapshot {
     pub login: Arc<Login>,
     pub warnings: Vec<String>,
+    /// The Pythons to try, best first.
+    pub pythons: Vec<String>,
     answers: BTreeMap<Probe, String>,
     files: BTreeMap<String, String>,
     links: BTreeMap<String, String>,
@@ -125,6 +133,11 @@ impl Snapshot {
     pub fn output(&self, argv: &'static [&'static str]) -> Option<&str> {
         self.answer(&Probe::Run(argv))
     }
+
+    pub fn part(&self, script: &'static str, name: &str) -> Option<&str> {
+        let mut parts = self.answer(&Probe::Parts(script))?.split('\x1e');
+        parts.find_map(|part| part.strip_prefix(name)?.strip_prefix('\n'))
+    }
 }
 
 fn starting_with<'a>(entries: &'a BTreeMap<String, String>, prefix: &str) -> Vec<(&'a str, &'a str)> {
@@ -152,6 +165,10 @@ async fn answer(host: &Observer, probe: &Probe, limit: Duration) -> Result<Optio
         Probe::Link(path) => Ok(host.stat(path, Links::Keep).await?.and_then(|stat| stat.link_target)),
         Probe::Program(name) => host.find_program(name).await,
         Probe::Run(argv) => output(host, argv, limit).await,
+        Probe::Parts(script) => output(host, &["sh", "-c", &format!("{PART}\n{script}")], limit).await,
+        Probe::Python(pythons) => {
+            Ok(Some(host.query(super::interpreter::describing(pythons).deadline(limit)).await?.stdout_text()))
+        }
         Probe::Lookup { database, key } => output(host, &["getent", database, key], LOOKUP_LIMIT).await,
         Probe::Files(_) | Probe::Links(_) => Ok(None),
     }
@@ -185,6 +202,14 @@ impl Snapshot {
     pub fn with_kernel(mut self, system: &str, release: &str) -> Self {
         let uname = &mut Arc::make_mut(&mut self.login).uname;
         (uname.system, uname.release) = (system.to_owned(), release.to_owned());
+        self
+    }
+
+    pub fn with_parts(mut self, script: &'static str, parts: &[(&str, &str)]) -> Self {
+        self.answers.insert(
+            Probe::Parts(script),
+            parts.iter().map(|(name, text)| format!("\x1e{name}\n{text}")).collect(),
+        );
         self
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::collector::Collector;
+use super::devices::devices;
 use super::hardware::NAMES;
 use super::snapshot::{Probe, Snapshot};
 use crate::modules::files::paths::file_name;
@@ -14,18 +15,24 @@ const SIZES: &[&str] = &[
     "sh",
     "-c",
     r#"while read -r device folder _; do
-        case $device in /*|*:/*) ;; *) continue ;; esac
+        case $device in /*|*:/*|\\*) ;; *) continue ;; esac
         case $folder in *\\*) folder=$(printf "$(printf %s "$folder" | sed 's/%/%%/g')") ;; esac
         set -- "$@" "$folder"
     done </proc/mounts
     exec stat -f -c '%S %b %a %c %d %n' "$@""#,
 ];
 
+pub const TOOLS: &str = r#"part pci lspci -D
+    part uuids lsblk --list --noheadings --paths --output NAME,UUID --exclude 2
+    for disk in /sys/block/*; do part "${disk##*/}" sg_inq "/dev/${disk##*/}"; done"#;
+
 pub const STORAGE: Collector = Collector {
     names: NAMES,
     probes: &[
         Probe::File("/proc/mounts"),
+        Probe::File("/proc/self/mountinfo"),
         Probe::Run(SIZES),
+        Probe::Parts(TOOLS),
         Probe::Links("/dev/disk/by-*/*"),
         Probe::Links("/sys/block/*"),
         Probe::Links("/sys/block/*/holders/*"),
@@ -36,6 +43,9 @@ pub const STORAGE: Collector = Collector {
         Probe::Files("/sys/block/*/queue/scheduler"),
         Probe::Files("/sys/block/*/queue/logical_block_size"),
         Probe::Files("/sys/block/*/queue/discard_granularity"),
+        Probe::Files("/sys/block/*/queue/discard_max_hw_bytes"),
+        Probe::Files("/sys/block/*/dm/name"),
+        Probe::Files("/sys/block/*/device/sas_*"),
         Probe::Files("/sys/block/*/device/model"),
         Probe::Files("/sys/block/*/device/vendor"),
         Probe::Files("/sys/block/*/device/serial"),
@@ -55,7 +65,7 @@ pub const STORAGE: Collector = Collector {
 };
 
 /// For each kind of name (`ids`, `uuids` and so on), the names of each device.
-struct Links<'a>(BTreeMap<&'static str, BTreeMap<&'a str, Vec<&'a str>>>);
+pub struct Links<'a>(BTreeMap<&'static str, BTreeMap<&'a str, Vec<&'a str>>>);
 
 impl<'a> Links<'a> {
     fn read(host: &'a Snapshot) -> Self {
@@ -71,23 +81,28 @@ impl<'a> Links<'a> {
         {
             masters.entry(file_name(device)).or_default().push(holder);
         }
-        Self(BTreeMap::from([
+        let mut kinds = BTreeMap::from([
             ("ids", by("/dev/disk/by-id/")),
             ("labels", by("/dev/disk/by-label/")),
             ("masters", masters),
             ("uuids", by("/dev/disk/by-uuid/")),
-        ]))
+        ]);
+        // Ansible has had these since 2.22.
+        kinds.extend(
+            Some(by("/dev/disk/by-path/")).filter(|paths| !paths.is_empty()).map(|paths| ("paths", paths)),
+        );
+        Self(kinds)
     }
 
-    fn names(&self, kind: &str, device: &str) -> Vec<&'a str> {
+    pub fn names(&self, kind: &str, device: &str) -> Vec<&'a str> {
         self.0.get(kind).and_then(|names| names.get(device)).cloned().unwrap_or_default()
     }
 
-    fn of(&self, device: &str) -> Map {
+    pub fn of(&self, device: &str) -> Map {
         self.0.keys().map(|kind| (*kind, self.names(kind, device))).collect()
     }
 
-    fn uuid(&self, path: &str) -> Option<&'a str> {
+    pub fn uuid(&self, path: &str) -> Option<&'a str> {
         let mapped = path.strip_prefix("/dev/mapper/").and_then(|name| {
             let id = format!("dm-name-{name}");
             self.0.get("ids")?.iter().find(|(_, ids)| ids.contains(&id.as_str())).map(|(device, _)| *device)
@@ -113,15 +128,26 @@ fn mounts(host: &Snapshot, links: &Links) -> Value {
             Some((fields.next()?, numbers))
         })
         .collect();
+    // A mount of less than a whole filesystem.
+    let is_bound = |folder: &str| {
+        let mut mounts = host.file("/proc/self/mountinfo").unwrap_or_default().lines();
+        mounts.any(|line| matches!(line.split(' ').collect::<Vec<_>>()[..], [_, _, _, root, at, ..] if at == folder && root != "/"))
+    };
+    let listed_uuid = |device: &str| {
+        let mut lines = host.part(TOOLS, "uuids")?.lines();
+        lines.find_map(|line| {
+            Some(line.strip_prefix(device)?.strip_prefix(' ')?.trim()).filter(|uuid| !uuid.is_empty())
+        })
+    };
     let describe = |line: &str| {
         let fields: Vec<String> = line.split(' ').map(unescape).collect();
         let [device, folder, kind, options, ..] = fields.as_slice() else { return None };
-        if !(device.starts_with('/') || device.contains(":/")) || kind == "none" {
+        if !(device.starts_with(['/', '\\']) || device.contains(":/")) || kind == "none" {
             return None;
         }
         let mut mount = map! {
-            "mount" => folder, "device" => device, "fstype" => kind, "options" => options,
-            "dump" => 0, "passno" => 0, "uuid" => links.uuid(device).unwrap_or("N/A"),
+            "mount" => folder, "device" => device, "fstype" => kind, "options" => if is_bound(folder) { format!("{options},bind") } else { options.clone() },
+            "dump" => 0, "passno" => 0, "uuid" => listed_uuid(device).or(links.uuid(device)).unwrap_or("N/A"),
         };
         if let Some(&[block, blocks, free_blocks, inodes, free_inodes]) =
             sizes.get(folder.as_str()).map(Vec::as_slice)
@@ -136,68 +162,11 @@ fn mounts(host: &Snapshot, links: &Links) -> Value {
                 "inode_used" => inodes - free_inodes,
             });
         }
-        Some(mount)
+        Some((folder.clone(), mount))
     };
-    host.file("/proc/mounts").unwrap_or_default().lines().filter_map(describe).collect()
-}
-
-/// The kernel counts in sectors of 512 bytes, whatever the disk's own are.
-fn human_size(sectors: i64) -> String {
-    let mut size = sectors as f64 * 512.0;
-    let mut units = ["Bytes", "KB", "MB", "GB", "TB", "PB"].into_iter().peekable();
-    while let Some(unit) = units.next() {
-        if size < 1024.0 || units.peek().is_none() {
-            return format!("{size:.2} {unit}");
-        }
-        size /= 1024.0;
-    }
-    String::new()
-}
-
-fn devices(host: &Snapshot, links: &Links) -> Map {
-    let disks = host.links("/sys/block/").filter(|(link, _)| !link.contains("/holders/"));
-    disks.map(|(folder, target)| (file_name(folder), disk(host, links, folder, target))).collect()
-}
-
-fn disk(host: &Snapshot, links: &Links, folder: &str, target: &str) -> Map {
-    let read = |file: &str| host.line(&format!("{folder}/{file}"));
-    let sector_size = read("queue/logical_block_size").unwrap_or("512");
-    let extent = |folder: &str| {
-        let sectors = host.number(&format!("{folder}/size")).unwrap_or_default();
-        let name = file_name(folder);
-        map! {
-            "sectors" => sectors, "size" => human_size(sectors),
-            "links" => links.of(name), "holders" => links.names("masters", name),
-        }
-    };
-    let inside = format!("{folder}/");
-    let partitions = host.files(&inside).filter_map(|(path, start)| {
-        let folder = path.strip_suffix("/start")?;
-        let mut partition = extent(folder);
-        partition.extend(map! {
-            "start" => start.trim(),
-            "sectorsize" => sector_size.parse::<u32>().ok(),
-            "uuid" => links.uuid(folder),
-        });
-        Some((file_name(folder), partition))
-    });
-    let scheduler = read("queue/scheduler").and_then(|all| all.split(['[', ']']).nth(1));
-    let mut disk = extent(folder);
-    disk.extend(map! {
-        "partitions" => partitions.collect::<Map>(),
-        "vendor" => read("device/vendor"),
-        "model" => read("device/model"),
-        "removable" => read("removable"),
-        "rotational" => read("queue/rotational"),
-        "support_discard" => read("queue/discard_granularity"),
-        "scheduler_mode" => scheduler.unwrap_or_default(),
-        "sectorsize" => sector_size,
-        "virtual" => i32::from(target.contains("virtual")),
-    });
-    if let Some(serial) = read("device/serial") {
-        disk.insert("serial", serial);
-    }
-    disk
+    // Of several mounts on one folder, only the last can be seen.
+    let by_folder: Map = host.file("/proc/mounts").unwrap_or_default().lines().filter_map(describe).collect();
+    by_folder.values().collect()
 }
 
 #[cfg(test)]
@@ -213,6 +182,5 @@ mod tests {
         let [disk, share] = mounts.as_list().unwrap() else { panic!("{mounts}") };
         assert_eq!(disk.get("size_available"), Some(&16384.into()));
         assert_eq!((share.get("mount"), share.get("size_total")), (Some(&"/a".into()), None));
-        assert_eq!(human_size(41_943_040), "20.00 GB");
     }
 }

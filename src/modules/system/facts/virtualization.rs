@@ -1,5 +1,7 @@
 //! Whether the host is a container, a virtual machine or a hypervisor.
 
+use std::collections::BTreeSet;
+
 use super::collector::Collector;
 use super::hardware::DMI;
 use super::snapshot::{Probe, Snapshot};
@@ -22,6 +24,10 @@ pub const VIRTUALIZATION: Collector = Collector {
         Probe::File("/proc/cpuinfo"),
         Probe::Files("/sys/devices/virtual/dmi/id/*_*"),
         Probe::Exists("/.dockerenv"),
+        Probe::Exists("/.dockerinit"),
+        Probe::Exists("/proc/vz"),
+        Probe::Exists("/proc/lve"),
+        Probe::Exists("/proc/bc"),
         Probe::Exists("/proc/xen"),
         Probe::Exists("/dev/kvm"),
     ],
@@ -46,26 +52,45 @@ pub const CHROOT: Collector = Collector {
 
 /// A DMI file, how its text starts, and the technology that this gives away.
 const FIRMWARE: &[(&str, &str, &str)] = &[
-    ("sys_vendor", "oVirt", "oVirt"),
-    ("product_name", "VMware", "VMware"),
-    ("product_name", "OpenStack", "openstack"),
     ("product_name", "KVM", "kvm"),
     ("product_name", "Bochs", "kvm"),
     ("product_name", "AHV", "kvm"),
+    ("product_name", "CloudStack KVM", "kvm"),
+    ("sys_vendor", "oVirt", "oVirt"),
+    ("product_family", "RHV", "RHV"),
+    ("product_name", "RHEV Hypervisor", "RHEV"),
+    ("product_name", "VMware", "VMware"),
+    ("product_name", "OpenStack", "openstack"),
+    ("product_name", "BHYVE", "bhyve"),
     ("bios_vendor", "Xen", "xen"),
     ("bios_vendor", "innotek GmbH", "virtualbox"),
+    ("bios_vendor", "Amazon EC2", "kvm"),
+    ("bios_vendor", "DigitalOcean", "kvm"),
+    ("bios_vendor", "Hetzner", "kvm"),
+    ("bios_vendor", "Linode", "kvm"),
     ("sys_vendor", "QEMU", "kvm"),
     ("sys_vendor", "Amazon EC2", "kvm"),
     ("sys_vendor", "DigitalOcean", "kvm"),
     ("sys_vendor", "Google", "kvm"),
-    ("sys_vendor", "Hetzner", "kvm"),
     ("sys_vendor", "Scaleway", "kvm"),
     ("sys_vendor", "Nutanix", "kvm"),
     ("sys_vendor", "KubeVirt", "KubeVirt"),
     ("sys_vendor", "Microsoft Corporation", "VirtualPC"),
-    ("sys_vendor", "Parallels", "parallels"),
-    ("sys_vendor", "OpenStack", "openstack"),
+    ("sys_vendor", "Parallels Software", "parallels"),
+    ("sys_vendor", "OpenStack Foundation", "openstack"),
 ];
+
+/// What the processor's description gives away.
+const PROCESSORS: [(&str, &str); 4] = [
+    ("QEMU Virtual CPU", "kvm"),
+    ("(emulated by qemu)", "kvm"),
+    ("User Mode Linux", "uml"),
+    ("PowerVM Lx86", "powervm_lx86"),
+];
+
+fn is_openvz(host: &Snapshot) -> bool {
+    host.exists("/proc/vz") && !host.exists("/proc/lve")
+}
 
 fn containers(host: &Snapshot) -> Vec<&str> {
     let cgroups = host.file("/proc/1/cgroup").unwrap_or_default();
@@ -80,9 +105,10 @@ fn containers(host: &Snapshot) -> Vec<&str> {
         (in_cgroup(["/docker/", "/docker-"])).then_some("docker"),
         in_cgroup(["/lxc/", "/machine.slice/machine-lxc"]).then_some("lxc"),
         cgroups.contains("/system.slice/containerd.service").then_some("containerd"),
-        host.exists("/.dockerenv").then_some("docker"),
         declared,
+        (is_openvz(host) && !host.exists("/proc/bc")).then_some("openvz"),
         host.line("/run/systemd/container"),
+        (host.exists("/.dockerenv") || host.exists("/.dockerinit")).then_some("docker"),
     ];
     found.into_iter().flatten().collect()
 }
@@ -92,42 +118,41 @@ fn virtualization(host: &Snapshot, facts: &mut Map) {
     if !guest.is_empty() {
         guest.push("container");
     }
-    let mut hypervisor = Vec::new();
+    // Each finding is a technology and the host's role in it. The first one counts most.
+    let mut found: Vec<_> = guest.into_iter().map(|kind| (kind, "guest")).collect();
+    found.extend((is_openvz(host) && host.exists("/proc/bc")).then_some(("openvz", "host")));
     if host.exists("/proc/xen") {
         let is_control_domain =
             host.file("/proc/xen/capabilities").is_some_and(|text| text.contains("control_d"));
-        if is_control_domain { hypervisor.push("xen") } else { guest.push("xen") }
+        found.push(("xen", if is_control_domain { "host" } else { "guest" }));
     }
     for (file, start, technology) in FIRMWARE {
         if host.line(&format!("{DMI}/{file}")).is_some_and(|text| text.starts_with(start)) {
-            guest.push(technology);
+            found.push((technology, "guest"));
         }
     }
     let cpuinfo = host.file("/proc/cpuinfo").unwrap_or_default();
-    if cpuinfo.contains("QEMU Virtual CPU") || cpuinfo.contains("Common KVM processor") {
-        guest.push("kvm");
-    }
+    found.extend(
+        PROCESSORS.iter().filter(|(mark, _)| cpuinfo.contains(mark)).map(|(_, kind)| (*kind, "guest")),
+    );
     let is_loaded =
         |module| host.file("/proc/modules").unwrap_or_default().lines().any(|line| line.starts_with(module));
-    if is_loaded("kvm ") || host.exists("/dev/kvm") {
-        hypervisor.push("kvm");
-    }
-    if is_loaded("vboxdrv ") {
-        hypervisor.push("virtualbox");
-    }
-    let (kind, role) = match (guest.first(), hypervisor.first()) {
-        (Some(kind), _) => (*kind, "guest"),
-        (None, Some(kind)) => (*kind, "host"),
-        (None, None) if host.is_macos() => ("", ""),
-        (None, None) => ("NA", "NA"),
+    found.extend(is_loaded("kvm ").then_some(("kvm", "host")));
+    found.extend(is_loaded("vboxdrv ").then_some(("virtualbox", "host")));
+    // Ansible takes virtio for the mark of a guest, yet lists it among the host's technologies.
+    let by_virtio = (found.is_empty() && is_loaded("virtio ")).then_some(("kvm", "guest"));
+    found.extend((is_loaded("virtio ") || host.exists("/dev/kvm")).then_some(("kvm", "host")));
+    let unknown = if host.is_macos() { ("", "") } else { ("NA", "NA") };
+    let (kind, role) = by_virtio.or(found.first().copied()).unwrap_or(unknown);
+    let with_role = |wanted| {
+        let kinds = found.iter().filter(|(_, role)| *role == wanted).map(|(kind, _)| *kind);
+        Vec::from_iter(kinds.collect::<BTreeSet<_>>())
     };
-    guest.sort_unstable();
-    guest.dedup();
     facts.extend(map! {
         "virtualization_type" => kind,
         "virtualization_role" => role,
-        "virtualization_tech_guest" => guest,
-        "virtualization_tech_host" => hypervisor,
+        "virtualization_tech_guest" => with_role("guest"),
+        "virtualization_tech_host" => with_role("host"),
     });
 }
 
