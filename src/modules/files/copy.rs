@@ -73,11 +73,15 @@ impl Resource for Copy {
                     return self.observe_folder(context, &found).await;
                 }
                 let source = Source::local(context, &found, self.decrypts()).await?;
-                (source, Some(paths::file_name(src)), local_bits(&found)?)
+                (
+                    source,
+                    found.file_name().map(|name| name.to_string_lossy().into_owned()),
+                    local_bits(&found)?,
+                )
             }
         };
         Ok(Observed::File(
-            Box::new(self.destination.observe_for(context, source, name, Some(bits)).await?),
+            Box::new(self.destination.observe_for(context, source, name.as_deref(), Some(bits)).await?),
             None,
         ))
     }

@@ -1,5 +1,6 @@
 //! `fetch`
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use futures_util::try_join;
@@ -7,6 +8,7 @@ use futures_util::try_join;
 use super::paths::{self, HostPath};
 use super::source::digest_local;
 use crate::error::{Context as _, Error, Result};
+use crate::modules::commands::http;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Algorithm, Links};
 use crate::value::Value;
@@ -36,15 +38,18 @@ arguments! {
 impl Action for Fetch {
     async fn run(self, call: &Call) -> Result<Outcome> {
         let (host, src) = (&call.observer, self.src.expand(call).await?);
-        let (stat, checksum) = try_join!(host.stat(&src, Links::Follow), host.hash(&src, Algorithm::Sha1))?;
+        let looked = try_join!(host.stat(&src, Links::Follow), host.hash(&src, Algorithm::Sha1));
+        let (stat, checksum) = match looked {
+            Err(error) if error.os_kind().is_some() => return Ok(self.missing(&src, error.message())),
+            looked => looked?,
+        };
         let Some(remote_checksum) = checksum else {
             let problem = match stat {
                 None => "the remote file does not exist",
                 Some(stat) if stat.is_dir() => "remote file is a directory",
                 Some(_) => "the remote file cannot be read",
             };
-            let outcome = Outcome::failure(format!("{problem}: {src}")).with("file", src);
-            return Ok(Outcome { failed: self.fail_on_missing, ..outcome });
+            return Ok(self.missing(&src, &format!("{problem}: {src}")));
         };
 
         let dest = self.destination(call, &src)?;
@@ -59,8 +64,7 @@ impl Action for Fetch {
         if let Some(folder) = dest.parent() {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        // Ansible writes through a link.
-        if !host.download(&src, &beyond_links(&dest)).await? {
+        if !store(call, &src, &dest).await? {
             return Err(Error::failed(format!("{src} has vanished")));
         }
         let checksum = digest(Algorithm::Sha1).await?;
@@ -77,14 +81,30 @@ impl Action for Fetch {
     }
 }
 
-/// Where `path` leads, be there no file yet.
-fn beyond_links(path: &Path) -> PathBuf {
-    const MAX_LINKS: usize = 40;
-    let next = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
+/// False if `src` is missing. As in Ansible, an old file is overwritten, so it keeps its owner, ACL and other names.
+async fn store(call: &Call, src: &str, dest: &Path) -> Result<bool> {
+    if dest.symlink_metadata().is_err() {
+        return call.observer.download(src, dest).await;
+    }
+    let spool = http::spool()?;
+    if !call.observer.download(src, spool.path()).await? {
+        return Ok(false);
+    }
+    let (whole, path) = (spool.path().to_owned(), dest.to_owned());
+    let overwrite = move || std::io::copy(&mut File::open(whole)?, &mut File::create(path)?);
+    let copied = tokio::task::spawn_blocking(overwrite).await.context("the copy was interrupted")?;
+    copied.map(|_| true).with_context(|| format!("cannot write {}", dest.display()))
 }
 
 impl Fetch {
+    fn missing(&self, src: &str, problem: &str) -> Outcome {
+        let outcome = match self.fail_on_missing {
+            true => Outcome::failure(problem),
+            false => Outcome::ok().with("msg", format!("{problem}, ignored")),
+        };
+        outcome.with("file", src)
+    }
+
     fn destination(&self, call: &Call, src: &str) -> Result<PathBuf> {
         let base = call.local_path(&self.dest);
         let dest = match (self.flat, self.dest.ends_with('/')) {

@@ -427,7 +427,7 @@ fn diff(observed: &Observed, path: &str, shown: Option<&Stat>, step: Option<&Ste
         note("src", old.into(), to.into());
     }
     if let (None, Some(stat)) = (step, &observed.subject.1) {
-        if let Times::At { access, modification } = observed.times {
+        if let Times::At { access, modification, .. } = observed.times {
             note("atime", stat.atime.into(), access.unwrap_or(stat.atime).into());
             note("mtime", stat.mtime.into(), modification.unwrap_or(stat.mtime).into());
         }

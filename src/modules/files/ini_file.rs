@@ -43,7 +43,7 @@ arguments! {
         /// The section's name. Without it, the lines before the first section.
         section: String = default(""),
         /// Picks among sections of one name by the options that they have.
-        section_has_values: Vec<Nested<Condition>> = default(""),
+        section_has_values: Option<List<Nested<Condition>>>,
         /// The option's name. Without it, the task is about the whole section.
         option: Option<String>,
         values: Values,
@@ -121,7 +121,12 @@ impl Resource for IniFile {
 impl IniFile {
     fn edit(&self, ini: &mut Ini) -> Result<Report> {
         let values = self.values.distinct();
-        let having = self.section_has_values.iter().map(|it| (it.option.as_str(), it.values.distinct()));
+        let having = self
+            .section_has_values
+            .as_deref()
+            .unwrap_or_default()
+            .iter()
+            .map(|it| (it.option.as_str(), it.values.distinct()));
         let section = Section { name: &self.section, having: having.collect() };
         let style = Style {
             exclusive: self.exclusive,

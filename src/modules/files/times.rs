@@ -24,8 +24,8 @@ arguments! {
 pub enum Times {
     /// Both become the present, which takes only the right to write.
     Now,
-    /// Seconds since 1970; `None` preserves.
-    At { access: Option<f64>, modification: Option<f64> },
+    /// Seconds since 1970; `None` preserves. One that stands for the present is always a change.
+    At { access: Option<f64>, modification: Option<f64>, has_now: bool },
 }
 
 impl TimeArguments {
@@ -35,11 +35,12 @@ impl TimeArguments {
         if access == "now" && modification == "now" {
             return Ok(Times::Now);
         }
+        let has_now = access == "now" || modification == "now";
         let (access, modification) = try_join!(
             seconds(context, access, &self.access_time_format),
             seconds(context, modification, &self.modification_time_format),
         )?;
-        Ok(Times::At { access, modification })
+        Ok(Times::At { access, modification, has_now })
     }
 }
 
@@ -71,13 +72,13 @@ async fn seconds(context: &Context, time: &str, format: &str) -> Result<Option<f
 
 impl Times {
     pub fn are_set(self) -> bool {
-        self != Self::At { access: None, modification: None }
+        !matches!(self, Self::At { access: None, modification: None, .. })
     }
 
     pub fn differ_from(self, stat: &Stat) -> bool {
         match self {
-            Self::Now => true,
-            Self::At { access, modification } => {
+            Self::Now | Self::At { has_now: true, .. } => true,
+            Self::At { access, modification, .. } => {
                 access.is_some_and(|time| time != stat.atime)
                     || modification.is_some_and(|time| time != stat.mtime)
             }
@@ -87,7 +88,7 @@ impl Times {
     pub async fn apply(self, call: &Call, path: &str, stat: &Stat) -> Result<()> {
         match self {
             Self::Now => call.target.touch(path).await,
-            Self::At { access, modification } if self.differ_from(stat) => {
+            Self::At { access, modification, .. } if self.differ_from(stat) => {
                 call.target
                     .set_times(path, access.unwrap_or(stat.atime), modification.unwrap_or(stat.mtime))
                     .await
