@@ -23,6 +23,11 @@ fn stat_find_slurp_fetch_tempfile() {
 }
 
 #[test]
+fn links_owners_and_empty_arguments() {
+    Case::new("edges").also_without_python().compare();
+}
+
+#[test]
 fn unarchive() {
     Case::new("unarchive").also_without_python().compare();
 }

@@ -5,4 +5,5 @@ mod bench;
 mod costs;
 mod downloads;
 mod loops;
+mod turns;
 mod writes;

@@ -140,8 +140,12 @@ impl Resource for File {
         let step = match self.step(&observed) {
             Ok(step) => step,
             Err(message) => {
-                let failure =
+                let mut failure =
                     Outcome::failure(message).with("path", path).with_fields(describe(shown.as_ref()));
+                failure.warnings = observed.wanted.unknown_accounts();
+                if let Some(src) = &observed.src {
+                    failure.fields.extend(map! { "dest" => path, "src" => src });
+                }
                 let missing = *state == State::File && shown.is_none();
                 return Ok(Decision::keep(if missing { failure.with("state", "absent") } else { failure }));
             }
@@ -227,7 +231,12 @@ impl Resource for File {
         let (wanted, times) = (&plan.wanted, plan.times);
         for links in [Links::Keep, Links::Follow] {
             let files = plan.adjust.iter().filter(|(_, how)| *how == links).map(|(path, _)| path.clone());
-            wanted.enforce(call, &files.collect::<Vec<_>>(), links).await?;
+            let enforced = wanted.enforce(call, &files.collect::<Vec<_>>(), links).await;
+            // A new file that cannot have its owner is worse than none.
+            if enforced.is_err() && matches!(plan.step, Some(Step::MakeFile)) {
+                target.remove(path).await?;
+            }
+            enforced?;
         }
         let stamps = plan.stamp.iter().filter(|_| times.are_set()).map(|path| async move {
             match look_up(call, path, Links::Follow).await? {

@@ -39,6 +39,7 @@ enum Item {
     },
     Link {
         to: String,
+        twin: Option<String>,
     },
     /// Attributes for whatever is at the path once the rest is done.
     Finish {
@@ -50,7 +51,7 @@ enum Item {
 enum Seen {
     Folder { stat: Option<Stat>, wanted: Wanted, twin: Option<Twin> },
     File { file: Box<ManagedFile>, source: Source, twin: Option<Twin> },
-    Link { stat: Option<Stat>, to: String },
+    Link { stat: Option<Stat>, to: String, is_in_place: bool },
     Finish { stat: Option<Stat>, wanted: Wanted, links: Links },
 }
 
@@ -98,7 +99,7 @@ impl Tree {
                 Kind::Link(to) => {
                     let mut attributes = destination.options.attributes.clone();
                     attributes.mode = attributes.mode.clone().filter(|_| !attributes.preserves_mode());
-                    (Item::Link { to }, Some((attributes, Links::follow_if(is_flat))))
+                    (Item::Link { to, twin: None }, Some((attributes, Links::follow_if(is_flat))))
                 }
                 Kind::File => {
                     let source = Source::local(context, &path, decrypt).await?;
@@ -266,11 +267,9 @@ impl Tree {
                     outcome.diffs.extend(decision.outcome.diffs);
                     decision.plan.map(|plan| Step::Write(Box::new(plan)))
                 }
-                Seen::Link { stat: Some(stat), to } if !force || stat.link_target.as_ref() == Some(&to) => {
-                    None
-                }
+                Seen::Link { stat: Some(_), is_in_place, .. } if is_in_place || !force => None,
                 Seen::Link { stat: Some(_), .. } if is_on_host => return Err(in_the_way(&path)),
-                Seen::Link { stat, to } => {
+                Seen::Link { stat, to, .. } => {
                     outcome.diffs.push(state(&path, state_name(stat.as_ref()), "link"));
                     Some(Step::Link(to))
                 }
@@ -354,7 +353,7 @@ async fn twin(
         OptionFuture::from((follow && stat.is_link()).then(|| look_up(context, &path, Links::Follow)));
     let stat = followed.await.transpose()?.flatten().unwrap_or(stat);
     Ok(match stat.link_target.clone() {
-        Some(to) => Item::Link { to },
+        Some(to) => Item::Link { to, twin: Some(path) },
         None if stat.is_dir() => {
             Item::Folder { attributes: Attributes::default(), twin: Some(Twin { path, stat }) }
         }
@@ -381,7 +380,17 @@ async fn see(context: &Context, path: &str, item: Item) -> Result<Seen> {
             file.fetch_preview(context, &source).await?;
             Seen::File { file: Box::new(file), source, twin }
         }
-        Item::Link { to } => Seen::Link { stat: host.stat(path, Links::Keep).await?, to },
+        Item::Link { to, twin } => {
+            let stat = host.stat(path, Links::Keep).await?;
+            let mut is_in_place = stat.as_ref().is_some_and(|stat| stat.link_target.as_ref() == Some(&to));
+            // Within the host, a copy of what the link leads to will do.
+            if let Some(twin) = twin.filter(|_| stat.is_some() && !is_in_place) {
+                let (new, old) =
+                    try_join!(host.hash(&twin, Algorithm::Sha1), host.hash(path, Algorithm::Sha1))?;
+                is_in_place = new.is_some() && new == old;
+            }
+            Seen::Link { stat, to, is_in_place }
+        }
         Item::Finish { attributes, links } => {
             // A link that leads in a circle has nothing to adjust.
             let (stat, wanted) = join!(host.stat(path, links), attributes.resolve(context, path));

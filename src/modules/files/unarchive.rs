@@ -147,6 +147,11 @@ impl Unarchive {
         let mut outcome = Outcome::changed_if(unpack.is_some())
             .with_fields(map! { "handler" => handler, "src" => if self.src.contains("://") { &src } else { &archive.path }, "dest" => &shown })
             .with_fields(describe(described.as_ref()));
+        if !shown.starts_with('/') {
+            outcome
+                .warnings
+                .push(format!("Relative destination path '{shown}' was resolved to absolute path '{dest}'."));
+        }
         if self.list_files {
             outcome.set("files", names);
         }
