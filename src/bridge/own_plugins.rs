@@ -7,10 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Bridge;
 use crate::config::Config;
-use crate::error::Error;
 use crate::sync::lock;
 use crate::value::{Value, map};
-use crate::warnings::warn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PluginKind {
@@ -20,6 +18,7 @@ pub enum PluginKind {
     Test,
     Lookup,
     Inventory,
+    Vars,
 }
 
 impl PluginKind {
@@ -30,17 +29,19 @@ impl PluginKind {
             Self::Test => "test",
             Self::Lookup => "lookup",
             Self::Inventory => "inventory",
+            Self::Vars => "vars",
         }
     }
 }
 
-const FOLDERS: [(&str, Option<PluginKind>); 7] = [
+const FOLDERS: [(&str, Option<PluginKind>); 8] = [
     ("library", Some(PluginKind::Module)),
     ("action_plugins", Some(PluginKind::Module)),
     ("filter_plugins", Some(PluginKind::Filter)),
     ("test_plugins", Some(PluginKind::Test)),
     ("lookup_plugins", Some(PluginKind::Lookup)),
     ("inventory_plugins", Some(PluginKind::Inventory)),
+    ("vars_plugins", Some(PluginKind::Vars)),
     ("module_utils", None),
 ];
 /// Documentation and leftovers, which may share a plugin's name.
@@ -75,6 +76,7 @@ impl OwnPlugins {
             (PluginKind::Test, &config.test_plugins),
             (PluginKind::Lookup, &config.lookup_plugins),
             (PluginKind::Inventory, &config.inventory_plugins),
+            (PluginKind::Vars, &config.vars_plugins),
         ] {
             folders.iter().for_each(|folder| own.add_files(kind, folder, 2));
         }
@@ -136,13 +138,11 @@ impl Bridge {
         for (name, kind) in present {
             kind.iter().for_each(|kind| self.own.add_files(*kind, &home.join(name), 0));
         }
-        let unused = home.join("vars_plugins");
-        if unused.is_dir() {
-            warn(Error::failed(format!(
-                "rplay runs no vars plugins, so the variables from {} are undefined",
-                unused.display()
-            )));
-        }
+    }
+
+    pub fn has_own(&self, kind: PluginKind) -> bool {
+        self.own.has_any.load(Ordering::Relaxed)
+            && lock(&self.own.index).files.iter().any(|file| file.0 == kind)
     }
 
     /// Runs `read`, and forgets the plugins that it came across. A role that never runs must not lend its own.

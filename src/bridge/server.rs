@@ -16,7 +16,7 @@ use crate::files::TempFolder;
 use crate::sync::lock;
 use crate::value::Map;
 
-const SOURCES: [(&str, &str); 10] = [
+const SOURCES: [(&str, &str); 11] = [
     ("__init__.py", include_str!("python/__init__.py")),
     ("channel.py", include_str!("python/channel.py")),
     ("connection.py", include_str!("python/connection.py")),
@@ -26,6 +26,7 @@ const SOURCES: [(&str, &str); 10] = [
     ("tasks.py", include_str!("python/tasks.py")),
     ("templating.py", include_str!("python/templating.py")),
     ("variables.py", include_str!("python/variables.py")),
+    ("vars_plugins.py", include_str!("python/vars_plugins.py")),
     // Ansible loads a lookup only from a file of that name.
     ("lookups/rplay_variable.py", "from rplay_bridge.variables import LookupModule\n"),
 ];

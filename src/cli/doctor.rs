@@ -68,7 +68,7 @@ fn check_playbooks(arguments: &Arguments) -> Result<()> {
     config.verbosity = arguments.verbose.into();
     // Some tag selects every task, so all of them count.
     (config.tags, config.skip_tags) = (vec!["all".to_owned(), "never".to_owned()], Vec::new());
-    let loader = Arc::new(arguments.vault.loader(&config)?);
+    let loader = Arc::new(arguments.vault.loader(&config)?.tolerant());
     let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
     let plain = Plain::new(&config);
     let events = Events::new(move |event| plain.report(event), true);

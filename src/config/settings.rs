@@ -74,6 +74,10 @@ settings! {
         ["ANSIBLE_LOOKUP_PLUGINS", "defaults.lookup_plugins"];
     inventory_plugins: Vec<PathBuf> = "{home}/plugins/inventory:/usr/share/ansible/plugins/inventory",
         "DEFAULT_INVENTORY_PLUGIN_PATH", ["ANSIBLE_INVENTORY_PLUGINS", "defaults.inventory_plugins"];
+    vars_plugins: Vec<PathBuf> = "{home}/plugins/vars:/usr/share/ansible/plugins/vars", "DEFAULT_VARS_PLUGIN_PATH",
+        ["ANSIBLE_VARS_PLUGINS", "defaults.vars_plugins"];
+    vars_plugins_enabled: Vec<String> = "host_group_vars", "VARIABLE_PLUGINS_ENABLED",
+        ["ANSIBLE_VARS_ENABLED", "defaults.vars_plugins_enabled"];
     no_bridge: bool = "no", "RPLAY_NO_BRIDGE", ["RPLAY_NO_BRIDGE", "rplay.no_bridge"];
     /// The Python that has Ansible, if it is not to be searched for.
     ansible_python: Option<PathBuf> = "", "RPLAY_ANSIBLE_PYTHON", ["RPLAY_ANSIBLE_PYTHON", "rplay.ansible_python"];

@@ -43,8 +43,8 @@ fn refuses_what_it_would_misread() {
         ("[defaults]\nhost_key_checking = yes # safe", "must be true or false"),
         ("[defaults]\ngathering = sometimes", "one of implicit, explicit, smart"),
         (
-            "[defaults]\nvars_plugins_enabled = host_group_vars,mine",
-            "does not support the setting vars_plugins",
+            "[defaults]\nyaml_valid_extensions = .yml,.mine",
+            "does not support the setting yaml_valid_extensions",
         ),
     ] {
         let error = read(file, &[]).unwrap_err();

@@ -36,11 +36,6 @@ const ERRORS: &[Unsupported] = &[
         "group_vars and host_vars are read beside the playbook that holds the play",
     ),
     setting(
-        &["ANSIBLE_VARS_ENABLED", "defaults.vars_plugins_enabled"],
-        &["host_group_vars", "ansible.builtin.host_group_vars", "community.sops.sops"],
-        "variables come from group_vars and host_vars, with or without SOPS",
-    ),
-    setting(
         &["ANSIBLE_YAML_FILENAME_EXT", "defaults.yaml_valid_extensions"],
         &[".yml", ".yaml", ".json"],
         "YAML files end in .yml, .yaml or .json",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Event, Runner};
 use crate::bridge::Route;
-use crate::error::{Error, Position, Result};
+use crate::error::{Error, ErrorKind, Position, Result};
 use crate::modules::registry;
 use crate::playbook::{Action, Playbook, Reader, Step, Task};
 use crate::python::fnmatch::{self, Syntax};
@@ -35,6 +35,14 @@ pub struct Finding {
 impl Finding {
     pub(super) fn new(standing: Standing, subject: impl Into<String>, position: &Position) -> Self {
         Self { standing, subject: subject.into(), hint: None, position: position.clone() }
+    }
+
+    /// For what cannot be read. An import may need a variable that the run sets.
+    pub(super) fn of_error(error: &Error, fallback: &Position) -> Self {
+        let standing =
+            if error.kind() == ErrorKind::Undefined { Standing::Unknown } else { Standing::Missing };
+        let finding = Self::new(standing, error.message(), error.position().unwrap_or(fallback));
+        Self { hint: error.hint().map(str::to_owned), ..finding }
     }
 
     /// For something that is not native: bridged if that `can` be done, and otherwise missing.
@@ -107,14 +115,7 @@ impl ForeseenTasks {
                 &task.position,
             ));
         } else if let Some(Err(error)) = results.into_iter().next().filter(|_| !is_guess) {
-            // An import within may need a variable that the run sets.
-            let standing = if error.kind() == crate::error::ErrorKind::Undefined {
-                Standing::Unknown
-            } else {
-                Standing::Missing
-            };
-            let finding = Finding::new(standing, error.message(), error.position().unwrap_or(&task.position));
-            self.gaps.push(Finding { hint: error.hint().map(str::to_owned), ..finding });
+            self.gaps.push(Finding::of_error(&error, &task.position));
         }
     }
 
@@ -184,7 +185,11 @@ impl Runner {
                     .chain(&task.arguments.fallback)
                     .filter_map(Value::as_map);
                 let module = registry::find(name)?;
-                let lacking = layers.chain([&task.arguments.named]).find_map(|layer| module.lacks(layer))?;
+                let may_be_omitted =
+                    |value: &Value| value.as_str().is_some_and(|it| is_template(it) && it.contains("omit"));
+                let given = |layer: &Map| layer.iter().filter(|(_, value)| !may_be_omitted(value)).collect();
+                let lacking =
+                    layers.chain([&task.arguments.named]).find_map(|layer| module.lacks(&given(layer)))?;
                 let can = self.library.bridge.check_parameter(name, &lacking);
                 Some((format!("{name} with '{lacking}'"), can))
             }

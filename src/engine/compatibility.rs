@@ -21,6 +21,7 @@ struct Checkup<'a> {
     runner: &'a Runner,
     findings: Vec<Finding>,
     seen_files: HashSet<PathBuf>,
+    has_other_delimiters: bool,
     /// Whether each filter, test and lookup is native, or why it is missing.
     verdicts: HashMap<(PluginKind, String), Result<bool>>,
 }
@@ -38,14 +39,26 @@ impl Runner {
             }
         }
         let ForeseenTasks { tasks, gaps, .. } = ForeseenTasks::of(playbooks, self, true);
-        let mut checkup =
-            Checkup { runner: self, findings: gaps, seen_files: HashSet::new(), verdicts: HashMap::new() };
+        let mut checkup = Checkup {
+            runner: self,
+            findings: gaps,
+            seen_files: HashSet::new(),
+            verdicts: HashMap::new(),
+            has_other_delimiters: tasks.iter().any(|(task, _)| sets_delimiters(task)),
+        };
         checkup.inventory_plugins();
         scopes.iter().for_each(|(play, variables)| checkup.play(play, variables));
         for (task, vars) in tasks.iter().filter(|(task, _)| !task.implicit) {
             let on_host = scopes.iter().find(|(play, _)| Arc::ptr_eq(&play.vars.vars, &vars.vars));
             checkup.task(task, vars, on_host.map(|(_, variables)| variables))?;
         }
+        if let Some((play, _)) = scopes.first() {
+            checkup.vars_plugins(&play.position);
+        }
+        let gaps = self.library.loader.take_gaps();
+        checkup
+            .findings
+            .extend(gaps.iter().filter_map(|error| Some(Finding::of_error(error, error.position()?))));
         let key = |finding: &Finding| {
             (
                 finding.standing,
@@ -57,6 +70,11 @@ impl Runner {
         let mut findings = checkup.findings;
         findings.sort_by_cached_key(key);
         findings.dedup_by_key(|finding| key(finding));
+        let place = |finding: &Finding| (finding.subject.clone(), finding.position.to_string());
+        let certain: HashSet<_> =
+            findings.iter().filter(|it| it.standing == Standing::Missing).map(place).collect();
+        findings
+            .retain(|finding| finding.standing != Standing::Unknown || !certain.contains(&place(finding)));
         Ok(findings)
     }
 }
@@ -67,6 +85,13 @@ impl Checkup<'_> {
         for (name, position) in &self.runner.store.inventory().plugins {
             let can = bridge.usable().and_then(|_| bridge.find(PluginKind::Inventory, name));
             self.findings.push(Finding::foreign(format!("inventory plugin {name}"), can, position));
+        }
+    }
+
+    fn vars_plugins(&mut self, position: &Position) {
+        if self.runner.store.inventory().has_vars_plugins() {
+            let can = self.runner.library.bridge.usable().map(drop);
+            self.findings.push(Finding::foreign("vars plugins".to_owned(), can, position));
         }
     }
 
@@ -119,6 +144,10 @@ impl Checkup<'_> {
             source.and_then(|name| template::find_file(&scope, "templates", name.as_str()?).ok())
         {
             self.file(&path, false, 0);
+            if !sets_delimiters(task) {
+                let text = library.loader.verbatim(&path).unwrap_or_default();
+                self.syntax(&text, false, Some(&path), position);
+            }
         }
         Ok(())
     }
@@ -226,13 +255,29 @@ impl Checkup<'_> {
                 .iter()
                 .for_each(|variables| self.variables(variables, &Position::new(&source, 1, 1)));
         } else {
-            for (kind, name, line) in outline::plugins_in(&loader.text(path).unwrap_or_default(), false) {
+            let text = loader.verbatim(path).unwrap_or_default();
+            for (kind, name, line) in outline::plugins_in(&text, false) {
                 self.plugin(kind, name, &Position::new(&source, line, 1));
+            }
+            if let Err(error) = self.runner.library.templar.check_syntax(&text, false, Some(path)) {
+                let finding = Finding::of_error(&error, &Position::new(&source, 1, 1));
+                // It may be meant for another program, or for a task that reads it differently.
+                let is_certain = path.extension().is_some_and(|it| it == "j2") && !self.has_other_delimiters;
+                let standing = if is_certain { finding.standing } else { Standing::Unknown };
+                self.findings.push(Finding { standing, ..finding });
             }
         }
     }
 
+    fn syntax(&mut self, text: &str, is_expression: bool, path: Option<&Path>, position: &Position) {
+        let verdict = self.runner.library.templar.check_syntax(text, is_expression, path);
+        self.findings.extend(verdict.err().map(|error| Finding::of_error(&error, position)));
+    }
+
     fn plugins_in(&mut self, text: &str, is_expression: bool, position: &Position) {
+        if !text.trim().is_empty() {
+            self.syntax(text, is_expression, None, position);
+        }
         outline::plugins_in(text, is_expression)
             .into_iter()
             .for_each(|(kind, name, _)| self.plugin(kind, name, position));
@@ -249,6 +294,10 @@ impl Checkup<'_> {
             other => Finding::foreign(subject, other.as_ref().map(drop).map_err(Error::clone), position),
         });
     }
+}
+
+fn sets_delimiters(task: &Task) -> bool {
+    task.arguments.named.keys().any(|name| name.to_string().ends_with("_start_string"))
 }
 
 fn payload(task: &Task) -> Option<Payload> {

@@ -7,6 +7,7 @@ mod sources;
 mod tests;
 mod variables;
 mod vars_folder;
+mod vars_plugins;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};

@@ -44,7 +44,8 @@ impl Inventory {
             }
         }
         let terms: Vec<_> = terms.iter().map(String::as_str).filter(|term| !term.is_empty()).collect();
-        self.evaluate(&terms)
+        // As in Ansible, no term is no limit. An empty file still leaves no host.
+        self.evaluate(if split(pattern).is_empty() { &["all"] } else { &terms })
     }
 
     /// Unions come first, then intersections and exclusions, wherever they are written.

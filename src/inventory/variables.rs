@@ -57,7 +57,12 @@ impl Inventory {
     fn file_layers(&self, owner: Owner, names: &[&str], loader: &Loader) -> Result<Vec<Arc<Map>>> {
         let mut layers = Vec::new();
         for folder in self.inventory_folders.iter().chain(&self.playbook_folder) {
-            layers.extend(folder.layers(owner, names, loader)?);
+            layers.extend(self.with_plugin_layers(
+                folder.layers(owner, names, loader)?,
+                folder,
+                owner,
+                names,
+            )?);
         }
         Ok(layers)
     }

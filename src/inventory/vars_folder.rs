@@ -24,6 +24,8 @@ pub struct VarsFolder {
     path: PathBuf,
     groups: Listing,
     hosts: Listing,
+    /// What vars plugins gave, by whether it is for a host, and the names.
+    answers: Mutex<HashMap<(bool, String), Value>>,
 }
 
 struct Listing {
@@ -47,11 +49,28 @@ impl VarsFolder {
             let entries = if folder.is_dir() { list(&folder)? } else { BTreeSet::new() };
             Result::<_>::Ok(Listing { folder, entries, loaded: Mutex::default() })
         };
-        Ok(Self { path: path.to_owned(), groups: listing("group_vars")?, hosts: listing("host_vars")? })
+        Ok(Self {
+            path: path.to_owned(),
+            groups: listing("group_vars")?,
+            hosts: listing("host_vars")?,
+            answers: Mutex::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Plugins are asked once, since one may ask a server or a person.
+    pub fn plugins_answer(
+        &self,
+        of_host: bool,
+        names: &[&str],
+        ask: impl FnOnce() -> Result<Value>,
+    ) -> Result<Value> {
+        let key = (of_host, names.join(","));
+        let known = lock(&self.answers).get(&key).cloned();
+        known.map_or_else(ask, Ok).inspect(|answer| _ = lock(&self.answers).insert(key, answer.clone()))
     }
 
     /// Weakest first. SOPS files come last, as their plugin runs after Ansible's own.

@@ -12,6 +12,9 @@ use crate::vars::parse_key_values;
 /// Actions that belong to the language and are no modules.
 pub const STATEMENTS: [&str; 5] = ["import_role", "import_tasks", "include_role", "include_tasks", "meta"];
 
+/// The name that free-form text has among named arguments.
+const FREE_FORM: &str = "_raw_params";
+
 const META_ACTIONS: [(&str, Meta); 10] = [
     ("clear_facts", Meta::ClearFacts),
     ("clear_host_errors", Meta::ClearHostErrors),
@@ -134,7 +137,7 @@ pub(super) fn without_builtin_prefix(name: &str) -> &str {
 
 /// `action: copy src=a`, or `action: {module: copy, src: a}`.
 fn split_action(value: Value) -> Result<(Text, Value)> {
-    let (line, mut named) = match value {
+    let (line, named) = match value {
         Value::Map(map) => {
             let mut map = Arc::unwrap_or_clone(map);
             (map.remove("module").unwrap_or_default(), Some(map))
@@ -145,23 +148,38 @@ fn split_action(value: Value) -> Result<(Text, Value)> {
     let text = line.trim_start();
     let after_template = if text.starts_with("{{") { text.find("}}").unwrap_or(0) } else { 0 };
     let end = text[after_template..].find(char::is_whitespace).map_or(text.len(), |at| at + after_template);
-    let rest = line.derive(text[end..].trim_start());
-    if let Some(named) = &mut named {
-        named.extend(parse_key_values(&rest, false)?.0);
-        if let Some(Value::Map(nested)) = named.remove("args") {
-            named.extend(Arc::unwrap_or_clone(nested));
-        }
+    let (name, rest) = (line.derive(&text[..end]), line.derive(text[end..].trim_start()));
+    let Some(mut named) = named else { return Ok((name, rest.into())) };
+    let add_text = |named: &mut Map, text: &Text| {
+        let (pairs, free_form) = parse_key_values(text, is_command(&name))?;
+        named.extend(pairs);
+        named.extend(free_form.map(|text| (FREE_FORM.into(), text.into())));
+        Result::<_>::Ok(())
+    };
+    add_text(&mut named, &rest)?;
+    match named.remove("args") {
+        Some(Value::Map(nested)) => named.extend(Arc::unwrap_or_clone(nested)),
+        Some(Value::Str(text)) => add_text(&mut named, &text)?,
+        _ => {}
     }
-    Ok((line.derive(&text[..end]), named.map_or(rest.into(), Value::from)))
+    Ok((name, named.into()))
+}
+
+fn is_command(name: &str) -> bool {
+    ["command", "shell", "script", "raw"].contains(&without_builtin_prefix(name))
 }
 
 fn read_arguments(name: &str, value: Value, fallback: Option<Value>) -> Result<TaskArguments> {
-    let short = without_builtin_prefix(name);
-    let is_command = ["command", "shell", "script", "raw"].contains(&short);
     let (named, free_form) = match value {
         Value::Null => (Map::new(), None),
-        Value::Map(map) => (Arc::unwrap_or_clone(map), None),
-        Value::Str(text) => parse_key_values(&text, is_command)?,
+        Value::Map(map) => {
+            let mut named = Arc::unwrap_or_clone(map);
+            let free_form = named
+                .remove(FREE_FORM)
+                .map(|text| text.as_text().cloned().unwrap_or_else(|| text.to_string().into()));
+            (named, free_form)
+        }
+        Value::Str(text) => parse_key_values(&text, is_command(name))?,
         other => {
             let error = Error::parse(format!("unexpected parameter type in action: {}", other.type_name()));
             return Err(error.with_hint("quote the text, or give the arguments as a mapping"));

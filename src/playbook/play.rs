@@ -140,10 +140,8 @@ impl Play {
 
     /// All roles show their variables before any task is read, since an import may use them.
     fn read_roles(&self, entries: &[Node], reader: &mut Reader, library: &Library) -> Result<Content> {
-        let roles = entries
-            .iter()
-            .map(|entry| reader.role_of_entry(entry, &self.inherited, &[]))
-            .collect::<Result<Vec<_>>>()?;
+        let (entries, roles): (Vec<_>, Vec<_>) =
+            reader.roles_of(entries, &self.inherited, &[])?.into_iter().unzip();
         if library.config.private_role_vars != Some(true) {
             roles.iter().for_each(|role| reader.publish(role));
         }

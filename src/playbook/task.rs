@@ -6,8 +6,8 @@ use super::fields::Fields;
 use super::{Action, Inherited, TaskArguments};
 use crate::bridge::Route;
 use crate::error::{Error, Position, Result};
-use crate::template::Templar;
-use crate::value::{Text, Value};
+use crate::template::{Templar, is_template};
+use crate::value::{Map, Text, Value};
 
 pub type Steps = Arc<[Step]>;
 
@@ -63,6 +63,10 @@ pub struct Task {
 pub struct Control {
     pub looping: Option<Loop>,
     pub register: Option<Text>,
+    /// The mapping form of `register`: each variable, and its expression as a template.
+    pub projections: Map,
+    /// Whether it names `_task.loop_result`, which takes long to keep up in a long loop.
+    pub reads_loop_result: bool,
     pub changed_when: Vec<Value>,
     pub failed_when: Vec<Value>,
     pub until: Vec<Value>,
@@ -158,15 +162,23 @@ impl Task {
 }
 
 impl Control {
+    pub fn registers(&self) -> bool {
+        self.register.is_some() || !self.projections.is_empty()
+    }
+
     pub(super) fn take(fields: &mut Fields, is_handler: bool, templar: &Templar) -> Result<Self> {
-        let register = fields.text("register")?;
-        if let Some(name) = &register {
-            crate::vars::check_name(&name.clone().into())
-                .map_err(|error| error.context("'register'").at(fields.position))?;
-        }
+        let mentions =
+            |(.., node): &(_, _, &crate::yaml::Node)| node.to_value().repr().contains("loop_result");
+        let is_loop = |(name, ..): &(&str, _, _)| *name == "loop" || name.starts_with("with_");
+        let reads_loop_result =
+            fields.remaining().iter().any(is_loop) && fields.remaining().iter().any(mentions);
+        let (register, projections) = read_register(fields.value("register").unwrap_or_default())
+            .map_err(|error| error.context("'register'").at(fields.position))?;
         Ok(Self {
             looping: Loop::take(fields, templar)?,
             register,
+            projections,
+            reads_loop_result,
             changed_when: fields.list("changed_when"),
             failed_when: fields.list("failed_when"),
             until: fields.list("until"),
@@ -176,6 +188,24 @@ impl Control {
             poll: fields.value("poll"),
             listen: if is_handler { fields.list("listen") } else { Vec::new() },
         })
+    }
+}
+
+fn read_register(written: Value) -> Result<(Option<Text>, Map)> {
+    let projection = |(name, expression): (&Value, &Value)| {
+        crate::vars::check_name(name)?;
+        Ok(match expression {
+            Value::Str(text) if is_template(text) => {
+                return Err(Error::parse(format!("'{name}' takes an expression, without {{{{ }}}}")));
+            }
+            Value::Str(text) => (name.clone(), text.derive(format!("{{{{ {text} }}}}")).into()),
+            constant => (name.clone(), constant.clone()),
+        })
+    };
+    match written {
+        Value::Null => Ok((None, Map::new())),
+        Value::Map(map) => Ok((None, map.iter().map(projection).collect::<Result<_>>()?)),
+        name => crate::vars::check_name(&name).map(|()| (name.as_text().cloned(), Map::new())),
     }
 }
 

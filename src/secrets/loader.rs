@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Keyring, masker, sops, vault};
-use crate::error::{Context, Error, Result, Source};
+use crate::error::{Context, Error, Position, Result, Source};
 use crate::files::{self, MAX_TEXT_BYTES};
 use crate::inputs;
 use crate::sync::lock;
@@ -16,8 +17,10 @@ use crate::value::{Mark, Text};
 use crate::warnings::warn;
 use crate::yaml::{self, Node, Trust};
 
-/// Tells whether a file has changed: its modification time and size.
-type Stamp = (Option<SystemTime>, u64);
+/// Tells whether a file has changed: its inode, and when that last changed, which no program can set back.
+type Stamp = (u64, Duration);
+/// A file system's clock is coarse, so a file this new could change again and keep its stamp.
+const CLOCK_STEP: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Loader {
@@ -26,6 +29,8 @@ pub struct Loader {
     documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
     /// Deriving a key takes milliseconds, and a variable may be used for every task and host.
     opened_values: Mutex<HashMap<String, Text>>,
+    /// Set if reading goes on past what cannot be read, which is kept here.
+    gaps: Option<Mutex<Vec<Error>>>,
 }
 
 /// What ansible.cfg says about reading files.
@@ -52,6 +57,26 @@ impl Loader {
         Self { settings, ..self }
     }
 
+    /// For a check that runs nothing, and reports all that it can. A file without its key counts as empty.
+    pub fn tolerant(self) -> Self {
+        Self { gaps: Some(Mutex::default()), ..self }
+    }
+
+    /// Gives `None` for an error, if this loader is tolerant.
+    pub fn tolerate<T>(&self, read: Result<T>) -> Result<Option<T>> {
+        match (read, &self.gaps) {
+            (Err(error), Some(gaps)) => {
+                lock(gaps).push(error);
+                Ok(None)
+            }
+            (read, _) => read.map(Some),
+        }
+    }
+
+    pub fn take_gaps(&self) -> Vec<Error> {
+        self.gaps.as_ref().map(|gaps| std::mem::take(&mut *lock(gaps))).unwrap_or_default()
+    }
+
     pub fn keyring(&self) -> &Keyring {
         &self.keyring
     }
@@ -60,17 +85,30 @@ impl Loader {
     pub fn yaml(&self, path: &Path) -> Result<Arc<Node>> {
         inputs::note_file(path);
         let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-        let stamp = (metadata.modified().ok(), metadata.len());
+        let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
+        let is_new = UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(changed) < CLOCK_STEP);
+        let stamp = (metadata.ino(), changed);
         if let Some((_, root)) = lock(&self.documents).get(path).filter(|(cached, _)| *cached == stamp) {
             return Ok(root.clone());
         }
         let root = Arc::new(self.parse(&self.open(path)?)?);
-        lock(&self.documents).insert(path.to_owned(), (stamp, root.clone()));
+        lock(&self.documents).extend((!is_new).then(|| (path.to_owned(), (stamp, root.clone()))));
         Ok(root)
     }
 
     /// Opens a file as [`Self::yaml`] does, for a caller that has yet to learn its format.
     pub fn open(&self, path: &Path) -> Result<Opened> {
+        match (self.open_strictly(path), &self.gaps) {
+            (Err(error), Some(gaps)) if sops::has_vars_name(path) || is_vault_file(path) => {
+                let source = Source::secret(path);
+                lock(gaps).push(error.at(&Position::new(&source, 1, 1)));
+                Ok(Opened { text: String::new(), source, was_vault: false })
+            }
+            (opened, _) => opened,
+        }
+    }
+
+    fn open_strictly(&self, path: &Path) -> Result<Opened> {
         if sops::has_vars_name(path) {
             return Ok(Opened { text: self.sops(path)?, source: Source::secret(path), was_vault: false });
         }
@@ -158,4 +196,8 @@ impl Loader {
         let clear = vault::decrypt(&bytes, &self.keyring);
         Ok((clear.with_context(|| format!("cannot open {}", path.display()))?, true))
     }
+}
+
+fn is_vault_file(path: &Path) -> bool {
+    std::fs::read(path).is_ok_and(|bytes| vault::is_encrypted(&bytes))
 }

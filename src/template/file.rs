@@ -63,7 +63,7 @@ fn render(
     variables.extend(extra);
     let program = context.services.machine.compile(&source, Mode::File, &options.syntax, Some(&path))?;
     let config = context.services.config.clone();
-    let scope = with_defaults(&with_variables(&context.scope, variables), move |name| match name {
+    let scope = with_defaults(&with_variables(&context.scope, variables), &[], move |name| match name {
         "ansible_managed" => Some(managed(&config.ansible_managed, &path)),
         "template_host" => Some(rustix::system::uname().nodename().to_string_lossy().as_ref().into()),
         "template_run_date" => Term::Moment(Moment::local(jiff::Timestamp::now())).to_value().ok(),

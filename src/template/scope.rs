@@ -23,27 +23,35 @@ pub trait Scope: Send + Sync {
 
 /// `scope` with `extra` on top of its variables.
 pub fn with_variables(scope: &Arc<dyn Scope>, extra: Map) -> Arc<dyn Scope> {
-    Arc::new(Extended { base: scope.clone(), extra, withheld: None, defaults: |_: &str| None })
+    Arc::new(Extended { base: scope.clone(), extra, withheld: None, listed: &[], defaults: |_: &str| None })
 }
 
 /// `scope` for a rehearsal, which reading the variable `name` spoils.
 pub fn withholding(scope: &Arc<dyn Scope>, name: &str) -> Arc<dyn Scope> {
     let withheld = Some(name.to_owned());
-    Arc::new(Extended { base: scope.clone(), extra: Map::new(), withheld, defaults: |_: &str| None })
+    Arc::new(Extended {
+        base: scope.clone(),
+        extra: Map::new(),
+        withheld,
+        listed: &[],
+        defaults: |_: &str| None,
+    })
 }
 
-/// `scope` with variables below its own that are worked out only if they are read.
-pub(super) fn with_defaults(
+/// `scope` with variables below its own that are worked out only if they are read. Its names include those `listed`.
+pub fn with_defaults(
     scope: &Arc<dyn Scope>,
+    listed: &'static [&'static str],
     defaults: impl Fn(&str) -> Option<Value> + Send + Sync + 'static,
 ) -> Arc<dyn Scope> {
-    Arc::new(Extended { base: scope.clone(), extra: Map::new(), withheld: None, defaults })
+    Arc::new(Extended { base: scope.clone(), extra: Map::new(), withheld: None, listed, defaults })
 }
 
 struct Extended<F> {
     base: Arc<dyn Scope>,
     extra: Map,
     withheld: Option<String>,
+    listed: &'static [&'static str],
     defaults: F,
 }
 
@@ -62,6 +70,10 @@ impl<F: Fn(&str) -> Option<Value> + Send + Sync> Scope for Extended<F> {
         let mut names = self.base.names();
         names.retain(|name| !self.extra.contains(name));
         names.extend(self.extra.keys().map(Value::to_string));
+        let is_missing =
+            |name: &&&str| !names.iter().any(|known| known == **name) && (self.defaults)(name).is_some();
+        let defaults: Vec<_> = self.listed.iter().filter(is_missing).map(ToString::to_string).collect();
+        names.extend(defaults);
         names
     }
 

@@ -142,6 +142,12 @@ impl Templar {
         })
     }
 
+    /// Fails if `source` cannot be parsed. It is a template, in a file if there is a `path`, or else an expression.
+    pub fn check_syntax(&self, source: &str, is_expression: bool, path: Option<&Path>) -> Result<()> {
+        let mode = if is_expression { Mode::Expression } else { path.map_or(Mode::Inline, |_| Mode::File) };
+        self.0.machine.compile(source, mode, super::Syntax::standard(), path).map(drop)
+    }
+
     /// Succeeds if a lookup is native, or else has files for the bridge to run.
     pub fn find_lookup(&self, name: &str) -> Result<()> {
         plugins::lookup(&self.0, name)

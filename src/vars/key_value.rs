@@ -1,70 +1,65 @@
 //! The short form of arguments: `src=a dest="b c"`, and free-form commands.
 
-use std::ops::Range;
-
 use crate::error::{Error, Result};
 use crate::value::{Map, Text};
 
 /// The only words that are taken out of a free-form command.
 const COMMAND_OPTIONS: [&str; 8] =
     ["chdir", "creates", "executable", "removes", "stdin", "stdin_add_newline", "strip_empty_ends", "warn"];
+const BRACKETS: [(&str, &str); 3] = [("{{", "}}"), ("{%", "%}"), ("{#", "#}")];
 
 /// Splits `text` into its `key=value` pairs and whatever else it holds. Both keep the text's trust.
 pub fn parse_key_values(text: &Text, is_command: bool) -> Result<(Map, Option<Text>)> {
-    let mut pairs = Map::new();
-    let mut rest = String::new();
-    let mut end_of_last = 0;
-    let mut continues_line = false;
-    for span in words(text).map_err(|error| error.at(text.position()))? {
-        let gap = &text[end_of_last..span.start];
-        end_of_last = span.end;
-        let word = &text[span];
-        if !rest.is_empty() || is_command {
-            rest.push_str(&if continues_line { gap.replacen('\n', "", 1) } else { gap.to_owned() });
-        }
-        continues_line = word == "\\" && text[end_of_last..].starts_with('\n');
-        match split_pair(word).filter(|(key, _)| !is_command || COMMAND_OPTIONS.contains(key)) {
-            Some((key, value)) => {
-                pairs.insert(text.derive(key), text.derive(unquote(&decode_escapes(value))));
-                rest.truncate(rest.strip_suffix(' ').map_or(rest.len(), str::len));
+    let (mut pairs, mut rest) = (Map::new(), String::new());
+    for word in words(text).map_err(|error| error.at(text.position()))? {
+        let decoded = decode_escapes(&word);
+        let kept = match split_pair(&decoded) {
+            Some((key, value))
+                if (is_command && COMMAND_OPTIONS.contains(&key)) || (!is_command && is_name(key)) =>
+            {
+                pairs.insert(text.derive(key.trim()), text.derive(unquote(value.trim())));
+                continue;
             }
-            None if continues_line => {}
-            None => rest.push_str(word),
+            None if decoded.contains('=') => decoded.replace("\\=", "="),
+            _ => word,
+        };
+        if !rest.is_empty() && !rest.ends_with('\n') {
+            rest.push(' ');
         }
+        rest += &kept;
     }
-    if is_command {
-        rest.push_str(&text[end_of_last..]);
-    }
-    let rest = rest.trim_start_matches(' ');
     Ok((pairs, (!rest.trim().is_empty()).then(|| text.derive(rest))))
 }
 
-/// Words end at spaces and newlines, except inside quotes and template brackets.
-fn words(text: &str) -> Result<Vec<Range<usize>>> {
-    let bytes = text.as_bytes();
-    let mut words = Vec::new();
-    let mut start = None;
-    let mut quote = None;
-    let mut depths = [0_usize; 3];
-    let mut index = 0;
-    while let Some(&byte) = bytes.get(index) {
-        let pair = &bytes[index..bytes.len().min(index + 2)];
-        let mut width = 1;
-        if matches!(byte, b' ' | b'\n') && quote.is_none() && depths == [0; 3] {
-            words.extend(start.take().map(|start| start..index));
-        } else {
-            start.get_or_insert(index);
-            if let Some(kind) = [b"{{", b"{%", b"{#"].iter().position(|open| pair == *open) {
-                depths[kind] += 1;
-                width = 2;
-            } else if let Some(kind) = [b"}}", b"%}", b"#}"].iter().position(|close| pair == *close) {
-                depths[kind] = depths[kind].saturating_sub(1);
-                width = 2;
-            } else if matches!(byte, b'"' | b'\'') && (index == 0 || bytes[index - 1] != b'\\') {
-                quote = if quote == Some(byte) { None } else { quote.or(Some(byte)) };
+/// A word ends at a space or newline outside quotes and template brackets, and keeps all but one space of the gap after
+/// it. A lone backslash outside quotes is dropped, and joins its line to the next.
+fn words(text: &str) -> Result<Vec<String>> {
+    let mut words = vec![String::new()];
+    let mut extend = |starts_word: bool, more: &str| {
+        words.extend(starts_word.then(String::new));
+        words.last_mut().into_iter().for_each(|word| word.push_str(more));
+    };
+    let (mut quote, mut depths) = (None, [0_usize; 3]);
+    for line in text.split_inclusive('\n') {
+        let mut is_continued = false;
+        for (place, piece) in line.trim_end_matches('\n').split(' ').enumerate() {
+            if piece == "\\" && quote.is_none() {
+                is_continued = true;
+                continue;
+            }
+            let is_inside = quote.is_some() || depths != [0; 3];
+            extend(false, if place > 0 && (is_inside || piece.is_empty()) { " " } else { "" });
+            extend(!is_inside && !piece.is_empty(), piece);
+            for (at, mark) in piece.match_indices(['"', '\'']) {
+                if !piece[..at].ends_with('\\') {
+                    quote = if quote == Some(mark) { None } else { quote.or(Some(mark)) };
+                }
+            }
+            for (depth, (open, close)) in depths.iter_mut().zip(BRACKETS) {
+                *depth = (*depth + piece.matches(open).count()).saturating_sub(piece.matches(close).count());
             }
         }
-        index += width;
+        extend(false, if line.ends_with('\n') && !is_continued { "\n" } else { "" });
     }
     if quote.is_some() || depths != [0; 3] {
         return Err(Error::parse(
@@ -72,16 +67,17 @@ fn words(text: &str) -> Result<Vec<Range<usize>>> {
         )
         .with_hint("close the quote or bracket, or pass the text as a mapping, such as 'cmd: ...'"));
     }
-    words.extend(start.map(|start| start..bytes.len()));
     Ok(words)
 }
 
 fn split_pair(word: &str) -> Option<(&str, &str)> {
     let (at, _) = word.match_indices('=').find(|(at, _)| *at > 0 && !word[..*at].ends_with('\\'))?;
-    let key = &word[..at];
-    // `{{ a == b }}` is one template, and no pair.
-    (!key.contains(' ') || key.ends_with("}}") || !key.contains('{'))
-        .then(|| (key.trim(), word[at + 1..].trim()))
+    Some((&word[..at], &word[at + 1..]))
+}
+
+/// `{{ a == b }}` is one template, and no pair.
+fn is_name(key: &str) -> bool {
+    !key.contains(' ') || key.ends_with("}}") || !key.contains('{')
 }
 
 fn unquote(value: &str) -> &str {

@@ -113,15 +113,20 @@ impl Variables {
 
     /// Ansible's precedence, from lowest to highest.
     fn layers(&self) -> impl DoubleEndedIterator<Item = &Map> {
+        let learnt = self.host.as_ref().map(|host| &*host.learnt);
+        (self.play.iter().map(|play| &*play.role_defaults))
+            .chain(self.task.iter().flat_map(|task| &task.role_defaults).map(Arc::as_ref))
+            .chain(self.host.iter().flat_map(|host| host.inventory.iter().map(Arc::as_ref)))
+            .chain(learnt.filter(|_| self.store.injects_facts).map(|learnt| &learnt.facts))
+            .chain(self.layers_above_facts())
+    }
+
+    fn layers_above_facts(&self) -> impl DoubleEndedIterator<Item = &Map> {
         let (play, task) = (self.play.as_deref(), self.task.as_deref());
         let learnt = self.host.as_ref().map(|host| &*host.learnt);
         let of_task =
             move |pick: fn(&TaskVars) -> &[Arc<Map>]| task.map_or(&[][..], pick).iter().map(Arc::as_ref);
-        (play.map(|play| &*play.role_defaults).into_iter())
-            .chain(of_task(|task| &task.role_defaults))
-            .chain(self.host.iter().flat_map(|host| host.inventory.iter().map(Arc::as_ref)))
-            .chain(learnt.filter(|_| self.store.injects_facts).map(|learnt| &learnt.facts))
-            .chain(play.map(|play| &*play.vars))
+        (play.map(|play| &*play.vars).into_iter())
             .chain(self.files.iter().map(Arc::as_ref))
             .chain(play.map(|play| &*play.role_vars))
             .chain(of_task(|task| &task.role_vars))
@@ -132,6 +137,19 @@ impl Variables {
             .chain([&*self.store.extra, &*self.store.magic])
             .chain(play.map(|play| &*play.magic))
             .chain(task.map(|task| &*task.magic))
+    }
+
+    fn strongest<'a>(&self, mut definitions: impl DoubleEndedIterator<Item = &'a Value>) -> Option<Value> {
+        if self.store.hash_behaviour == HashBehaviour::Replace {
+            return definitions.next_back().cloned();
+        }
+        definitions.cloned().reduce(|mut lower, upper| match (lower.as_map_mut(), upper.as_map()) {
+            (Some(merged), Some(map)) => {
+                HashBehaviour::Merge.combine(merged, map);
+                lower
+            }
+            _ => upper,
+        })
     }
 
     fn computed(&self, name: &str) -> Option<Value> {
@@ -156,20 +174,15 @@ fn short_name(host: &str) -> &str {
 
 impl Scope for Variables {
     fn variable(&self, name: &str) -> Option<Value> {
-        if let Some(value) = self.computed(name) {
-            return Some(value);
-        }
-        let mut definitions = self.layers().filter_map(|layer| layer.get(name));
-        if self.store.hash_behaviour == HashBehaviour::Replace {
-            return definitions.next_back().cloned();
-        }
-        definitions.cloned().reduce(|mut lower, upper| match (lower.as_map_mut(), upper.as_map()) {
-            (Some(merged), Some(map)) => {
-                HashBehaviour::Merge.combine(merged, map);
-                lower
+        match self.computed(name) {
+            None => self.strongest(self.layers().filter_map(|layer| layer.get(name))),
+            // These rank with the facts, so a play's variables can stand in for them.
+            Some(value) if HOST_MAGIC.contains(&name) => {
+                let above = self.layers_above_facts().filter_map(|layer| layer.get(name));
+                self.strongest([&value].into_iter().chain(above))
             }
-            _ => upper,
-        })
+            value => value,
+        }
     }
 
     fn names(&self) -> Vec<String> {

@@ -95,3 +95,45 @@ fn succeeds_only_if_all_can_run() {
         .exits(1)
         .prints("play.yml:1");
 }
+
+#[test]
+fn goes_on_past_what_it_cannot_read() {
+    let project = without_ansible();
+    let playbook = r#"- hosts: localhost
+  vars_files: [locked.yml]
+  roles: [absent, web]
+  tasks:
+    - import_role: {name: gone}
+    - debug: {msg: "{{ 1 + }}"}
+      when: a ==
+    - template: {src: other.txt, dest: /a, variable_start_string: "[[", variable_end_string: "]]"}
+    - ping:
+"#;
+    project
+        .write("play.yml", playbook)
+        .write("locked.yml", "a: b")
+        .write("phrase", "another")
+        .write("other.txt", "{{ [[ a ]]")
+        .write("roles/web/meta/main.yml", "dependencies: [lost]")
+        .write("roles/web/tasks/main.yml", "- template: {src: page.j2, dest: /page}")
+        .write("roles/web/templates/page.j2", "text\n{% if a %}\n{% endfor %}\n");
+    project
+        .rplay(&["vault", "encrypt", "--vault-id", "x@phrase", "--encrypt-vault-id", "x", "locked.yml"])
+        .succeeds();
+    let ran = project
+        .rplay(&["doctor", "play.yml"])
+        .exits(1)
+        .prints("found 7 problems")
+        .prints("ansible.builtin.ping");
+    for place in [
+        "locked.yml:1",
+        "play.yml:3",
+        "meta/main.yml:1",
+        "play.yml:5",
+        "play.yml:6",
+        "play.yml:7",
+        "page.j2:3",
+    ] {
+        assert!(ran.stdout.contains(place), "{place}\n{}", ran.stdout);
+    }
+}

@@ -70,3 +70,37 @@ fn the_benchmark_converges() {
         assert_eq!(ran.stderr.matches("  bench/bridge.yml:").count(), 20, "{}", ran.stderr);
     }
 }
+
+#[test]
+fn vars_plugins_rank_as_in_ansible() {
+    let plugin = |name: &str, enabled: &str| {
+        format!(
+            "from ansible.plugins.vars import BaseVarsPlugin
+class VarsModule(BaseVarsPlugin):
+    REQUIRES_ENABLED = {enabled}
+    def get_vars(self, loader, path, entities, cache=True):
+        return {{key: '{name} ' + it.name for it in entities for key in ('{name}', '{name}_or_file', 'any')}}
+"
+        )
+    };
+    let project = with_ansible();
+    project
+        .write("ansible.cfg", "[defaults]\nvars_plugins = far\nvars_plugins_enabled = host_group_vars,asked\n")
+        .write("far/unasked.py", plugin("unasked", "False"))
+        .write("vars_plugins/asked.py", plugin("asked", "True"))
+        .write("vars_plugins/off.py", plugin("off", "True"))
+        .write("host_vars/box.yml", "{unasked_or_file: file, asked_or_file: file}")
+        .write("vars.yml", r#"
+- hosts: all
+  gather_facts: false
+  tasks:
+    - copy:
+        dest: "{{ playbook_dir }}/seen.json"
+        content: "{{ query('vars', 'unasked', 'asked', 'off', 'unasked_or_file', 'asked_or_file', 'any', default='-') | to_json }}"
+"#);
+    matches_ansible(
+        &project,
+        "vars",
+        &["-i", "box,", "-c", "local", "-e", "ansible_python_interpreter={{ansible_playbook_python}}"],
+    );
+}

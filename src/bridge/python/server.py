@@ -20,7 +20,7 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 
-from . import inventories, manuals, tasks, templating, variables
+from . import inventories, manuals, tasks, templating, variables, vars_plugins
 from .channel import Channel
 
 HANDLERS: dict[str, Callable[[Channel, dict[str, Any]], Any]] = {
@@ -30,6 +30,7 @@ HANDLERS: dict[str, Callable[[Channel, dict[str, Any]], Any]] = {
     "locate": templating.locate,
     "documents": manuals.documents,
     "inventory": inventories.parse,
+    "vars": vars_plugins.run,
 }
 
 
@@ -70,7 +71,7 @@ def work(channel: Channel) -> NoReturn:
                 set_up(channel, request["setup"])
             value = HANDLERS[request["do"]](channel, request)
             # Only an inventory's variables are the user's own templates.
-            channel.send({"value": value, "warnings": warnings}, keep_trust=request["do"] == "inventory")
+            channel.send({"value": value, "warnings": warnings}, keep_trust=request["do"] in ("inventory", "vars"))
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a plugin may raise anything
             channel.send({"error": explain(error), "kind": kind_of(error), "warnings": warnings})
         # Plugins count on a process of their own, and so may leave these changed.

@@ -13,7 +13,7 @@ from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
 from ansible.plugins import loader as plugins
 from ansible.template import Templar
-from ansible.vars.clean import clean_facts
+from ansible.vars.clean import clean_facts, strip_internal_keys
 
 from . import variables
 from .channel import Channel
@@ -100,6 +100,9 @@ def task_variables(channel: Channel, request: dict[str, Any], for_module: bool) 
 
 def tidy(result: dict[str, Any]) -> dict[str, Any]:
     result = {name: value for name, value in result.items() if name not in ("exception", "deprecations")}
+    for value in result.values():
+        if isinstance(value, dict):
+            strip_internal_keys(value)
     result["warnings"] = [
         warning.event.msg if hasattr(warning, "event") else str(warning)
         for warning in result.get("warnings") or []

@@ -152,7 +152,7 @@ impl Batch<'_, '_> {
         let again = if entry.is_in_doubt { Course::Redo } else { Course::Update };
         let did_nothing = entry.runs().all(|run| run.skipped);
         let gives_values =
-            (wave.task.control.register.is_some() || sets_variables) && wave.task.control.until.is_empty();
+            (wave.task.control.registers() || sets_variables) && wave.task.control.until.is_empty();
         let doubt = match (nature, &change) {
             _ if !is_changed && !entry.is_in_doubt => return Ok(Course::Keep),
             (Nature::Derived, _) if is_changed => return Ok(again),

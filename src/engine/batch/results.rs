@@ -30,8 +30,11 @@ impl Batch<'_, '_> {
                 self.note_update(wave, host);
             }
             let sharing = self.sharing(wave, host);
-            if let Some(name) = &wave.task.control.register {
-                let registered = map! { name.clone() => &result.value };
+            if wave.task.control.registers() {
+                let mut registered = result.projected.clone();
+                registered.extend(
+                    wave.task.control.register.iter().map(|name| (name.clone().into(), result.value.clone())),
+                );
                 sharing.iter().for_each(|host| self.runner.store_mut().set_vars(host, &registered));
             }
             if !matches!(result.status, Status::Skipped | Status::Unreachable) {

@@ -177,6 +177,7 @@ impl StoredRun {
             },
             changed: self.changed,
             effects: effects.collect(),
+            projected: mapping(data.get("projected")),
             inclusion,
             ignored: self.ignored,
             excused: self.excused,
@@ -206,6 +207,7 @@ fn data_of(run: &Run) -> Value {
         }
     });
     let mut data = map! { "result" => run.fields.clone(), "effects" => effects.collect::<Map>() };
+    data.extend((!run.projected.is_empty()).then(|| ("projected".into(), run.projected.clone().into())));
     if let Some(Inclusion { arguments, loop_vars, .. }) = &run.inclusion {
         data.insert("inclusion", map! { "arguments" => arguments.clone(), "loop_vars" => loop_vars.clone() });
     }

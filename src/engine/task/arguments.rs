@@ -40,19 +40,19 @@ impl Assignment {
 
     pub(super) fn arguments(&self, module: &Module, full_name: &str, scope: &Arc<dyn Scope>) -> Result<Map> {
         let written = &self.task.arguments;
-        let mut arguments = Map::new();
         let defaults = &self.task.inherited.module_defaults;
+        let stands_for = module.shares_defaults_with.unwrap_or(full_name);
         let is_in_group = |group: &str| {
             let members = self.shared.services.bridge.action_group(group, registry::full_name);
-            module.is_in_group(group) || members.is_ok_and(|members| members.contains(full_name))
+            module.is_in_group(group)
+                || members.is_ok_and(|members| members.contains(full_name) || members.contains(stands_for))
         };
         let of_groups =
             defaults.iter().filter(|(key, _)| key.strip_prefix("group/").is_some_and(is_in_group));
-        let stands_for = module.shares_defaults_with.unwrap_or(full_name);
         let own = defaults.iter().filter(|(key, _)| key == full_name || key == stands_for);
-        for layer in of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback) {
-            self.add_arguments(&mut arguments, layer, module, scope)?;
-        }
+        let mut layers: Vec<_> =
+            of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback).cloned().collect();
+        let mut arguments = Map::new();
         match (&written.free_form, module.free_form) {
             (None, _) => {}
             (Some(text), Some(name)) => {
@@ -65,9 +65,7 @@ impl Assignment {
                 Value::Map(named) => arguments.extend(Arc::unwrap_or_clone(named)),
                 line => drop(arguments.insert("_raw_params", line)),
             },
-            (Some(text), None) if is_template(text) => {
-                self.add_arguments(&mut arguments, &text.clone().into(), module, scope)?
-            }
+            (Some(text), None) if is_template(text) => layers.push(text.clone().into()),
             (Some(text), None) => {
                 return Err(Error::failed(format!(
                     "the module '{}' takes no free-form text: '{text}'",
@@ -76,35 +74,32 @@ impl Assignment {
                 .with_hint("write each argument as key=value, and quote values that hold spaces"));
             }
         }
-        self.add_named(&mut arguments, &written.named, module, scope)?;
+        // Only the strongest value is templated, so an `omit` there leaves the argument out altogether.
+        let mut strongest = Map::new();
+        for layer in &layers {
+            strongest.extend(self.named_in(layer, scope)?);
+        }
+        arguments.keys().for_each(|name| _ = strongest.remove(&name.to_string()));
+        strongest.extend(written.named.clone());
+        self.add_named(&mut arguments, &strongest, module, scope)?;
         Ok(arguments)
     }
 
-    /// Adds a mapping, or a template that yields one. What a template yields is not templated again.
-    fn add_arguments(
-        &self,
-        arguments: &mut Map,
-        layer: &Value,
-        module: &Module,
-        scope: &Arc<dyn Scope>,
-    ) -> Result<()> {
-        if let Some(named) = layer.as_map() {
-            return self.add_named(arguments, named, module, scope);
-        }
+    /// A mapping, or a template that yields one.
+    fn named_in(&self, layer: &Value, scope: &Arc<dyn Scope>) -> Result<Map> {
         let refusal = || {
             Error::failed("the arguments must be a mapping")
                 .at(layer.as_text().and_then(|text| text.position()))
         };
-        match self.resolve(layer, scope)? {
-            Value::Null => {}
-            Value::Map(named) => arguments.extend(Arc::unwrap_or_clone(named)),
-            Value::Str(text) => match parse_key_values(&text, false)? {
-                (named, None) => arguments.extend(named),
-                _ => return Err(refusal()),
+        match if layer.as_map().is_some() { layer.clone() } else { self.resolve(layer, scope)? } {
+            Value::Null => Ok(Map::new()),
+            Value::Map(named) => Ok(Arc::unwrap_or_clone(named)),
+            Value::Str(text) => match parse_key_values(&text.unmarked(), false)? {
+                (named, None) => Ok(named),
+                _ => Err(refusal()),
             },
-            _ => return Err(refusal()),
+            _ => Err(refusal()),
         }
-        Ok(())
     }
 
     fn add_named(
@@ -127,7 +122,10 @@ impl Assignment {
             };
             let key =
                 if key.as_str().is_some_and(is_template) { self.resolve(key, scope)? } else { key.clone() };
-            arguments.extend(value.map(|value| (key, value)));
+            match value {
+                Some(value) => drop(arguments.insert(key, value)),
+                None => drop(arguments.remove(&key.to_string())),
+            }
         }
         Ok(())
     }

@@ -91,7 +91,7 @@ impl Assignment {
         let is_control = invocation.module.place == Place::Engine;
         // Only a bridged module knows which of its arguments are secret, so only its own echo of them is kept.
         let echo = run.fields.remove("invocation");
-        if !is_control && !loop_vars.is_empty() && control.register.is_some() {
+        if !is_control && !loop_vars.is_empty() && control.registers() {
             let given = || {
                 (!invocation.module.is_bridge())
                     .then(|| map! { "module_args" => invocation.arguments }.into())
@@ -160,7 +160,7 @@ impl Assignment {
     }
 
     fn holds(&self, conditions: &[Value], run: &Run, scope: &Arc<dyn Scope>) -> Result<bool> {
-        let scope = with_variables(scope, run.visible_variables(self.task.control.register.as_deref()));
+        let scope = with_variables(scope, self.variables_after(run, &**scope, false));
         Ok(self.settings(&scope).first_false(conditions)?.is_none())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Assignment, Run};
+use super::{Assignment, Delegate, Run};
 use crate::engine::journal::Line;
 use crate::engine::{Event, Shared, connection};
 use crate::error::{Error, ErrorKind, Result};
@@ -11,9 +11,11 @@ use crate::modules::arguments::seconds;
 use crate::modules::bridged::TaskDetails;
 use crate::modules::{Call, Context, Module, Place, jobs};
 use crate::target::{Address, Transport};
-use crate::template::{Scope, with_variables};
+use crate::template::Scope;
 use crate::value::{Map, Value, map};
 use crate::{inputs, waiting};
+
+const LONGEST_TIMEOUT: f64 = 100_000_000.0;
 
 /// A module, ready to be run as often as `until` asks.
 pub struct Invocation {
@@ -29,16 +31,21 @@ pub struct Invocation {
 }
 
 impl Assignment {
-    pub(super) fn invocation(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Invocation> {
+    /// `scope` is for its arguments and keywords, and `running` for the module itself.
+    pub(super) fn invocation(
+        &self,
+        scope: &Arc<dyn Scope>,
+        running: Arc<dyn Scope>,
+        delegate: Option<Delegate>,
+    ) -> Result<Invocation> {
         let (settings, config) = (self.settings(scope), &self.shared.services.config);
         let (module, action, route) = self.module(scope)?;
-        let delegate = settings.get::<String>("delegate_to")?;
-        let delegate =
-            delegate.map(|name| self.store.inventory().canonical_name(&name).unwrap_or_else(|| name.into()));
-        let target_scope = match &delegate {
-            None => scope.clone(),
-            Some(name) if name.is_empty() => return Err(Error::failed("'delegate_to' is empty")),
-            Some(name) => with_variables(&self.scope_of(name)?, loop_vars.clone()),
+        let (delegate, target_scope) = match delegate {
+            None => (None, running.clone()),
+            Some(Delegate { name, .. }) if name.is_empty() => {
+                return Err(Error::failed("'delegate_to' is empty"));
+            }
+            Some(Delegate { name, scope }) => (Some(name), scope),
         };
         let environment = if module.place == Place::Engine { Vec::new() } else { self.environment(scope)? };
         let name = delegate.as_ref().unwrap_or(&self.host);
@@ -70,7 +77,7 @@ impl Assignment {
             diff_mode: settings.get("diff")?.unwrap_or(config.diff_always),
             verbosity: config.verbosity,
             environment,
-            scope: scope.clone(),
+            scope: running,
             target_scope,
             progress: Arc::new(move |message| {
                 if !is_hidden {
@@ -91,6 +98,12 @@ impl Assignment {
         };
         let moves_facts = settings.get("delegate_facts")?.unwrap_or(false);
         let positive = |number: Option<f64>| number.filter(|number| *number > 0.0).map(seconds);
+        let timeout = settings.get("timeout")?.unwrap_or(config.task_timeout as f64);
+        if !(0.0..=LONGEST_TIMEOUT).contains(&timeout) {
+            return Err(Error::failed(format!(
+                "'timeout' must be between 0 and {LONGEST_TIMEOUT}, not {timeout}"
+            )));
+        }
         let waits =
             settings.own("poll", &self.task.control.poll)?.unwrap_or(config.poll_interval as f64) > 0.0;
         let arguments = self.arguments(module, route.full_name().unwrap_or_default(), scope)?;
@@ -102,7 +115,7 @@ impl Assignment {
             arguments,
             notifications,
             call: Call { context, target },
-            timeout: positive(settings.get("timeout")?.or(Some(config.task_timeout as f64))),
+            timeout: positive(Some(timeout)),
             background: positive(settings.own("async", &self.task.control.async_limit)?)
                 .map(|limit| (limit, waits)),
             delegate: shown_delegate,

@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
+use super::registering::TASK_OBJECT;
 use super::{Assignment, Run};
 use crate::engine::Status;
 use crate::gate::rehearsal::Group;
 use crate::modules::registry;
 use crate::template::{Scope, with_variables, withholding};
-use crate::value::Map;
+use crate::value::{Map, Value};
 
 const MOST_AT_ONCE: usize = 64;
 
@@ -65,10 +66,10 @@ impl Lookahead {
     async fn rehearse(&mut self, assignment: &Assignment, scope: &Arc<dyn Scope>, items: Vec<Map>) {
         let group = Group::start();
         // Each item may read the result of the one before, which is not known yet.
-        let scope = match &assignment.task.control.register {
-            Some(name) => withholding(scope, name),
-            None => scope.clone(),
-        };
+        let control = &assignment.task.control;
+        let results = control.register.as_deref().into_iter().chain([TASK_OBJECT]);
+        let results = results.chain(control.projections.keys().filter_map(Value::as_str));
+        let scope = results.fold(scope.clone(), |scope, name| withholding(&scope, name));
         let scope = &scope;
         let runs = join_all(items.iter().map(|loop_vars| {
             group.rehearse(async move {

@@ -51,12 +51,10 @@ impl Assignment {
             let loop_vars = names.at(&items, index);
             carried.extend(loop_vars.clone());
             let coming = (index..items.len()).map(|index| names.at(&items, index));
-            let mut run =
-                lookahead.run(self, &with_variables(scope, carried.clone()), &loop_vars, coming).await;
+            let item_scope = with_variables(scope, carried.clone());
+            let mut run = lookahead.run(self, &item_scope, &loop_vars, coming).await;
             run.fields.extend(loop_vars.clone());
-            if run.status() != Status::Skipped || !looping.break_when.is_empty() {
-                carried.extend(run.visible_variables(self.task.control.register.as_deref()));
-            }
+            carried.extend(self.variables_after(&run, &*item_scope, true));
             let stops =
                 self.finish_item(looping, &mut run, &items[index], || with_variables(scope, carried.clone()));
             interrupt::checkpoint().await;
@@ -68,7 +66,16 @@ impl Assignment {
                 break;
             }
         }
-        Ok((summarise(&runs), runs))
+        let mut summary = summarise(&runs);
+        if !self.task.control.projections.is_empty() {
+            self.project(&mut summary, Some(&runs), &with_variables(scope, carried));
+            // Its items have not told of this failure.
+            if summary.error.is_some() {
+                summary.ignored = self.is_ignored(&summary, scope);
+                summary.ends_loop = false;
+            }
+        }
+        Ok((summary, runs))
     }
 
     pub(super) fn loop_variables(&self, looping: &Loop, scope: &Arc<dyn Scope>) -> Result<LoopVariables> {
@@ -129,9 +136,7 @@ impl Assignment {
         run.label =
             Some(label.as_ref().map_or_else(|_| Value::Null, |label| label.as_ref().unwrap_or(item).clone()));
         let stops = label.and(breaks).unwrap_or_else(|error| {
-            run.set_failed(true);
-            run.fields.insert("msg", error.message());
-            run.error = Some(error);
+            run.fail_with(error);
             true
         });
         let shown = run.shown_label();

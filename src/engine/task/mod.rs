@@ -3,11 +3,13 @@
 mod additions;
 mod arguments;
 mod attempts;
+mod connection_variables;
 mod invocation;
 mod lookahead;
 mod looping;
 mod memory;
 mod output;
+mod registering;
 mod result;
 mod settings;
 mod staleness;
@@ -22,14 +24,15 @@ pub use staleness::Staleness;
 
 use super::journal::{self, Basis};
 use super::{Shared, TaskInfo};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::inputs::{self, Input};
 use crate::playbook::{Action, Task};
 use crate::template::{Scope, Templar, with_variables};
-use crate::value::{Map, Value};
+use crate::value::Map;
 use crate::vars::{PlayVars, Store, Variables};
 use crate::waiting::interrupt;
 use crate::warnings::warn;
+use connection_variables::{Delegate, Stage};
 use invocation::Invocation;
 use watched::Watched;
 
@@ -48,7 +51,7 @@ pub struct Assignment {
 
 /// A task or item with everything templated.
 enum Prepared {
-    /// It is skipped, or is no module.
+    /// It is skipped, is no module, or cannot start.
     Finished(Box<Run>),
     Module(Box<Invocation>),
 }
@@ -77,22 +80,32 @@ impl Assignment {
 
     /// A loop's summary and its items' runs, or else no summary and one run.
     async fn execute(&self) -> (Option<Run>, Vec<Run>) {
-        let run = match (self.scope_of(&self.host), &self.task.control.looping) {
-            (Err(error), _) => Run::from_error(error),
-            (Ok(scope), None) => self.run_item(&scope, &Map::new()).await,
-            (Ok(scope), Some(looping)) => match self.run_loop(looping, &scope).await {
+        let scope = match self.scope_of(&self.host) {
+            Ok(scope) => scope,
+            Err(error) => return (None, vec![Run::from_error(error)]),
+        };
+        let mut run = match &self.task.control.looping {
+            None => self.run_item(&scope, &Map::new()).await,
+            Some(looping) => match self.run_loop(looping, &scope).await {
                 Ok((summary, runs)) => return (Some(summary), runs),
-                // `when: list is defined` may guard a loop over that very list.
-                Err(error) => self.with_keywords(
-                    &scope,
-                    match self.settings(&scope).first_false(&self.task.inherited.when) {
-                        Ok(Some(condition)) => Run::skipped(condition),
-                        _ => Run::from_error(error),
-                    },
-                ),
+                Err(error) => self.with_keywords(&scope, self.without_items(error, &scope)),
             },
         };
+        if !self.task.control.projections.is_empty() {
+            self.project(&mut run, None, &scope);
+            run.ignored = self.is_ignored(&run, &scope);
+        }
         (None, vec![run])
+    }
+
+    /// `when: list is defined` may guard a loop over that very list, but hides no other error.
+    fn without_items(&self, error: Error, scope: &Arc<dyn Scope>) -> Run {
+        let scope = self.with_connection_variables(scope, None, Stage::Preparing);
+        let judge = || self.settings(&scope).first_false(&self.task.inherited.when).ok().flatten();
+        match (error.kind() == ErrorKind::Undefined).then(judge).flatten() {
+            Some(condition) => Run::skipped(condition),
+            None => Run::from_error(error),
+        }
     }
 
     /// Runs the task, or one item of its loop.
@@ -129,8 +142,9 @@ impl Assignment {
             return Ok(finished(condition.map(Run::skipped).unwrap_or_default()));
         }
         // As in Ansible, a delegate that cannot be named fails even a skipped task.
-        let delegate = self.settings(scope).get::<String>("delegate_to")?;
-        let scope = &inputs::unnoted(|| self.with_connection_variables(scope, delegate));
+        let delegate = self.delegate(scope, loop_vars)?;
+        let running = self.with_connection_variables(scope, delegate.clone(), Stage::Running);
+        let scope = &self.with_connection_variables(scope, delegate.clone(), Stage::Preparing);
         let settings = self.settings(scope);
         if let Some(condition) = settings.first_false(&self.task.inherited.when)? {
             return Ok(finished(Run::skipped(condition)));
@@ -142,44 +156,47 @@ impl Assignment {
         match self.task.action {
             Action::IncludeTasks { .. } => self.inclusion("file", scope, loop_vars).map(finished),
             Action::IncludeRole { .. } => self.inclusion("name", scope, loop_vars).map(finished),
-            _ => self.invocation(scope, loop_vars).map(|invocation| Prepared::Module(Box::new(invocation))),
+            _ => Ok(match self.invocation(scope, running, delegate.clone()) {
+                Ok(invocation) => Prepared::Module(Box::new(invocation)),
+                Err(error) => {
+                    let delegate = delegate
+                        .map(|it| it.name.to_string())
+                        .filter(|name| !name.is_empty() && **name != *self.host);
+                    finished(Run { delegate, ..Run::from_error(error) })
+                }
+            }),
         }
+    }
+
+    fn delegate(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Option<Delegate>> {
+        let Some(name) = self.settings(scope).get::<String>("delegate_to")? else { return Ok(None) };
+        let name = self.store.inventory().canonical_name(&name).unwrap_or_else(|| name.into());
+        Ok(Some(Delegate { scope: with_variables(&self.scope_of(&name)?, loop_vars.clone()), name }))
     }
 
     /// Adds what `no_log` and the `ignore_` keywords say, which count even for a task that could not start.
     fn with_keywords(&self, scope: &Arc<dyn Scope>, mut run: Run) -> Run {
         let settings = self.settings(scope);
-        let unreadable = |error: Error, assumed| {
-            warn(error.at(&self.task.position));
-            Some(assumed)
-        };
         let no_log = inputs::unnoted(|| settings.get("no_log"))
-            .unwrap_or_else(|error| unreadable(error.context("hiding the result"), true));
+            .unwrap_or_else(|error| self.assuming(true, error.context("hiding the result")));
         let action_hides = run.fields.remove("_ansible_no_log").is_some_and(|flag| flag.is_truthy());
         run.no_log = no_log.unwrap_or(self.shared.services.config.no_log) || action_hides;
-        let needs_lost_value = run.error.as_ref().is_some_and(journal::is_about_lost_value);
-        if let Some(keyword) = run.ignoring_keyword().filter(|_| !needs_lost_value) {
-            run.ignored =
-                settings.get(keyword).unwrap_or_else(|error| unreadable(error, false)).unwrap_or(false);
-        }
+        run.ignored = self.is_ignored(&run, scope);
         run
     }
 
-    /// A running task sees these three even when the inventory does not set them.
-    fn with_connection_variables(&self, scope: &Arc<dyn Scope>, delegate: Option<String>) -> Arc<dyn Scope> {
-        let config = &self.shared.services.config;
-        let keyword = |name| self.task.inherited.setting(name).next().cloned();
-        let host = scope
-            .variable("ansible_ssh_host")
-            .or(delegate.map(Value::from))
-            .unwrap_or_else(|| Value::from(&*self.host));
-        let defaults = [
-            ("ansible_host", Some(host)),
-            ("ansible_connection", keyword("connection").or_else(|| Some(Value::from(&config.transport)))),
-            ("ansible_user", keyword("remote_user").or_else(|| config.remote_user.as_ref().map(Value::from))),
-        ];
-        let missing = defaults.into_iter().filter(|(name, _)| scope.variable(name).is_none());
-        with_variables(scope, missing.filter_map(|(name, value)| Some((name, value?))).collect())
+    fn is_ignored(&self, run: &Run, scope: &Arc<dyn Scope>) -> bool {
+        let needs_lost_value = run.error.as_ref().is_some_and(journal::is_about_lost_value);
+        run.ignoring_keyword().filter(|_| !needs_lost_value).is_some_and(|keyword| {
+            self.settings(scope).get(keyword).unwrap_or_else(|error| self.assuming(false, error))
+                == Some(true)
+        })
+    }
+
+    /// For a keyword that cannot be read.
+    fn assuming(&self, value: bool, error: Error) -> Option<bool> {
+        warn(error.at(&self.task.position));
+        Some(value)
     }
 
     /// A host's variables, of which the task's reading is noted.
@@ -220,9 +237,10 @@ impl Assignment {
 /// A digest of all that decides what the task does.
 fn shape(prepared: &Result<Prepared>) -> String {
     journal::of_value(&match prepared {
-        Ok(Prepared::Finished(run)) => match &run.inclusion {
-            Some(inclusion) => inclusion.arguments.clone().into(),
-            None => (run.ending == Ending::Skipped).into(),
+        Ok(Prepared::Finished(run)) => match (&run.inclusion, &run.error) {
+            (Some(inclusion), _) => inclusion.arguments.clone().into(),
+            (_, Some(error)) => error.message().into(),
+            _ => (run.ending == Ending::Skipped).into(),
         },
         Ok(Prepared::Module(invocation)) => invocation.shape(),
         Err(error) => error.message().into(),

@@ -19,6 +19,7 @@ pub struct TaskResult {
     pub ignored: bool,
     /// What `register` stores.
     pub value: Value,
+    pub projected: Map,
     /// One for each loop item, or else just one.
     pub runs: Vec<Run>,
 }
@@ -58,6 +59,8 @@ pub struct Run {
     /// The delegate, under `delegate_facts`.
     pub facts_owner: Option<Arc<str>>,
     pub effects: Vec<Effect>,
+    /// What the mapping form of `register` has made of the result.
+    pub projected: Map,
     pub notifications: Vec<String>,
     pub inclusion: Option<Inclusion>,
     pub basis: Basis,
@@ -167,20 +170,6 @@ impl Run {
         }
     }
 
-    /// The variables that later items, and the task's own conditions, see at once.
-    pub fn visible_variables(&self, register: Option<&str>) -> Map {
-        let mut variables = Map::new();
-        for effect in self.effects.iter().filter(|_| self.facts_owner.is_none()) {
-            if let Effect::SetFacts(facts) | Effect::IncludeVars(facts) | Effect::GatheredFacts(facts) =
-                effect
-            {
-                variables.extend(facts.clone());
-            }
-        }
-        variables.extend(register.map(|name| (name.into(), self.fields.clone().into())));
-        variables
-    }
-
     pub fn report(&mut self, task: &Task, info: &TaskInfo, host: &Arc<str>) -> Event {
         let status = self.status();
         let error =
@@ -259,6 +248,7 @@ impl From<Run> for TaskResult {
             changed,
             ignored: run.ignored,
             value: std::mem::take(&mut run.fields).into(),
+            projected: std::mem::take(&mut run.projected),
             runs: vec![run],
         }
     }

@@ -51,7 +51,7 @@ impl Assignment {
                 return Ok(Some(change));
             }
             let earlier = run.restore(&entry.task.title);
-            carried.extend(earlier.visible_variables(self.task.control.register.as_deref()));
+            carried.extend(self.variables_after(&earlier, &*with_variables(&scope, carried.clone()), true));
         }
         Ok(None)
     }

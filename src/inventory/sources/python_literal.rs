@@ -51,6 +51,10 @@ impl Parser<'_> {
         let (value, closer) = match () {
             () if self.skip('[') => (self.items(depth)?.into(), ']'),
             () if self.skip('{') => (self.braces(depth)?, '}'),
+            () if self.rest.trim_start().starts_with("set(") => {
+                self.rest = &self.rest.trim_start()["set(".len()..];
+                (Value::List(Default::default()), ')')
+            }
             () if !self.skip('(') => return self.strings().or_else(|| self.word()),
             () if self.rest.trim_start().starts_with(')') => (Value::List(Default::default()), ')'),
             () => (self.tuple(depth)?, ')'),

@@ -1,9 +1,11 @@
 //! `include_vars`
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::config::HashBehaviour;
 use crate::error::{Context, Error, Result};
+use crate::inputs;
 use crate::modules::{Action, Call, Conduct, Effect, Module, Outcome, Place, arguments, choices};
 use crate::python::regex::{self, Flags};
 use crate::value::{Map, Value, map};
@@ -47,16 +49,17 @@ impl Action for IncludeVars {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
+        let is_for_folder = self.dir.is_some() || self.depth > 0 || self.files_matching.is_some();
         let files = match (&self.file, &self.dir) {
-            (Some(file), None) => vec![call.find_file("vars", file.trim_end_matches('\n'))?],
-            (None, Some(folder)) => self.files_in(&call.find_file("vars", folder)?, 1)?,
-            _ => return Err(Error::failed("include_vars needs either 'file' or 'dir'")),
+            (Some(file), _) if !is_for_folder => vec![call.find_file("vars", file.trim_end_matches('\n'))?],
+            (None, Some(folder)) => self.files_in(&find_folder(folder, call))?,
+            _ => return Err(Error::failed("include_vars needs either 'file', or 'dir' and its options")),
         };
         let merges = self.hash_behaviour == Some(Behaviour::Merge);
         let behaviour = if merges { HashBehaviour::Merge } else { HashBehaviour::Replace };
         let mut loaded = Map::new();
         for file in &files {
-            behaviour.combine(&mut loaded, &*mapping_in(file, &call.services.loader)?);
+            loaded.extend(Arc::unwrap_or_clone(mapping_in(file, &call.services.loader)?));
         }
         if let Some(name) = &self.name {
             loaded = map! { name => loaded };
@@ -74,27 +77,41 @@ impl Action for IncludeVars {
     }
 }
 
+/// Unlike a file, a folder has only one place.
+fn find_folder(name: &str, call: &Call) -> PathBuf {
+    match call.scope.variable("role_path").map(|role| PathBuf::from(role.to_string())) {
+        Some(role) if Path::new(name).starts_with("vars") => {
+            Some(role.join(name)).filter(|folder| folder.exists()).unwrap_or_else(|| name.into())
+        }
+        Some(role) => role.join("vars").join(name),
+        None => call.scope.search_path().first().map_or_else(|| name.into(), |folder| folder.join(name)),
+    }
+}
+
 impl IncludeVars {
-    /// A folder's own files come before those of its subfolders.
-    fn files_in(&self, folder: &Path, level: usize) -> Result<Vec<PathBuf>> {
-        let listing = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
-        let mut entries: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
-        entries.sort_by_key(|path| (path.is_dir(), path.clone()));
-        let mut files = Vec::new();
-        for path in entries {
-            if !path.is_dir() {
-                files.extend(self.wants(&path)?.then_some(path));
-            } else if level != self.depth && !path.is_symlink() {
-                files.extend(self.files_in(&path, level + 1)?);
+    /// Folder by folder, in the order of their paths as text.
+    fn files_in(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        inputs::note_file(root);
+        let (mut found, mut pending) = (Vec::new(), vec![(root.to_owned(), 1)]);
+        while let Some((folder, level)) = pending.pop() {
+            let listing = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
+            for entry in listing.flatten() {
+                let path = entry.path();
+                if path.is_dir() {
+                    pending.extend((level != self.depth).then(|| (path, level + 1)));
+                } else if path.exists() && self.wants(&path)? {
+                    found.push((folder.clone().into_os_string(), entry.file_name()));
+                }
             }
         }
-        Ok(files)
+        found.sort();
+        Ok(found.into_iter().map(|(folder, name)| Path::new(&folder).join(name)).collect())
     }
 
     fn wants(&self, path: &Path) -> Result<bool> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let matches = |pattern: &str| regex::compile(pattern, Flags::default())?.is_match(&name);
-        for ignored in &self.ignore_files {
+        for ignored in self.ignore_files.iter().flat_map(|patterns| patterns.split_whitespace()) {
             if matches(&format!("{ignored}$"))? {
                 return Ok(false);
             }
@@ -102,9 +119,8 @@ impl IncludeVars {
         if !self.files_matching.as_deref().map_or(Ok(true), matches)? {
             return Ok(false);
         }
-        let is_known = path
-            .extension()
-            .is_some_and(|extension| self.extensions.iter().any(|known| extension == known.as_str()));
+        let is_known =
+            self.extensions.iter().any(|known| path.extension().unwrap_or_default() == known.as_str());
         if is_known || self.ignore_unknown_extensions {
             return Ok(is_known);
         }

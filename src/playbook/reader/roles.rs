@@ -55,13 +55,23 @@ impl Content {
 }
 
 impl Reader<'_> {
-    /// Reads the files of an entry in `roles` or `dependencies`. `ancestors` are the roles that depend on it.
-    pub(in crate::playbook) fn role_of_entry(
+    /// Reads the files of the entries in `roles` or `dependencies`. `ancestors` are the roles that depend on them.
+    pub(in crate::playbook) fn roles_of(
         &self,
-        entry: &Node,
+        entries: &[Node],
         inherited: &Inherited,
         ancestors: &[&Path],
-    ) -> Result<RoleFiles> {
+    ) -> Result<Vec<(Node, RoleFiles)>> {
+        let mut roles = Vec::new();
+        for entry in entries {
+            let read =
+                self.role_of_entry(entry, inherited, ancestors).map_err(|error| error.at(&entry.position));
+            roles.extend(self.library.loader.tolerate(read)?.map(|role| (entry.clone(), role)));
+        }
+        Ok(roles)
+    }
+
+    fn role_of_entry(&self, entry: &Node, inherited: &Inherited, ancestors: &[&Path]) -> Result<RoleFiles> {
         let value = entry.to_value();
         let name = match &value {
             Value::Map(map) => ["role", "name", "src"].iter().find_map(|key| map.get(key)),
@@ -226,12 +236,9 @@ impl Reader<'_> {
             self.bridge().add_plugin_home(&path);
         }
         role.collection = collection;
-        for entry in entries {
-            let mut within = inherited.clone();
-            within.search_collections(role.collection.as_ref(), &role.collections);
-            let dependency = self.role_of_entry(&entry, &within, &ancestors)?;
-            role.dependencies.push((entry, dependency));
-        }
+        let mut within = inherited.clone();
+        within.search_collections(role.collection.as_ref(), &role.collections);
+        role.dependencies = self.roles_of(&entries, &within, &ancestors)?;
         Ok(role)
     }
 

@@ -66,7 +66,9 @@ impl Reader<'_> {
             } else if is_block(node) {
                 steps.extend(self.block(Fields::of(node, "block")?, inherited)?);
             } else {
-                steps.extend(self.task(Fields::of(node, "task")?, inherited)?);
+                let read =
+                    self.task(Fields::of(node, "task")?, inherited).map_err(|error| error.at(&node.position));
+                steps.extend(self.library.loader.tolerate(read)?.into_iter().flatten());
             }
         }
         Ok(steps)

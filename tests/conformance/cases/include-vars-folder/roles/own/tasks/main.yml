@@ -1,0 +1,1 @@
+- include_vars: {dir: more}
