@@ -20,8 +20,9 @@ def run(channel: Channel, request: dict[str, Any]) -> Any:
     enabled = [name for name in constants.VARIABLE_PLUGINS_ENABLED if name]
     # A plugin outside a collection runs unasked, and first, unless it says that it must be enabled.
     list(vars_loader.all(class_only=True))
+    unasked = [name for name in vars_loader._plugin_instance_cache if name not in enabled]
     layers = []
-    for name in dict.fromkeys([*vars_loader._plugin_instance_cache, *enabled]):
+    for name in unasked + enabled:
         if name in request["native"]:
             layers.append(None)
         elif (plugin := vars_loader.get(name)) is not None:

@@ -11,7 +11,7 @@ use crate::engine::{Counters, Status};
 use crate::error::Result;
 use crate::modules::Effect;
 use crate::playbook::Task;
-use crate::value::{Value, map};
+use crate::value::Value;
 
 impl Batch<'_, '_> {
     pub(super) fn conclude(&mut self, wave: &Wave, results: Vec<(usize, TaskResult)>) -> Result<()> {
