@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Assignment, Inclusion, Run};
 use crate::bridge::Route;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::modules::{Module, bridged, registry};
 use crate::template::{Scope, is_template};
 use crate::value::{Map, Text, Value, map};
@@ -144,15 +144,25 @@ impl Assignment {
     }
 
     pub(super) fn environment(&self, scope: &Arc<dyn Scope>) -> Result<Vec<(String, String)>> {
+        let resolve = |written: &Value| match self.templar().resolve(written, scope) {
+            // It may use the very facts that have yet to be gathered.
+            Err(error)
+                if error.kind() == ErrorKind::Undefined
+                    && (self.task.implicit || error.message().contains("ansible_env")) =>
+            {
+                Ok(None)
+            }
+            value => value.map_err(|error| error.context("'environment'")),
+        };
         let mut merged = Map::new();
         for layer in &self.task.inherited.environment {
-            let layer = match self.resolve(layer, scope) {
-                // A play's environment may use the very facts that this task is about to gather.
-                Err(error) if self.task.implicit && error.kind() == crate::error::ErrorKind::Undefined => {
-                    continue;
+            if let Some(variables) = layer.as_map() {
+                for (name, written) in variables {
+                    merged.extend(resolve(written)?.map(|value| (name.clone(), value)));
                 }
-                layer => layer.map_err(|error| error.context("'environment'"))?,
-            };
+                continue;
+            }
+            let layer = resolve(layer)?.unwrap_or_default();
             for layer in layer
                 .as_list()
                 .unwrap_or(std::slice::from_ref(&layer))
