@@ -41,8 +41,8 @@ const INNER_SETTINGS: [&str; 2] = ["delegate_facts", "delegate_to"];
 #[derive(Clone, Default)]
 pub struct Inherited {
     settings: Vec<(&'static str, Value)>,
-    /// Within an imported or included role: how many settings come from the entries of its dependencies.
-    pub(super) underlying: Option<usize>,
+    /// Within an imported or included role: how many settings and environments come from its dependencies' entries.
+    pub(super) underlying: Option<(usize, usize)>,
     pub when: Vec<Value>,
     pub tags: Vec<String>,
     pub environment: Vec<Value>,
@@ -108,8 +108,7 @@ impl Inherited {
         let environment = fields.list("environment");
         if !environment.is_empty() {
             self.environment.extend(environment);
-            let layers = Value::from(self.environment.clone());
-            Arc::make_mut(&mut self.vars_mut().magic).insert("environment", layers);
+            self.show_environment();
         }
         let collections = fields.list("collections");
         if !collections.is_empty() {
@@ -145,14 +144,22 @@ impl Inherited {
     /// Takes the keywords of an entry in `roles` or `dependencies`. As in Ansible, the dependency of an imported or
     /// included role cannot override what surrounds that statement.
     pub(super) fn take_entry(&mut self, fields: &mut Fields, reader: &Reader) -> Result<()> {
-        let before = self.settings.len();
+        let before = (self.settings.len(), self.environment.len());
         self.take_inner(fields, reader)?;
-        if let Some(underlying) = &mut self.underlying {
-            let added = self.settings.len() - before;
-            self.settings[*underlying..].rotate_right(added);
-            *underlying += added;
+        if let Some((settings, layers)) = self.underlying {
+            let added = (self.settings.len() - before.0, self.environment.len() - before.1);
+            self.settings[settings..].rotate_right(added.0);
+            self.environment[layers..].rotate_right(added.1);
+            self.underlying = Some((settings + added.0, layers + added.1));
+            self.show_environment();
         }
         Ok(())
+    }
+
+    /// Sets the variable `environment`.
+    fn show_environment(&mut self) {
+        let layers = Value::from(self.environment.clone());
+        Arc::make_mut(&mut self.vars_mut().magic).insert("environment", layers);
     }
 
     /// What a block, import or task with these `fields` hands down.

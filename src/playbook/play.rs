@@ -10,6 +10,7 @@ use crate::bridge::Bridge;
 use crate::error::{Error, Position, Result};
 use crate::value::{Text, Value, map};
 use crate::vars::{PlayVars, Store, VarsFiles};
+use crate::warnings::warn;
 use crate::yaml::Node;
 
 pub struct Play {
@@ -135,6 +136,10 @@ impl Play {
             }
         }
         content.handlers.append(&mut reader.handlers);
+        if !content.handlers.is_empty() && !library.tags.allows(&["always".to_owned()]) {
+            let warning = Error::failed("--skip-tags leaves out the flushes between a play's sections too");
+            warn(warning.with_hint("handlers run only where a 'meta: flush_handlers' is selected"));
+        }
         Ok(Self { steps: steps.into(), vars: reader.play_vars, handlers: content.handlers, ..play })
     }
 

@@ -2,6 +2,9 @@
 
 mod command_line;
 mod conformance;
+mod departures;
 mod errors;
+mod generated;
 mod lookups;
 mod roles;
+mod tags;

@@ -108,14 +108,8 @@ impl Batch<'_, '_> {
         self.fail(host);
     }
 
-    pub(super) fn reachable_hosts(&self) -> usize {
-        let unreachable = &self.runner.unreachable;
-        self.hosts.iter().filter(|host| !unreachable.contains(&host.name)).count()
-    }
-
-    /// `any_errors_fatal`, `run_once` and `max_fail_percentage` let some hosts' failure stop the others. `reachable`
-    /// counts the hosts from before the task.
-    pub(super) fn spread_failures(&mut self, wave: &Wave, troubles: &[Trouble], reachable: usize) {
+    /// `any_errors_fatal`, `run_once` and `max_fail_percentage` let some hosts' failure stop the others.
+    pub(super) fn spread_failures(&mut self, wave: &Wave, troubles: &[Trouble]) {
         let stands = |trouble: &Trouble| trouble.status == Status::Failed && !trouble.is_ignored;
         let is_fatal = match wave.may_ignore_errors {
             true => wave.errors_are_fatal && troubles.iter().any(stands),
@@ -124,14 +118,14 @@ impl Batch<'_, '_> {
         if is_fatal {
             self.write_off_bystanders(troubles);
         }
-        self.enforce_limit(troubles, reachable);
+        self.enforce_limit(troubles);
         if !troubles.is_empty() {
             self.publish_live_hosts();
         }
     }
 
     /// Once the limit is passed, each further task fails the hosts again, until all are written off.
-    pub(super) fn enforce_limit(&mut self, troubles: &[Trouble], reachable: usize) {
+    pub(super) fn enforce_limit(&mut self, troubles: &[Trouble]) {
         let share = self.written_off.len() as f64 / self.hosts.len() as f64;
         if !self.play.is_free && self.play.max_fail_percentage.is_some_and(|limit| share > limit / 100.0) {
             self.write_off_bystanders(troubles);
@@ -140,7 +134,7 @@ impl Batch<'_, '_> {
                 self.runner.emit(Event::NoHostsLeft);
             }
         }
-        if self.is_over_limit && self.written_off.len() >= reachable {
+        if self.is_over_limit && self.written_off.len() >= self.reachable {
             self.ending = Some(Ending::Run);
         }
     }

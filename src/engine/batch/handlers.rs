@@ -17,7 +17,7 @@ pub struct Handlers {
     steps: Steps,
     /// Each block of handlers, or stretch between blocks. A later group hides the names of an earlier one.
     groups: Vec<Range<usize>>,
-    /// The names that a search has had to template. As in Ansible, the others count as they are written.
+    /// The names that a search or a banner has had to template. As in Ansible, the others count as they are written.
     names: HashMap<usize, String>,
 }
 
@@ -87,6 +87,11 @@ impl Batch<'_, '_> {
             host.cursor.flush(self.handlers.steps.clone())
         }
         Ok(())
+    }
+
+    /// Keeps the name under which the handler at the host's cursor is about to run.
+    pub(super) fn settle_handler_name(&mut self, host: usize, name: Option<String>) {
+        self.handlers.names.extend(self.hosts[host].cursor.handler().zip(name));
     }
 
     /// The handler at the host's cursor runs once for all, so it is due nowhere any more.

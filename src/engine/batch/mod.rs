@@ -42,6 +42,10 @@ pub struct Batch<'a, 'play> {
     written_off: HashSet<usize>,
     /// Whether `max_fail_percentage` has been passed.
     is_over_limit: bool,
+    /// How many hosts were within reach when the current task began.
+    reachable: usize,
+    /// The hosts that the current task has added to the inventory, or changed there.
+    added: Vec<Value>,
     /// Hosts that have left `ansible_play_hosts`.
     unlisted: HashSet<Arc<str>>,
     /// The journal's lane for the tasks that one host runs for all.
@@ -88,6 +92,8 @@ impl<'a, 'play> Batch<'a, 'play> {
             ending: None,
             written_off: HashSet::new(),
             is_over_limit: false,
+            reachable: names.len(),
+            added: Vec::new(),
             shared_lane: None,
         };
         batch.publish_live_hosts();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::Batch;
 use super::failures::Trouble;
 use super::wave::Wave;
@@ -9,13 +11,12 @@ use crate::engine::journal::is_about_lost_value;
 use crate::engine::task::{Run, TaskResult};
 use crate::engine::{Counters, Status};
 use crate::error::Result;
+use crate::inventory::split_port;
 use crate::modules::Effect;
 use crate::playbook::Task;
-use crate::value::Value;
 
 impl Batch<'_, '_> {
     pub(super) fn conclude(&mut self, wave: &Wave, results: Vec<(usize, TaskResult)>) -> Result<()> {
-        let reachable = self.reachable_hosts();
         self.advance(&wave.bystanders);
         let mut troubles = Vec::new();
         let mut including = Vec::new();
@@ -68,7 +69,8 @@ impl Batch<'_, '_> {
             }
         }
         self.include(wave, including, &mut troubles)?;
-        self.spread_failures(wave, &troubles, reachable);
+        self.spread_failures(wave, &troubles);
+        self.list_added_hosts();
         Ok(())
     }
 
@@ -112,7 +114,7 @@ impl Batch<'_, '_> {
                 Effect::SetFacts(facts) => owners.iter().for_each(|owner| store.set_vars(owner, facts)),
                 Effect::AddHost { name, groups, vars } => {
                     if store.inventory_mut().add_host(name, groups, vars.clone())? {
-                        self.list_added_host(name);
+                        self.added.push(split_port(name)?.0.into());
                     }
                 }
                 Effect::JoinGroup { group, parents } => {
@@ -123,13 +125,13 @@ impl Batch<'_, '_> {
         Ok(())
     }
 
-    /// As in Ansible, the rest of the batch finds the host in `ansible_play_hosts`, though it runs nothing.
-    fn list_added_host(&mut self, name: &str) {
-        self.play.is_stale = true;
-        let name = self.runner.store.inventory().canonical_name(name).map(|name| Value::from(&*name));
-        if let Some(everyone) = self.play.everyone.as_list_mut() {
-            everyone.extend(name.filter(|name| !everyone.contains(name)));
+    /// As in Ansible, the rest of the batch finds added hosts in `ansible_play_hosts`, though they run nothing.
+    fn list_added_hosts(&mut self) {
+        if !self.added.is_empty() {
+            let listed = self.play.everyone.as_list().unwrap_or_default().iter().cloned();
+            let everyone: IndexSet<_> = listed.chain(self.added.drain(..)).collect();
+            (self.play.everyone, self.play.is_stale) = (everyone.into_iter().collect(), true);
+            self.publish_live_hosts();
         }
-        self.publish_live_hosts();
     }
 }

@@ -23,8 +23,10 @@ impl Batch<'_, '_> {
             && let Some((task, turns)) = self.coming_task(&passed)
         {
             passed.splice(.., turns[0].1.path());
+            self.reachable =
+                self.hosts.iter().filter(|host| !self.runner.unreachable.contains(&host.name)).count();
             let Some(mut wave) = self.begin(task, turns).await? else {
-                self.enforce_limit(&[], self.reachable_hosts());
+                self.enforce_limit(&[]);
                 continue;
             };
             let limit = wave.throttle.min(self.runner.library.config.forks);

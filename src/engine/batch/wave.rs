@@ -116,10 +116,13 @@ impl Batch<'_, '_> {
         Ok(Some(wave))
     }
 
-    fn describe(&self, task: Arc<Task>, first: usize, hosts: Vec<usize>) -> Result<Wave> {
+    fn describe(&mut self, task: Arc<Task>, first: usize, hosts: Vec<usize>) -> Result<Wave> {
         let scope = self.scope(Some(first), &task)?;
-        let settings = Settings::new(&task.inherited, &self.runner.library.templar, &scope);
-        let title = task.title_with(task.name.as_ref().map(|name| settings.title(name)).as_deref());
+        let templar = self.runner.library.templar.clone();
+        let settings = Settings::new(&task.inherited, &templar, &scope);
+        let name = task.name.as_ref().map(|name| settings.title(name));
+        let title = task.title_with(name.as_deref());
+        self.settle_handler_name(first, name.filter(|_| !matches!(task.action, Action::Meta(_))));
         // A keyword that cannot be read fails the task on each host, where it is read again.
         let flag = |keyword| settings.get::<bool>(keyword).ok().flatten();
         let mut run_once = flag("run_once").unwrap_or(false);

@@ -165,11 +165,12 @@ impl<'a> Reader<'a> {
         let listed = |name| magic.get(name).and_then(Value::as_list).unwrap_or_default().iter().cloned();
         let mut own: Vec<_> = listed("ansible_play_role_names").collect();
         let mut dependencies: IndexSet<_> = listed("ansible_dependent_role_names").collect();
+        let mut all: IndexSet<_> = listed("ansible_role_names").collect();
         for role in roles {
             own.push(Value::from(&role.name));
             dependencies.extend(role.all_dependencies().iter().map(|role| Value::from(&role.name)));
+            all.extend(role.with_dependencies().iter().map(|role| Value::from(&role.name)));
         }
-        let all: IndexSet<_> = dependencies.iter().chain(&own).cloned().collect();
         let own = Value::from(own);
         magic.extend(map! {
             "role_names" => &own,

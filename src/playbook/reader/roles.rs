@@ -306,7 +306,7 @@ fn name_in_source(source: &str) -> &str {
 
 /// What an `import_role` or `include_role` hands down of the role that it stands in.
 fn leave_parent(inherited: &mut Inherited) {
-    inherited.underlying = Some(0);
+    inherited.underlying = Some((0, 0));
     let Some(parent) = inherited.role.clone() else { return };
     let vars = inherited.vars_mut();
     vars.include_params.extend(Some(parent.params.clone()).filter(|params| !params.is_empty()));

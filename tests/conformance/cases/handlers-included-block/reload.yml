@@ -1,0 +1,4 @@
+- block:
+    - {name: Inside, debug: {}}
+  always:
+    - {name: Dropped, fail: {}}

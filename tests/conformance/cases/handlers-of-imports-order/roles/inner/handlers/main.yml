@@ -1,0 +1,1 @@
+- {name: Of inner, debug: {}, listen: changed}

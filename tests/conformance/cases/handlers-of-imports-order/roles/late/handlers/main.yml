@@ -1,0 +1,1 @@
+- {name: Of late, debug: {}, listen: changed}

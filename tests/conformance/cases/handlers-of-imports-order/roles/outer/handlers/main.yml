@@ -1,0 +1,1 @@
+- {name: Of outer, debug: {}, listen: changed}

@@ -1,0 +1,1 @@
+- {name: roles/app/tasks/debian/four.yml, debug: {}}

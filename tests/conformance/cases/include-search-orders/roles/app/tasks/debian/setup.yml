@@ -1,0 +1,4 @@
+- import_tasks: one.yml
+- include_tasks: two.yml
+- include_tasks: three.yml
+- include_tasks: four.yml

@@ -1,0 +1,1 @@
+- {name: roles/app/tasks/debian/two.yml, debug: {}}

@@ -1,0 +1,1 @@
+- {name: roles/app/tasks/one.yml, debug: {}}

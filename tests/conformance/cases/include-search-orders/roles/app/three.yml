@@ -1,0 +1,1 @@
+- {name: roles/app/three.yml, debug: {}}

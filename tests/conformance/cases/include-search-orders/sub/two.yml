@@ -1,0 +1,1 @@
+- {name: sub/two.yml, debug: {}}

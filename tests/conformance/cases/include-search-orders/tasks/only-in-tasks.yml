@@ -1,0 +1,1 @@
+- {name: tasks/only-in-tasks.yml, debug: {}}

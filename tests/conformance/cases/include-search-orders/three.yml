@@ -1,0 +1,1 @@
+- {name: three.yml, debug: {}}

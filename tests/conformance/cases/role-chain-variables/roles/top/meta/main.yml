@@ -1,0 +1,1 @@
+dependencies: [first, {src: 'https://example.org/roles/second.git'}]

@@ -1,0 +1,2 @@
+- command: test $FROM = play
+- {name: Breaks, fail: {}}

@@ -1,0 +1,2 @@
+dependencies:
+  - {role: low, ignore_errors: false, environment: {FROM: entry}}

@@ -1,0 +1,1 @@
+- {name: Once, fail: {}, run_once: true}
