@@ -17,7 +17,7 @@ use crate::modules::arguments::at_most_one;
 use crate::modules::system::tools::{query, query_text, tool};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices, registry};
 use crate::target::{Command, Content, Links, Observer, TempKind, WriteOptions};
-use crate::value::map;
+use crate::value::{Value, map};
 
 pub const MODULE: Module = Module::action::<Apt>(
     "ansible.builtin.apt",
@@ -35,7 +35,7 @@ choices! {
         Fixed = "fixed",
     }
 }
-choices! { enum Upgrade { No = "no", Safe = "safe" | "yes", Full = "full" | "dist" } }
+choices! { enum Upgrade { No = "no", Safe = "safe" | "yes", Full = "full", Dist = "dist" } }
 
 arguments! {
     struct Apt {
@@ -83,8 +83,8 @@ arguments! {
         policy_rc_d: Option<u8>,
         /// Seconds to wait for another package manager to finish.
         lock_timeout: u32 = default("60"),
-        /// Makes no difference: aptitude is never used.
-        _force_apt_get: Option<bool> = named("force_apt_get"),
+        /// Upgrades with apt-get even where aptitude is installed.
+        force_apt_get: bool = default("false"),
         /// Makes no difference: python3-apt is not needed.
         _auto_install_module_deps: Option<bool> = named("auto_install_module_deps"),
     }
@@ -104,9 +104,10 @@ impl Apt {
         if verb.ends_with("clean") {
             return Vec::new();
         }
-        let recommends = self.install_recommends.or(self.deb.as_ref().map(|_| false));
+        let installs = matches!(verb, "install" | "build-dep");
+        let recommends = self.install_recommends.or(self.deb.as_ref().map(|_| false)).filter(|_| installs);
         let switches = [
-            (self.purge && (verb != "install" || self.autoremove), "--purge"),
+            (self.purge && verb.ends_with("remove"), "--purge"),
             (self.autoremove && verb != "build-dep", "--auto-remove"),
             (self.fail_on_autoremove && !verb.ends_with("remove"), "--no-remove"),
             (self.only_upgrade && verb == "install", "--only-upgrade"),
@@ -114,7 +115,10 @@ impl Apt {
             (verb == "upgrade", "--with-new-pkgs"),
             (self.allow_downgrade || self.force, "--allow-downgrades"),
             (self.allow_unauthenticated || self.force, "--allow-unauthenticated"),
-            (self.allow_change_held_packages || self.force, "--allow-change-held-packages"),
+            (
+                (self.allow_change_held_packages && (installs || verb == "remove")) || self.force,
+                "--allow-change-held-packages",
+            ),
             (self.force, "--allow-remove-essential"),
         ];
         let settings =
@@ -133,9 +137,17 @@ impl Apt {
     }
 
     fn command(&self, call: &Call, verb: &str) -> Command {
+        let (mut program, mut options) = ("apt-get", self.options(verb));
+        if matches!(verb, "safe-upgrade" | "full-upgrade") {
+            // aptitude has few of apt-get's switches.
+            program = "aptitude";
+            options.retain(|option| !option.starts_with("--"));
+            options
+                .extend((self.force || self.allow_unauthenticated).then(|| "--allow-untrusted".to_owned()));
+        }
         under_policy(self.policy_rc_d.filter(|_| !call.check_mode))
-            .args(["apt-get", "-q", "-y"])
-            .args(self.options(verb))
+            .args([program, "-q", "-y"])
+            .args(options)
             .args(call.check_mode.then_some("--simulate"))
             .arg(verb)
     }
@@ -258,18 +270,24 @@ impl Apt {
         let named = met.iter().chain(&open).map(|request| database.plain(&request.name));
         let to_keep: Vec<&str> = named.filter(|name| automatic.iter().any(|other| other == name)).collect();
         if !to_keep.is_empty() && !call.check_mode {
-            let command = unattended(["apt-mark", "manual"]).args(to_keep);
-            when_unlocked(call, command, self.lock_timeout).await?.require_success("apt-mark")?;
+            self.mark_manual(call, to_keep).await?;
         }
-        if wanted.is_empty() && self.state != State::Fixed {
-            return Ok(Outcome::ok());
+        if wanted.is_empty() {
+            let is_moot = self.state == State::Fixed;
+            let warning = is_moot.then(|| {
+                "state: fixed mends nothing unless a package that it names must be installed".to_owned()
+            });
+            return Ok(Outcome { warnings: warning.into_iter().collect(), ..Outcome::ok() });
         }
         self.apt_get(call, "install", &wanted).await
     }
 
     async fn remove(&self, call: &Call, requests: &[Request], database: &Database) -> Result<Outcome> {
-        let expanded =
-            requests.iter().flat_map(|request| request.expand(database.packages.keys().map(String::as_str)));
+        let known = |request: &Request| request.expand(database.packages.keys().map(String::as_str));
+        // A pattern must match some package, installed or not.
+        let doubtful = requests.iter().filter(|request| known(request).is_empty()).cloned().collect();
+        self.expand_patterns(&call.observer, doubtful, database).await?;
+        let expanded = requests.iter().flat_map(known);
         let names: Vec<String> = expanded
             .filter(|request| request.needs_removal(database, self.purge))
             .map(|request| request.name)
@@ -287,7 +305,56 @@ impl Apt {
         if missing.is_empty() {
             return Ok(Outcome::ok().with("stdout", "").with("stderr", ""));
         }
-        self.apt_get(call, "install", &missing).await
+        let needed = self.rehearse_files(call, &missing).await?;
+        let outcome = self.apt_get(call, "install", &missing).await?;
+        if !needed.is_empty() && !outcome.failed && !call.check_mode {
+            self.mark_manual(call, needed).await?;
+        }
+        Ok(outcome)
+    }
+
+    /// Ansible gives files to dpkg, which removes only what they replace, and asks by name for what they lack.
+    /// Returns those names.
+    async fn rehearse_files(&self, call: &Call, files: &[String]) -> Result<Vec<String>> {
+        let named_in = async |fields: &str| {
+            let mut text = String::new();
+            for file in files {
+                text +=
+                    &query_text(&call.observer, tool(["dpkg-deb", "--show", "--showformat", fields, file]))
+                        .await?;
+            }
+            let names = text.split([',', '|']).filter_map(|entry| entry.trim().split([' ', ':', '(']).next());
+            Result::<Vec<String>>::Ok(names.map(str::to_owned).collect())
+        };
+        let simulation =
+            tool(["apt-get", "--simulate"]).args(self.options("install")).arg("install").args(files);
+        let (replaced, needed, plan) = try_join!(
+            named_in("${Replaces},"),
+            named_in("${Pre-Depends},${Depends},${Recommends},"),
+            query(&call.observer, simulation),
+        )?;
+        let plan = plan.stdout_text();
+        let planned = |action| {
+            plan.lines().filter_map(move |line: &str| line.strip_prefix(action)?.split([' ', ':']).next())
+        };
+        match planned("Remv ")
+            .find(|name| !self.force && !self.autoremove && !replaced.iter().any(|it| it == name))
+        {
+            Some(name) => {
+                Err(Error::failed(format!("the file conflicts with the installed package '{name}'"))
+                    .with_hint("remove that package first"))
+            }
+            None => Ok(needed.into_iter().filter(|name| planned("Inst ").any(|it| it == name)).collect()),
+        }
+    }
+
+    async fn mark_manual(
+        &self,
+        call: &Call,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<()> {
+        let command = unattended(["apt-mark", "manual"]).args(names);
+        when_unlocked(call, command, self.lock_timeout).await?.require_success("apt-mark").map(drop)
     }
 
     async fn install_deb(&self, call: &Call, deb: &str, database: &Database) -> Result<Outcome> {
@@ -315,7 +382,9 @@ impl Apt {
         known: Known,
     ) -> Result<Outcome> {
         match (upgrade, &self.deb, self.state) {
-            (Some(verb), ..) => Ok(with_message(self.apt_get(call, verb, &[]).await?)),
+            (Some(verb), ..) => {
+                Ok(with_message(self.apt_get(call, self.upgrading(call, verb).await?, &[]).await?))
+            }
             (_, Some(deb), _) => self.install_deb(call, deb, &known.database).await,
             (.., State::Absent) => self.remove(call, requests, &known.database).await,
             (.., State::BuildDep) => self.apt_get(call, "build-dep", &self.name).await,
@@ -323,16 +392,50 @@ impl Apt {
         }
     }
 
-    async fn tidy(&self, call: &Call) -> Result<Outcome> {
-        let mut outcome = Outcome::ok();
-        for (_, verb) in
-            [(self.autoclean, "autoclean"), (self.autoremove, "autoremove")].into_iter().filter(|(on, _)| *on)
-        {
-            if !outcome.failed {
-                outcome = combine(outcome, self.apt_get(call, verb, &[]).await?);
-            }
+    /// The verb of aptitude, where Ansible would use that. It cannot keep the promise of `fail_on_autoremove`.
+    async fn upgrading<'a>(&self, call: &Call, verb: &'a str) -> Result<&'a str> {
+        let is_ruled_out = self.force_apt_get || self.fail_on_autoremove || self.upgrade == Upgrade::Dist;
+        if is_ruled_out || call.observer.find_program("aptitude").await?.is_none() {
+            return Ok(verb);
         }
-        Ok(outcome)
+        Ok(if verb == "upgrade" { "safe-upgrade" } else { "full-upgrade" })
+    }
+
+    /// As in Ansible, a task without packages does only the first chore that it asks for.
+    async fn lone_chore(&self, call: &Call) -> Result<Option<Outcome>> {
+        let chores = [
+            (self.clean, "clean"),
+            (self.wants_fresh_cache(), "update_cache"),
+            (self.autoclean, "autoclean"),
+            (self.autoremove, "autoremove"),
+        ];
+        let mut asked = chores.into_iter().filter(|(is_asked, _)| *is_asked).map(|(_, chore)| chore);
+        let Some(chore) = asked.next() else { return Ok(None) };
+        let mut outcome = match chore {
+            "clean" => Outcome { changed: true, ..with_message(self.apt_get(call, chore, &[]).await?) },
+            "update_cache" => {
+                let outcome = self.refresh(call, self.cache_age(&call.observer).await?).await?;
+                Outcome {
+                    changed: outcome.fields.get("cache_updated").is_some_and(Value::is_truthy),
+                    ..outcome
+                }
+            }
+            _ => self.apt_get(call, chore, &[]).await?,
+        };
+        outcome.warnings.extend(
+            asked.map(|other| format!("'{other}' has no effect beside '{chore}'; give it a task of its own")),
+        );
+        Ok(Some(outcome))
+    }
+
+    async fn refresh(&self, call: &Call, (mut is_updated, mut time): (bool, f64)) -> Result<Outcome> {
+        if is_updated && !call.check_mode {
+            self.cache_update.run(call, self.lock_timeout).await?;
+            let before = std::mem::replace(&mut time, cache_time(&call.observer).await?);
+            is_updated = before != time;
+        }
+        Ok(Outcome::ok()
+            .with_fields(map! { "cache_updated" => is_updated, "cache_update_time" => time as i64 }))
     }
 
     /// The packages to act on, and the verb that upgrades all of them instead, if the task asks for that.
@@ -347,7 +450,7 @@ impl Apt {
                 .with_hint("to remove the package, give its name"));
         }
         match (self.upgrade, self.name.iter().any(|name| name.trim() == "*")) {
-            (Upgrade::Full, _) => Ok((Vec::new(), Some("dist-upgrade"))),
+            (Upgrade::Full | Upgrade::Dist, _) => Ok((Vec::new(), Some("dist-upgrade"))),
             (Upgrade::Safe, _) => Ok((Vec::new(), Some("upgrade"))),
             (_, true) if self.state == State::Latest && self.name.len() == 1 => {
                 Ok((Vec::new(), Some("upgrade")))
@@ -400,10 +503,14 @@ impl Action for Apt {
     async fn run(self, call: &Call) -> Result<Outcome> {
         let host = &call.observer;
         let (requests, upgrade) = self.requests()?;
+        let has_packages = !requests.is_empty() || upgrade.is_some() || self.deb.is_some();
+        if !has_packages && let Some(outcome) = self.lone_chore(call).await? {
+            return Ok(outcome);
+        }
         let asks_early = self.state == State::Latest
             && (self.cache_valid_time > 0 || !self.wants_fresh_cache())
             && !requests.iter().any(Request::is_pattern);
-        let (mut known, is_journal_open, (is_stale, mut time), policies) = try_join!(
+        let (mut known, is_journal_open, (is_stale, time), policies) = try_join!(
             Known::read(host),
             repair::is_journal_open(host),
             self.cache_age(host),
@@ -412,17 +519,7 @@ impl Action for Apt {
         )?;
         known.policies = policies.filter(|_| !is_stale);
 
-        let mut is_updated = is_stale;
-        if is_stale && !call.check_mode {
-            self.cache_update.run(call, self.lock_timeout).await?;
-            let before = std::mem::replace(&mut time, cache_time(host).await?);
-            is_updated = before != time;
-        }
-        let mut first = Outcome::ok()
-            .with_fields(map! { "cache_updated" => is_updated, "cache_update_time" => time as i64 });
-        let has_packages = !requests.is_empty() || upgrade.is_some() || self.deb.is_some();
-        // Housekeeping counts as a change only when it is all that the task does.
-        first.changed = !has_packages && (is_updated || self.clean);
+        let mut first = self.refresh(call, (is_stale, time)).await?;
         if self.clean {
             first = combine(
                 first,
@@ -432,8 +529,8 @@ impl Action for Apt {
                 return Ok(first);
             }
         }
-        if !has_packages && self.state != State::Fixed {
-            return Ok(combine(first, self.tidy(call).await?));
+        if !has_packages {
+            return Ok(combine(first, self.install(call, Vec::new(), known).await?));
         }
         let was_unsettled = is_journal_open || known.database.has_damaged_package();
         let mut outcome = self.act(call, &requests, upgrade, known).await?;
@@ -446,11 +543,11 @@ impl Action for Apt {
             let again = self.act(call, &requests, None, Known::read(host).await?).await?;
             outcome = with_second_look(outcome, again);
         }
-        let outcome = combine(first, outcome);
-        if self.autoclean && !outcome.failed {
-            let cleaning = self.apt_get(call, "autoclean", &[]).await?;
-            return Ok(if cleaning.failed { cleaning } else { combine(cleaning, outcome) });
+        if self.autoclean {
+            outcome
+                .warnings
+                .push("'autoclean' has no effect beside packages; give it a task of its own".to_owned());
         }
-        Ok(outcome)
+        Ok(combine(first, outcome))
     }
 }

@@ -3,6 +3,7 @@
 use futures_util::try_join;
 
 use crate::error::{Context as _, Error, Result};
+use crate::modules::arguments::at_most_one;
 use crate::modules::commands::http;
 use crate::modules::files::mode::Mode;
 use crate::modules::system::steps::{Presence, Step, carry_out, decision, edited_files};
@@ -64,6 +65,12 @@ arguments! {
         date_max_future: Option<i64>,
         /// Where the InRelease file is, from its usual place.
         inrelease_path: Option<String>,
+        /// The only packages to take from the repository. Needs apt 3.1.
+        include: Option<Vec<String>>,
+        /// Packages not to take from it. Needs apt 3.1.
+        exclude: Option<Vec<String>>,
+        /// Makes no difference: python3-debian is not needed.
+        _install_python_debian: Option<bool> = named("install_python_debian"),
         /// The file's mode.
         mode: Value = default("0644"),
     }
@@ -144,6 +151,7 @@ impl Deb822Repository {
 
     /// The order is Ansible's, so that neither program rewrites the other's file.
     fn stanza(&self, signed_by: Option<&str>) -> Result<String> {
+        at_most_one(&[("include", self.include.is_some()), ("exclude", self.exclude.is_some())])?;
         let is_empty = |list: &Option<Vec<String>>| list.as_ref().is_none_or(Vec::is_empty);
         if self.types.is_empty()
             || (self.enabled != Some(false) && (is_empty(&self.uris) || is_empty(&self.suites)))
@@ -164,6 +172,8 @@ impl Deb822Repository {
             ("Components", list(&self.components)),
             ("Date-Max-Future", self.date_max_future.map(|seconds| seconds.to_string())),
             ("Enabled", flag(self.enabled)),
+            ("Exclude", list(&self.exclude)),
+            ("Include", list(&self.include)),
             ("Inrelease-Path", self.inrelease_path.clone()),
             ("Languages", list(&self.languages)),
             ("X-Repolib-Name", Some(self.name.clone())),
@@ -260,5 +270,22 @@ impl Resource for Deb822Repository {
 
     async fn apply(&self, steps: Vec<Step>, call: &Call, _: &mut Outcome) -> Result<()> {
         carry_out(steps, call).await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::Arguments;
+
+    #[test]
+    fn packages_are_included_or_excluded_but_not_both() {
+        let mut arguments =
+            map! { "name" => "a", "enabled" => false, "exclude" => "b,c", "install_python_debian" => true };
+        let stanza =
+            |arguments| Deb822Repository::parse(arguments, "deb822_repository").unwrap().stanza(None);
+        assert!(stanza(arguments.clone()).unwrap().starts_with("Enabled: no\nExclude: b c\nX-Repolib"));
+        arguments.insert("include", "d");
+        assert!(stanza(arguments).is_err());
     }
 }

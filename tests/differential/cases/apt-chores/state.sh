@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+packages 'lab-*'
+apt-mark showauto 'lab-*'
+cat /srv/aptitude
