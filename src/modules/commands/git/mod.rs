@@ -48,7 +48,7 @@ arguments! {
         recursive: bool = default("true"),
         /// Move submodules to the tips of their branches.
         track_submodules: bool = default("false"),
-        /// Where a new clone keeps its `.git` folder.
+        /// Where the checkout keeps its `.git` folder.
         separate_git_dir: Option<HostPath>,
         /// Check out only a commit or tag with a signature that the host trusts.
         verify_commit: bool = default("false"),
@@ -180,16 +180,12 @@ impl Resource for Git {
         }
         let branch = checkout.as_ref().and_then(|checkout| checkout.branch.as_deref());
         let version = resolve(&self.version, branch, &references?);
-        let (after, wanted_branch) = match &version {
-            Version::Branch { name, commit } => (commit.clone(), Some(name.as_str())),
-            Version::Tag { commit, .. } => (commit.clone(), None),
-            Version::Other(text) => (
-                before
-                    .clone()
-                    .filter(|commit| is_commit(text) && commit.starts_with(text))
-                    .unwrap_or(text.clone()),
-                None,
-            ),
+        let after = match &version {
+            Version::Branch { commit, .. } | Version::Tag { commit, .. } => commit.clone(),
+            Version::Other(text) => before
+                .clone()
+                .filter(|commit| is_commit(text) && commit.starts_with(text))
+                .unwrap_or(text.clone()),
         };
         outcome.set("after", &after);
         let moves = before.as_ref() != Some(&after);
@@ -208,21 +204,20 @@ impl Resource for Git {
         outcome.set("remote_url_changed", other_url);
         outcome.changed =
             moves || other_url || old.modified || old.submodules.lines().any(|line| !line.starts_with(' '));
-        // These may do something too, which shows only once they are done.
-        let worth_running =
-            self.bare || self.track_submodules || self.verify_commit || branch != wanted_branch;
-        let update = (outcome.changed || worth_running).then_some((checkout, version));
-        let plan = (update.is_some() || self.archive.is_some()).then_some(Plan { repository, update });
+        // Even at the right commit, the fetch may bring tags and branches that later tasks use.
+        let plan = Some(Plan { repository, update: Some((checkout, version)) });
         Ok(Decision { outcome, plan })
     }
 
     async fn apply(&self, plan: Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
         let Plan { repository, update } = plan;
         if let Some((old, version)) = update {
+            let relocated = old.is_some() && self.relocate(call, &repository).await?;
             self.download(call, &repository, old.as_ref(), &version).await?;
             let submodules_changed = self.check_out(call, &repository, &version).await?;
             let after = repository.run(call, &["rev-parse", "--verify", "HEAD"], "read the commit").await?;
             outcome.changed = submodules_changed
+                || relocated
                 || old.is_none_or(|old| {
                     old.modified || old.commit.as_ref() != Some(&after) || !old.tracks(&repository.url)
                 });
@@ -247,6 +242,25 @@ impl Checkout {
 }
 
 impl Git {
+    /// Moves the `.git` folder of a checkout to `separate_git_dir`, unless it is there.
+    async fn relocate(&self, call: &Call, repository: &Repository) -> Result<bool> {
+        let Some(wanted) = HostPath::expand_optional(self.separate_git_dir.as_ref(), call).await? else {
+            return Ok(false);
+        };
+        let wanted = call.target.realpath(&wanted).await?;
+        if repository.run(call, &["rev-parse", "--absolute-git-dir"], "find the .git folder").await? == wanted
+        {
+            return Ok(false);
+        }
+        if call.target.exists(&wanted).await? {
+            return Err(Error::failed(format!("Separate-git-dir path {wanted} already exists.")));
+        }
+        repository
+            .run(call, &["init", &format!("--separate-git-dir={wanted}")], "move the .git folder")
+            .await
+            .map(|_| true)
+    }
+
     async fn download(
         &self,
         call: &Call,
@@ -273,15 +287,13 @@ impl Git {
 
     /// Tells whether any submodule moved.
     async fn check_out(&self, call: &Call, repository: &Repository, version: &Version) -> Result<bool> {
-        let (reference, check) = match version {
-            Version::Branch { name, .. } if !self.bare => {
-                (format!("refs/remotes/{}/{name}", self.remote), "verify-commit")
-            }
-            Version::Tag { name, .. } => (format!("refs/tags/{name}"), "verify-tag"),
-            Version::Branch { name, .. } | Version::Other(name) => (name.clone(), "verify-commit"),
+        let reference = match version {
+            Version::Branch { name, .. } if !self.bare => format!("refs/remotes/{}/{name}", self.remote),
+            Version::Tag { name, .. } => format!("refs/tags/{name}"),
+            Version::Branch { name, .. } | Version::Other(name) => name.clone(),
         };
         if self.verify_commit {
-            repository.verify(call, check, &reference, &self.gpg_allowlist).await?;
+            repository.verify(call, &reference, &self.gpg_allowlist).await?;
         }
         if self.bare {
             return Ok(false);
@@ -403,7 +415,11 @@ impl Git {
             Version::Branch { name, .. } if narrow => vec![format!("+refs/heads/{name}:{branches}/{name}")],
             Version::Tag { name, .. } if narrow => vec![format!("+refs/tags/{name}:refs/tags/{name}")],
             Version::Other(_) if narrow && self.refspec.is_some() => Vec::new(),
-            _ => vec![format!("+refs/heads/*:{branches}/*"), "+refs/tags/*:refs/tags/*".to_owned()],
+            // A tag that has moved replaces the local one only by force.
+            _ => {
+                let force = if self.force || self.bare { "+" } else { "" };
+                vec![format!("+refs/heads/*:{branches}/*"), format!("{force}refs/tags/*:refs/tags/*")]
+            }
         };
         repository.inside(&["fetch"]).args(depth).args(["--", &self.remote]).args(wanted).args(&self.refspec)
     }

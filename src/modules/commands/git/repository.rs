@@ -27,9 +27,11 @@ impl Repository {
         Ok(finished(call.target.run(self.inside(words)).await?, attempt)?.stdout_text().trim_end().to_owned())
     }
 
-    /// `check` is `verify-commit` or `verify-tag`. With no `allowed` fingerprints, any known key will do.
-    pub async fn verify(&self, call: &Call, check: &str, reference: &str, allowed: &[String]) -> Result<()> {
+    /// An annotated tag must be signed itself, and otherwise the commit. With no `allowed` fingerprints, any known key will do.
+    pub async fn verify(&self, call: &Call, reference: &str, allowed: &[String]) -> Result<()> {
         let attempt = format!("verify the signature of {reference}");
+        let is_tag = self.run(call, &["cat-file", "-t", reference], &attempt).await? == "tag";
+        let check = if is_tag { "verify-tag" } else { "verify-commit" };
         let report = finished(call.target.run(self.inside(&[check, "--raw", reference])).await?, &attempt)?
             .stderr_text();
         // The line starts with the signing key, and ends with that key's primary key.

@@ -28,3 +28,7 @@ git checkout -qf main
 gpg --quiet --batch --passphrase '' --quick-generate-key 'Lab <lab@lab.test>' ed25519
 git init -qb main /opt/signed
 git -C /opt/signed commit --allow-empty -q -S -m signed
+git -C /opt/signed tag light
+for name in current retagged parted; do git clone -q file:///opt/origin /srv/$name; done
+git -C /srv/current tag -d v1
+git -C /srv/retagged tag -f v1 HEAD

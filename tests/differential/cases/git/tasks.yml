@@ -31,3 +31,14 @@
 - name: No such repository
   git: {repo: /opt/missing, dest: /srv/missing}
   # only: failed
+- name: A checkout at its version still gets new tags
+  git: {repo: "file:///opt/origin", dest: /srv/current}
+- name: A tag that has moved needs force
+  git: {repo: "file:///opt/origin", dest: /srv/retagged}
+  # only: failed
+- name: Move the .git folder of a checkout
+  git: {repo: "file:///opt/origin", dest: /srv/parted, separate_git_dir: /opt/parted.git}
+  # only: failed after
+- name: A lightweight tag of a signed commit
+  git: {repo: /opt/signed, dest: /opt/light, version: light, verify_commit: true}
+  # varies: before after (each host makes its own key)
