@@ -19,8 +19,18 @@ fn systemd_service_service_facts_hostname_timezone() {
 }
 
 #[test]
+fn hostname_without_systemd() {
+    Case::new("hostname").compare();
+}
+
+#[test]
 fn user_group() {
     Case::new("accounts").also_without_python().compare();
+}
+
+#[test]
+fn user_group_with_local() {
+    Case::new("libuser").compare();
 }
 
 #[test]

@@ -98,12 +98,17 @@ pub fn check_account_name(what: &str, name: &str) -> Result<()> {
     check_name(what, &name.replace(' ', "_"))
 }
 
+/// A program of the shadow suite, or with `local` its twin in libuser.
+pub fn program(name: &str, local: bool) -> String {
+    format!("{}{name}", if local { "l" } else { "" })
+}
+
 /// Runs programs of the shadow suite, and puts what they print in the result.
 pub async fn change(steps: Vec<Step>, call: &Call, outcome: &mut Outcome) -> Result<()> {
     let output = carry_out(steps, call).await.map_err(|error| match error.os_kind() {
-        Some(io::ErrorKind::NotFound) => {
-            error.with_hint("users and groups are managed with the package 'shadow' or 'passwd'")
-        }
+        Some(io::ErrorKind::NotFound) => error.with_hint(
+            "users and groups are managed with the package 'shadow' or 'passwd', and with `local` 'libuser'",
+        ),
         _ => error,
     })?;
     for (field, text) in [("stdout", output.stdout_text()), ("stderr", output.stderr_text())] {

@@ -1,6 +1,6 @@
 //! `setup` and `gather_facts`: facts about the host.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::facts;
@@ -82,6 +82,21 @@ impl Action for Setup {
     }
 }
 
+/// A later module adds to the maps and lists of an earlier one.
+fn merge(facts: &mut Map, more: &Map) {
+    for (name, value) in more.iter() {
+        match (facts.entries_mut().get_mut(name), value) {
+            (Some(Value::Map(earlier)), Value::Map(later)) => merge(Arc::make_mut(earlier), later),
+            (Some(Value::List(earlier)), Value::List(later)) => {
+                let all: Value =
+                    earlier.iter().filter(|item| !later.contains(item)).chain(later.iter()).collect();
+                facts.insert(name, all);
+            }
+            _ => drop(facts.insert(name, value)),
+        }
+    }
+}
+
 impl Action for GatherFacts {
     const RUNS_IN_CHECK_MODE: bool = true;
 
@@ -105,7 +120,7 @@ impl Action for GatherFacts {
             if facts.is_empty() {
                 facts = more
             } else {
-                facts.extend(more)
+                merge(&mut facts, &more)
             }
             all.warnings.extend(outcome.warnings);
         }

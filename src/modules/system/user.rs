@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures_util::try_join;
 use jiff::Timestamp;
 
-use super::accounts::{self, Account, Group, Options, Shadow};
+use super::accounts::{self, Account, Group, Options, Shadow, program};
 use super::steps::{Presence, Step, decision};
 use super::tools::{check_one_line, tool, unless_forbidden};
 use super::user_key::UserKey;
@@ -83,7 +83,7 @@ arguments! {
         remove: bool = default("false"),
         /// Removes a user who is logged in, or replaces the SSH key.
         force: bool = default("false"),
-        /// Looks only in /etc/passwd, not in a directory such as LDAP.
+        /// Looks only in /etc/passwd, not in a directory such as LDAP, and makes changes with libuser's programs.
         local: bool = default("false"),
         key: UserKey,
     }
@@ -115,6 +115,21 @@ fn describe(account: &Account) -> Map {
     }
 }
 
+fn looks_like_hash(password: &str) -> bool {
+    let fields: Vec<&str> = password.split('$').collect();
+    let ["", scheme, .., digest] = fields[..] else {
+        return password.trim_start_matches(['!', '*']).is_empty();
+    };
+    let usual_length = match scheme {
+        "1" => 22,
+        "5" | "y" => 43,
+        "6" => 86,
+        _ => digest.len(),
+    };
+    digest.len() == usual_length
+        && digest.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./=".contains(&byte))
+}
+
 fn find_group<'a>(groups: &'a [Group], key: &str) -> Result<&'a Group> {
     let found = groups
         .iter()
@@ -133,6 +148,9 @@ impl User {
         accounts::check_account_name("a user", &self.name)?;
         for group in self.group_keys().into_iter().chain(self.group.as_deref()) {
             accounts::check_account_name("a group", group)?;
+        }
+        if self.local && (self.umask.is_some() || self.uid_min.is_some() || self.uid_max.is_some()) {
+            return Err(Error::failed("'umask', 'uid_min' and 'uid_max' can not be used with 'local'"));
         }
         let password = self.password.as_deref().unwrap_or_default();
         check_one_line("password", password)?;
@@ -182,13 +200,14 @@ impl User {
             .flag("-o", self.non_unique && self.uid.is_some())
             .value("-Z", self.seuser.as_ref())
             .value("-g", self.group.as_ref())
-            .flag("-N", self.group.is_none() && has_namesake)
-            .value("-G", Some(self.group_keys().join(",")).filter(|groups| !groups.is_empty()))
+            .flag(if self.local { "-n" } else { "-N" }, self.group.is_none() && has_namesake)
+            .value("-G", Some(self.group_keys().join(",")).filter(|groups| !groups.is_empty() && !self.local))
             .value("-c", self.comment.as_ref())
             .value("-d", self.home.as_ref())
             .value("-s", self.shell.as_ref())
-            .value("-e", self.expiry()?.map(|(_, date)| date))
-            .flag(if self.create_home { "-m" } else { "-M" }, true)
+            .value("-e", self.expiry()?.filter(|_| !self.local).map(|(_, date)| date))
+            .flag("-m", self.create_home && !self.local)
+            .flag("-M", !self.create_home)
             .value("-k", self.skeleton.as_ref().filter(|_| self.create_home))
             .value("-K", setting("UMASK", self.umask.clone()))
             .value("-K", setting("UID_MIN", self.uid_min.map(|uid| uid.to_string())))
@@ -200,21 +219,45 @@ impl User {
             .filter(|_| self.create_home)
             .map(|home| Step::MakeFolders(parent(home).to_owned()));
         let mut steps = Vec::from_iter(parents);
-        steps.push(options.run("useradd", &self.name));
+        steps.push(options.run(&program("useradd", self.local), &self.name));
+        steps.extend(self.libuser_steps(self.expiry()?, &observed.groups));
         steps.extend(self.password.as_deref().map(|hash| self.set_password(hash)));
         steps.extend(self.ageing(None));
         Ok(steps)
+    }
+
+    /// What libuser has other programs for than `luseradd` and `lusermod`.
+    fn libuser_steps(&self, expiry: Option<(i64, String)>, groups: &[Group]) -> Vec<Step> {
+        if !self.local {
+            return Vec::new();
+        }
+        let mut steps =
+            Vec::from_iter(expiry.map(|(day, _)| Step::run(["lchage", "-E", &day.to_string(), &self.name])));
+        let wanted =
+            self.group_keys().into_iter().map(|key| find_group(groups, key).map_or(key, |group| &group.name));
+        let (wanted, current) = (wanted.collect::<BTreeSet<_>>(), self.memberships(groups));
+        let unwanted = current.difference(&wanted).filter(|_| self.groups.is_some() && !self.append);
+        for (option, group) in
+            wanted.difference(&current).map(|it| ("-M", it)).chain(unwanted.map(|it| ("-m", it)))
+        {
+            steps.push(Step::run(["lgroupmod", option, &self.name, group]));
+        }
+        steps
+    }
+
+    fn memberships<'a>(&self, groups: &'a [Group]) -> BTreeSet<&'a str> {
+        groups
+            .iter()
+            .filter(|group| group.members.contains(&self.name))
+            .map(|group| group.name.as_str())
+            .collect()
     }
 
     /// The list for `usermod -G`, unless the user is in the right groups.
     fn regrouping(&self, groups: &[Group]) -> Result<Option<String>> {
         let named = self.group_keys().into_iter().map(|key| Ok(find_group(groups, key)?.name.as_str()));
         let wanted = named.collect::<Result<BTreeSet<&str>>>()?;
-        let current: BTreeSet<&str> = groups
-            .iter()
-            .filter(|group| group.members.contains(&self.name))
-            .map(|group| group.name.as_str())
-            .collect();
+        let current = self.memberships(groups);
         let is_right =
             self.groups.is_none() || if self.append { wanted.is_subset(&current) } else { wanted == current };
         Ok((!is_right).then(|| Vec::from_iter(wanted).join(",")))
@@ -225,7 +268,7 @@ impl User {
             |wanted: &Option<String>, current: &String| wanted.clone().filter(|wanted| wanted != current);
         let uid = self.uid.filter(|uid| *uid != account.uid);
         let group = self.group.as_ref().map(|key| find_group(&observed.groups, key)).transpose()?;
-        let groups = self.regrouping(&observed.groups)?;
+        let groups = self.regrouping(&observed.groups)?.filter(|_| !self.local);
         let home = differing(&self.home, &account.home);
         let shadow = observed.shadow.as_ref();
         let expiry = self.expiry()?.filter(|(day, _)| shadow.map(|shadow| shadow.expires) != Some(*day));
@@ -248,10 +291,11 @@ impl User {
             .flag("-m", self.move_home && home.is_some())
             .value("-d", home)
             .value("-s", differing(&self.shell, &account.shell))
-            .value("-e", expiry.map(|(_, date)| date))
+            .value("-e", expiry.as_ref().filter(|_| !self.local).map(|(_, date)| date))
             .flag("-L", lock == Some(true))
             .flag("-U", lock == Some(false));
-        let mut steps = Vec::from_iter(options.run_if_any("usermod", &self.name));
+        let mut steps = Vec::from_iter(options.run_if_any(&program("usermod", self.local), &self.name));
+        steps.extend(self.libuser_steps(expiry, &observed.groups));
         steps.extend(new_hash.map(|hash| self.set_password(hash)));
         steps.extend(self.ageing(shadow));
         if self.create_home && !observed.has_home {
@@ -310,9 +354,9 @@ impl Resource for User {
                 fields.extend(map! { "force" => self.force, "remove" => self.remove });
                 vec![
                     Options::default()
-                        .flag("-f", self.force)
+                        .flag("-f", self.force && !self.local)
                         .flag("-r", self.remove)
-                        .run("userdel", &self.name),
+                        .run(&program("userdel", self.local), &self.name),
                 ]
             }
             (Presence::Present, None) => {
@@ -331,7 +375,7 @@ impl Resource for User {
         }
         if let (Presence::Present, Some(password)) = (self.state, &self.password) {
             outcome.set("password", "NOT_LOGGING_PASSWORD");
-            if !password.trim_start_matches(['!', '*']).is_empty() && password.matches('$').count() < 2 {
+            if !looks_like_hash(password) {
                 outcome.warnings.push(
                     "'password' does not look like a hash; make one with the filter password_hash".into(),
                 );

@@ -42,7 +42,17 @@ pub async fn gather(host: &Observer, folder: &str, limit: Duration) -> Result<(M
 async fn load(host: &Observer, path: &str, limit: Duration) -> Result<Value> {
     let is_program = host.stat(path, Links::Follow).await?.is_some_and(|stat| stat.mode() & 0o100 != 0);
     let text = match is_program {
-        true => host.query(Command::new(path).deadline(limit)).await?.require_success(path)?.stdout_text(),
+        true => {
+            let output = host.query(Command::new(path).deadline(limit)).await?;
+            if !output.succeeded() {
+                // This becomes the fact, so playbooks may test for it.
+                let (rc, complaint) = (output.rc, output.stderr_text());
+                return Err(Error::failed(format!(
+                    "Failure executing fact script ({path}), rc: {rc}, err: {complaint}"
+                )));
+            }
+            output.stdout_text()
+        }
         false => host.read_text(path).await?.unwrap_or_default(),
     };
     let parsed = serde_json::from_str(&text).ok().or_else(|| ini(&text).map(Value::from));

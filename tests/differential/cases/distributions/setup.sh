@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 rm /usr/lib/os-release
 
 # release DISTRIBUTION FILE LINE...

@@ -36,3 +36,8 @@
 - name: A missing key that is allowed
   getent: {database: group, key: nobody-here, fail_key: false, split: ":"}
   # varies: msg
+
+- name: Facts from several modules
+  gather_facts: {gather_subset: min}
+  vars: {ansible_facts_modules: [setup, package_facts]}
+  # only: ansible_os_family packages.dpkg
