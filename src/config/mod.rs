@@ -33,6 +33,14 @@ impl Config {
         Self::checked(sources)
     }
 
+    /// Ansible would find no hosts in a source whose format is turned off.
+    pub fn require_inventory_format(&self, format: &str) -> Result<()> {
+        if self.inventory_enabled.iter().any(|name| name.rsplit('.').next() == Some(format)) {
+            return Ok(());
+        }
+        Err(Error::usage(format!("an inventory source needs '{format}', which enable_plugins leaves out")))
+    }
+
     fn checked(mut sources: Sources) -> Result<Self> {
         unsupported::check(&mut sources)?;
         Self::read(sources)

@@ -131,6 +131,8 @@ settings! {
     /// On the host, so it is not expanded here.
     remote_tmp: String = "~/.ansible/tmp", "remote_tmp", ["ANSIBLE_REMOTE_TMP", "ANSIBLE_REMOTE_TEMP", "defaults.remote_tmp"];
     system_tmpdirs: Vec<String> = "/var/tmp,/tmp", "system_tmpdirs", ["ANSIBLE_SYSTEM_TMPDIRS", "defaults.system_tmpdirs"];
+    module_strict_utf8_response: bool = "yes", "MODULE_STRICT_UTF8_RESPONSE",
+        ["ANSIBLE_MODULE_STRICT_UTF8_RESPONSE", "defaults.module_strict_utf8_response"];
     facts_modules: Vec<String> = "smart", "FACTS_MODULES", ["ANSIBLE_FACTS_MODULES", "defaults.facts_modules"];
     ask_pass: bool = "no", "DEFAULT_ASK_PASS", ["ANSIBLE_ASK_PASS", "defaults.ask_pass"];
     connection_password_file: Option<PathBuf> = "", "CONNECTION_PASSWORD_FILE",
@@ -184,6 +186,8 @@ settings! {
         ["ANSIBLE_INVENTORY_UNPARSED_FAILED", "inventory.unparsed_is_failed"];
     inventory_unparsed_warning: bool = "yes", "INVENTORY_UNPARSED_WARNING",
         ["ANSIBLE_INVENTORY_UNPARSED_WARNING", "inventory.inventory_unparsed_warning"];
+    inventory_enabled: Vec<String> = "host_list,script,auto,yaml,ini,toml", "INVENTORY_ENABLED",
+        ["ANSIBLE_INVENTORY_ENABLED", "inventory.enable_plugins"];
     inventory_export: bool = "no", "INVENTORY_EXPORT", ["ANSIBLE_INVENTORY_EXPORT", "inventory.export"];
     localhost_warning: bool = "yes", "LOCALHOST_WARNING", ["ANSIBLE_LOCALHOST_WARNING", "defaults.localhost_warning"];
 

@@ -147,7 +147,9 @@ impl Sources<'_> {
         let own_password = format!("ansible_{}_pass", method.name());
         Ok(Some(Become {
             method,
-            user: option("user")?.unwrap_or_else(|| config.become_user.clone()),
+            user: Some(option("user")?.unwrap_or_else(|| config.become_user.clone()))
+                .filter(|user| !user.is_empty())
+                .unwrap_or_else(|| "root".to_owned()),
             password: self
                 .password(&[&own_password, "ansible_become_pass", "ansible_become_password"])?
                 .or_else(|| self.shared.options.become_password.clone())

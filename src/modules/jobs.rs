@@ -30,6 +30,30 @@ const POLL_TURN: Duration = Duration::from_secs(10);
 /// How long past its own limit a job is awaited, as when its host is out of reach.
 const GRACE: Duration = Duration::from_secs(15);
 
+/// What Ansible refuses to run in the background.
+const IN_FOREGROUND: [&str; 20] = [
+    "add_host",
+    "assemble",
+    "assert",
+    "async_status",
+    "copy",
+    "debug",
+    "fail",
+    "fetch",
+    "gather_facts",
+    "group_by",
+    "include_vars",
+    "pause",
+    "raw",
+    "reboot",
+    "script",
+    "set_fact",
+    "set_stats",
+    "template",
+    "unarchive",
+    "wait_for_connection",
+];
+
 type Describe = std::sync::Arc<dyn Fn(&Output) -> Outcome + Send + Sync>;
 
 #[derive(Clone)]
@@ -57,8 +81,10 @@ pub async fn run(
     waits: bool,
     ended: impl FnOnce(String) + Send + 'static,
 ) -> Result<Outcome> {
-    if call.check_mode {
-        return Err(Error::failed("\"check mode\" and \"async\" cannot be used on same task."));
+    if let Some(name) =
+        module.name.strip_prefix("ansible.builtin.").filter(|name| IN_FOREGROUND.contains(name))
+    {
+        return Err(Error::failed(format!("This action ({name}) does not support async.")));
     }
     let mut detached = call.clone();
     detached.context.background = Some(limit);
@@ -75,7 +101,7 @@ pub async fn run(
     let id = match started.as_ref().and_then(|outcome| outcome.fields.get("ansible_job_id")) {
         Some(id) => id.to_string(),
         None => {
-            let id = format!("j{}", rand::random::<u64>());
+            let id = Job::new_id();
             let own_id = id.clone();
             tokio::spawn(work.clone().map(|_| ended(own_id)));
             call.services.shared::<Jobs>().lock().insert(id.clone(), Known::Here(work));
@@ -197,10 +223,14 @@ arguments! {
 }
 
 impl Action for AsyncStatus {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
     async fn run(self, call: &Call) -> Result<Outcome> {
         let job = find(&self.jid, call).await?;
         if self.mode == Mode::Cleanup {
-            forget(&self.jid, call).await?;
+            if !call.check_mode {
+                forget(&self.jid, call).await?;
+            }
             return Ok(Outcome::ok().with("ansible_job_id", &self.jid).with("erased", job.folder()));
         }
         let running =

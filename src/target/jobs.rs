@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use futures_util::try_join;
 use tokio::time::{Instant, sleep};
 
-use super::request::{random_name, timed_out, unexpected_reply};
+use super::request::{timed_out, unexpected_reply};
 use super::{Command, Observer, Output, Target};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -43,6 +43,11 @@ impl Job {
             return Err(Error::failed(format!("'{id}' is not a job id")));
         }
         Ok(Self { id: id.to_owned(), folder: format!("{}/.rplay-job-{id}", parent.trim_end_matches('/')) })
+    }
+
+    /// It has the form of Ansible's.
+    pub fn new_id() -> String {
+        format!("j{}.{}", rand::random::<u64>(), std::process::id())
     }
 
     pub fn id(&self) -> &str {
@@ -106,7 +111,7 @@ impl Target {
     }
 
     async fn launch(&self, mut command: Command, preferred: Option<&str>) -> Result<Job> {
-        let places = self.job_places(&format!("j{}", random_name()), preferred).await?;
+        let places = self.job_places(&Job::new_id(), preferred).await?;
         let launcher = script("start", command.deadline.take().unwrap_or_default(), &places);
         command.argv.splice(..0, launcher.argv);
         command.sink = None;

@@ -49,6 +49,7 @@ async fn every_method_works(host: Host) {
         ("free", Become { flags: Some(vec!["-i".into()]), ..to(Sudo, "root", None) }),
         ("root", to(Sudo, "nobody", None)),
         ("asked", to(Sudo, "root", Some(PASSWORD))),
+        ("asked", Become { flags: Some(vec!["-HSn".into()]), ..to(Sudo, "root", Some(PASSWORD)) }),
         ("strict", to(Sudo, "app", Some(PASSWORD))),
         ("root", to(Su, "app", None)),
         ("free", to(Su, "root", Some(PASSWORD))),

@@ -58,3 +58,12 @@ fn duplicate_keys_follow_their_setting() {
     with("ignore").succeeds().never_prints("duplicate");
     with("error").fails().prints("all.yml:2");
 }
+
+#[test]
+fn an_inventory_format_that_is_turned_off_is_not_read() {
+    let project = Project::new();
+    project.write("ansible.cfg", "[inventory]\nenable_plugins = ansible.builtin.yaml\n");
+    project.write("hosts.ini", "box").write("hosts.yml", "all: {hosts: {box: }}");
+    project.rplay(&["inventory", "-i", "hosts.yml", "--graph"]).succeeds().prints("--box");
+    project.rplay(&["inventory", "-i", "hosts.ini", "--graph"]).fails().prints("enable_plugins");
+}

@@ -98,7 +98,7 @@ impl Defaults {
             "private_key_file" => config.private_key_file.as_deref()?.into(),
             "timeout" => config.timeout.into(),
             "pipelining" => false.into(),
-            "shell_executable" => "/bin/sh".into(),
+            "shell_executable" => Value::from(&config.executable),
             "module_compression" => "ZIP_DEFLATED".into(),
             "shell_type" if is_running => "sh".into(),
             _ => return None,

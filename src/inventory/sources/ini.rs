@@ -31,6 +31,7 @@ struct Parser<'a, 'b> {
 
 impl Reader<'_> {
     pub(super) fn ini(&mut self, opened: &Opened) -> Result<()> {
+        self.inventory.config.require_inventory_format("ini")?;
         let mut parser = Parser {
             reader: self,
             is_secret: opened.was_vault,

@@ -65,6 +65,7 @@ pub fn read_all(inventory: &mut Inventory, sources: &[String], loader: &Loader) 
 
 impl Reader<'_> {
     fn host_list(&mut self, list: &str) -> Result<()> {
+        self.inventory.config.require_inventory_format("host_list")?;
         for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
             let (name, port) = address::split_port(entry)?;
             let host = self.inventory.ensure_host(name, port, Some(self.path))?;
@@ -136,6 +137,7 @@ impl Reader<'_> {
 
     fn file(&mut self) -> Result<()> {
         if script::is_script(self.path) {
+            self.inventory.config.require_inventory_format("script")?;
             return self
                 .script()
                 .with_context(|| format!("cannot use the inventory script {}", self.path.display()));

@@ -20,6 +20,7 @@ impl Reader<'_> {
         if let Some(plugin) = root.get("plugin").filter(|plugin| plugin.as_str().is_some()) {
             return self.plugin(plugin);
         }
+        self.inventory.config.require_inventory_format("yaml")?;
         for (name, body) in root.as_map().unwrap_or_default() {
             if body.is_null() || body.as_map().is_some() {
                 self.yaml_group(name, body)?;

@@ -65,7 +65,7 @@ impl Execution {
         if let Some(folder) = &folder {
             command = command.cwd(folder);
         }
-        let start = Zoned::now();
+        let (start, is_strict) = (Zoned::now(), call.services.config.module_strict_utf8_response);
         let not_run = |idle: Outcome, pattern: Option<String>, state: &str| {
             let (verb, pattern) =
                 (if call.check_mode { "Would" } else { "Did" }, pattern.unwrap_or_default());
@@ -84,9 +84,12 @@ impl Execution {
             Ok(Guarded::Ran(_)) if call.check_mode => Ok(Outcome { changed: true, ..would_run(idle) }),
             Ok(Guarded::Ran(_)) if let Some(job) = background => {
                 let execution = self.clone();
-                jobs::start(call, job, move |output| execution.report(idle.clone(), output, &start)).await
+                jobs::start(call, job, move |output| {
+                    execution.report(idle.clone(), output, &start, is_strict)
+                })
+                .await
             }
-            Ok(Guarded::Ran(output)) => Ok(self.report(idle, &output, &start)),
+            Ok(Guarded::Ran(output)) => Ok(self.report(idle, &output, &start, is_strict)),
             Err(error) => not_started(call, idle, folder.as_deref(), error).await,
         }
     }
@@ -99,7 +102,13 @@ impl Execution {
         input
     }
 
-    fn report(&self, idle: Outcome, output: &Output, start: &Zoned) -> Outcome {
+    fn report(&self, idle: Outcome, output: &Output, start: &Zoned, is_strict: bool) -> Outcome {
+        // With its stray bytes replaced, the text could go on to damage a file.
+        if is_strict && [&output.stdout, &output.stderr].iter().any(|bytes| str::from_utf8(bytes).is_err()) {
+            return Outcome::failure(
+                "the command ran, but its output is not UTF-8; pipe it through base64 or iconv, or turn off module_strict_utf8_response",
+            );
+        }
         let end = Zoned::now();
         let text = |text: String| {
             if self.strip_empty_ends { text.trim_end_matches(['\r', '\n']).to_owned() } else { text }

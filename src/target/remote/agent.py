@@ -386,7 +386,9 @@ def op_write(
                 file.writelines(file_chunks(staged))
         if not has_old_label and os.path.exists("/sys/fs/selinux/enforce"):
             # Some filesystems have one label for all files, so this may fail.
-            os.system("PATH=/usr/sbin:/sbin:/usr/bin restorecon -F " + quote(path) + " </dev/null >/dev/null 2>&1")
+            os.system(
+                "PATH=/usr/sbin:/sbin:/usr/bin restorecon -F " + quote(path) + " </dev/null >/dev/null 2>&1"
+            )
         return reply
 
 
@@ -569,7 +571,10 @@ select.poll()
 os.write(1, b"rplay python\n")
 answer({"op": "login"})
 # A task may replace this Python, so nothing can be left to import later.
-import glob, hashlib, shutil, subprocess  # noqa: E401, E402, I001
+import glob
+import hashlib
+import shutil
+import subprocess
 
 HOMES = {os.path.expanduser("~"), os.path.expanduser("~" + os.environ.get("SUDO_USER", ""))}
 LOGIN_PATHS = {path.replace("~", home) for path in LOGIN_FILES.split() for home in HOMES}

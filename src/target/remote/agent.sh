@@ -233,16 +233,16 @@ rp_temp() {
   case $1 in /*) rp_field "$1" ;; *) rp_field "$PWD/${1#./}" ;; esac
 }
 
-# rp_set_given FILE. Asks only for what differs, because filesystems such as /etc/pve refuse every such request.
+# rp_set_given FILE MODE. Asks only for what differs, because filesystems such as /etc/pve refuse every such request.
 rp_set_given() {
-  [ "$uid$gid$mode" ] || return 0
+  [ "$uid$gid$2" ] || return 0
   now=$(stat -L -c '%u:%g %a' "$1") || return
   ids=${now% *}
   if [ "$ids" != "${uid:-${ids%:*}}:${gid:-${ids#*:}}" ]; then
     rp_chown "$1" "$uid" "$gid" || return
     now=$(stat -L -c '%u:%g %a' "$1")
   fi
-  [ "${mode:-${now#* }}" = "${now#* }" ] || rp_chmod "$1" "$mode"
+  [ "${2:-${now#* }}" = "${now#* }" ] || rp_chmod "$1" "$2"
 }
 
 # rp_has_acl FILE...
@@ -287,7 +287,7 @@ rp_set_attributes() {
   else
     before=$(stat -c %u:%g "$rp_staged")
   fi
-  (mode='' && rp_set_given "$rp_staged") || return
+  rp_set_given "$rp_staged" '' || return
   if [ -f "$model" ]; then
     rp_copy_extended "$model" || return
   # Ansible makes a file in the home and moves it, so a default ACL applies only across filesystems.
@@ -300,7 +300,7 @@ rp_set_attributes() {
     chown "${ids%:*}" "$rp_staged" 2>/dev/null
   fi
   [ "$inherit" != source ] || touch -r "$model" "$rp_staged" 2>/dev/null
-  rp_set_given "$rp_staged"
+  rp_set_given "$rp_staged" "$mode"
 }
 
 rp_from_input() {
@@ -333,7 +333,7 @@ rp_write() {
   sync "$rp_staged" 2>/dev/null
   (rp_validate) || exit
   rp_rename "$rp_staged" "$destination" ||
-    { [ "$7" ] && true >>"$destination" && rp_set_given "$destination" && cat "$rp_staged" >"$destination"; } || return
+    { [ "$7" ] && true >>"$destination" && rp_set_given "$destination" "$mode" && cat "$rp_staged" >"$destination"; } || return
   # Some filesystems have one label for all files, so this may fail.
   if [ -e /sys/fs/selinux/enforce ] && { [ "$inherit" != old ] || [ ! "$old" ]; }; then
     PATH=/usr/sbin:/sbin:/usr/bin restorecon -F "$destination" >/dev/null 2>&1 || true

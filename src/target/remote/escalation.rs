@@ -23,10 +23,22 @@ pub fn needs_terminal(to: &Become) -> bool {
 pub fn script(to: &Become, argv: &[&str]) -> String {
     let mut words: Vec<&str> = to.exe.as_deref().unwrap_or(to.method.name()).split_whitespace().collect();
     let usual: &[&str] = if to.method == BecomeMethod::Sudo { &["-H"] } else { &[] };
-    match &to.flags {
-        Some(flags) => words.extend(flags.iter().map(String::as_str)),
-        None => words.extend(usual),
-    }
+    // As in `-Hn`. sudo's own `-n` is put back below, unless there is a password to give.
+    let is_cluster = |flag: &str| {
+        to.method == BecomeMethod::Sudo
+            && flag.len() > 2
+            && flag
+                .strip_prefix('-')
+                .is_some_and(|letters| letters.chars().all(|letter| "EHPSikns".contains(letter)))
+    };
+    let flags = to
+        .flags
+        .iter()
+        .flatten()
+        .map(|flag| if is_cluster(flag) { flag.replace('n', "") } else { flag.clone() });
+    let flags: Vec<String> = flags.collect();
+    words.extend(flags.iter().map(String::as_str));
+    words.extend(usual.iter().filter(|_| to.flags.is_none()));
     let line = quote_all(argv);
     if to.method == BecomeMethod::Su {
         words.extend([&to.user, "-c", &line]);

@@ -1,10 +1,13 @@
 //! Starts an agent. Unless a password or a terminal is involved, that takes one round trip.
 
+use std::io::Read;
 use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::{Buf, BytesMut};
+use flate2::Compression;
+use flate2::read::ZlibEncoder;
 use tokio::io::AsyncWriteExt;
 
 use super::Dialect;
@@ -97,11 +100,11 @@ pub async fn start(link: &Link, recipe: &Recipe) -> Result<Agent> {
 /// comment, and Python reads past the `sh` agent.
 fn bootstrap(pythons: &[&str], mark: &str, terminal: bool) -> String {
     static PYTHON_AGENT: LazyLock<String> =
-        LazyLock::new(|| BASE64_STANDARD.encode(compact(include_str!("agent.py"))));
+        LazyLock::new(|| BASE64_STANDARD.encode(deflate(&compact(include_str!("agent.py")))));
     static SHELL_AGENT: LazyLock<String> = LazyLock::new(|| compact(include_str!("agent.sh")));
     let shell_agent = format!("rp_mark={}\n{}", quote(mark), *SHELL_AGENT);
     let loader = format!(
-        "import sys,binascii;i=sys.stdin.buffer;s=i.readline();i.read({});exec(binascii.a2b_base64(s)) # rplay",
+        "import sys,binascii,zlib;i=sys.stdin.buffer;s=i.readline();i.read({});exec(zlib.decompress(binascii.a2b_base64(s))) # rplay",
         shell_agent.len()
     );
     // Another user may have no access to the login's home.
@@ -116,6 +119,13 @@ fn bootstrap(pythons: &[&str], mark: &str, terminal: bool) -> String {
     let shell =
         if terminal { format!("cat | {{ {GUARDED_SHELL}; kill 0; }}") } else { GUARDED_SHELL.to_owned() };
     format!("{line}{shell}\n#{}\n{shell_agent}", *PYTHON_AGENT)
+}
+
+fn deflate(text: &str) -> Vec<u8> {
+    let mut packed = Vec::new();
+    // Reading from memory cannot fail.
+    let _ = ZlibEncoder::new(text.as_bytes(), Compression::default()).read_to_end(&mut packed);
+    packed
 }
 
 /// Drops comments and halves the indentation, so that both agents fit in one SSH packet. Lines keep their numbers.
