@@ -3,6 +3,7 @@
 pub mod encoding;
 pub mod gitignore;
 mod guardian;
+mod home;
 mod temporary;
 
 use std::fs::{self, File, Permissions};
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context, Error, Result};
 
 pub use guardian::Duty;
+pub use home::{accounts, expand_home, expand_user};
 pub use temporary::{TempFile, TempFolder};
 
 /// The largest playbook, inventory, vars file or template that rplay reads.
@@ -68,15 +70,6 @@ fn stage(path: &Path, content: &[u8], mode: u32) -> Result<TempFile> {
         std::io::Result::Ok(file)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Expands a leading `~` to the controller's home folder.
-pub fn expand_home(path: &str) -> PathBuf {
-    match (path.strip_prefix('~'), std::env::home_dir()) {
-        (Some(""), Some(home)) => home,
-        (Some(rest), Some(home)) if rest.starts_with('/') => home.join(rest.trim_start_matches('/')),
-        _ => PathBuf::from(path),
-    }
 }
 
 /// An absolute path with `.` and `..` folded away, leaving links as they are.

@@ -182,11 +182,6 @@ impl Argument {
         self.named(self.given().map(number).transpose())
     }
 
-    /// Refuses an argument that Ansible has and rplay lacks.
-    pub fn unsupported(&self) -> Result<()> {
-        self.given().map_or(Ok(()), |_| Err(Error::failed(format!("rplay does not support '{}'", self.name))))
-    }
-
     fn named<T>(&self, result: Result<T>) -> Result<T> {
         result.map_err(|error| error.context(format_args!("'{}'", self.name)))
     }

@@ -93,7 +93,7 @@ fn modified(path: &Path) -> Option<Moment> {
 }
 
 fn user_name(uid: u32) -> Value {
-    super::python::accounts()
+    files::accounts()
         .into_iter()
         .find(|account| account.uid == uid)
         .map_or(uid.into(), |account| account.name.into())

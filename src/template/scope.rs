@@ -109,7 +109,8 @@ pub fn find_file(scope: &dyn Scope, subfolder: &str, name: &str) -> Result<PathB
 
 fn candidates(folders: &[PathBuf], subfolder: &str, name: &str) -> Vec<PathBuf> {
     if name.starts_with(['/', '~']) {
-        return vec![files::absolute(&files::expand_home(name))];
+        let expanded = super::python::paths::expand_variables(name);
+        return vec![files::absolute(&files::expand_home(expanded.as_deref().unwrap_or(name)))];
     }
     let mut found = Vec::new();
     for folder in folders.iter().map(|folder| files::absolute(folder)) {

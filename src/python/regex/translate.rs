@@ -46,6 +46,8 @@ struct Translator<'a> {
     subject: Subject,
     /// Flags for the whole pattern must come first.
     has_begun: bool,
+    /// Where each open group starts in `out`.
+    group_starts: Vec<usize>,
 }
 
 pub(super) fn translate(pattern: &str, flags: Flags, subject: Subject) -> Outcome<String> {
@@ -57,6 +59,7 @@ pub(super) fn translate(pattern: &str, flags: Flags, subject: Subject) -> Outcom
         outer_modes: Vec::new(),
         subject,
         has_begun: false,
+        group_starts: Vec::new(),
     };
     for (wanted, flag) in [(flags.ignore_case, "(?i)"), (flags.multiline, "(?m)"), (flags.dot_all, "(?s)")] {
         if wanted {
@@ -86,10 +89,14 @@ impl Translator<'_> {
                 _ if self.mode.verbose && character.is_ascii_whitespace() => continue,
                 '\\' => self.escape(false)?.into_iter().for_each(|character| self.lone_literal(character)),
                 '[' => self.class()?,
-                '(' => self.open_group()?,
+                '(' => {
+                    let start = self.out.len();
+                    self.open_group()?;
+                    self.group_starts.resize(self.outer_modes.len(), start);
+                }
                 ')' => {
                     self.mode = self.outer_modes.pop().ok_or("unbalanced parenthesis")?;
-                    self.out.push(')');
+                    self.close_group();
                 }
                 '{' => self.repetition(),
                 '$' if !self.mode.multiline => {
@@ -168,6 +175,22 @@ impl Translator<'_> {
         let _ = write!(self.out, "(?{head}");
         self.rest = rest;
         Ok(())
+    }
+
+    /// Python repeats a group once more if it can then match nothing, and that is what the group keeps.
+    fn close_group(&mut self) {
+        let start = self.group_starts.pop().unwrap_or(0);
+        let body = self.out.get(start + 1..).unwrap_or_default().to_owned();
+        let is_greedy =
+            self.rest.starts_with(['*', '+']) && !self.rest[1..].starts_with(['*', '+', '?', '{']);
+        let is_simple = !body.starts_with('?') && !body.contains('(') && body.contains(['*', '?', '|', '{']);
+        let can_be_empty =
+            || fancy_regex::Regex::new(&body).is_ok_and(|regex| regex.is_match("").unwrap_or(false));
+        if is_greedy && is_simple && can_be_empty() {
+            self.out.insert_str(start, &format!("(?:{body})*"));
+            self.next();
+        }
+        self.out.push(')');
     }
 
     fn flag_group(&mut self) -> Outcome {

@@ -52,6 +52,7 @@ impl Writer<'_> {
             self.write("{% with %}");
             names.iter().for_each(|name| self.write(&format!("{{% set {name} = \"{name}\"|variable %}}")));
         }
+        self.write(if self.is_silent { "{% if false %}" } else { "" });
         let (start, places) = (self.out.len(), self.places.len());
         let outer = (std::mem::take(&mut self.in_macro), std::mem::take(&mut self.is_silent));
         self.open(span, &format!("{{% block {name}{}", if says("required") { " required" } else { "" }));
@@ -65,11 +66,13 @@ impl Writer<'_> {
             let names: Vec<_> = self.read_names.iter().map(String::as_str).collect();
             self.out += &format!("{{{{ [{}] if false else self.{name}()|captured }}}}", names.join(", "));
         }
+        self.write(if self.is_silent { "{% endif %}" } else { "" });
         self.write(if hidden.is_some() { "{% endwith %}" } else { "" });
         Ok(())
     }
 
-    pub(super) fn write_moved_blocks(&mut self) {
+    pub(super) fn write_postponed(&mut self) {
+        self.write(if self.is_silent { "{% extends __parent %}" } else { "" });
         for (text, places) in std::mem::take(&mut self.moved_blocks) {
             self.write("{% if false %}");
             self.places

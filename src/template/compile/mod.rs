@@ -100,8 +100,9 @@ struct Writer<'a> {
     local_names: Option<Vec<String>>,
     loops: usize,
     in_macro: bool,
-    /// After `extends`, only blocks print.
+    /// After `extends`, text and blocks do not print where they stand.
     is_silent: bool,
+    in_branch: bool,
     /// Blocks that stand in macros, with their places. minijinja takes them only outside.
     moved_blocks: Vec<(String, Vec<(usize, Position)>)>,
 }
@@ -182,6 +183,7 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
         loops: 0,
         in_macro: false,
         is_silent: false,
+        in_branch: false,
         moved_blocks: Vec::new(),
     };
     let mut writer = new_writer(None);
@@ -195,7 +197,7 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
         writer = new_writer(Some(writer.assigned_names));
         writer.statements(statements)?;
     }
-    writer.write_moved_blocks();
+    writer.write_postponed();
     let Writer { out, places, includes_others, .. } = writer;
     Ok(Body::Lowered(Lowered { name: name.to_owned(), source: out, includes_others, places }))
 }

@@ -61,10 +61,9 @@ struct Candidate {
 /// without brackets. `None` if there is nothing of the kind.
 pub fn repair(source: &str, syntax: &Syntax) -> Option<String> {
     let masked = mask_escapes(source);
-    let print = (
-        format!("if true {}{} ", syntax.block_end, syntax.variable_start),
-        format!(" {}{} endif ", syntax.variable_end, syntax.block_start),
-    );
+    let Syntax { block_start, block_end, variable_start, variable_end, .. } = syntax;
+    let after_print =
+        format!(" {block_end}{variable_start} __printed {variable_end}{block_start} set __printed = 0 ");
     let mut edits: Vec<(usize, usize, &str)> = Vec::new();
     let (mut expects_operand, mut starts_tag, mut keyword, mut colon) = (true, false, "", None);
     // One for the tag, and one for each open bracket.
@@ -90,13 +89,13 @@ pub fn repair(source: &str, syntax: &Syntax) -> Option<String> {
             Token::VariableStart => (*level, keyword) = (fresh, ""),
             Token::Ident(word) if starts_tag => {
                 (*level, keyword) = (fresh.filter(|_| matches!(word, "if" | "elif")), word);
-                edits.extend((word == "print").then_some((start, end, print.0.as_str())));
+                edits.extend((word == "print").then_some((start, end, "set __printed = ")));
             }
             Token::Ident("in") if keyword == "for" && is_outermost && level.is_none() => *level = fresh,
             Token::Comma => level.iter_mut().for_each(|candidate| candidate.has_comma = true),
             Token::BlockEnd => {
                 edits.extend(colon);
-                edits.extend((keyword == "print").then_some((start, start, print.1.as_str())));
+                edits.extend((keyword == "print").then_some((start, start, after_print.as_str())));
             }
             _ => {}
         }

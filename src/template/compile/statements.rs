@@ -78,8 +78,13 @@ impl Writer<'_> {
             }
             Stmt::Continue(jump) => self.whole_tag(jump.span(), "{% continue %}"),
             Stmt::Break(jump) => self.whole_tag(jump.span(), "{% break %}"),
-            // Ansible's way of printing values never escapes them.
-            Stmt::AutoEscape(block) => self.statements(&block.body),
+            Stmt::AutoEscape(block) if block.enabled.as_const().is_some_and(|enabled| !enabled.is_true()) => {
+                self.statements(&block.body)
+            }
+            Stmt::AutoEscape(block) => {
+                self.open(block.span(), "");
+                Err(Error::failed("rplay does not support autoescape").with_hint("use the 'escape' filter"))
+            }
             Stmt::Include(_) => {
                 // What an included template sets or changes stays its own.
                 self.write("{% with %}");
@@ -92,7 +97,7 @@ impl Writer<'_> {
                 Ok(())
             }
             Stmt::Extends(_) => {
-                self.is_silent = true;
+                self.is_silent = self.local_names.is_none();
                 self.other_template(statement)
             }
             Stmt::Import(_) | Stmt::FromImport(_) => self.other_template(statement),
@@ -101,6 +106,7 @@ impl Writer<'_> {
 
     fn branches(&mut self, first: &ast::Spanned<ast::IfCond<'_>>) -> Result<()> {
         let (mut branch, mut keyword, was_silent) = (first, "{% if ", self.is_silent);
+        let was_in_branch = std::mem::replace(&mut self.in_branch, true);
         loop {
             self.open(branch.span(), keyword);
             self.expression(&branch.expr, "|truth %}")?;
@@ -111,7 +117,7 @@ impl Writer<'_> {
         }
         self.write("{% else");
         self.body(&branch.false_body, "endif")?;
-        self.is_silent = was_silent;
+        (self.is_silent, self.in_branch) = (was_silent, was_in_branch);
         Ok(())
     }
 
@@ -198,6 +204,10 @@ impl Writer<'_> {
             }
             Stmt::Import(node) => ("import", node.span(), &node.expr, !says(node.span(), "with"), false),
             Stmt::FromImport(node) => ("from", node.span(), &node.expr, !says(node.span(), "with"), false),
+            // minijinja would drop what `include`, `filter` and `call` print from here on, so it extends last.
+            Stmt::Extends(node) if !self.in_branch && self.local_names.is_none() => {
+                ("set __parent =", node.span(), &node.name, false, false)
+            }
             Stmt::Extends(node) => ("extends", node.span(), &node.name, false, false),
             _ => return Ok(()),
         };

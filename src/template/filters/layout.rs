@@ -131,6 +131,10 @@ fn comment(input: &Term, call: &Call<'_>) -> Result<Term> {
         "xml" => ("<!--", " - ", "-->"),
         _ => ("", "# ", ""),
     };
+    let [beginning, end, prefix] = [beginning, end, prefix].map(|mut line| {
+        line.term = line.term.take().map(|given| if given.is_none() { "".into() } else { given });
+        line
+    });
     let (margin, newline) = (decoration.string_or(margin)?, newline.string_or("\n")?);
     let (prefix, postfix) = (prefix.string_or(margin.trim_end())?, postfix.string_or(margin.trim_end())?);
     let body = format!("{margin}{}", input.string()?.replace(newline, &format!("{newline}{margin}")));

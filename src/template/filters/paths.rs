@@ -1,7 +1,6 @@
 //! Filters on paths. Those that touch the disk see the controller's.
 
 use crate::error::{Error, Result};
-use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::python::paths;
 use crate::template::term::Term;
@@ -11,14 +10,18 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("dirname", |path, call| call.bare(paths::split(path.string()?).0)),
     ("normpath", |path, call| call.bare(paths::normalize(path.string()?))),
     ("realpath", |path, call| call.bare(paths::real(path.string()?).as_path())),
-    ("expanduser", |path, call| call.bare(paths::expand_user(path.string()?))),
-    ("expandvars", expand_variables),
+    ("expanduser", |path, call| call.bare(crate::files::expand_user(path.string()?))),
+    ("expandvars", |path, call| call.bare(paths::expand_variables(path.string()?)?)),
     ("relpath", |path, call| {
         let [start] = call.bind(["start"])?;
         if path.string()?.is_empty() {
             return Err(Error::failed("the path is empty"));
         }
-        Ok(paths::relative(path.string()?, start.optional_string()?.unwrap_or(".")).into())
+        Ok(paths::relative(
+            path.string()?,
+            start.optional_string()?.filter(|start| !start.is_empty()).unwrap_or("."),
+        )
+        .into())
     }),
     ("splitext", |path, call| {
         let path = path.string()?;
@@ -66,16 +69,6 @@ fn split_drive(path: &str) -> (&str, &str) {
         }
         _ => path.char_indices().nth(1).filter(|(_, second)| *second == ':').map_or(0, |(at, _)| at + 1),
     })
-}
-
-fn expand_variables(path: &Term, call: &Call<'_>) -> Result<Term> {
-    let (path, mut out, mut copied) = (path.string()?, String::new(), 0);
-    for found in regex::compile(r"(?a)\$(?:(\w+)|\{([^}]*)\})", Flags::default())?.find_all(path, 0)? {
-        let value = found.group(1).or(found.group(2)).and_then(|name| std::env::var(name).ok());
-        out.extend([&path[copied..found.range().start], value.as_deref().unwrap_or(found.as_str())]);
-        copied = found.range().end;
-    }
-    call.bare(out + &path[copied..])
 }
 
 fn common_path(input: &Term, call: &Call<'_>) -> Result<Term> {

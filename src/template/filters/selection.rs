@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::sets::identity;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::template::call::{Argument, Call, Function};
 use crate::template::plugins;
 use crate::template::term::{Comparison, List, ListKind, Term, sort_by_key};
@@ -101,18 +101,19 @@ fn extreme(input: &Term, call: &Call<'_>, beats: Comparison) -> Result<Term> {
 
 fn unique(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [case_sensitive, attribute] = call.bind(["case_sensitive", "attribute"])?;
-    let items = input.items()?;
-    let mut keys =
-        items.iter().map(|item| key_of(item, &attribute, &case_sensitive)).collect::<Result<Vec<_>>>()?;
-    // Where Python cannot make a set, Ansible compares the items as they are.
-    if let Some(misfit) = keys.iter().find(|key| !key.is_hashable()) {
-        if attribute.flag(false)? || matches!(case_sensitive.term, Some(Term::Bool(false))) {
-            misfit.to_key()?;
+    let hashable_keys = || {
+        let keys = input.items()?.into_iter().map(|item| key_of(&item, &attribute, &case_sensitive));
+        keys.map(|key| key.and_then(Term::hashable)).collect::<Result<Vec<_>>>()
+    };
+    let keys = match hashable_keys() {
+        Err(error) if attribute.flag(false)? || matches!(case_sensitive.term, Some(Term::Bool(false))) => {
+            return Err(error.with_kind(ErrorKind::Failed));
         }
-        keys.clone_from(&items);
-    }
+        // Where Python cannot make a set, Ansible compares the items as they are.
+        keys => keys.or_else(|_| input.items())?,
+    };
     let (mut seen, mut kept) = (HashSet::new(), Vec::new());
-    for (item, key) in items.into_iter().zip(keys) {
+    for (item, key) in input.items()?.into_iter().zip(keys) {
         if seen.insert(identity(&key)?) {
             kept.push(item);
         }

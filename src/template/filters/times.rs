@@ -22,8 +22,10 @@ fn format_time(format: &Term, call: &Call<'_>) -> Result<Term> {
                 .ok_or_else(|| Error::failed("the time is out of range"))?
         }
     };
-    let zone = if utc.flag(false)? { TimeZone::UTC } else { TimeZone::system() };
-    Ok(strftime(format.string()?, &timestamp.to_zoned(zone), &|_| None).into())
+    let utc = utc.flag(false)?;
+    let zone = if utc { TimeZone::UTC } else { TimeZone::system() };
+    let own = |letter| (utc && letter == 'Z').then(|| "GMT".to_owned());
+    Ok(strftime(format.string()?, &timestamp.to_zoned(zone), &own).into())
 }
 
 fn to_datetime(input: &Term, call: &Call<'_>) -> Result<Term> {

@@ -26,8 +26,8 @@ fn each_key(call: &Call<'_>, find: fn(&str, &Call<'_>) -> Result<Vec<Term>>) -> 
         } else {
             (term.string()?.to_owned(), call.skip(usize::MAX))
         };
-        if key.is_empty() && has_options {
-            return Err(Error::failed("the key to look up is missing"));
+        if (key.is_empty() && has_options) || key.contains('=') {
+            return Err(Error::failed("the key to look up is missing, or holds '='"));
         }
         for value in find(&key, &call)?.into_iter().filter(|value| !value.is_none()) {
             found.extend(if value.type_name() == "list" { value.items()? } else { vec![value] });

@@ -2,9 +2,11 @@
 
 use super::Lookup;
 use super::lists::terms;
+use crate::bridge::PluginKind;
 use crate::error::{Error, Result};
 use crate::inputs::{self, Input};
 use crate::python::regex::{self, Flags};
+use crate::template::bridged::Bridged;
 use crate::template::call::Call;
 use crate::template::context::Context;
 use crate::template::filters::flatten;
@@ -70,16 +72,33 @@ fn names_matching(context: &Context, pattern: &str) -> Result<Vec<String>> {
 }
 
 fn config(call: &Call<'_>) -> Result<Vec<Term>> {
-    let [on_missing, unsupported @ ..] =
+    let [on_missing, beyond_rplay @ ..] =
         call.options(["on_missing", "plugin_type", "plugin_name", "show_origin"])?;
-    unsupported
-        .iter()
-        .try_for_each(|option| if option.flag(false)? { option.unsupported() } else { Ok(()) })?;
+    let services = &call.context.services;
+    let is_known = |name: &Term| name.as_str().is_none_or(|name| services.config.lookup(name).is_some());
+    let needs_ansible = beyond_rplay.iter().any(|option| !matches!(option.flag(false), Ok(false)));
+    if needs_ansible || !call.positional.iter().all(is_known) {
+        let absence = Error::failed("only Ansible knows the settings of its plugins, and their origins");
+        match services.bridge.usable() {
+            Ok(_) => {
+                return Bridged {
+                    kind: PluginKind::Lookup,
+                    name: "ansible.builtin.config".to_owned(),
+                    absence,
+                }
+                .look_up(call);
+            }
+            Err(reason) if needs_ansible => {
+                return Err(Error::failed(format!("{absence}, and {reason}")).with_hint(reason.hint()));
+            }
+            Err(_) => {}
+        }
+    }
     let (on_missing, mut found) = (on_missing.choice(&["error", "warn", "skip"])?, Vec::new());
     for name in &call.positional {
         let name = name.string()?;
         let complaint = format!("rplay has no setting named '{name}'");
-        match (call.context.services.config.lookup(name), on_missing) {
+        match (services.config.lookup(name), on_missing) {
             (Some(value), _) => found.push(Term::data(&value)),
             (None, "error") => return Err(Error::failed(complaint)),
             (None, "warn") => warn(Error::failed(complaint)),

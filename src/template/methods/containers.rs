@@ -38,9 +38,9 @@ pub const LIST_METHODS: &[(&str, Function)] = &[
 
 pub const DICT_METHODS: &[(&str, Function)] = &[
     ("keys", |dict, call| call.bare(dict.items()?)),
-    ("values", |dict, call| call.bare(Term::from_iter(dict.dict()?.entries()?.into_values()))),
+    ("values", |dict, call| call.bare(Term::from_iter(dict.dict()?.entries_with_faults().into_values()))),
     ("items", |dict, call| {
-        let entries = dict.dict()?.entries()?;
+        let entries = dict.dict()?.entries_with_faults();
         call.bare(Term::from_iter(
             entries.into_iter().map(|(key, value)| Term::tuple(vec![Term::key(&key), value])),
         ))
@@ -136,7 +136,7 @@ fn index(list: &Term, call: &Call<'_>) -> Result<Term> {
 
 fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
     let value = call.only("value")?;
-    list.items()?
+    list.items_with_faults()?
         .iter()
         .map(|item| item.equals(&value).map(usize::from))
         .sum::<Result<usize>>()

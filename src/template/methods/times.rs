@@ -171,7 +171,8 @@ pub fn format_moment(moment: &Moment, format: &str) -> Result<String> {
         'Z' => Some(moment.zone_name().unwrap_or_default()),
         _ => None,
     };
-    Ok(strftime(format, &Moment { offset, ..*moment }.zoned()?, &own))
+    let civil = moment.civil.with().subsec_nanosecond(0).build().context(OUT_OF_RANGE)?;
+    Ok(strftime(format, &Moment { civil, offset, ..*moment }.zoned()?, &own))
 }
 
 fn moment(term: &Term) -> Result<Moment> {

@@ -64,17 +64,23 @@ pub const FILTERS: &[(&str, Function)] = &[
         call.bare(Term::record([("usable_ips", all.collect()), ("number_of_ips", count.into())]))
     }),
     ("ip4_hex", |input, call| {
-        let ([delimiter], block) = (call.bind(["delimiter"])?, Block::required(input)?);
-        let address = u32::try_from(block.address).map_err(|_| Error::failed("the address is not IPv4"))?;
+        let ([delimiter], block) = (call.bind(["delimiter"])?, Block::lone(input)?);
+        let address = u32::try_from(block.address)
+            .ok()
+            .filter(|_| block.is_v4())
+            .ok_or_else(|| Error::failed("the address is not IPv4"))?;
         Ok(address.to_be_bytes().map(|byte| format!("{byte:02x}")).join(delimiter.string_or("")?).into())
     }),
     ("ipcut", cut),
     ("ipv6form", |input, call| {
-        let ([form], block) = (call.bind(["format"])?, Block::required(input)?);
+        let ([form], block) = (call.bind(["format"])?, Block::lone(input)?);
         let groups = |width| {
             Ipv6Addr::from_bits(block.address).segments().map(|group| format!("{group:0width$x}")).join(":")
         };
         Ok(Term::from(match form.choice(&["compress", "expand", "x509"])? {
+            "expand" if block.is_in("::ffff:0:0/96") => {
+                format!("{}ffff:{}", "0000:".repeat(5), std::net::Ipv4Addr::from_bits(block.address as u32))
+            }
             "expand" if !block.is_v4() => groups(4),
             "x509" if !block.is_v4() => groups(1),
             _ => block.ip(),
@@ -140,6 +146,9 @@ fn subnet(input: &Term, call: &Call<'_>) -> Result<Term> {
     let Some(sized) = block.with_prefix(prefix) else { return Ok(false.into()) };
     let picked = if block.is_network() {
         let extra_bits = prefix.checked_sub(block.prefix);
+        if let (None, Some(index)) = (extra_bits, index) {
+            return Ok(if index == 0 { sized.to_string().into() } else { false.into() });
+        }
         let extra_bits =
             extra_bits.ok_or_else(|| Error::failed(format!("a /{prefix} does not fit in {block}")))?;
         let count = integer(1_u128.checked_shl(extra_bits))?;
@@ -187,7 +196,7 @@ fn merge(input: &Term, call: &Call<'_>) -> Result<Term> {
 
 /// The first bits of an address or, for a negative amount, the last.
 fn cut(input: &Term, call: &Call<'_>) -> Result<Term> {
-    let (block, amount) = (Block::required(input)?, call.only("amount")?.int()?);
+    let (block, amount) = (Block::lone(input)?, call.only("amount")?.int()?);
     let bits: Vec<u32> = (0..block.bits).rev().map(|place| (block.address >> place) as u32 & 1).collect();
     let count = amount.unsigned_abs().min(block.bits.into()) as usize;
     let kept = if amount < 0 { &bits[bits.len() - count..] } else { &bits[..count] };

@@ -60,6 +60,12 @@ impl Block {
         Self::parse(&text).ok_or_else(|| Error::failed(format!("'{text}' is not an IP address or network")))
     }
 
+    /// An address without a prefix length.
+    fn lone(term: &Term) -> Result<Self> {
+        let text = term.text()?;
+        Self::parse_address(&text).ok_or_else(|| Error::failed(format!("'{text}' is not an IP address")))
+    }
+
     fn with_prefix(self, prefix: u32) -> Option<Self> {
         (prefix <= self.bits).then_some(Self { prefix, ..self })
     }

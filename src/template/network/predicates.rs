@@ -1,6 +1,6 @@
 //! Tests of addresses. Here a network with host bits set is no network.
 
-use super::{Block, LOOPBACK, MULTICAST, hardware};
+use super::{Block, IPV4_MAPPED, LOOPBACK, MULTICAST, hardware};
 use crate::error::Result;
 use crate::template::call::Call;
 use crate::template::predicates::{Predicate, bare};
@@ -26,12 +26,14 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("ipv6_ipv4_mapped", |input, call| address_is(input, call, |block| block.is_in("::ffff:0:0/96"))),
     ("ipv6_sixtofour", |input, call| address_is(input, call, |block| block.is_in("2002::/16"))),
     ("ipv6_teredo", |input, call| address_is(input, call, |block| block.is_in("2001::/32"))),
-    ("loopback", |input, call| address_is(input, call, |block| block.is_in(LOOPBACK))),
-    ("multicast", |input, call| address_is(input, call, |block| block.is_in(MULTICAST))),
-    ("reserved", |input, call| address_is(input, call, |block| block.is_in(RESERVED))),
+    ("loopback", |input, call| address_is(input, call, |block| unmapped(block).is_in(LOOPBACK))),
+    ("multicast", |input, call| address_is(input, call, |block| unmapped(block).is_in(MULTICAST))),
+    ("reserved", |input, call| address_is(input, call, |block| unmapped(block).is_in(RESERVED))),
     ("unspecified", |input, call| address_is(input, call, |block| block.address == 0)),
-    ("private", |input, call| address_is(input, call, |block| !block.is_global() && !block.is_in(SHARED))),
-    ("public", |input, call| address_is(input, call, Block::is_global)),
+    ("private", |input, call| {
+        address_is(input, call, |block| !unmapped(block).is_global() && !unmapped(block).is_in(SHARED))
+    }),
+    ("public", |input, call| address_is(input, call, |block| unmapped(block).is_global())),
     ("mac", |input, call| {
         let text = input.string()?;
         bare(call, matches!(text.len(), 12 | 14 | 17) && hardware::parse(text).is_some())
@@ -42,6 +44,14 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("in_any_network", |input, call| Ok(count_around(input, call)? > 0)),
     ("in_one_network", |input, call| Ok(count_around(input, call)? == 1)),
 ];
+
+/// Python classes an IPv4 address in IPv6 form as the IPv4 address.
+fn unmapped(block: Block) -> Block {
+    match block.is_in("::ffff:0:0/96") {
+        true => Block { bits: 32, address: block.address & !IPV4_MAPPED, prefix: 32 },
+        false => block,
+    }
+}
 
 fn network(input: &Term) -> Option<Block> {
     Block::parse(input.as_str()?).filter(|block| block.address == block.first())

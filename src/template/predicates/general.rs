@@ -104,9 +104,9 @@ fn leaves(number: &Term, divisor: &Term, remainder: i128) -> Result<bool> {
 }
 
 fn is_subset(part: &Term, whole: &Term) -> Result<bool> {
-    let member =
-        |item: &Term| if item.is_hashable() { identity(item) } else { item.to_key().and(identity(item)) };
-    let members = |set: &Term| set.items()?.iter().map(member).collect::<Result<HashSet<_>>>();
+    let members = |set: &Term| {
+        set.items()?.into_iter().map(|item| identity(&item.hashable()?)).collect::<Result<HashSet<_>>>()
+    };
     Ok(members(part)?.is_subset(&members(whole)?))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::template::call::Call;
-use crate::template::term::{Term, markup};
+use crate::template::term::{Fault, Term, markup};
 use crate::template::{limits, methods};
 use crate::value::{Text, float_repr};
 
@@ -249,7 +249,15 @@ fn field(text: &str, call: &Call<'_>, state: &mut Formatting) -> Result<String> 
     while let Some(opening) = take_one_of(&mut steps, ".[") {
         let ends: &[char] = if opening == '[' { &[']'] } else { &['.', '['] };
         let (key, after) = steps.split_at(steps.find(ends).unwrap_or(steps.len()));
-        value = value.item(&key.parse::<u32>().map_or_else(|_| key.into(), Term::from), &Text::default());
+        value = match value
+            .check()?
+            .item(&key.parse::<u32>().map_or_else(|_| key.into(), Term::from), &Text::default())
+        {
+            Term::Fault(fault) if matches!(*fault, Fault::Member { .. }) => {
+                return Err(Error::failed(format!("the value for {{{path}}} has no '{key}'")));
+            }
+            member => member,
+        };
         steps = after.strip_prefix(']').unwrap_or(after);
     }
     let value = match conversion {

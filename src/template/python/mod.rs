@@ -15,7 +15,6 @@ mod url;
 pub use crypt::Scheme;
 pub use format::{character, format_fields};
 pub use numbers::{divide_to_even, hash_number, parse_float, parse_int, round_to, truncate};
-pub use paths::accounts;
 pub use percent::percent_format;
 pub use random::Random;
 pub use set::NumberSet;

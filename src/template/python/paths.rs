@@ -2,27 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::error::Result;
 use crate::files;
 use crate::python::fnmatch::{self, Syntax};
+use crate::python::regex::{self, Flags};
 
 const MAX_LINKS: usize = 40;
-
-pub struct Account {
-    pub name: String,
-    pub uid: u32,
-    pub home: String,
-}
-
-/// The controller's local accounts.
-pub fn accounts() -> Vec<Account> {
-    let account = |line: &str| match line.split(':').collect::<Vec<_>>()[..] {
-        [name, _, uid, _, _, home, ..] => {
-            Some(Account { name: name.into(), uid: uid.parse().ok()?, home: home.into() })
-        }
-        _ => None,
-    };
-    std::fs::read_to_string("/etc/passwd").unwrap_or_default().lines().filter_map(account).collect()
-}
 
 /// The folder and the last name.
 pub fn split(path: &str) -> (&str, &str) {
@@ -92,18 +77,14 @@ pub fn real(path: &str) -> PathBuf {
     resolved
 }
 
-pub fn expand_user(path: &str) -> String {
-    let (first, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
-    let home = match first.strip_prefix('~') {
-        None => None,
-        Some("") => std::env::home_dir().map(|home| home.to_string_lossy().into_owned()),
-        Some(user) => accounts().into_iter().find(|account| account.name == user).map(|account| account.home),
-    };
-    match home {
-        Some(home) if rest.is_empty() => home,
-        Some(home) => format!("{}{rest}", home.trim_end_matches('/')),
-        None => path.to_owned(),
+pub fn expand_variables(path: &str) -> Result<String> {
+    let (mut out, mut copied) = (String::new(), 0);
+    for found in regex::compile(r"(?a)\$(?:(\w+)|\{([^}]*)\})", Flags::default())?.find_all(path, 0)? {
+        let value = found.group(1).or(found.group(2)).and_then(|name| std::env::var(name).ok());
+        out.extend([&path[copied..found.range().start], value.as_deref().unwrap_or(found.as_str())]);
+        copied = found.range().end;
     }
+    Ok(out + &path[copied..])
 }
 
 /// The files that match, in order of name. A wildcard never matches a leading dot.

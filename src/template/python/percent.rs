@@ -35,7 +35,10 @@ pub fn percent_format(format: &Term, values: &Term) -> Result<Term> {
         limits::check_text(out.len())?;
     }
     // Python takes anything with subscripts for a mapping, which need not be used up.
-    if pending.len() > 0 && !matches!(values.type_name(), "dict" | "list" | "range" | "bytes" | "Undefined") {
+    if pending.len() > 0
+        && !values.is_fault()
+        && !matches!(values.type_name(), "dict" | "list" | "range" | "bytes" | "Undefined")
+    {
         return Err(Error::failed("the format does not use all its values"));
     }
     Ok(Term::from(out + rest).made_from(format))

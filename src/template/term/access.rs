@@ -69,6 +69,7 @@ impl Term {
     fn missing(&self, key: Term, path: &Text) -> Term {
         match self {
             Self::Fault(_) => self.clone(),
+            Self::Blank => self.mismatch("a value with members").into(),
             _ => Fault::Member { path: path.clone(), holder: self.clone(), key }.into(),
         }
     }

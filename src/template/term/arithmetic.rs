@@ -30,6 +30,9 @@ impl Operator {
     ];
 
     pub fn apply(self, left: &Term, right: &Term) -> Result<Term> {
+        if let (Self::Remainder, Term::Str(_)) = (self, left) {
+            return percent_format(left, right);
+        }
         match (self, left.check()?, right.check()?) {
             (Self::Add, Term::Str(_), Term::Str(_)) if left.is_markup() || right.is_markup() => {
                 Ok(Term::markup(Self::Concatenate.apply(&left.escaped()?, &right.escaped()?)?.string()?))
@@ -43,7 +46,6 @@ impl Operator {
                 limits::check_text(left.len() + right.len())?;
                 Ok([left.as_str(), &right].concat().into())
             }
-            (Self::Remainder, Term::Str(_), _) => percent_format(left, right),
             (Self::Add, Term::List(first), Term::List(second)) if first.is_tuple() == second.is_tuple() => {
                 limits::check_items(first.len() + second.len())?;
                 let mut items = first.items();

@@ -75,10 +75,14 @@ impl Term {
 
     /// This term as a dict's key.
     pub fn to_key(&self) -> Result<Value> {
+        self.clone().hashable()?.to_value()
+    }
+
+    pub fn hashable(self) -> Result<Self> {
         if !self.is_hashable() {
             return Err(Error::failed(format!("a {} cannot be a key, or be in a set", self.type_name())));
         }
-        self.to_value()
+        Ok(self)
     }
 
     fn store(&self, omitted: Omitted) -> Result<Option<Value>> {
@@ -194,6 +198,8 @@ impl Term {
         let text = match self {
             Self::List(list) => {
                 let _level = limits::descend()?;
+                let is_printed = is_printed && !matches!(list.kind, ListKind::Named(_));
+                let is_shown = |term: &Term| !is_printed || is_shown(term);
                 let is_tuple = list.is_tuple() && !is_printed;
                 out.push(if is_tuple { '(' } else { '[' });
                 for (index, item) in list.items().into_iter().filter(is_shown).enumerate() {
