@@ -1,5 +1,6 @@
 //! Inventories, settings and secrets, checked against the real programs.
 
+mod generated_templates;
 mod inventory;
 mod saved_files;
 mod settings;

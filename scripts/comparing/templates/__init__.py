@@ -1,0 +1,101 @@
+"""Templates: every filter, test, method, operator and statement, over ordinary and awkward values."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+
+from ..generator import Difference, Generator
+from .grammar import HERE, Grammar, Node
+from .listed import listed_as
+from .programs import ENDLESS, Ansible, Outcome, Rplay
+
+Disagreement = tuple[Node, Outcome, Outcome]
+
+
+class Templates(Generator[Node]):
+    full_count = 200_000
+    batch_size = 2000
+
+    def __init__(self, rplay: Path, scratch: Path) -> None:
+        super().__init__(rplay, scratch)
+        self.folder = Path(shutil.copytree(HERE / "folder", scratch / "folder"))
+        self.grammar = Grammar()
+        self.ansible = Ansible(self.folder)
+        self.runner = Rplay(rplay, self.folder)
+
+    def make(self, random: Random) -> Node:
+        return self.grammar.draw(random)
+
+    def compare(self, cases: list[Node]) -> list[Difference | None]:
+        # A loop may grow its own list for ever, and then there is no answer to compare with.
+        answers = {
+            case: answer for case in dict.fromkeys(cases) if (answer := self.answer(case)) is not ENDLESS
+        }
+        ours = self.runner.evaluate([self.inline(case) for case in answers])
+        suspects = [
+            case for case, answer in zip(answers, ours, strict=True) if not answers[case].agrees_with(answer)
+        ]
+        found = dict(zip(suspects, self.innermost(suspects), strict=True))
+        return [difference(*each) if (each := found.get(case)) else None for case in cases]
+
+    def smaller(self, case: Node) -> Iterator[Node]:
+        yield from case.children()
+        yield from self.grammar.simpler(case)
+
+    def describe(self, case: Node) -> str:
+        section = "files" if case.sort == "document" else "inline"
+        return f"{section}: {json.dumps({'template': case.template()}, ensure_ascii=False)}"
+
+    def innermost(self, cases: list[Node]) -> list[Disagreement | None]:
+        """For each case on which the programs disagree, the innermost part on which they do."""
+        if not cases:
+            return []
+        answers = zip(
+            map(self.answer, cases), self.runner.explain([self.inline(case) for case in cases]), strict=True
+        )
+        found = [
+            None if theirs.agrees_with(ours) else (case, theirs, ours)
+            for case, (theirs, ours) in zip(cases, answers, strict=True)
+        ]
+        parts = [(index, part) for index, each in enumerate(found) if each for part in views(each[0])]
+        for (index, _), inner in reversed(
+            list(zip(parts, self.innermost([part for _, part in parts]), strict=True))
+        ):
+            found[index] = inner or found[index]
+        return found
+
+    def answer(self, case: Node) -> Outcome:
+        return self.ansible.evaluate(case.template(), is_file=case.sort == "document")
+
+    def inline(self, case: Node) -> str:
+        """A document is a file, which a lookup renders."""
+        if case.sort != "document":
+            return case.template()
+        name = hashlib.sha1(case.source().encode()).hexdigest()
+        (self.folder / "templates" / name).write_text(case.source())
+        return f"{{{{ lookup('template', '{name}') }}}}"
+
+
+def views(case: Node) -> list[Node]:
+    """The parts of a case that are templates on their own."""
+    return [part for part in case.children() if part.sort != "header"]
+
+
+def difference(case: Node, theirs: Outcome, ours: Outcome) -> Difference:
+    if row := listed_as(case, theirs, ours):
+        return Difference(row, str(theirs), str(ours), "docs/templates.md")
+    subject = case.children()[0] if case.sort == "view" else case
+    how = (
+        "only Ansible fails"
+        if theirs.value is None
+        else "only rplay fails"
+        if ours.value is None
+        else "values differ"
+    )
+    return Difference(f"{subject.form}: {how}", str(theirs), str(ours))
+
+
+GENERATOR = Templates
