@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 BANNER = re.compile(r"(PLAY RECAP|(?:PLAY|TASK|RUNNING HANDLER)(?: \[.*\])?) \*{3,}\s*")
 RESULT = re.compile(r"(ok|changed|skipping|failed|fatal): \[(\S+?)( -> [^\]]*)?\](: UNREACHABLE)?(.*)")
 ITEM = re.compile(r"\(item=.*?\)")
+FAILED_DELEGATE = re.compile(r"^(fatal|failed) -> [^\s:]+")
 INCLUDED = re.compile(r"included: (\S+) for (.*?)( => .*)?")
 MESSAGE = re.compile(r'    "msg": "(at=.*)"')
 RECAP = re.compile(r"(\S+)\s+: (ok=.*)")
@@ -55,7 +56,7 @@ class Transcript:
             (
                 banner,
                 [
-                    (host, what)
+                    (host, FAILED_DELEGATE.sub(r"\1", what))
                     for host, what in events
                     if not (number in late_sections and ITEM.search(what))
                 ],
@@ -76,9 +77,9 @@ class Transcript:
         ]
 
     def by_host(self) -> list[tuple[int, str]]:
-        """The same for hosts that run at their own pace."""
+        """The same for hosts that run at their own pace. Ansible may name an include under any banner."""
         events = [
-            (host, number, f"{banner} {host}: {what}")
+            (host, number, f"{'TASK []' if what.startswith('included') else banner} {host}: {what}")
             for number, (banner, events) in enumerate(self.sections)
             for host, what in events
         ]

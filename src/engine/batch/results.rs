@@ -57,9 +57,16 @@ impl Batch<'_, '_> {
                 counters.ok += 1;
                 counters.changed += usize::from(result.changed);
                 counters.ignored += usize::from(result.ignored);
+                // Ansible notifies before it learns that `add_host` or `group_by` changed something.
+                let is_addition =
+                    |effect: &Effect| matches!(effect, Effect::AddHost { .. } | Effect::JoinGroup { .. });
+                let is_late = wave.task.control.changed_when.is_empty()
+                    && result.runs.iter().flat_map(|run| &run.effects).any(is_addition);
+                let mut notifies = result.changed && !is_late;
                 for run in result.runs.iter().filter(|_| !result.ignored) {
-                    self.apply(host, run, result.changed, &sharing, &wave.task)
+                    self.apply(host, run, notifies, &sharing, &wave.task)
                         .map_err(|error| wave.task.locate(error))?;
+                    notifies |= run.changed;
                 }
             }
             if wave.task.is_include() {
@@ -97,11 +104,11 @@ impl Batch<'_, '_> {
         &mut self,
         host: usize,
         run: &Run,
-        task_changed: bool,
+        notifies: bool,
         sharing: &[Arc<str>],
         task: &Task,
     ) -> Result<()> {
-        if task_changed {
+        if notifies {
             run.notifications.iter().try_for_each(|notification| self.notify(host, notification, task))?;
         }
         let owners = run.facts_owner.as_ref().map_or(sharing, std::slice::from_ref);
