@@ -4,6 +4,7 @@ mod awkward;
 mod bench;
 mod costs;
 mod downloads;
+mod generated;
 mod loops;
 mod turns;
 mod writes;

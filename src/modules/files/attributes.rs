@@ -159,9 +159,8 @@ impl Wanted {
         self.owner.is_none() && self.group.is_none() && self.mode.is_none() && self.flags.is_none()
     }
 
-    /// Uses `bits` if the task gave no mode.
-    pub fn default_mode(&mut self, bits: Option<u32>) {
-        self.mode = self.mode.take().or(bits.map(Mode::Bits));
+    pub fn with_mode(&self, mode: Mode) -> Self {
+        Self { mode: Some(mode), ..self.clone() }
     }
 
     /// What a file that is yet to be created would be, were no attributes given.

@@ -162,7 +162,7 @@ impl Copy {
         at_most_one(&[("decrypt", self.decrypt.is_some()), ("remote_src", true)])?;
         let src = host.expand(&self.src).await?;
         let place = async |options: FileOptions| {
-            destination.observe(context, Some(paths::file_name(&src)), &options).await
+            destination.observe(context, Some(paths::file_name(&src)), &options, true).await
         };
         // The source's bits are not known yet, so `mode: preserve` takes a second look below.
         let (stat, checksum, md5, first_look) = join!(

@@ -9,7 +9,7 @@ use super::mode::Mode;
 use super::paths::{self, HostPath};
 use super::times;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::encoding::{Encoding, stray_byte};
+use crate::files::encoding::Encoding;
 use crate::modules::arguments::List;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::python::fnmatch::{self, Syntax};
@@ -259,10 +259,9 @@ impl Find {
         for batch in readable.chunks(READ_AT_ONCE) {
             let contents = try_join_all(batch.iter().map(|(path, _)| call.observer.read(path))).await?;
             for (file, content) in batch.iter().zip(contents) {
-                let text = encoding.decode(&content.unwrap_or_default()).ok();
-                let text = text.filter(|text| text.chars().all(|character| stray_byte(character).is_none()));
+                let text = encoding.decode_strictly(&content.unwrap_or_default());
                 let text =
-                    text.ok_or_else(|| Error::failed(format!("{} is not in the encoding {name}", file.0)))?;
+                    text.map_err(|error| error.context(format!("cannot read {} as {name}", file.0)))?;
                 let text = with_unix_newlines(&text);
                 let mut holds = self.read_whole_file && pattern.is_match(&text)?;
                 for line in text.split_inclusive('\n').filter(|_| !self.read_whole_file) {

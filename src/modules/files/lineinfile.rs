@@ -219,7 +219,8 @@ mod tests {
             arguments.extend(map! { "path" => "f", "line" => "x" });
             let task = LineInFile::parse(arguments, "lineinfile").unwrap();
             for text in [before, after] {
-                assert_eq!(task.put(&editing::lines(text)).unwrap().unwrap().0, after, "{text:?}");
+                let edit = task.put(&editing::lines(text)).unwrap();
+                assert_eq!(edit.as_ref().map_or(text, |(edited, _)| edited), after, "{text:?}");
             }
         }
     }

@@ -77,6 +77,7 @@ impl Destination {
         context: &Context,
         name: Option<&str>,
         options: &FileOptions,
+        is_on_host: bool,
     ) -> Result<Spot> {
         let dest = self.path(context).await?;
         let given = self.dest.with_home(context).await?;
@@ -92,7 +93,9 @@ impl Destination {
         let guess = inner().ok().filter(|_| name != Some(paths::file_name(&dest)));
         let (file, guessed) = join!(look(&dest), OptionFuture::from(guess.as_deref().map(&look)));
         let mut file = file?;
-        if file.is_directory() {
+        // Without `force`, a link to a folder stops a file from the controller as any other link does.
+        let is_kept = file.link.is_some() && !self.force && !self.follow && !is_on_host;
+        if file.is_directory() && !is_kept {
             file = if let Some(guessed) = guessed { guessed? } else { look(&inner()?).await? };
         }
         Ok(Spot { file, creates_folder: false, given, is_bare: !dest.contains('/') })
@@ -106,7 +109,7 @@ impl Destination {
         name: Option<&str>,
         source_bits: Option<u32>,
     ) -> Result<(Spot, Source)> {
-        let mut place = self.observe(context, name, &self.options_for(source_bits)).await?;
+        let mut place = self.observe(context, name, &self.options_for(source_bits), false).await?;
         place.file.fetch_preview(context, &source).await?;
         Ok((place, source))
     }

@@ -10,6 +10,7 @@ use super::attributes::{Attributes, Wanted, describe, state_name};
 use super::listing::{Kind, Member};
 use super::managed::{FileOptions, FilePlan, ManagedFile};
 use super::metadata::look_up;
+use super::mode::Mode;
 use super::placement::{self, Destination};
 use super::source::{Source, local_bits};
 use super::{folders, paths};
@@ -233,7 +234,10 @@ impl Tree {
                 Seen::Folder { stat: None, mut wanted, twin } => {
                     outcome.diffs.push(state(&path, "absent", "directory"));
                     if let Some(twin) = twin {
-                        wanted.default_mode(Some(twin.stat.mode()));
+                        // It is private while it is filled, and hands down the group of a setgid folder above it.
+                        let finished = wanted.with_mode(Mode::Bits(twin.stat.mode()));
+                        last_steps.push((path.clone(), Step::Adjust(finished, Links::Follow)));
+                        wanted = wanted.with_mode(Mode::parse(&"go-rwx".into())?);
                         let folder = paths::normalize(&path);
                         if !twins.contains(paths::parent(&folder)) {
                             last_steps.push((path.clone(), Step::Mirror(twin.path)));

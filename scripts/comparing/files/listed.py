@@ -1,0 +1,265 @@
+"""The differences that the docs list. Each is known by words of its row there."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..generator import ROOT
+from .model import Case, Run, Trial
+from .trees import FOLDER_NAMES
+
+DESCRIPTION = ("uid", "gid", "owner", "group", "mode", "state", "size")
+ACL = "system.posix_acl_access"
+PAGE = "docs/files-and-commands.md"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One difference in one run."""
+
+    case: Case
+    trial: Trial
+    run: str
+    ansible: Run
+    rplay: Run
+    aspect: str
+    path: str
+    wanted: Any
+    got: Any
+
+    def of(self, *modules: str) -> bool:
+        """Whether the task is one of these modules'."""
+        return self.case.module in modules
+
+    def given(self, name: str) -> Any:
+        """An argument of the task."""
+        return self.case.arguments.get(name)
+
+    @property
+    def is_field(self) -> bool:
+        """Whether it is about a field of the result."""
+        return self.aspect.startswith("result")
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether rplay failed, and left the tree as it was."""
+        return self.rplay.status == "failed" and self.rplay.after == self.rplay.before
+
+    @property
+    def copies_folder(self) -> bool:
+        """Whether the task is a `copy` of a folder."""
+        name = str(self.given("src")).rstrip("/.").rpartition("/")[2]
+        return self.of("copy") and name in ("files", "source", *FOLDER_NAMES)
+
+    @property
+    def ansible_diff(self) -> Any:
+        """Ansible's diff of the content of a file that is replaced whole, if it gave one."""
+        diff = self.ansible.result.get("diff") or {}
+        first = diff[0] if isinstance(diff, list) else diff
+        return first if {"after_header", "src_binary"} & first.keys() else None
+
+    def refuses(self, complaints: str) -> object:
+        """Whether rplay changed nothing, and failed with a message that matches."""
+        return self.is_refused and re.search(complaints, self.rplay.message)
+
+    def is_about(self, module: str, *fields: str) -> bool:
+        """Whether it is about one of these fields of this module's result."""
+        return self.of(module) and self.aspect.removeprefix("result.") in fields
+
+
+Rule = Callable[[Finding], object]
+RULES: dict[str, Rule] = {}
+
+
+def listed(words: str) -> Callable[[Rule], Rule]:
+    """Register a rule, if the page holds these words."""
+
+    def register(rule: Rule) -> Rule:
+        if words in (ROOT / PAGE).read_text(encoding="utf-8"):
+            RULES[words] = rule
+        return rule
+
+    return register
+
+
+def excuse(finding: Finding) -> str | None:
+    """The words under which the docs list a finding."""
+    return next((words for words, rule in RULES.items() if rule(finding)), None)
+
+
+@listed("A failed or skipped task has rplay's own message")
+def wording(it: Finding) -> object:
+    if it.of("fetch") and it.aspect == "result.msg":
+        return it.given("fail_on_missing") is False
+    return it.is_field and it.ansible.status in ("failed", "skipped") and it.aspect != "result.rc"
+
+
+@listed("A task that fails its checks changes nothing")
+def nothing_half_done(it: Finding) -> object:
+    return it.ansible.status == "failed" and it.is_refused
+
+
+@listed("A task that fails on its way may have done other parts")
+def other_half_done(it: Finding) -> object:
+    has_parts = it.of("unarchive") or it.copies_folder or it.given("recurse") or it.aspect == "tree mtime"
+    return it.ansible.status == it.rplay.status == "failed" and it.aspect.startswith("tree") and has_parts
+
+
+@listed("A wrong argument fails the task even where Ansible would not have come to use it")
+def early_refusal(it: Finding) -> object:
+    return it.refuses(
+        "argument '|failed to look up|mode must be|validate must contain|checksum|tmp_dest|dest is required"
+        "|not a valid regular expression|encoding|cannot read the time|src is empty|need remote_src"
+    )
+
+
+@listed("rplay refuses what Ansible would get wrong")
+def refusal(it: Finding) -> object:
+    return it.refuses(
+        "a marker must be one line|a file cannot take its place|content with a dir|neither replaces nor makes"
+        "|already exists as a|would be stored outside|cannot create the directory|'attributes' is not supported"
+    )
+
+
+@listed("`changed` says whether anything changed")
+def honest_change(it: Finding) -> object:
+    if it.aspect != "status" or it.ansible.after != it.rplay.after:
+        return False
+    # What Ansible repeats for ever: setting flags, unpacking, and copying what it then leaves out.
+    repeats = it.given("attributes") or it.of("unarchive", "ini_file") or it.copies_folder
+    is_idle = it.ansible.before == it.ansible.after
+    if (it.ansible.status, it.rplay.status) == ("changed", "ok"):
+        return repeats and is_idle and it.run != "check"
+    return (it.ansible.status, it.rplay.status) == ("ok", "changed") and not is_idle
+
+
+@listed("A dry run foretells the real one")
+def foresight(it: Finding) -> object:
+    if it.run != "check" or it.aspect.startswith("tree"):
+        return False
+    if it.aspect == "status":
+        return it.rplay.status == it.trial.rplay[1].status
+    if it.is_about("file", "state") and it.got == "link":
+        return True
+    if it.is_about("get_url", "checksum_src") or (it.of("assemble") and it.aspect[7:] in DESCRIPTION):
+        return True
+    # Ansible's own dry run and real run disagree on the field.
+    name = it.aspect.split(".")[1]
+    return name != "diff" and it.ansible.result[name] != it.trial.ansible[1].result.get(name)
+
+
+@listed("`validate` does not run")
+def unvalidated(it: Finding) -> object:
+    return it.run == "check" and it.aspect == "status" and "failed to validate" in it.ansible.message
+
+
+@listed("Under `--check`, a missing account, folder or program is no failure")
+def benefit_of_doubt(it: Finding) -> object:
+    is_hopeful = it.run == "check" and it.aspect == "status" and it.rplay.status in ("changed", "skipped")
+    lacks = (
+        "look up|does not exist|Not a directory|File exists|handler|Too many levels|not a directory|Is a dir"
+    )
+    return is_hopeful and re.search(lacks, it.trial.rplay[1].message)
+
+
+@listed("`diff` holds only the attributes that change")
+def attribute_diff(it: Finding) -> object:
+    about_attributes = r"result\.diff\.(before|after)(\.(mode|owner|group|attributes|mtime|atime))"
+    is_whole_side = re.fullmatch(r"result\.diff\.(before|after)", it.aspect) and isinstance(it.wanted, dict)
+    is_told = it.aspect == "result.msg" and "perms" in it.wanted and "perms" not in it.got
+    return re.fullmatch(about_attributes, it.aspect) or is_whole_side or (is_told and it.given("attributes"))
+
+
+@listed("`diff` holds text only where content changes")
+def content_diff(it: Finding) -> object:
+    if not it.aspect.startswith("result.diff"):
+        return False
+    has_stray_bytes = re.search("[\udc80-\udcff]", str(it.wanted)) or "\ufffd" in str(it.got)
+    is_same = it.of("assemble", "copy", "template") and "path" in it.rplay.result and it.ansible_diff
+    return it.of("unarchive") or is_same or has_stray_bytes or str(it.wanted).startswith("$PLACE")
+
+
+@listed("`src`, `cmd` and `backup_file` name what rplay used")
+def own_means(it: Finding) -> object:
+    if it.is_about("copy", "src") and it.copies_folder and it.given("force") in (False, "no"):
+        return True
+    is_no_backup = it.aspect == "result.backup_file" and not it.wanted
+    return it.aspect.startswith("result.extract_results.") or is_no_backup or it.is_about("get_url", "src")
+
+
+@listed("The result describes the folder")
+def folder_result(it: Finding) -> object:
+    is_of_last_step = "state" in it.ansible.result or not it.ansible.result.get("dest", "").endswith("/")
+    return it.is_field and it.copies_folder and not it.given("remote_src") and is_of_last_step
+
+
+@listed("A task that reports no change leaves nothing behind")
+def no_litter(it: Finding) -> object:
+    is_left = it.aspect.startswith("tree") and it.rplay.status == "ok" and it.rplay.before == it.rplay.after
+    is_folder = it.of("blockinfile", "lineinfile", "ini_file") and it.aspect == "tree presence"
+    return (is_left and is_folder) or re.search(r"/\.[\d.]+\.tmp$", it.path)
+
+
+@listed("takes nothing from its folder's default ACL")
+def default_acl(it: Finding) -> object:
+    def inherits(path: str) -> bool:
+        folder = it.ansible.after.get(path.rpartition("/")[0], {})
+        acls = [tree.get(path, {}).get("xattrs", {}).get(ACL) for tree in (it.ansible.after, it.rplay.after)]
+        return "system.posix_acl_default" in folder.get("xattrs", {}) and acls[0] and not acls[1]
+
+    if it.aspect == "result.mode":
+        return any(map(inherits, it.ansible.after))
+    return it.aspect in ("tree xattrs", "tree mode") and inherits(it.path)
+
+
+@listed("also when a setgid folder would have given it that group")
+def lost_privilege(it: Finding) -> object:
+    is_lost = it.aspect == "tree mode" and int(it.wanted, 8) ^ int(it.got, 8) in (0o2000, 0o4000, 0o6000)
+    return is_lost and it.wanted > it.got and it.given("remote_src") and it.given("group")
+
+
+@listed("`backup` and `validate` count for each file")
+def careful_twins(it: Finding) -> object:
+    is_backup = it.aspect == "tree presence" and it.path.endswith("*") and it.wanted is None
+    return it.copies_folder and it.given("remote_src") and (is_backup or "to validate" in it.rplay.message)
+
+
+@listed("Attributes go to the files where `extra_opts` put them")
+def flattened(it: Finding) -> object:
+    has_attributes = any(map(it.given, ("mode", "owner", "group")))
+    return it.of("unarchive") and it.given("extra_opts") == ["-j"] and has_attributes
+
+
+@listed("A link is copied as a link")
+def links_kept(it: Finding) -> object:
+    is_link = it.aspect == "tree presence" and it.wanted is None and it.got["kind"] == "l"
+    return it.copies_folder and it.given("remote_src") and is_link
+
+
+@listed("With `allow_no_value`, an option that has its value")
+def no_bare_option(it: Finding) -> object:
+    has_value = it.given("value") is not None or it.given("values")
+    return (
+        it.given("allow_no_value") and has_value and it.ansible.message == "option added" != it.rplay.message
+    )
+
+
+@listed("`path` is absolute")
+def absolute(it: Finding) -> object:
+    return it.is_about("tempfile", "path") and not it.wanted.startswith("/")
+
+
+@listed("A null argument counts as left out")
+def null(it: Finding) -> object:
+    names = [name for name, value in it.case.arguments.items() if value is None]
+    return it.ansible.status == "failed" and any(name in it.ansible.message for name in names)
+
+
+@listed("Where Ansible breaks down")
+def breakdown(it: Finding) -> object:
+    faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
+    faults += "|Error while updating modification"
+    if it.given("remote_src") and " " in str(it.given("src")):
+        faults += "|failed to validate"
+    return it.ansible.status == "failed" != it.rplay.status and re.search(faults, it.ansible.message)
