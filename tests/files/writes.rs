@@ -111,6 +111,7 @@ fn mistakes_are_named() {
     project.write("conf", "a\n").write("out/inner/kept", "");
     for (task, complaint) in [
         ("file: {path: [a, b], state: directory}", "a list is not a path"),
+        ("file: {path: '', state: touch}", "the path is empty"),
         ("file: {path: out, src: conf, state: link, force: true}", "is not empty"),
         ("lineinfile: {path: conf, regexp: '(', line: x}", "not a valid regular expression"),
         ("lineinfile: {path: out, line: x}", "is a directory"),

@@ -110,7 +110,7 @@ def other_half_done(it: Finding) -> object:
 def early_refusal(it: Finding) -> object:
     return it.refuses(
         "argument '|failed to look up|mode must be|validate must contain|checksum|tmp_dest|dest is required"
-        "|not a valid regular expression|encoding|cannot read the time|src is empty|need remote_src"
+        "|not a valid regular expression|encoding|cannot read the time|is empty|not be empty|need remote_src"
     )
 
 
@@ -160,7 +160,11 @@ def benefit_of_doubt(it: Finding) -> object:
     lacks = (
         "look up|does not exist|Not a directory|File exists|handler|Too many levels|not a directory|Is a dir"
     )
-    return is_hopeful and re.search(lacks, it.trial.rplay[1].message)
+    return (
+        is_hopeful
+        and it.trial.rplay[1].status == "failed"
+        and re.search(lacks, it.ansible.message + it.trial.rplay[1].message)
+    )
 
 
 @listed("`diff` holds only the attributes that change")
@@ -198,7 +202,7 @@ def folder_result(it: Finding) -> object:
 def no_litter(it: Finding) -> object:
     is_left = it.aspect.startswith("tree") and it.rplay.status == "ok" and it.rplay.before == it.rplay.after
     is_folder = it.of("blockinfile", "lineinfile", "ini_file") and it.aspect == "tree presence"
-    return (is_left and is_folder) or re.search(r"/\.[\d.]+\.tmp$", it.path)
+    return (is_left and is_folder) or any(re.search(r"/\.[\d.]+\.tmp$", path) for path in it.ansible.after)
 
 
 @listed("takes nothing from its folder's default ACL")
@@ -222,6 +226,7 @@ def lost_privilege(it: Finding) -> object:
 @listed("`backup` and `validate` count for each file")
 def careful_twins(it: Finding) -> object:
     is_backup = it.aspect == "tree presence" and it.path.endswith("*") and it.wanted is None
+    is_backup = is_backup or (it.aspect == "result.size" and it.given("backup"))
     return it.copies_folder and it.given("remote_src") and (is_backup or "to validate" in it.rplay.message)
 
 
@@ -237,6 +242,22 @@ def links_kept(it: Finding) -> object:
     return it.copies_folder and it.given("remote_src") and is_link
 
 
+@listed("A last line without a newline gets one")
+def not_glued(it: Finding) -> object:
+    if not (it.of("lineinfile") and it.given("insertafter") and it.ansible.message.startswith("line added")):
+        return False
+    old = {path: entry.get("content") for path, entry in it.ansible.before.items()}
+    added = f"{it.given('line')}\n".encode()
+    is_glued = any(
+        isinstance(text, bytes)
+        and text[-1:] not in b"\r\n"
+        and it.ansible.after[path]["content"] == text + added
+        for path, text in old.items()
+    )
+    is_shown = it.aspect == "result.diff.after" and it.got.replace("\n", "") == it.wanted.replace("\n", "")
+    return is_glued or is_shown
+
+
 @listed("With `allow_no_value`, an option that has its value")
 def no_bare_option(it: Finding) -> object:
     has_value = it.given("value") is not None or it.given("values")
@@ -247,7 +268,7 @@ def no_bare_option(it: Finding) -> object:
 
 @listed("`path` is absolute")
 def absolute(it: Finding) -> object:
-    return it.is_about("tempfile", "path") and not it.wanted.startswith("/")
+    return it.is_about("tempfile", "path") and (not it.wanted.startswith("/") or "/../" in it.got)
 
 
 @listed("A null argument counts as left out")
@@ -259,6 +280,8 @@ def null(it: Finding) -> object:
 @listed("Where Ansible breaks down")
 def breakdown(it: Finding) -> object:
     faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
+    if it.of("fetch") and "$" in str(it.given("src")):
+        return True
     faults += "|Error while updating modification"
     if it.given("remote_src") and " " in str(it.given("src")):
         faults += "|failed to validate"

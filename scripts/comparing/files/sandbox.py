@@ -86,7 +86,13 @@ def lay_out(cases: list[Case], scratch: Path) -> list[Path]:
 
 def run_rplay(rplay: Path, roots: list[Path], *, check: bool) -> list[dict[str, Any]]:
     """Run every case's playbook in one process, and return what each registered."""
-    command = [rplay, "--output", "json", *(["--check"] * check), *(root / "play.yml" for root in roots)]
+    command = [
+        str(rplay),
+        "--output",
+        "json",
+        *(["--check"] * check),
+        *(f"{root}/play.yml" for root in roots),
+    ]
     done = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS_FOR_A_BATCH, check=False
     )

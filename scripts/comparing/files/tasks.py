@@ -390,7 +390,7 @@ WEIGHTS: dict[Callable[[Draft], None], int] = {
 def draw(random: Random) -> Case:
     """One case."""
     [module] = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
-    lines = {ini_file: trees.INI_LINES, blockinfile: trees.LINES + trees.MARKERS * 4}.get(module, trees.LINES)
-    draft = Draft(random, lines)
+    lines = {"ini_file": trees.INI_LINES, "blockinfile": trees.LINES + trees.MARKERS * 4}
+    draft = Draft(random, lines.get(module.__name__, trees.LINES))
     module(draft)
     return Case(module.__name__, draft.arguments, random.random() < 0.3, draft.tree)

@@ -54,7 +54,7 @@ def mismatches(path: str, wanted: Any, got: Any) -> Iterator[tuple[str, Any, Any
 def findings(case: Case, ansible: Run, rplay: Run) -> Iterator[tuple[str, str, Any, Any]]:
     """Each difference of one run: its aspect, the path if it is about one, and the two values."""
     if ansible.status != rplay.status:
-        yield "status", "", *(f"{run.status}: {run.message}" for run in (ansible, rplay))
+        yield "status", "", f"{ansible.status}: {ansible.message}", f"{rplay.status}: {rplay.message}"
     for path in sorted(ansible.after.keys() | rplay.after.keys()):
         wanted, got = ansible.after.get(path), rplay.after.get(path)
         if wanted is None or got is None:

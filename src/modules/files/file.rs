@@ -337,11 +337,11 @@ impl File {
         match (state, state_name(subject.as_ref())) {
             (State::Absent, _) if paths::normalize(path) == "/" => Err("refusing to remove /".into()),
             (State::Absent, _) => Ok(own.as_ref().map(|_| Step::Remove)),
+            (State::Directory | State::Touch, _) if path.is_empty() => Err("the path is empty".into()),
             (State::Touch, _) if own.is_none() => Ok(Some(Step::MakeFile)),
             (State::Touch, _) if observed.followed.is_none() && needs_target => {
                 Err(format!("{path} is a link to nothing, so there is no file to touch"))
             }
-            (State::Directory, "absent") if path.is_empty() => Err("the path is empty".into()),
             (State::Directory, "absent") => Ok(Some(Step::MakeDirectory)),
             (State::Touch, _) | (State::File, "file" | "hard") | (State::Directory, "directory") => Ok(None),
             (State::File, found) => Err(format!("file ({real_path}) is {found}, cannot continue")),
