@@ -60,6 +60,8 @@ impl Server {
                 .args(["-c", START])
                 .arg(folder.path())
                 .env("ANSIBLE_LOCAL_TEMP", folder.path().join("tmp"))
+                // The echo of its arguments tells which a module takes for secret. From 2.21 on, it must be asked for.
+                .env("ANSIBLE_INJECT_INVOCATION", "true")
                 .envs(config.path.iter().map(|path| ("ANSIBLE_CONFIG", path)))
                 .stdin(Stdio::piped())
                 .stdout(OwnedFd::from(UnixListener::bind(folder.path().join("socket"))?))

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::server::Server;
 use super::wire::Message;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::secrets::masker;
 use crate::value::{Map, Value, map};
 use crate::waiting;
 use crate::warnings::warn;
@@ -94,6 +95,7 @@ impl Session {
         if fields.get("ask").is_some() {
             return Ok(Turn::Question(message));
         }
+        fields.get("secrets").into_iter().for_each(|secrets| masker().add_value(secrets));
         let result = match fields.get("error").map(Value::to_string) {
             None => Ok(fields.get("value").cloned().unwrap_or_default()),
             Some(text) => {

@@ -34,6 +34,8 @@ pub struct TaskDetails {
     pub action: Text,
     pub collections: Arc<[String]>,
     pub no_log: bool,
+    /// Whether it runs for other hosts at the same time.
+    pub has_other_hosts: bool,
     pub delegate: Option<Arc<str>>,
     /// The method and the user.
     pub privileges: Option<(BecomeMethod, String)>,
@@ -115,6 +117,7 @@ async fn converse(action: &str, arguments: Map, call: &Call) -> Result<Outcome> 
         "check_mode" => call.check_mode,
         "diff_mode" => call.diff_mode,
         "no_log" => call.task.no_log,
+        "has_other_hosts" => call.task.has_other_hosts,
         "delegate" => call.task.delegate.as_deref(),
         "environment" => call.environment.iter().cloned().collect::<Map>(),
         "search_path" => search_path.iter().map(PathBuf::as_path).collect::<Value>(),

@@ -2,11 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use super::{host, local, processes_in, with_ansible};
+use super::{host, local, processes_in, with_ansible, with_newest_ansible};
+use crate::support::Project;
 
 #[test]
 fn secrets_stay_out_of_output_and_command_lines() {
-    let (node, project) = (host("node").start(), with_ansible());
+    keeps_secrets(&with_ansible());
+}
+
+#[test]
+fn secrets_stay_out_under_the_newest_ansible() {
+    keeps_secrets(&with_newest_ansible());
+}
+
+fn keeps_secrets(project: &Project) {
+    let node = host("node").start();
     node.run("echo 'app ALL=(ALL) ALL' >/etc/sudoers.d/app; echo app:sudo-secret | chpasswd -c SHA256")
         .succeeds();
     project.write("hosts", node.inventory_line() + " ansible_user=app ansible_become_password=sudo-secret");
@@ -103,4 +113,24 @@ fn a_failing_inventory_plugin_stops_the_run() {
     );
     let ran = project.play("- {hosts: all, gather_facts: false, tasks: [debug: ]}", &["-i", "inventory"]);
     ran.exits(4).prints("no_such_variable").prints("20-constructed.yml:1").never_prints("PLAY");
+}
+
+#[test]
+fn an_action_for_all_hosts_never_runs_for_each() {
+    let project = with_ansible();
+    let action = "from ansible.plugins.action import ActionBase
+class ActionModule(ActionBase):
+    BYPASS_HOST_LOOP = True
+    def run(self, tmp=None, task_vars=None):
+        print('ran', file=open(self._task.args['log'], 'a'))
+        return {}
+";
+    project.write("action_plugins/once.py", action).write("log", "");
+    let play = |keyword| {
+        let task = format!("{{once: {{log: '{{{{ playbook_dir }}}}/log'}}, {keyword}}}");
+        project.play(&local(&task).replace("localhost", "all"), &["-i", "a,b", "-c", "local"])
+    };
+    play("").exits(2).prints("add 'run_once: true'");
+    play("run_once: true").succeeds();
+    assert_eq!(project.read("log"), "ran\n");
 }

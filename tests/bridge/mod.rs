@@ -27,6 +27,12 @@ fn with_ansible() -> Project {
     project
 }
 
+fn with_newest_ansible() -> Project {
+    let project = without_ansible();
+    project.provide("ansible-playbook", &tools().join("ansible15/bin/ansible-playbook"));
+    project
+}
+
 /// A host with the user `app`, who may use sudo. It borrows a Python that has `cryptography`.
 fn host(name: &str) -> HostBuilder {
     Host::builder(name)

@@ -3,8 +3,8 @@
 
 use std::fs;
 
-use super::{folder, host, with_ansible};
-use crate::support::{Project, RPLAY, Run, repository, run, tool};
+use super::{folder, host, with_ansible, with_newest_ansible};
+use crate::support::{Project, RPLAY, Run, repository, run, tool, tools};
 
 /// What both programs must print alike. Errors have rplay's own wording.
 fn outline(stdout: &str) -> String {
@@ -17,11 +17,16 @@ fn outline(stdout: &str) -> String {
         .collect()
 }
 
-/// Runs the playbook, with Ansible if `RPLAY_RECORD` is set, and compares.
+/// Runs the playbook, with Ansible if `RPLAY_RECORD` is set, and compares. A `name` that ends in `-2.22` stands for
+/// that version's answer.
 fn matches_ansible(project: &Project, name: &str, arguments: &[&str]) -> Run {
     let is_recording = std::env::var_os("RPLAY_RECORD").is_some();
-    let program = if is_recording { tool("ansible-playbook") } else { RPLAY.into() };
-    let ran = run(project.command(program).args(arguments).arg(format!("{name}.yml"))).succeeds();
+    let (playbook, oracle) = match name.strip_suffix("-2.22") {
+        Some(playbook) => (playbook, tools().join("ansible15/bin/ansible-playbook")),
+        None => (name, tool("ansible-playbook")),
+    };
+    let program = if is_recording { oracle } else { RPLAY.into() };
+    let ran = run(project.command(program).args(arguments).arg(format!("{playbook}.yml"))).succeeds();
     let answer = outline(&ran.stdout) + &project.read("seen.json");
     let path = folder().join(format!("answers/{name}.txt"));
     if is_recording {
@@ -34,14 +39,31 @@ fn matches_ansible(project: &Project, name: &str, arguments: &[&str]) -> Run {
 
 #[test]
 fn modules_and_actions_over_ssh() {
-    let (node, other, project) = (host("node").spawn(), host("other").spawn(), with_ansible());
+    runs_modules(&with_ansible(), "modules");
+}
+
+#[test]
+fn modules_and_actions_under_the_newest_ansible() {
+    runs_modules(&with_newest_ansible(), "modules-2.22");
+}
+
+#[test]
+fn the_newest_ansible_runs_plugins_alike() {
+    matches_ansible(&with_newest_ansible(), "templates", &[]);
+    matches_ansible(&with_newest_ansible(), "inventory", &["-i", "inventory", "-c", "local"]);
+    matches_ansible(&with_newest_ansible(), "collections", &[]);
+    runs_vars_plugins(&with_newest_ansible());
+}
+
+fn runs_modules(project: &Project, answer: &str) {
+    let (node, other) = (host("node").spawn(), host("other").spawn());
     [&node, &other].iter().for_each(|host| host.wait_until_up());
     let (first, second) = (node.inventory_line(), other.inventory_line());
     project.write(
         "hosts",
         format!("{first} ansible_user=app\n{second} motto='{{{{ inventory_hostname }}}}wise'\n"),
     );
-    matches_ansible(&project, "modules", &["-i", "hosts", "--diff"]);
+    matches_ansible(project, answer, &["-i", "hosts", "--diff"]);
     assert_eq!(node.read("/var/log/sshd.log").matches("Accepted publickey").count(), 1);
     assert_eq!(node.run("find /root/.ansible/tmp /home/app/.ansible/tmp /var/tmp -mindepth 1").stdout, "");
 }
@@ -73,6 +95,10 @@ fn the_benchmark_converges() {
 
 #[test]
 fn vars_plugins_rank_as_in_ansible() {
+    runs_vars_plugins(&with_ansible());
+}
+
+fn runs_vars_plugins(project: &Project) {
     let plugin = |name: &str, enabled: &str| {
         format!(
             "from ansible.plugins.vars import BaseVarsPlugin
@@ -83,7 +109,6 @@ class VarsModule(BaseVarsPlugin):
 "
         )
     };
-    let project = with_ansible();
     project
         .write("ansible.cfg", "[defaults]\nvars_plugins = far\nvars_plugins_enabled = host_group_vars,asked\n")
         .write("far/unasked.py", plugin("unasked", "False"))
@@ -99,7 +124,7 @@ class VarsModule(BaseVarsPlugin):
         content: "{{ query('vars', 'unasked', 'asked', 'off', 'unasked_or_file', 'asked_or_file', 'any', default='-') | to_json }}"
 "#);
     matches_ansible(
-        &project,
+        project,
         "vars",
         &["-i", "box,", "-c", "local", "-e", "ansible_python_interpreter={{ansible_playbook_python}}"],
     );

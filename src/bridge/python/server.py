@@ -62,7 +62,7 @@ def serve(folder: str) -> NoReturn:
 
 
 def work(channel: Channel) -> NoReturn:
-    warnings = collect_warnings()
+    warnings, new_secrets = collect_warnings(), track_secrets()
     environment, folder = dict(os.environ), os.getcwd()
     while True:
         request, _ = channel.receive()
@@ -70,10 +70,12 @@ def work(channel: Channel) -> NoReturn:
             if "setup" in request:
                 set_up(channel, request["setup"])
             value = HANDLERS[request["do"]](channel, request)
+            notes = {"warnings": warnings, "secrets": new_secrets()}
             # Only an inventory's variables are the user's own templates.
-            channel.send({"value": value, "warnings": warnings}, keep_trust=request["do"] in ("inventory", "vars"))
+            channel.send({"value": value, **notes}, keep_trust=request["do"] in ("inventory", "vars"))
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a plugin may raise anything
-            channel.send({"error": explain(error), "kind": kind_of(error), "warnings": warnings})
+            notes = {"warnings": warnings, "secrets": new_secrets()}
+            channel.send({"error": explain(error), "kind": kind_of(error), **notes})
         # Plugins count on a process of their own, and so may leave these changed.
         warnings.clear()
         channel.loader.cleanup_all_tmp_files()
@@ -112,6 +114,12 @@ def collect_warnings() -> list[str]:
     display = Display()
     display.warning, display.error_as_warning = warning, error_as_warning
     return warnings
+
+
+def track_secrets() -> Callable[[], Any]:
+    """From 2.22 on, Ansible leaves secrets in results, and expects whoever prints to mask them."""
+    secrets = sys.modules.get("ansible.module_utils._internal._secrets")
+    return secrets._secret_masker.track_new_secrets().flush if secrets else list
 
 
 def causes(error: BaseException | None) -> list[BaseException]:

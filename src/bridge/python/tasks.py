@@ -20,6 +20,7 @@ from .channel import Channel
 from .connection import Connection
 
 PLAIN_ACTION = "ansible.legacy.normal"
+INTERNAL = ("ansible_parsed", "deprecations", "exception")
 DISCOVERED = "discovered_interpreter_python"
 
 
@@ -39,6 +40,8 @@ def run(channel: Channel, request: dict[str, Any]) -> Any:
         shared_loader_obj=plugins,
         collection_list=task.collections,
     )
+    if getattr(action, "BYPASS_HOST_LOOP", False) and request["has_other_hosts"]:
+        raise errors.AnsibleError("this action must run once for all hosts; add 'run_once: true' to its task")
     try:
         result = action.run(task_vars=task_vars)
     except (errors.AnsibleActionFail, errors.AnsibleActionSkip) as verdict:
@@ -99,7 +102,7 @@ def task_variables(channel: Channel, request: dict[str, Any], for_module: bool) 
 
 
 def tidy(result: dict[str, Any]) -> dict[str, Any]:
-    result = {name: value for name, value in result.items() if name not in ("exception", "deprecations")}
+    result = {name: value for name, value in result.items() if name not in INTERNAL}
     for value in result.values():
         if isinstance(value, dict):
             strip_internal_keys(value)

@@ -9,7 +9,6 @@ from ansible import constants
 from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.plugins.loader import vars_loader
-from ansible.vars.plugins import get_plugin_vars
 
 from .channel import Channel
 
@@ -26,7 +25,7 @@ def run(channel: Channel, request: dict[str, Any]) -> Any:
         if name in request["native"]:
             layers.append(None)
         elif (plugin := vars_loader.get(name)) is not None:
-            layers.append(get_plugin_vars(channel.loader, plugin, request["path"], entities))
+            layers.append(plugin.get_vars(channel.loader, request["path"], entities))
     return layers
 
 

@@ -90,6 +90,7 @@ impl Assignment {
                 action,
                 collections: self.task.inherited.collections.clone(),
                 no_log: is_hidden,
+                has_other_hosts: self.info.hosts > 1,
                 delegate: delegate.clone(),
                 privileges: becomes,
             },
