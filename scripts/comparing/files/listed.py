@@ -118,7 +118,7 @@ def early_refusal(it: Finding) -> object:
 def refusal(it: Finding) -> object:
     return it.refuses(
         "a marker must be one line|a file cannot take its place|content with a dir|neither replaces nor makes"
-        "|already exists as a|would be stored outside|cannot create the directory|'attributes' is not supported"
+        "|already exists as a|would be stored outside|cannot create .*File exists|'attributes' is not supported"
     )
 
 
