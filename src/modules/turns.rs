@@ -31,9 +31,12 @@ impl Moment {
     }
 }
 
-/// When each file's last turn ended, by machine and real path.
+/// A machine's identity, and a real path on it.
+type Place = (Vec<u8>, String);
+
+/// When each file's last turn ended.
 #[derive(Default)]
-struct Files(Mutex<HashMap<(Vec<u8>, String), Arc<tokio::sync::Mutex<Moment>>>>);
+struct Files(Mutex<HashMap<Place, Arc<tokio::sync::Mutex<Moment>>>>);
 
 /// The sole right to change some files, until it is dropped.
 #[derive(Default)]
