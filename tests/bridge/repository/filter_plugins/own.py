@@ -11,6 +11,7 @@ class FilterModule:
     def filters(self):
         return {
             "surround": lambda text, left="(", right=")": f"{left}{text}{right}",
+            "names_of": lambda rows: [row["name"] for row in rows],
             "same": lambda value: value,
             "variable": pass_context(lambda context, name: context[name]),
             "basename": lambda path: f"own {path}",
