@@ -18,7 +18,7 @@ REFUSALS = {
 # Ansible fails where rplay gives the answer: by a part of the form, and Ansible's message.
 LENIENCIES = [
     ("groupby", r"has no (attribute|element)"),
-    ("recursive", r"there is no (next|previous) item"),
+    ("", r"there is no (next|previous) item"),
     ("is change", r"list index out of range"),
     ("from_yaml", r"constructor for the tag '!unsafe'"),
     ("", r"look-behind requires fixed-width"),
@@ -34,11 +34,11 @@ FAULT_TYPES = (["UndefinedMarker"], ["CapturedExceptionMarker"])
 def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
     form = (case.children()[0] if case.sort == "view" else case).form
     holds_undefined = HOLDS_UNDEFINED.search(case.source())
+    if holds_undefined and "'missing' is undefined" in theirs.error + ours.error:
+        return "Undefined entries"
     if ours.value is None:
         return next((row for row, message in REFUSALS.items() if re.search(message, ours.error)), None)
     if theirs.value is None:
-        if holds_undefined and "'missing' is undefined" in theirs.error:
-            return "Undefined entries"
         is_known = any(part in form and re.search(message, theirs.error) for part, message in LENIENCIES)
         return "Ansible's own faults" if is_known else None
     if holds_undefined and theirs.value in FAULT_TYPES and ours.value in FAULT_TYPES:

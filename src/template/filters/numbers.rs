@@ -51,7 +51,7 @@ pub const FILTERS: &[(&str, Function)] = &[
         if input.length().is_err() {
             return Ok(input.clone());
         }
-        let mut items = input.items()?;
+        let mut items = input.items_with_faults()?;
         let has_seed = seed.flag(false)?;
         Random::new(seed.given().filter(|_| has_seed))?.shuffle(&mut items)?;
         Ok(items.into())

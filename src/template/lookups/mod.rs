@@ -52,7 +52,7 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
     let lookup = plugins::lookup(&call.context.services, name.string()?)?;
     let mut call = call.skip(1);
     // As in Ansible, an option that is `none` has its default.
-    call.named.retain(|(_, value)| !value.is_none() || lookup.native_name().is_empty());
+    call.named.retain(|(_, value)| !value.is_none() || matches!(lookup.native_name(), "" | "sequence"));
     let want_list = call.take("wantlist").flag(false)? || want_list;
     let on_error = call.take("errors").choice(&["strict", "warn", "ignore"])?;
     // `env` may be given `default=undef()`.

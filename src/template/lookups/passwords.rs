@@ -56,7 +56,8 @@ pub fn password(call: &Call<'_>) -> Result<Vec<Term>> {
         let (name, call) = with_inline_options(term, call)?;
         let [length, characters, seed, scheme, ident] =
             call.options(["length", "chars", "seed", "encrypt", "ident"])?;
-        let scheme = scheme.optional_string()?.map(Scheme::named).transpose()?;
+        let scheme =
+            scheme.optional_string()?.filter(|name| !name.is_empty()).map(Scheme::named).transpose()?;
         let seed = seed.given().map(Term::text).transpose()?.map(Term::Str);
         let fresh = Random::new(seed.as_ref())?.text(&alphabet(&characters)?, count(&length, 20)?)?;
         let complete = |mut stored: Stored| {

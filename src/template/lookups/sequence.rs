@@ -63,7 +63,7 @@ fn generate(call: &Call<'_>) -> Result<Vec<Term>> {
     if step == 0 {
         return Ok(Vec::new());
     }
-    let format = format.string_or("%d")?;
+    let format = format.optional_string()?.unwrap_or("%d");
     if format.matches('%').count() != 1 {
         return Err(Error::failed("'format' must hold exactly one %"));
     }

@@ -106,5 +106,5 @@ pub fn call_macro(
     let values: Vec<Value> = call.positional.into_iter().map(Value::from).chain([named.into()]).collect();
     let printed =
         callee.call(state, &values).map_err(|error| render.context.services.machine.explain(&error))?;
-    Ok(render.assemble(printed.as_str().unwrap_or_default())?.value)
+    render.assemble(printed.as_str().unwrap_or_default())?.value.returned()
 }

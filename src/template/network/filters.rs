@@ -170,8 +170,15 @@ fn merge(input: &Term, call: &Call<'_>) -> Result<Term> {
     let mut blocks = input.list()?.items().iter().map(Block::required).collect::<Result<Vec<_>>>()?;
     let parent = |block: Block| block.with_prefix(block.prefix.checked_sub(1)?).map(Block::network);
     if action.choice(&["merge", "span"])? == "span" {
-        let mut candidates = std::iter::successors(blocks.first().copied(), |block| parent(*block));
-        let span = candidates.find(|span| blocks.iter().all(|block| span.contains(*block)));
+        // As in netaddr, the last network grows until its last address, cut to its length, reaches the first.
+        blocks.sort_by_key(|block| block.network());
+        let span = blocks.first().zip(blocks.last()).filter(|(low, high)| low.bits == high.bits).and_then(
+            |(low, high)| {
+                let end = if blocks.len() > 1 { high.at(high.last()) } else { *high };
+                std::iter::successors(Some(end), |block| parent(*block))
+                    .find(|block| blocks.len() == 1 || block.prefix == 0 || block.address <= low.first())
+            },
+        );
         if span.is_none() && !blocks.is_empty() {
             return Err(Error::failed("IPv4 and IPv6 addresses have no network in common"));
         }
