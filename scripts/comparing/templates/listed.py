@@ -8,7 +8,7 @@ from .programs import Outcome
 # rplay stops with an error where Ansible goes on: by rplay's message.
 REFUSALS = {
     "Integers": r"128-bit|bound is too large",
-    "Wrong types": r"expected an? [\w ,]+, not |cannot order date|is not an IP address",
+    "Wrong types": r"expected (bytes|an? [\w ,]+), not |cannot order date|is not an IP address",
     "Methods": r"the function '\w+' cannot be a value",
     "Keys and options": r"cannot be a key|(omit|without 'else') cannot be a value",
     "Encodings": r"the text is not UTF-(16|32)|cannot be recoded",
@@ -36,6 +36,9 @@ def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
     holds_undefined = HOLDS_UNDEFINED.search(case.source())
     if holds_undefined and "'missing' is undefined" in theirs.error + ours.error:
         return "Undefined entries"
+    # JIS X 0212 starts with the byte 0x8F.
+    if "euc-jp" in case.source() and re.search(r"\\udc8f|^'j[6-9+/]", str(theirs)):
+        return "Encodings"
     if ours.value is None:
         return next((row for row, message in REFUSALS.items() if re.search(message, ours.error)), None)
     if theirs.value is None:
@@ -43,6 +46,8 @@ def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
         return "Ansible's own faults" if is_known else None
     if holds_undefined and theirs.value in FAULT_TYPES and ours.value in FAULT_TYPES:
         return "Undefined entries"
+    if form.startswith("$list.count(") and theirs.value == [0]:
+        return "Ansible's own faults"
     if theirs.value == ["NotImplementedType"]:
         return "Wrong types"
     if ours.value == ["method"]:
