@@ -56,7 +56,7 @@ async fn load(host: &Observer, path: &str, limit: Duration) -> Result<Value> {
         false => host.read_text(path).await?.unwrap_or_default(),
     };
     let parsed = serde_json::from_str(&text).ok().or_else(|| ini(&text).map(Value::from));
-    parsed.ok_or_else(|| Error::failed(format!("the facts of {path} are neither JSON nor INI")))
+    parsed.ok_or_else(|| Error::failed(format!("error loading facts: {path} is neither JSON nor INI")))
 }
 
 /// As Python's configparser reads it: keys in lower case, and indented lines continue a value.
