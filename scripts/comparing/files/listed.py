@@ -230,16 +230,23 @@ def careful_twins(it: Finding) -> object:
     return it.copies_folder and it.given("remote_src") and (is_backup or "to validate" in it.rplay.message)
 
 
-@listed("Attributes go to the files where `extra_opts` put them")
+@listed("Files are compared, and get their attributes, where `extra_opts` put them")
 def flattened(it: Finding) -> object:
-    has_attributes = any(map(it.given, ("mode", "owner", "group")))
+    has_attributes = any(map(it.given, ("mode", "owner", "group"))) or it.ansible.status == "ok"
     return it.of("unarchive") and it.given("extra_opts") == ["-j"] and has_attributes
 
 
 @listed("A link is copied as a link")
 def links_kept(it: Finding) -> object:
     is_link = it.aspect == "tree presence" and it.wanted is None and it.got["kind"] == "l"
-    return it.copies_folder and it.given("remote_src") and is_link
+    has_more_links = any(
+        path not in it.ansible.after and new["kind"] == "l" for path, new in it.rplay.after.items()
+    )
+    return (
+        it.copies_folder
+        and it.given("remote_src")
+        and (is_link or (it.aspect == "result.size" and has_more_links))
+    )
 
 
 @listed("A last line without a newline gets one")
@@ -264,6 +271,48 @@ def no_bare_option(it: Finding) -> object:
     return (
         it.given("allow_no_value") and has_value and it.ansible.message == "option added" != it.rplay.message
     )
+
+
+@listed("`section_has_values` needs a `section` to count")
+def no_invented_section(it: Finding) -> object:
+    is_unnamed = it.of("ini_file") and it.given("section_has_values") and not it.given("section")
+    return is_unnamed and "section" in it.trial.ansible[0].message
+
+
+@listed("A hard link that replaces a symbolic one gets the attributes itself")
+def hard_over_link(it: Finding) -> object:
+    was_link = any(
+        old["kind"] == "l" != it.ansible.after.get(path, old)["kind"]
+        for path, old in it.ansible.before.items()
+    )
+    is_attribute = it.aspect[5:] in ("mode", "owner", "flags", "xattrs", "mtime", "atime")
+    return it.given("state") == "hard" and was_link and (is_attribute or it.aspect[7:] in DESCRIPTION)
+
+
+@listed("Files come in order of name, and `limit` holds for all `paths` together")
+def ordered(it: Finding) -> object:
+    return it.of("find") and it.is_field and it.ansible.message == "Limit of matches reached"
+
+
+@listed("`md5sum` is there only if the file is written")
+def no_md5(it: Finding) -> object:
+    return it.of("copy", "template") and it.aspect == "result.md5sum" and "path" in it.rplay.result
+
+
+@listed("Without `section` and `option`, `absent` removes only the lines before the first section")
+def only_the_top(it: Finding) -> object:
+    is_unnamed = it.of("ini_file") and not it.given("section") and not it.given("option")
+    return is_unnamed and it.ansible.message == "section removed"
+
+
+@listed("A file whose `src` ends with a slash keeps its name")
+def own_name(it: Finding) -> object:
+    return it.of("copy") and any(path.endswith("/.source") for path in it.ansible.after)
+
+
+@listed("Empty text counts as an empty map")
+def empty_map(it: Finding) -> object:
+    return it.given("headers") == "" and "argument 'headers'" in it.ansible.message
 
 
 @listed("`path` is absolute")

@@ -169,7 +169,7 @@ impl Tree {
         if !dest.ends_with('/') && !name.is_empty() {
             items.push((dest.clone(), Item::Folder { attributes: Attributes::default(), twin: None }));
         }
-        if !(dest.ends_with('/') && name.is_empty()) {
+        if !(dest.ends_with('/') && matches!(name, "" | ".")) {
             items.push((
                 inner.clone(),
                 Item::Folder {
