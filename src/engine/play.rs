@@ -1,5 +1,6 @@
 //! One play: its hosts, their order and their batches.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub(super) struct RunningPlay<'a> {
     pub everyone: Value,
     /// Whether the inventory has changed since the patterns were matched.
     pub is_stale: bool,
+    /// The handlers' names that earlier batches have templated.
+    pub handler_names: HashMap<usize, String>,
     pub is_free: bool,
     pub is_pinned: bool,
     pub gather_facts: Option<bool>,
@@ -108,6 +111,7 @@ impl Runner {
                 .map_err(|_| Error::parse("'max_fail_percentage' must be a number"))?,
             everyone,
             is_stale: false,
+            handler_names: HashMap::new(),
             is_pinned: strategy.ends_with("host_pinned"),
             patterns,
             play,

@@ -22,10 +22,16 @@ pub struct Handlers {
 }
 
 impl Handlers {
-    pub fn new(groups: &[Vec<Arc<Task>>]) -> Self {
-        let mut handlers = Self::default();
+    /// `names` are those of an earlier batch, whose included roles are gone.
+    pub fn new(groups: &[Vec<Arc<Task>>], names: HashMap<usize, String>) -> Self {
+        let mut handlers = Self { names, ..Self::default() };
         handlers.add(groups);
+        handlers.names.retain(|index, _| *index < handlers.tasks.len());
         handlers
+    }
+
+    pub fn into_names(self) -> HashMap<usize, String> {
+        self.names
     }
 
     pub fn add(&mut self, groups: &[Vec<Arc<Task>>]) {

@@ -81,7 +81,10 @@ impl<'a, 'play> Batch<'a, 'play> {
             completed_roles: Vec::new(),
         };
         let hosts = names.iter().map(host).collect();
-        let (vars, handlers) = (Arc::new(play.vars.clone()), Handlers::new(&play.play.handlers));
+        let (vars, handlers) = (
+            Arc::new(play.vars.clone()),
+            Handlers::new(&play.play.handlers, std::mem::take(&mut play.handler_names)),
+        );
         let mut batch = Self {
             unlisted: runner.failed.union(&runner.unreachable).cloned().collect(),
             runner,
@@ -107,6 +110,7 @@ impl<'a, 'play> Batch<'a, 'play> {
             self.run_linear().await?
         }
         self.runner.verdict = self.settle_failures();
+        self.play.handler_names = self.handlers.into_names();
         Ok(if self.is_over_limit { Some(Ending::Run) } else { self.ending })
     }
 
