@@ -142,7 +142,7 @@ def foresight(it: Finding) -> object:
         return it.rplay.status == it.trial.rplay[1].status
     if it.is_about("file", "state") and it.got == "link":
         return True
-    if it.is_about("get_url", "checksum_src") or (it.of("assemble") and it.aspect[7:] in DESCRIPTION):
+    if it.is_about("get_url", "checksum_src") or (it.of("assemble", "copy") and it.aspect[7:] in DESCRIPTION):
         return True
     # Ansible's own dry run and real run disagree on the field.
     name = it.aspect.split(".")[1]
@@ -313,6 +313,12 @@ def own_name(it: Finding) -> object:
 @listed("Empty text counts as an empty map")
 def empty_map(it: Finding) -> object:
     return it.given("headers") == "" and "argument 'headers'" in it.ansible.message
+
+
+@listed("`keep_newer` also keeps a file with a backslash or bracket in its name")
+def kept_whatever_its_name(it: Finding) -> object:
+    is_kept = it.path in it.rplay.before and it.rplay.before[it.path] == it.rplay.after.get(it.path)
+    return it.of("unarchive") and it.given("keep_newer") and re.search(r"[\\\[]", it.path) and is_kept
 
 
 @listed("`path` is absolute")
