@@ -168,7 +168,8 @@ impl Origin {
                 within(context.render(text), variable, text)
             }
             (Value::Vault(text), Some((context, variable))) => {
-                within(context.loader().open_vault(text).map_or_else(Term::from, Term::Str), variable, text)
+                let sealed = |error| Term::from(Fault::Sealed { ciphertext: text.unmarked(), error });
+                within(context.loader().open_vault(text).map_or_else(sealed, Term::Str), variable, text)
             }
             (Value::Str(text) | Value::Vault(text), _) => Term::Str(text.clone()),
             (Value::Null, _) => Term::None,

@@ -171,6 +171,11 @@ fn apply_bridged(plugin: &Bridged, input: &Term, call: &Call<'_>) -> Result<Term
 impl Plugin<Function> {
     /// Undefined input passes through, so that a later `default` can catch it. A failure becomes a fault.
     pub fn apply(&self, input: &Term, call: &Call<'_>) -> Term {
+        if let ("unvault", Term::Fault(fault)) = (self.name, input)
+            && let Some(ciphertext) = fault.ciphertext()
+        {
+            return self.apply(&Term::Str(ciphertext.clone()), call);
+        }
         let takes_faults = matches!(self.name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
         match first_fault(input, call) {
             Some(fault) if !takes_faults => fault.clone(),
@@ -184,6 +189,9 @@ impl Plugin<Function> {
 impl Plugin<Predicate> {
     pub fn apply(&self, input: &Term, call: &Call<'_>) -> Term {
         match first_fault(input, call) {
+            Some(Term::Fault(fault)) if self.name == "vault_encrypted" && fault.ciphertext().is_some() => {
+                true.into()
+            }
             Some(fault) if !(matches!(self.name, "defined" | "undefined") && fault.is_undefined()) => {
                 fault.clone()
             }

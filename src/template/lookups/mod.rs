@@ -55,12 +55,18 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
     call.named.retain(|(_, value)| !value.is_none() || matches!(lookup.native_name(), "" | "sequence"));
     let want_list = call.take("wantlist").flag(false)? || want_list;
     let on_error = call.take("errors").choice(&["strict", "warn", "ignore"])?;
-    // `env` may be given `default=undef()`.
-    if let Some(fault) = call.first_fault().filter(|_| lookup.native_name() != "env") {
+    // `env` may be given `default=undef()`, and only Ansible knows which of its lookups take such values.
+    if let Some(fault) = call.first_fault().filter(|_| !matches!(lookup.native_name(), "env" | "")) {
         return Ok(fault.clone());
     }
     let mut found = match lookup.run(&call) {
         Ok(found) => found,
+        Err(_)
+            if lookup.native_name().is_empty()
+                && let Some(fault) = call.first_fault() =>
+        {
+            return Ok(fault.clone());
+        }
         Err(error) if error.kind() == ErrorKind::Undefined => return Ok(error.into()),
         Err(error) if on_error == "strict" => return Err(error),
         Err(error) => {

@@ -16,7 +16,7 @@ pub const FILTERS: &[(&str, Function)] = &[
             .number()?
             .filter(|version| *version != 0)
             .map(|version| if version == 4 { 32 } else { 128 });
-        ipaddr(addresses(input)?, &query.text_or("")?, bits)
+        ipaddr(addresses(input)?, &query.nullable().text_or("")?, bits)
     }),
     ("ipv4", |input, call| ipaddr(addresses(input)?, &query_of(call)?, Some(32))),
     ("ipv6", |input, call| ipaddr(addresses(input)?, &query_of(call)?, Some(128))),
@@ -104,7 +104,7 @@ fn block_of(input: &Term) -> Option<Block> {
 
 fn query_of(call: &Call<'_>) -> Result<crate::value::Text> {
     let [query] = call.bind(["query"])?;
-    query.text_or("")
+    query.nullable().text_or("")
 }
 
 /// Puts IPv6 addresses in brackets, and leaves everything else as it is.
@@ -131,7 +131,7 @@ fn nth_usable(input: &Term, call: &Call<'_>, direction: i128) -> Result<Term> {
 fn subnet(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [query, index] = call.bind(["query", "index"])?;
     let Some(block) = block_of(input).map(Block::network) else { return Ok(false.into()) };
-    let (query, index) = (query.text_or("")?, index.number()?);
+    let (query, index) = (query.nullable().text_or("")?, index.number()?);
     if query.is_empty() {
         return Ok(block.to_string().into());
     }

@@ -23,6 +23,11 @@ pub enum Fault {
         key: Term,
     },
     Error(Error),
+    /// A `!vault` value that none of the run's passwords opens.
+    Sealed {
+        ciphertext: Text,
+        error: Error,
+    },
     /// A fault met while templating a variable's value.
     Within {
         fault: Arc<Fault>,
@@ -36,7 +41,16 @@ impl Fault {
         match self {
             Self::Variable { .. } | Self::Member { .. } => true,
             Self::Error(error) => error.kind() == ErrorKind::Undefined,
+            Self::Sealed { .. } => false,
             Self::Within { fault, .. } => fault.is_undefined(),
+        }
+    }
+
+    pub fn ciphertext(&self) -> Option<&Text> {
+        match self {
+            Self::Sealed { ciphertext, .. } => Some(ciphertext),
+            Self::Within { fault, .. } => fault.ciphertext(),
+            _ => None,
         }
     }
 
@@ -45,7 +59,7 @@ impl Fault {
             Self::Variable { name, scope } => Error::undefined(format!("'{name}' is undefined"))
                 .with_hint(did_you_mean(name, scope.names())),
             Self::Member { path, holder, key } => missing_member(path, holder, key),
-            Self::Error(error) => error.clone(),
+            Self::Error(error) | Self::Sealed { error, .. } => error.clone(),
             Self::Within { fault, variable, position } => {
                 let error = fault.error().at(position);
                 let note = format!("in the value of '{variable}'");

@@ -1,0 +1,16 @@
+# unvault opens a !vault value that none of the run's passwords does.
+- hosts: localhost
+  gather_facts: false
+  vars:
+    sealed: !vault |
+              $ANSIBLE_VAULT;1.1;AES256
+              39373937333239636561373634353464663930386234356362616330336566613165666238353066
+              6263633232396639303637366531613837346637633834380a636563386533376633643632313732
+              30343837623236376639306331323463353632393533623864353965386565643931666339303535
+              3636663330386635640a336635653865623461393335323963633764636236303939633733613836
+              3635
+  tasks:
+    - assert:
+        that:
+          - sealed is vault_encrypted
+          - sealed | unvault('own phrase') == 'clear words'
