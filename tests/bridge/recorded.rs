@@ -26,10 +26,7 @@ fn matches_ansible(project: &Project, name: &str, arguments: &[&str]) -> Run {
         None => (name, tool("ansible-playbook")),
     };
     let program = if is_recording { oracle } else { RPLAY.into() };
-    let mut command = project.command(program);
-    // 2.22 gives a result its `invocation` only on request.
-    command.envs(is_recording.then_some(("ANSIBLE_INJECT_INVOCATION", "true")));
-    let ran = run(command.args(arguments).arg(format!("{playbook}.yml"))).succeeds();
+    let ran = run(project.command(program).args(arguments).arg(format!("{playbook}.yml"))).succeeds();
     let answer = outline(&ran.stdout) + &project.read("seen.json");
     let path = folder().join(format!("answers/{name}.txt"));
     if is_recording {

@@ -20,7 +20,6 @@ from .channel import Channel
 from .connection import Connection
 
 PLAIN_ACTION = "ansible.legacy.normal"
-INTERNAL = ("ansible_parsed", "deprecations", "exception")
 DISCOVERED = "discovered_interpreter_python"
 
 
@@ -102,7 +101,7 @@ def task_variables(channel: Channel, request: dict[str, Any], for_module: bool) 
 
 
 def tidy(result: dict[str, Any]) -> dict[str, Any]:
-    result = {name: value for name, value in result.items() if name not in INTERNAL}
+    result = {name: value for name, value in result.items() if name not in ("exception", "deprecations")}
     for value in result.values():
         if isinstance(value, dict):
             strip_internal_keys(value)

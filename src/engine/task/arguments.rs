@@ -132,10 +132,11 @@ impl Assignment {
 
     /// What an include asks for. `main` names the argument that free-form text stands for.
     pub(super) fn inclusion(&self, main: &str, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Run> {
-        let mut written = self.task.arguments.of_statement(main);
-        // The included tasks template what is applied to them.
-        let apply = written.remove("apply");
+        let written = self.task.arguments.of_statement(main);
+        // As in Ansible, the tasks of a looped file template what is applied to them once more, each for itself.
+        let as_written = written.get("apply").filter(|_| main == "file" && !loop_vars.is_empty()).cloned();
         let mut arguments = self.resolve(&written.into(), scope)?.as_map().cloned().unwrap_or_default();
+        let apply = arguments.remove("apply").map(|templated| as_written.unwrap_or(templated));
         let mut fields = map! { "changed" => false, "include_args" => arguments.clone() };
         fields.extend(arguments.get("file").map(|file| ("include".into(), file.clone())));
         arguments.extend(apply.map(|apply| ("apply".into(), apply)));

@@ -36,7 +36,7 @@ impl Assignment {
             let earlier = earlier.as_ref().and_then(|it| it.get("loop_result")?.get("results")?.as_list());
             object.insert(
                 "loop_result",
-                loop_so_far([earlier.unwrap_or_default(), &[result.clone()]].concat()),
+                loop_so_far([earlier.unwrap_or_default(), std::slice::from_ref(&result)].concat()),
             );
         }
         variables.insert(TASK_OBJECT, object);

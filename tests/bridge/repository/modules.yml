@@ -28,7 +28,7 @@
       delegate_facts: true
       register: delegated
     - {name: A failure, note: {path: /tmp/note, text: refuse}, ignore_errors: true, register: refused}
-    - {name: A loop with a secret, note: {path: /tmp/note, pin: "{{ item }}-4711"}, loop: [a], register: looped}
+    - {name: A loop with a secret, vars: {ansible_inject_invocation: true}, note: {path: /tmp/note, pin: "{{ item }}-4711"}, loop: [a], register: looped}
     - {name: In the background, note: {path: /tmp/late, sleep: 0.2}, async: 60, poll: 0, register: job}
     - name: Its result
       async_status: {jid: "{{ job.ansible_job_id }}"}

@@ -1,0 +1,1 @@
+- {name: "{{ case }} see {{ seen }}", debug: {}, vars: {step: inner}}
