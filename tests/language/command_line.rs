@@ -111,3 +111,14 @@ fn the_module_reference_is_current() {
     let committed = std::fs::read_to_string(crate::support::repository().join("docs/modules.md")).unwrap();
     assert!(written == committed, "run: cargo run -- doc --markdown >docs/modules.md");
 }
+
+#[test]
+fn a_delegate_is_reached_by_its_own_name() {
+    let project = Project::new();
+    project.write(
+        "hosts",
+        "a\nb\n[all:vars]\nansible_connection=local\nansible_host='{{ inventory_hostname }}.invalid'\n",
+    );
+    let playbook = "[{hosts: a, gather_facts: false, tasks: [{debug: {msg: '{{ ansible_ssh_host }}'}, delegate_to: b}]}]";
+    project.play(playbook, &["-i", "hosts"]).succeeds().prints("b.invalid");
+}

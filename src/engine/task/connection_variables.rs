@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Assignment, Settings};
+use super::{Assignment, Delegate, Settings};
 use crate::engine::Shared;
 use crate::playbook::Task;
 use crate::template::{Scope, with_defaults};
@@ -25,13 +25,6 @@ const TWINS: [(&str, &str); 7] = [
 const SINGLES: [&str; 4] = ["connection", "shell_executable", "module_compression", "shell_type"];
 /// Those that `vars` lists, and that bridged plugins therefore get.
 const LISTED: [&str; 4] = ["ansible_connection", "ansible_host", "ansible_port", "ansible_user"];
-
-/// The host that a task is delegated to.
-#[derive(Clone)]
-pub(super) struct Delegate {
-    pub name: Arc<str>,
-    pub scope: Arc<dyn Scope>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stage {
@@ -111,7 +104,6 @@ impl Defaults {
         let set =
             scope.names().into_iter().filter_map(|name| Some((name.as_str().into(), scope.variable(&name)?)));
         variables.extend(set);
-        variables.insert("inventory_hostname", &*self.host);
         Some(Map::from_iter([(&**name, variables)]).into())
     }
 }

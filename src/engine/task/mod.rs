@@ -4,6 +4,7 @@ mod additions;
 mod arguments;
 mod attempts;
 mod connection_variables;
+mod delegate;
 mod invocation;
 mod lookahead;
 mod looping;
@@ -27,12 +28,13 @@ use super::{Shared, TaskInfo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::inputs::{self, Input};
 use crate::playbook::{Action, Task};
-use crate::template::{Scope, Templar, with_variables};
+use crate::template::{Scope, Templar};
 use crate::value::Map;
 use crate::vars::{PlayVars, Store, Variables};
 use crate::waiting::interrupt;
 use crate::warnings::warn;
-use connection_variables::{Delegate, Stage};
+use connection_variables::Stage;
+use delegate::Delegate;
 use invocation::Invocation;
 use watched::Watched;
 
@@ -166,12 +168,6 @@ impl Assignment {
                 }
             }),
         }
-    }
-
-    fn delegate(&self, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Result<Option<Delegate>> {
-        let Some(name) = self.settings(scope).get::<String>("delegate_to")? else { return Ok(None) };
-        let name = self.store.inventory().canonical_name(&name).unwrap_or_else(|| name.into());
-        Ok(Some(Delegate { scope: with_variables(&self.scope_of(&name)?, loop_vars.clone()), name }))
     }
 
     /// Adds what `no_log` and the `ignore_` keywords say, which count even for a task that could not start.
