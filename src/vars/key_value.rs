@@ -131,10 +131,10 @@ mod tests {
     fn commands_keep_their_text() {
         assert_eq!(
             parse("echo x=1 chdir=sub  y", true),
-            (map! { "chdir" => "sub" }, Some("echo x=1  y".into()))
+            (map! { "chdir" => "sub" }, Some("echo x=1 y".into()))
         );
         assert_eq!(parse("cat <<END\n  a\nEND\n", true).1.as_deref(), Some("cat <<END\n  a\nEND\n"));
-        assert_eq!(parse("creates=/x make \\\n all", true).1.as_deref(), Some("make  all"));
+        assert_eq!(parse("creates=/x make \\\n all", true).1.as_deref(), Some("make all"));
         assert_eq!(parse("find . -exec ls {} \\;", true).1.as_deref(), Some("find . -exec ls {} \\;"));
     }
 
@@ -170,7 +170,15 @@ mod tests {
             let line = "x".to_owned()
                 + &random_text(&mut random, &["é", " ", "\n", "=", "\"", "'", "{", "}", "%", "\\x"]);
             match parse_key_values(&line.as_str().into(), true) {
-                Ok((pairs, rest)) => assert_eq!((pairs.len(), rest.as_deref()), (0, Some(line.as_str()))),
+                // As in Ansible, a line may lose a single space that indents it.
+                Ok((pairs, rest)) => {
+                    let unindented =
+                        |text: &str| text.split('\n').map(str::trim_start).collect::<Vec<_>>().join("\n");
+                    assert_eq!(
+                        (pairs.len(), rest.map(|rest| unindented(&rest))),
+                        (0, Some(unindented(&line)))
+                    );
+                }
                 Err(error) => assert!(error.message().contains("unbalanced")),
             }
         }

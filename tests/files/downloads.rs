@@ -62,7 +62,9 @@ fn a_multipart_form_carries_fields_and_files() {
         "copy: {content: \"{{ sent.json.body | replace(sent.json.headers['content-type'].split('=')[1], 'B') }}\", dest: ./body}",
     ];
     with_server(&project, &steps).succeeds();
-    let expected = "--B\nContent-Disposition: form-data; name=\"note\"\nContent-Type: text/plain\n\nhello\n\
-        --B\nContent-Disposition: form-data; name=\"upload\"; filename=\"report.txt\"\nContent-Type: text/x-lab\n\nfrom a file\n--B--\n";
+    // As Ansible 2.19 writes it.
+    let expected = "--B\nContent-Type: text/plain\nContent-Disposition: form-data; name=\"note\"\n\nhello\n\
+        --B\nContent-Transfer-Encoding: base64\nContent-Type: text/x-lab\n\
+        Content-Disposition: form-data; name=\"upload\"; filename=\"report.txt\"\n\nZnJvbSBhIGZpbGU=\n\n--B--\n";
     assert_eq!(project.read("body"), expected.replace('\n', "\r\n"));
 }
