@@ -90,15 +90,14 @@ fn a_collections_roles_and_playbooks_need_no_ansible() {
 #[test]
 fn what_ansible_lacks_too_is_explained() {
     let project = with_ansible();
-    let tasks = ["no.such.module", "lab.tools.gone", "lab.tools.absent"]
-        .map(|name| format!("{{{name}: , ignore_errors: true}}"));
-    project
-        .play(&local(&tasks.join(", ")), &[])
-        .recap("localhost", "ignored=3")
-        .prints("run 'ansible-galaxy collection install no.such'")
-        .prints("lab.tools.gone has been removed")
-        .prints("Use echo instead.")
-        .prints("lab.tools has no such module");
+    for (name, reason) in [
+        ("no.such.module", "run 'ansible-galaxy collection install no.such'"),
+        ("lab.tools.gone", "lab.tools.gone has been removed"),
+        ("lab.tools.gone", "Use echo instead."),
+        ("lab.tools.absent", "lab.tools has no such module"),
+    ] {
+        project.play(&local(&format!("{{{name}: }}")), &[]).recap("localhost", "failed=1").prints(reason);
+    }
     // Ansible's `fetch` would ignore it.
     let misspelt = local("{fetch: {src: files/plain.txt, dest: fetched, flatt: true}}");
     project.play(&misspelt, &[]).exits(2).prints("did you mean 'flat'?");

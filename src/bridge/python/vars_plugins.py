@@ -20,7 +20,7 @@ def run(channel: Channel, request: dict[str, Any]) -> Any:
     # A plugin outside a collection runs unasked, and first, unless it says that it must be enabled.
     list(vars_loader.all(class_only=True))
     unasked = [name for name in vars_loader._plugin_instance_cache if name not in enabled]
-    layers = []
+    layers: list[Any] = []
     for name in unasked + enabled:
         if name in request["native"]:
             layers.append(None)
