@@ -197,7 +197,7 @@ fn top_folder(src: &str) -> String {
     // Ansible tidies an absolute path, so only in a relative one does a final `/.` count.
     let tidied =
         if src.starts_with(['/', '~']) && !src.ends_with('/') { paths::normalize(src) } else { src.into() };
-    paths::file_name(&tidied).to_owned()
+    Some(paths::file_name(&tidied)).filter(|name| *name != ".").unwrap_or_default().to_owned()
 }
 
 fn bytes_of(content: &Value) -> Vec<u8> {
