@@ -4,7 +4,7 @@
 //! the pipe closes, which happens however rplay ends.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{PipeWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -39,6 +39,13 @@ impl Duty {
     /// What a command that has ended left running is meant to stay.
     pub fn kill_group(leader: u32) -> Self {
         Self::give(format!("kill -0 {leader} && kill -KILL -{leader}").into())
+    }
+
+    /// For a group that is about to start, and has no id yet. Its leader is known by the `pipe` that it prints to.
+    pub fn kill_group_writing_to(pipe: &PipeWriter) -> std::io::Result<Self> {
+        let inode = rustix::fs::fstat(pipe)?.st_ino;
+        let writers = format!("find /proc/[0-9]*/fd/1 -lname 'pipe:?{inode}?' | cut -d/ -f3");
+        Ok(Self::give(format!("for leader in $({writers}); do kill -KILL -$leader; done").into()))
     }
 
     pub fn terminate(process: u32) -> Self {

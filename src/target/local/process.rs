@@ -1,6 +1,7 @@
 //! Running a command on the controller.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -8,7 +9,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
-use tokio::process::Child;
+use tokio::process::{Child, ChildStdout};
 
 use super::inspect;
 use crate::error::Result;
@@ -36,20 +37,24 @@ pub fn check_guard(command: &Command, guard: &Guard) -> io::Result<Option<Reply>
 
 pub async fn run(command: &Command, input: Input, capture: &mut Capture) -> Result<i32> {
     let input = if let Input::Bytes(bytes) = input { bytes } else { Vec::new() };
+    let (stdout, writer) = io::pipe().map_err(os_error)?;
+    // On a busy machine, the command may be well under way before this thread learns its id.
+    let starting = Duty::kill_group_writing_to(&writer).map_err(os_error)?;
     let mut process = tokio::process::Command::new(command.program());
     process
         .args(command.argv.iter().skip(1))
         .envs(command.env.iter().map(|(name, value)| (name, value)))
         .stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() })
-        .stdout(Stdio::piped())
+        .stdout(writer)
         .stderr(Stdio::piped())
         .process_group(0);
     if let Some(folder) = &command.cwd {
         process.current_dir(folder);
     }
-    Duty::prepare();
     let mut group = Group(process.spawn().map_err(os_error)?);
     let _duty = group.0.id().map(Duty::kill_group);
+    drop((starting, process));
+    group.0.stdout = Some(ChildStdout::from_std(OwnedFd::from(stdout).into()).map_err(os_error)?);
     let attended = attend(&mut group.0, &input, capture);
     let status = match command.deadline {
         Some(limit) => tokio::time::timeout(limit, attended).await.map_err(|_| timed_out(limit))?,
