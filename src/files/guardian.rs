@@ -25,11 +25,6 @@ struct Guardian {
 }
 
 impl Duty {
-    /// Starts the guardian, so that a process can be handed to it the moment that it exists.
-    pub fn prepare() {
-        drop(guardian());
-    }
-
     pub fn remove(path: &Path) -> Self {
         let path = super::absolute(path);
         let pieces: Vec<_> = path.as_os_str().as_bytes().split(|byte| *byte == b'\'').collect();

@@ -1,6 +1,7 @@
 //! Finds and runs the controller's programs that supply inputs: lookups, password and inventory scripts, and `sops`.
 
 use std::io::Read;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -45,16 +46,13 @@ pub fn ask(command: &mut Command) -> Result<Vec<u8>> {
 
 /// Like [`output`], for a task's program. All that it starts ends with it, if it is cut short or rplay is killed.
 pub fn contained_output(command: &mut Command) -> Result<Vec<u8>> {
-    Duty::prepare();
     run(command.stdin(Stdio::null()).stderr(Stdio::piped()).process_group(0), true)
 }
 
 fn run(command: &mut Command, leads_group: bool) -> Result<Vec<u8>> {
     waiting::blocking(|| {
         let name = command.get_program().to_string_lossy().into_owned();
-        let mut child =
-            command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot run {name}"))?;
-        let _duty = leads_group.then(|| Duty::kill_group(child.id()));
+        let (mut child, _duty) = start(command, leads_group).with_context(|| format!("cannot run {name}"))?;
         attend(&mut child, &name).inspect_err(|_| {
             if leads_group && matches!(child.try_wait(), Ok(None)) {
                 let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
@@ -62,6 +60,18 @@ fn run(command: &mut Command, leads_group: bool) -> Result<Vec<u8>> {
             let _ = child.kill().and_then(|()| child.wait());
         })
     })
+}
+
+fn start(command: &mut Command, leads_group: bool) -> std::io::Result<(Child, Option<Duty>)> {
+    let (stdout, writer) = std::io::pipe()?;
+    let _starting = leads_group.then(|| Duty::kill_group_writing_to(&writer)).transpose()?;
+    let spawned = command.stdout(writer).spawn();
+    // This closes our copy of the writing end, without which the output would never end.
+    command.stdout(Stdio::null());
+    let mut child = spawned?;
+    child.stdout = Some(OwnedFd::from(stdout).into());
+    let duty = leads_group.then(|| Duty::kill_group(child.id()));
+    Ok((child, duty))
 }
 
 fn attend(child: &mut Child, name: &str) -> Result<Vec<u8>> {
