@@ -172,8 +172,13 @@ mod tests {
             match parse_key_values(&line.as_str().into(), true) {
                 // As in Ansible, a line may lose a single space that indents it.
                 Ok((pairs, rest)) => {
-                    let unindented =
-                        |text: &str| text.split('\n').map(str::trim_start).collect::<Vec<_>>().join("\n");
+                    let unindented = |text: &str| {
+                        let lines = text.split('\n');
+                        let lines = lines.map(|line| {
+                            line.strip_prefix(' ').filter(|rest| !rest.starts_with(' ')).unwrap_or(line)
+                        });
+                        lines.collect::<Vec<_>>().join("\n")
+                    };
                     assert_eq!(
                         (pairs.len(), rest.map(|rest| unindented(&rest))),
                         (0, Some(unindented(&line)))

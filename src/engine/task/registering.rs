@@ -31,7 +31,7 @@ impl Assignment {
         }
         let result = Value::from(run.fields.clone());
         let mut object = map! { "result" => &result, "polymorphic_result" => &result };
-        if control.looping.is_some() && control.reads_loop_result {
+        if control.reads_loop_result {
             let earlier = scope.variable(TASK_OBJECT);
             let earlier = earlier.as_ref().and_then(|it| it.get("loop_result")?.get("results")?.as_list());
             object.insert(
@@ -47,10 +47,6 @@ impl Assignment {
 
     /// Evaluates the mapping form of `register` into `last`, a loop's summary or the only run. An error fails it.
     pub(super) fn project(&self, last: &mut Run, items: Option<&[Run]>, scope: &Arc<dyn Scope>) {
-        let projections = &self.task.control.projections;
-        if projections.is_empty() {
-            return;
-        }
         let mut variables =
             self.variables_after(items.and_then(<[Run]>::last).unwrap_or(last), &**scope, true);
         if let (Some(items), Some(object)) =
@@ -61,7 +57,7 @@ impl Assignment {
             object.extend(map! { "loop_result" => whole.clone(), "polymorphic_result" => whole });
         }
         let scope = with_variables(scope, variables);
-        for (name, template) in projections {
+        for (name, template) in &self.task.control.projections {
             match self.templar().resolve(template, &scope) {
                 Ok(value) => last.projected.extend(value.map(|value| (name.clone(), value))),
                 Err(error) => last.fail_with(error.context(format!("cannot register '{name}'"))),
