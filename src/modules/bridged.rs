@@ -33,6 +33,8 @@ pub struct TaskDetails {
     /// The module's name as written, but templated.
     pub action: Text,
     pub collections: Arc<[String]>,
+    /// For the modules that this one runs in turn.
+    pub module_defaults: Vec<(String, Value)>,
     pub no_log: bool,
     /// Whether it runs for other hosts at the same time.
     pub has_other_hosts: bool,

@@ -7,6 +7,7 @@ mod call;
 pub mod commands;
 mod control;
 mod declaration;
+mod defaults;
 pub mod files;
 pub mod jobs;
 mod kubernetes;
@@ -65,13 +66,6 @@ pub trait Action: Arguments {
 }
 
 impl Module {
-    /// Whether `module_defaults` for `group/GROUP` apply, also where no collection is installed.
-    pub fn is_in_group(&self, group: &str) -> bool {
-        let group = registry::short_name(group);
-        ["k8s", "helm"].contains(&group)
-            && self.name.strip_prefix("kubernetes.core.").is_some_and(|name| name.starts_with(group))
-    }
-
     /// Runs with templated `arguments`. One module may hand over to another this way.
     pub fn run<'a>(&'static self, arguments: Map, call: &'a Call) -> BoxFuture<'a, Result<Outcome>> {
         let Some(lacking) = self.lacks(&arguments) else { return (self.runner)(self, arguments, call) };

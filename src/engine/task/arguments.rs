@@ -41,17 +41,8 @@ impl Assignment {
     pub(super) fn arguments(&self, module: &Module, full_name: &str, scope: &Arc<dyn Scope>) -> Result<Map> {
         let written = &self.task.arguments;
         let defaults = &self.task.inherited.module_defaults;
-        let stands_for = module.shares_defaults_with.unwrap_or(full_name);
-        let is_in_group = |group: &str| {
-            let members = self.shared.services.bridge.action_group(group, registry::full_name);
-            module.is_in_group(group)
-                || members.is_ok_and(|members| members.contains(full_name) || members.contains(stands_for))
-        };
-        let of_groups =
-            defaults.iter().filter(|(key, _)| key.strip_prefix("group/").is_some_and(is_in_group));
-        let own = defaults.iter().filter(|(key, _)| key == full_name || key == stands_for);
-        let mut layers: Vec<_> =
-            of_groups.chain(own).map(|(_, layer)| layer).chain(&written.fallback).cloned().collect();
+        let mut layers = module.default_layers(full_name, defaults, &self.shared.services.bridge);
+        layers.extend(written.fallback.clone());
         let mut arguments = Map::new();
         match (&written.free_form, module.free_form) {
             (None, _) => {}

@@ -89,6 +89,7 @@ impl Assignment {
             task: TaskDetails {
                 action,
                 collections: self.task.inherited.collections.clone(),
+                module_defaults: self.task.inherited.module_defaults.clone(),
                 no_log: is_hidden,
                 has_other_hosts: self.info.hosts > 1,
                 delegate: delegate.clone(),

@@ -4,11 +4,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::facts;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, bridged, registry};
 use crate::python::fnmatch::{Syntax, matches};
 use crate::sync::lock;
 use crate::value::{Map, Value, map};
+use crate::waiting;
+
+const DEFAULT_TIMEOUT: u32 = 10;
 
 pub const MODULE: Module = Module::action::<Setup>(
     "ansible.builtin.setup",
@@ -31,8 +34,8 @@ arguments! {
         gather_subset: Vec<String> = default("all"),
         /// Shell patterns for the facts to keep, with or without `ansible_`.
         filter: Vec<String> = default(""),
-        /// Seconds that each program may take. Its facts are left out after that.
-        gather_timeout: u32 = default("10"),
+        /// Seconds that each program may take. Its facts are left out after that. The default is 10.
+        gather_timeout: Option<u32>,
         /// The folder of `*.fact` files that make up `ansible_local`.
         fact_path: String = default("/etc/ansible/facts.d"),
     }
@@ -41,8 +44,8 @@ arguments! {
 arguments! {
     struct GatherFacts {
         setup: Setup,
-        /// Makes no difference: facts always come in one batch.
-        _parallel: Option<bool> = named("parallel"),
+        /// Whether `gather_timeout` limits the fact modules other than `setup`, as it does if there are several. They always run in turn.
+        parallel: Option<bool>,
     }
 }
 
@@ -71,7 +74,7 @@ impl Action for Setup {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let limit = Duration::from_secs(self.gather_timeout.max(1).into());
+        let limit = Duration::from_secs(self.gather_timeout.unwrap_or(DEFAULT_TIMEOUT).max(1).into());
         let (facts, warnings) = facts::gather(call, &self.gather_subset, &self.fact_path, limit).await?;
         let mut facts: Map =
             facts.into_iter().map(|(name, value)| (format!("ansible_{name}"), value)).collect();
@@ -97,20 +100,48 @@ fn merge(facts: &mut Map, more: &Map) {
     }
 }
 
+/// Runs a fact module other than `setup`, with its `module_defaults` for arguments.
+async fn run_other(name: &str, call: &Call) -> Result<Outcome> {
+    let (native, bridge) = (registry::find(name), &call.services.bridge);
+    let route = bridge.route(name, &call.task.collections, registry::full_name);
+    let (module, full_name) = (native.unwrap_or(&bridged::MODULE), route.full_name().unwrap_or(name));
+    let mut arguments = Map::new();
+    for layer in module.default_layers(full_name, &call.task.module_defaults, bridge) {
+        let layer = call.services.templar.resolve(&layer, &call.scope)?.unwrap_or_default();
+        arguments.extend(layer.as_map().cloned().unwrap_or_default());
+    }
+    match native {
+        Some(module) => module.run(arguments, call).await,
+        None => bridged::run(name, arguments, call).await,
+    }
+}
+
 impl Action for GatherFacts {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
         let names = call.target_variable("ansible_facts_modules")?;
+        let names: Vec<String> = names.unwrap_or_else(|| call.services.config.facts_modules.clone());
+        let is_limited = self.parallel.unwrap_or(names.len() > 1);
+        let limit = self.setup.gather_timeout.filter(|seconds| is_limited && *seconds > 0);
         let mut all = Outcome::ok();
         let mut facts = Map::new();
-        for name in names.unwrap_or_else(|| call.services.config.facts_modules.clone()) {
-            let outcome = match registry::find(&name) {
-                Some(module) if module.name != MODULE.name && module.name != GATHER_FACTS.name => {
-                    module.run(Map::new(), call).await?
-                }
-                None if name != "smart" => bridged::run(&name, Map::new(), call).await?,
-                _ => self.setup.clone().run(call).await?,
+        for name in names {
+            let native = registry::find(&name).map(|module| module.name);
+            let outcome = if name == "smart"
+                || native.is_some_and(|it| [MODULE.name, GATHER_FACTS.name].contains(&it))
+            {
+                self.setup.clone().run(call).await?
+            } else if let Some(seconds) = limit {
+                let overran = || {
+                    Error::failed(format!("the fact module '{name}' took more than {seconds} s"))
+                        .with_hint("raise 'gather_timeout'")
+                };
+                waiting::within(Duration::from_secs(seconds.into()), run_other(&name, call))
+                    .await
+                    .ok_or_else(overran)??
+            } else {
+                run_other(&name, call).await?
             };
             if outcome.failed {
                 return Ok(outcome);
