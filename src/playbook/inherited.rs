@@ -58,6 +58,8 @@ pub struct Inherited {
     pub trail: Vec<Position>,
     /// The folder that each of them named, as it was written, or its role's.
     pub(super) includers: Vec<PathBuf>,
+    /// The names that looped includes among them were written with, by their place. An import templates these anew.
+    pub(super) looped_includers: Vec<(usize, Value)>,
     /// How many of those an import cannot search, as its role is read before it is put in place.
     pub(super) hidden_includers: usize,
     pub in_handlers: bool,

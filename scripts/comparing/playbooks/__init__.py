@@ -109,7 +109,7 @@ def difference(case: Case, ansible: Transcript, rplay: Transcript) -> Difference
     """A difference in how a result is shown excuses nothing else."""
     if not (found := first_difference(case, ansible, rplay)):
         return None
-    plain = (it.without_listed_output(ansible.late_sections) for it in (ansible, rplay))
+    plain = (it.without_listed_output(ansible.unshown) for it in (ansible, rplay))
     return first_difference(case, *plain) or replace(found, kind="how a result is shown", listed_in=PAGE)
 
 

@@ -9,9 +9,11 @@ from ansible.executor.play_iterator import FailedStates, IteratingStates, PlayIt
 from ansible.executor.task_queue_manager import AnsibleEndPlay, TaskQueueManager
 from ansible.playbook.handler import Handler
 from ansible.playbook.role_include import IncludeRole
+from ansible.plugins.loader import strategy_loader
 from ansible.plugins.strategy import StrategyBase
+from ansible.template import Templar
 
-from .transcript import DEPARTURE, LATE_ITEMS
+from .transcript import DEPARTURE, LATE_ITEMS, LOOPED_INCLUDE
 
 
 def note(departure: str) -> None:
@@ -51,6 +53,22 @@ def check_handler(task: Any) -> None:
         note("a nested import's handlers inherit nothing from the outer import")
 
 
+def check_role(host: Any, task: Any) -> None:
+    """Ansible tells a role's uses apart by their tags, which it templates and reorders along the way."""
+
+    def identity(role: Any) -> dict[str, Any]:
+        return {**role._get_hash_dict(), "tags": set(role.tags)}
+
+    if (role := task._role) and not role._metadata.allow_duplicates and not isinstance(task, Handler):
+        uses = role._play.role_cache[role.get_role_path()]
+        if any(host.name in use._completed and identity(use) == identity(role) for use in uses):
+            note("a role runs again for the way that its tags are written")
+
+
+def is_flush(task: Any) -> bool:
+    return bool(task and task.implicit and task._get_meta() == "flush_handlers")
+
+
 class Watcher:
     """Each method stands around Ansible's method of the same name, which it gets as `proceed`."""
 
@@ -58,11 +76,14 @@ class Watcher:
         self.must_stop = False
         self.task: Any = None
         self.just_failed: set[str] = set()
+        # The hosts that had nothing to flush when others did, and have not had a turn since.
+        self.passed_over: set[str] = set()
 
     def install(self) -> None:
         watched = {
             TaskQueueManager: ["run"],
-            StrategyBase: ["_queue_task", "_execute_meta"],
+            StrategyBase: ["_queue_task", "_execute_meta", "_convert_wire_task_result_to_raw"],
+            strategy_loader.get("linear", class_only=True): ["_get_next_task_lockstep"],
             PlayIterator: ["mark_host_failed", "add_tasks", "end_host", "is_any_block_rescuing"],
         }
         for owner, names in watched.items():
@@ -90,13 +111,42 @@ class Watcher:
         self, proceed: Callable[..., None], strategy: Any, host: Any, task: Any, *rest: Any
     ) -> None:
         check_handler(task)
+        check_role(host, task)
         self.task = task
         self.just_failed.discard(host.name)
         if task.action in ("add_host", "group_by") and task.loop is not None:
             print(f"\n{LATE_ITEMS}", flush=True)
+        if task.action in ("include_tasks", "include_role") and task.loop is not None:
+            print(f"\n{LOOPED_INCLUDE}", flush=True)
         if task.action == "gather_facts":
             note("--start-at-task gathers facts against gather_facts")
         proceed(strategy, host, task, *rest)
+
+    def _convert_wire_task_result_to_raw(self, proceed: Callable[..., Any], strategy: Any, wire: Any) -> Any:
+        result = proceed(strategy, wire)
+        if result.is_failed() and isinstance(written := result.task.ignore_errors, str):
+            variables = strategy._queued_task_cache[result.host.name, result.task._uuid]["task_vars"]
+            if not Templar(variables=variables).template(written):
+                note("an error is ignored though ignore_errors yields false")
+        return result
+
+    def _get_next_task_lockstep(
+        self, proceed: Callable[..., list[Any]], strategy: Any, hosts: list[Any], iterator: Any
+    ) -> list[Any]:
+        def coming(host: Any) -> Any:
+            return iterator.get_next_task_for_host(host, peek=True)[1]
+
+        turns = proceed(strategy, hosts, iterator)
+        task = turns[0][1] if turns else None
+        waiting = [host for host in hosts if host not in dict(turns)]
+        self.passed_over &= {host.name for host in waiting}
+        if is_flush(task):
+            self.passed_over |= {host.name for host in waiting if coming(host) and not is_flush(coming(host))}
+        elif not isinstance(task, Handler) and any(
+            host.name in self.passed_over and is_flush(coming(host)) for host in waiting
+        ):
+            note("a handler that stays due holds up the hosts that had nothing to flush")
+        return turns
 
     def _execute_meta(
         self,
@@ -108,10 +158,18 @@ class Watcher:
         target_host: Any,
     ) -> Any:
         check_handler(task)
+        if not task.implicit:
+            check_role(target_host, task)
         results = proceed(strategy, task, context, iterator, target_host)
         state = iterator.get_state_for_host(target_host.name)
         if task._get_meta() == "flush_handlers" and state.cur_handlers_task:
             note("a flush skips the handlers before one that failed")
+        if task._get_meta() == "refresh_inventory" and any(
+            handler.notified_hosts and handler is not task
+            for host in iterator.host_states.values()
+            for handler in [*iterator.handlers, *host.handlers]
+        ):
+            note("refresh_inventory forgets the handlers that are due")
         if task._get_meta() == "end_role" and not results[0].is_skipped():
             _, following = iterator.get_next_task_for_host(target_host, peek=True)
             if following._role is not task._role:
@@ -120,6 +178,7 @@ class Watcher:
 
     def mark_host_failed(self, proceed: Callable[..., None], iterator: Any, host: Any) -> None:
         self.just_failed.add(host.name)
+        self.passed_over.discard(host.name)
         if self.task and self.task.ignore_errors and self.task.any_errors_fatal:
             note("ignore_errors turns any_errors_fatal off without ignoring the error")
         proceed(iterator, host)

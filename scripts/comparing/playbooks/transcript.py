@@ -14,6 +14,9 @@ RECAP = re.compile(r"(\S+)\s+: (ok=.*)")
 DEPARTURE = "departure: "
 # The line that it prints under a loop whose items Ansible reports only if none fails, and after the skipped ones.
 LATE_ITEMS = "late items"
+# And that under a looped include, where Ansible has no line for a host that fails as its file cannot be read.
+LOOPED_INCLUDE = "looped include"
+UNSHOWN = {LATE_ITEMS: ITEM, LOOPED_INCLUDE: re.compile("^fatal$")}
 
 
 @dataclass
@@ -23,7 +26,8 @@ class Transcript:
     sections: list[tuple[str, list[tuple[str, str]]]] = field(default_factory=list)
     # The first departure, and how many sections were complete before it.
     departure: tuple[str, int] | None = None
-    late_sections: set[int] = field(default_factory=set)
+    # What Ansible may leave out, by section.
+    unshown: dict[int, re.Pattern[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, output: str, code: int) -> "Transcript":
@@ -43,14 +47,14 @@ class Transcript:
                 events.extend([(events[-1][0], f"sees {sight}") for sight in message[1].split("; ")])
             elif recap := RECAP.fullmatch(line):
                 events.append((recap[1], " ".join(recap[2].split())))
-            elif line == LATE_ITEMS:
-                transcript.late_sections.add(len(transcript.sections) - 1)
+            elif line in UNSHOWN:
+                transcript.unshown[len(transcript.sections) - 1] = UNSHOWN[line]
             elif line.startswith(DEPARTURE) and not transcript.departure:
                 transcript.departure = (line.removeprefix(DEPARTURE), len(transcript.sections) - 1)
         transcript.sections.append((f"exit {code}", []))
         return transcript
 
-    def without_listed_output(self, late_sections: set[int]) -> "Transcript":
+    def without_listed_output(self, unshown: dict[int, re.Pattern[str]]) -> "Transcript":
         """Leave out what the programs are known to show differently, though they do the same."""
         sections = [
             (
@@ -58,7 +62,7 @@ class Transcript:
                 [
                     (host, FAILED_DELEGATE.sub(r"\1", what))
                     for host, what in events
-                    if not (number in late_sections and ITEM.search(what))
+                    if not (number in unshown and unshown[number].search(what))
                 ],
             )
             for number, (banner, events) in enumerate(self.sections)

@@ -100,6 +100,10 @@ impl Batch<'_, '_> {
         self.handlers.names.extend(self.hosts[host].cursor.handler().zip(name));
     }
 
+    pub(super) fn settled_handler_name(&self, host: usize) -> Option<&str> {
+        self.handlers.names.get(&self.hosts[host].cursor.handler()?).map(String::as_str)
+    }
+
     /// The handler at the host's cursor runs once for all, so it is due nowhere any more.
     pub(super) fn withdraw_handler(&mut self, host: usize) {
         if let Some(handler) = self.hosts[host].cursor.handler() {

@@ -120,7 +120,11 @@ impl Batch<'_, '_> {
         let scope = self.scope(Some(first), &task)?;
         let templar = self.runner.library.templar.clone();
         let settings = Settings::new(&task.inherited, &templar, &scope);
-        let name = task.name.as_ref().map(|name| settings.title(name));
+        // As in Ansible, the name of a `meta` task is templated only by a search for a handler.
+        let name = task.name.as_ref().map(|name| match task.action {
+            Action::Meta(_) => self.settled_handler_name(first).unwrap_or(name).to_owned(),
+            _ => settings.title(name),
+        });
         let title = task.title_with(name.as_deref());
         self.settle_handler_name(first, name.filter(|_| !matches!(task.action, Action::Meta(_))));
         // A keyword that cannot be read fails the task on each host, where it is read again.

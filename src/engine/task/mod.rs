@@ -178,6 +178,9 @@ impl Assignment {
         let action_hides = run.fields.remove("_ansible_no_log").is_some_and(|flag| flag.is_truthy());
         run.no_log = no_log.unwrap_or(self.shared.services.config.no_log) || action_hides;
         run.ignored = self.is_ignored(&run, scope);
+        // Playbooks test for this, and print it. It is what Ansible has there unless it is asked for tracebacks.
+        run.fields
+            .extend(run.ignoring_keyword().map(|_| ("exception".into(), "(traceback unavailable)".into())));
         run
     }
 

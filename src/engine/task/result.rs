@@ -221,7 +221,7 @@ impl Run {
             _ if prints_message => drop(fields.remove("changed")),
             _ => {}
         }
-        for implied in ["diff", "failed", "invocation", "skipped", "warnings"] {
+        for implied in ["diff", "exception", "failed", "invocation", "skipped", "warnings"] {
             fields.remove(implied);
         }
         if self.ends_loop {

@@ -1,6 +1,6 @@
 //! `import_tasks` and `include_tasks`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Reader;
@@ -44,7 +44,7 @@ impl Reader<'_> {
             let file =
                 arguments.get("file").ok_or_else(|| Error::parse("No file specified for import_tasks"))?;
             let name = self.static_text(file, inherited)?;
-            Ok((Search::new(&self.play_vars.folder, inherited).import(&name)?, name))
+            Ok((self.find_import(&name, inherited)?, name))
         };
         let (path, name) = find().map_err(|error: Error| error.at(position))?;
         let mut inherited = inherited.clone();
@@ -52,11 +52,32 @@ impl Reader<'_> {
         self.task_file(&path, position, &inherited)
     }
 
+    /// As in Ansible, a search that comes to a looped include templates its name once more, and without the host.
+    fn find_import(&self, name: &str, inherited: &Inherited) -> Result<PathBuf> {
+        let search =
+            |includers: &[PathBuf]| Search::new(&self.play_vars.folder, inherited).import(name, includers);
+        let mut includers = inherited.includers.clone();
+        let looped =
+            inherited.looped_includers.iter().filter(|(place, _)| *place >= inherited.hidden_includers);
+        for (place, written) in looped.rev() {
+            match self.static_text(written, inherited) {
+                Ok(file) => includers[*place] = folder_of(&file).into(),
+                Err(error) => {
+                    let inner = &includers[place + 1..];
+                    return search(inner).ok().filter(|_| !inner.is_empty()).ok_or_else(|| {
+                        error.context("the name of the looped include above this import_tasks")
+                    });
+                }
+            }
+        }
+        search(&includers[inherited.hidden_includers..])
+    }
+
     /// Reads what `task` includes, given its `arguments` as a host has templated them. Also returns its name.
     pub fn include(&mut self, task: &Task, arguments: &Map, loop_vars: &Map) -> Result<(String, Vec<Step>)> {
         match &task.action {
             Action::IncludeTasks { surroundings } => {
-                self.include_tasks(arguments, loop_vars, &task.position, surroundings)
+                self.include_tasks(task, arguments, loop_vars, surroundings)
             }
             Action::IncludeRole { surroundings } => {
                 self.include_role(task, arguments, loop_vars, surroundings)
@@ -67,11 +88,12 @@ impl Reader<'_> {
 
     fn include_tasks(
         &mut self,
+        task: &Task,
         arguments: &Map,
         loop_vars: &Map,
-        position: &Position,
         surroundings: &Inherited,
     ) -> Result<(String, Vec<Step>)> {
+        let position = &task.position;
         check_arguments("include_tasks", arguments, &["file", "apply"])?;
         let file = arguments
             .get("file")
@@ -79,6 +101,8 @@ impl Reader<'_> {
             .to_string();
         let path = Search::new(&self.play_vars.folder, surroundings).include(file.trim())?;
         let mut inherited = self.applied(arguments, loop_vars, position, surroundings)?;
+        let written = task.arguments.of_statement("file").remove("file").filter(|_| !loop_vars.is_empty());
+        inherited.looped_includers.extend(written.map(|name| (inherited.includers.len(), name)));
         inherited.includers.push(folder_of(file.trim()).into());
         inherited.hidden_includers = 0;
         let mut steps = self.task_file(&path, position, &inherited)?;

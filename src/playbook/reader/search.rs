@@ -24,9 +24,9 @@ impl<'a> Search<'a> {
         Self { playbook, inherited, role, kind, folders: IndexSet::new() }
     }
 
-    /// An import looks beside the files that led to it first.
-    pub fn import(mut self, name: &str) -> Result<PathBuf> {
-        for way in ways(&self.inherited.includers[self.inherited.hidden_includers..]) {
+    /// An import looks beside the files that led to it first, which are in `includers`.
+    pub fn import(mut self, name: &str, includers: &[PathBuf]) -> Result<PathBuf> {
+        for way in ways(includers) {
             match self.role {
                 Some(role) => self.add(&role.join(self.kind).join(way), self.kind, false),
                 None => self.add(self.playbook, &way, false),
