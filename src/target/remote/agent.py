@@ -461,22 +461,28 @@ def op_run(command: dict[str, Any], guard: dict[str, str | None]) -> Any:
 
 
 def run(command: dict[str, Any], stdin: bytes) -> Any:
-    Guardian.start()
-    child = subprocess.Popen(
-        command["argv"],
-        cwd=command["cwd"],
-        env={**os.environ, **dict(command["env"])} if command["env"] else None,
-        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
-    with Guardian.duty(f"kill -0 {child.pid} && kill -KILL -{child.pid}"), child:
-        try:
-            return attend(child, memoryview(stdin), command["deadline"])
-        finally:
-            if child.poll() is None:
-                os.killpg(child.pid, signal.SIGKILL)
+    reader, writer = os.pipe()
+    # The command may be under way before we learn its id, so until then it is known by the pipe that it prints to.
+    leaders = f"find /proc/[0-9]*/fd/1 -lname 'pipe:?{os.fstat(writer).st_ino}?' | cut -d/ -f3"
+    with open(reader, "rb") as stdout, Guardian.duty(f"for id in $({leaders}); do kill -KILL -$id; done"):
+        with open(writer, "wb"):
+            child = subprocess.Popen(
+                command["argv"],
+                cwd=command["cwd"],
+                env={**os.environ, **dict(command["env"])} if command["env"] else None,
+                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                stdout=writer,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        child.stdout = stdout
+        Guardian.instruct([f"kill -0 {child.pid} && kill -KILL -{child.pid}", *Guardian.duties[1:]])
+        with child:
+            try:
+                return attend(child, memoryview(stdin), command["deadline"])
+            finally:
+                if child.poll() is None:
+                    os.killpg(child.pid, signal.SIGKILL)
 
 
 def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | None) -> Any:

@@ -363,12 +363,14 @@ rp_ticker() {
   while sleep 1 >/dev/null & wait $!; do echo tick || exit; done
 }
 
+# The command tells the guardian of itself, since the monitor may be killed before it could.
 rp_launch() {
   # shellcheck disable=SC2059,SC2016
   printf "$rp_input" | (
     rp_restore_locale
     rp_environment && rp_check_program "$1" &&
-      exec "$rp_setsid" /bin/sh -c 'echo "leader $$" >&6; exec "$@" 6>&-' sh "$@" 2>&5 3>&- 4<&- 5>&- 9>&-
+      exec "$rp_setsid" /bin/sh -c 'trap : PIPE; echo "{ leader=$$; }" >&9 2>/dev/null
+        echo "leader $$" >&6 && exec "$@" 6>&- 9>&-' sh "$@" 2>&5 3>&- 4<&- 5>&-
   )
   echo "exited $?" >&6
 }
@@ -402,9 +404,9 @@ rp_monitor() {
   while read -r rp_event rp_value; do
     case $rp_event in
       ticker) rp_ticker=$rp_value ;;
-      leader) rp_lead "$rp_value" ;;
+      leader) rp_leader=$rp_value ;;
       copier) rp_copiers="$rp_copiers $rp_value" ;;
-      exited) rp_code=$rp_value; rp_lead '' ;;
+      exited) rp_code=$rp_value rp_leader=''; echo '{ leader=; }' >&9 2>/dev/null ;;
       refused) rp_reason=$rp_value ;;
       finished) break ;;
       tick) rp_tick 2>/dev/null ;;
@@ -416,8 +418,6 @@ rp_monitor() {
   rp_field "${rp_late:-$rp_code}"
   [ "$rp_late$rp_code" = 0 ] || return "$rp_unsuccessful"
 }
-
-rp_lead() { rp_leader=$1; echo "{ leader=$1; }" >&9 2>/dev/null; }
 
 rp_tick() {
   rp_ticks=$((rp_ticks + 1))
