@@ -91,7 +91,7 @@ impl Batch<'_, '_> {
         });
     }
 
-    fn fail(&mut self, host: usize) {
+    pub(super) fn fail(&mut self, host: usize) {
         let host = &mut self.hosts[host];
         self.unlisted.insert(host.name.clone());
         if host.cursor.has_ended() || self.runner.unreachable.contains(&host.name) {

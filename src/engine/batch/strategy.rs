@@ -1,7 +1,7 @@
 //! The two ways of taking turns: in step (`linear`), or each host at its own pace (`free`).
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use futures_util::StreamExt;
@@ -9,6 +9,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::wave::Wave;
 use super::{Batch, crew};
+use crate::engine::Status;
 use crate::engine::cursor::Cursor;
 use crate::error::Result;
 use crate::playbook::Task;
@@ -66,12 +67,18 @@ impl Batch<'_, '_> {
         let mut idle: VecDeque<_> = (0..self.hosts.len()).collect();
         let mut waves: Vec<Wave> = Vec::new();
         let mut running = FuturesUnordered::new();
+        // Hosts that another's failure stops, as soon as they are between two tasks.
+        let mut stopped = HashSet::new();
         loop {
             let mut throttled = Vec::new();
             while self.ending.is_none()
                 && running.len() < self.runner.library.config.forks
                 && let Some(host) = idle.pop_front()
             {
+                if stopped.remove(&host) && !self.hosts[host].cursor.is_doomed() {
+                    self.fail(host);
+                    self.publish_live_hosts();
+                }
                 let Some((task, cursor)) = self.next_task(host) else { continue };
                 let peers: Vec<_> = waves.iter().filter(|wave| Arc::ptr_eq(&wave.task, &task)).collect();
                 if peers.first().is_some_and(|wave| peers.len() >= wave.throttle) {
@@ -86,7 +93,12 @@ impl Batch<'_, '_> {
             idle.extend(throttled);
             let Some((host, result)) = running.next().await else { return Ok(()) };
             if let Some(index) = waves.iter().position(|wave| wave.hosts == [host]) {
-                self.conclude(&waves.swap_remove(index), vec![(host, result)])?;
+                let wave = waves.swap_remove(index);
+                let stands = result.status == Status::Failed && !result.ignored;
+                if wave.stops_free_hosts && stands && !self.hosts[host].cursor.is_guarded() {
+                    stopped.extend((0..self.hosts.len()).filter(|other| *other != host));
+                }
+                self.conclude(&wave, vec![(host, result)])?;
             }
             self.requeue(host, &mut idle);
         }

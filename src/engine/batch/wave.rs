@@ -28,6 +28,8 @@ pub struct Wave {
     /// Hosts that reached the task, for which the first one acts.
     pub bystanders: Vec<usize>,
     pub run_once: bool,
+    /// What is left of `run_once` under the free strategy: a failure that stands stops the other hosts.
+    pub stops_free_hosts: bool,
     pub errors_are_fatal: bool,
     /// Whether `ignore_errors` is true or a template.
     pub may_ignore_errors: bool,
@@ -96,8 +98,7 @@ impl Batch<'_, '_> {
         if let Action::Meta(meta) = wave.task.action {
             return self.run_meta(meta, wave).await.map(|()| None);
         }
-        let module = registry::find(wave.task.native_name());
-        if wave.run_once || module.is_some_and(|module| module.once_per_play) {
+        if wave.run_once || is_once_per_play(&wave.task) {
             wave.bystanders = wave.hosts.split_off(1);
             // Under the free strategy each host comes to the task alone, and in no fixed order.
             wave.is_shared = !self.play.is_free;
@@ -129,11 +130,10 @@ impl Batch<'_, '_> {
         self.settle_handler_name(first, name.filter(|_| !matches!(task.action, Action::Meta(_))));
         // A keyword that cannot be read fails the task on each host, where it is read again.
         let flag = |keyword| settings.get::<bool>(keyword).ok().flatten();
-        let mut run_once = flag("run_once").unwrap_or(false);
-        if run_once && self.play.is_free {
-            run_once = false;
+        let run_once = flag("run_once").unwrap_or(false);
+        if self.play.is_free && (run_once || is_once_per_play(&task)) {
             let warning =
-                Error::failed("the free strategy ignores 'run_once', so this task runs for every host");
+                Error::failed("the free strategy runs no task just once, so this one runs for every host");
             warn(warning.at(&task.position));
         }
         // Ansible goes by these two as they are written, so any template counts as true.
@@ -165,7 +165,8 @@ impl Batch<'_, '_> {
             recalled: HashMap::new(),
             is_replay: false,
             hosts,
-            run_once,
+            run_once: run_once && !self.play.is_free,
+            stops_free_hosts: run_once && self.play.is_free,
             task,
         })
     }
@@ -249,6 +250,10 @@ impl Batch<'_, '_> {
         self.runner.stepping = !matches!(answer, StepAnswer::RunAll);
         Ok(!matches!(answer, StepAnswer::Skip))
     }
+}
+
+fn is_once_per_play(task: &Task) -> bool {
+    registry::find(task.native_name()).is_some_and(|module| module.once_per_play)
 }
 
 pub fn has_task_named(steps: &Steps, pattern: &str) -> bool {

@@ -42,6 +42,7 @@ impl Assignment {
         }
 
         let mut runs = Vec::with_capacity(items.len());
+        let is_delegated = self.task.inherited.setting("delegate_to").next().is_some();
         let mut carried = Map::new();
         let mut lookahead = Lookahead::new(self, !pause.is_zero());
         for index in 0..items.len() {
@@ -60,7 +61,8 @@ impl Assignment {
             interrupt::checkpoint().await;
             self.note_item(index, &loop_vars, &run);
             self.report(&mut run);
-            let is_lost = run.status() == Status::Unreachable && !run.ignored;
+            // Each further item would only wait for the same host again, unless it has a delegate of its own.
+            let is_lost = run.status() == Status::Unreachable && !run.ignored && !is_delegated;
             runs.push(run);
             if stops || is_lost {
                 break;
