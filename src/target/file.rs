@@ -157,7 +157,13 @@ pub struct WriteOptions {
     pub links: Links,
     /// Overwrites the file in place if it cannot be replaced, as with a bind mount.
     pub unsafe_writes: bool,
+    /// Always overwrites in place, so that the file's other names get the content too.
+    pub in_place: bool,
     pub inherit: Inherit,
+    /// Capabilities are not inherited, whoever owns the file.
+    pub drops_capabilities: bool,
+    /// Unless an ACL is inherited, the file has the one that its folder hands down.
+    pub takes_default_acl: bool,
 }
 
 /// Where a written file gets the mode, ACL and extended attributes that were not given.

@@ -17,6 +17,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use super::{address, assert_says, eventually, sh, ssh};
 use crate::lab::hosts::{Host, HostBuilder};
 
+const ACL: &str = "system.posix_acl_access";
 const MINUTE: Duration = Duration::from_secs(60);
 const AWKWARD: [&str; 12] = [
     "two  words ",
@@ -65,10 +66,47 @@ async fn the_sh_target_keeps_the_contract_on_busybox() {
     over_ssh(host, "/bin/sh -s").await;
 }
 
+#[tokio::test]
+async fn busybox_alone_keeps_attributes_or_refuses_to_write() {
+    let hide =
+        "for tool in getfacl setfacl getfattr setfattr getcap; do rm -f /usr/bin/$tool /usr/sbin/$tool; done";
+    let host = Host::builder("bare").busybox().setup(hide).start();
+    let target = Arc::new(Connections::default()).target(address(ssh(&host, &[])), None, Vec::new());
+    let plain = WriteOptions::default();
+    sh(
+        &target,
+        r"for name in f linked held; do echo old >$name; done; ln linked other; printf '\177ELF' >program",
+    )
+    .await;
+    let file = host.path("/root/f");
+    let attributes = [(ACL, acl(6)), ("user.note", b"kept".to_vec())];
+    for (name, value) in &attributes {
+        rustix::fs::setxattr(&file, *name, value, rustix::fs::XattrFlags::empty()).unwrap();
+    }
+    target.write("f", "new", &WriteOptions { owner: Some("daemon".into()), ..plain.clone() }).await.unwrap();
+    for (name, value) in attributes {
+        assert_eq!(attribute(&file, name), Some(value), "{name}");
+    }
+    assert_eq!(sh(&target, "echo $(cat f) $(stat -c '%U %a' f)").await, "new daemon 660");
+
+    sh(&target, "exec 7<held; sleep 60 >/dev/null 2>&1 &").await;
+    for (name, reason) in [("linked", "hard links"), ("program", "is a program"), ("held", "has it open")] {
+        let old = target.read(name).await.unwrap();
+        let refusal = target.write(name, "new", &plain).await.unwrap_err().to_string();
+        assert!(refusal.contains(reason) && refusal.contains("unsafe_writes"), "{refusal}");
+        assert_eq!(target.read(name).await.unwrap(), old);
+        target.write(name, "new", &WriteOptions { unsafe_writes: true, ..plain.clone() }).await.unwrap();
+    }
+    assert_eq!(
+        sh(&target, "echo $(cat linked program held other) $(find . -name '.rplay*')").await,
+        "newnewnewold"
+    );
+}
+
 async fn over_ssh(host: HostBuilder, agent: &str) {
     let host = host.start();
     let target = contract(address(ssh(&host, &[]))).await;
-    // Nothing in busybox can read an extended attribute.
+    // Nothing in busybox can read an extended attribute, so it cannot copy one.
     rewriting(&target, &host.path(""), host.name() != "busybox").await.unwrap();
     let processes = || host.run("cat /proc/[0-9]*/cmdline | tr '\\0' ' '").stdout;
     assert!(processes().contains(agent), "{}", processes());
@@ -239,27 +277,28 @@ async fn writing(target: &Target) -> Result<()> {
     Ok(())
 }
 
+/// The owner and the user 12345 may write, and the owning group has no rights.
+fn acl(mask: u32) -> Vec<u8> {
+    let entries = [(1, 6, !0), (2, 6, 12345), (4, 0, !0), (16, mask, !0), (32, 0, !0)];
+    let words = entries.into_iter().flat_map(|(tag, rights, id): (u32, u32, u32)| [tag | rights << 16, id]);
+    [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect()
+}
+
+fn attribute(file: &Path, name: &str) -> Option<Vec<u8>> {
+    let mut value = [0; 256];
+    let length = rustix::fs::getxattr(file, name, &mut value[..]).ok()?;
+    Some(value[..length].to_vec())
+}
+
 /// `root` is where this machine sees the host's files.
 async fn rewriting(target: &Target, root: &Path, sees_attributes: bool) -> Result<()> {
-    const ACL: &str = "system.posix_acl_access";
     const CAPABILITY: &str = "security.capability";
     let folder = format!("{}{}/x", root.display(), target.login().await?.cwd);
     let set = |file: &str, name: &str, value: &[u8]| {
         rustix::fs::setxattr(format!("{folder}/{file}"), name, value, rustix::fs::XattrFlags::empty())
             .unwrap()
     };
-    let get = |file: &str, name: &str| {
-        let mut value = [0; 256];
-        let length = rustix::fs::getxattr(format!("{folder}/{file}"), name, &mut value[..]).ok()?;
-        Some(value[..length].to_vec())
-    };
-    // The owner and the user 12345 may write, and the owning group has no rights.
-    let acl = |mask: u32| -> Vec<u8> {
-        let entries = [(1, 6, !0), (2, 6, 12345), (4, 0, !0), (16, mask, !0), (32, 0, !0)];
-        let words =
-            entries.into_iter().flat_map(|(tag, rights, id): (u32, u32, u32)| [tag | rights << 16, id]);
-        [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect()
-    };
+    let get = |file: &str, name: &str| attribute(&Path::new(&folder).join(file), name);
     let bind_low_ports = [0x0200_0001u32, 1 << 10, 0, 0, 0].map(u32::to_le_bytes).concat();
     let others = [
         ("user.note", &b"a\0\"b"[..]),
@@ -296,6 +335,17 @@ async fn rewriting(target: &Target, root: &Path, sees_attributes: bool) -> Resul
     let is_beside_home =
         stat(target, &target.expand("~").await?).await.device == stat(target, "x").await.device;
     assert_eq!(get("fresh", ACL).is_none(), is_beside_home);
+
+    // Unless it is asked for.
+    let like_bare = WriteOptions { takes_default_acl: true, ..like_f.clone() };
+    target.write("x/heir", Content::HostFile("x/bare".into()), &like_bare).await?;
+    assert_eq!(get("heir", ACL), Some(acl(4)));
+    let harmless = WriteOptions { drops_capabilities: true, ..like_f };
+    target.write("x/harmless", Content::HostFile("x/f".into()), &harmless).await?;
+    assert_eq!((get("harmless", CAPABILITY), get("harmless", ACL)), (None, Some(acl(4))));
+    target.hard_link("x/second", "x/bare").await?;
+    target.write("x/bare", "shared", &WriteOptions { in_place: true, ..plain.clone() }).await?;
+    assert_eq!(sh(target, "cat x/second").await, "shared");
 
     // What was granted to one owner does not pass to another.
     std::fs::set_permissions(format!("{folder}/setuid"), PermissionsExt::from_mode(0o6755)).unwrap();

@@ -26,7 +26,6 @@ pub fn copy(model: &Path, file: &File) -> io::Result<()> {
         listing[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()).collect();
     // The ACL may take away the right to set the others.
     names.sort_by_key(|name| *name == ACL);
-    drop_acl(file)?;
     for name in names {
         let copied = getxattr(model, name, &mut value[..])
             .and_then(|length| fsetxattr(file, name, &value[..length], XattrFlags::empty()));
@@ -47,7 +46,7 @@ pub fn start_afresh(file: &File, path: &Path) -> io::Result<()> {
     if device(std::env::home_dir().as_deref()) == device(path.parent()) { drop_acl(file) } else { Ok(()) }
 }
 
-fn drop_acl(file: &File) -> io::Result<()> {
+pub fn drop_acl(file: &File) -> io::Result<()> {
     if fgetxattr(file, ACL, &mut [0u8; 0][..]).is_ok() { Ok(fremovexattr(file, ACL)?) } else { Ok(()) }
 }
 

@@ -69,19 +69,24 @@ impl Staged {
 
     pub fn commit(self) -> io::Result<()> {
         let has_old_label = self.options.inherit == Inherit::Old && self.destination.exists();
+        if self.options.in_place {
+            return self.overwrite();
+        }
         match fs::rename(&self.path, &self.destination) {
-            Err(_) if self.options.unsafe_writes => {
-                let (mut content, mut destination) =
-                    (File::open(&self.path)?, File::create(&self.destination)?);
-                set_given(&destination, &self.options)?;
-                io::copy(&mut content, &mut destination)?;
-                close_everywhere(destination, &self.destination);
-            }
+            Err(_) if self.options.unsafe_writes => self.overwrite()?,
             renamed => renamed?,
         }
         if !has_old_label {
             extended::relabel(&self.destination);
         }
+        Ok(())
+    }
+
+    fn overwrite(&self) -> io::Result<()> {
+        let (mut content, mut destination) = (File::open(&self.path)?, File::create(&self.destination)?);
+        set_given(&destination, &self.options)?;
+        io::copy(&mut content, &mut destination)?;
+        close_everywhere(destination, &self.destination);
         Ok(())
     }
 }
@@ -127,7 +132,13 @@ fn set_attributes(file: &File, path: &Path, model: Option<&Path>, options: &Writ
     // The owner comes first, since the rights that follow may be meant for the new one alone.
     set_given(file, &WriteOptions { mode: None, ..options.clone() })?;
     match &model {
-        Some((model, metadata)) if metadata.is_file() => extended::copy(model, file)?,
+        Some((model, metadata)) if metadata.is_file() => {
+            if !options.takes_default_acl {
+                extended::drop_acl(file)?;
+            }
+            extended::copy(model, file)?;
+        }
+        _ if options.takes_default_acl => {}
         _ => extended::start_afresh(file, path)?,
     }
     if options.mode.is_none() {
@@ -136,7 +147,7 @@ fn set_attributes(file: &File, path: &Path, model: Option<&Path>, options: &Writ
     }
     let Some((_, model)) = model else { return set_given(file, options) };
     let now = ids(&file.metadata()?);
-    if now != (uid, gid) {
+    if now != (uid, gid) || options.drops_capabilities {
         // This has the system take away setuid and capabilities, which were granted under another owner.
         allowing_refusal(fchown(file, Some(now.0), None))?;
     }

@@ -305,9 +305,9 @@ def extended_names(file: str | int) -> list[str]:
         return []
 
 
-def set_extended(descriptor: int, folder: str, model: str | None) -> None:
+def set_extended(descriptor: int, folder: str, model: str | None, takes_default_acl: bool) -> None:
     """Extended attributes also hold the ACL, capabilities and the SELinux label."""
-    if ACL in extended_names(descriptor):
+    if not takes_default_acl and ACL in extended_names(descriptor):
         # Ansible makes a file in the home and moves it, so a default ACL applies only across filesystems.
         home = os.path.expanduser("~")
         if model or (os.path.exists(home) and os.stat(home).st_dev == os.stat(folder).st_dev):
@@ -332,11 +332,12 @@ def set_attributes(descriptor: int, folder: str, model: str | None, options: dic
         allowing_refusal(os.fchown, descriptor, old.st_uid if options["owner"] is None else -1, -1)
         allowing_refusal(os.fchown, descriptor, -1, old.st_gid if options["group"] is None else -1)
     set_given(descriptor, {**options, "mode": None})
-    set_extended(descriptor, folder, model if old and stat.S_ISREG(old.st_mode) else None)
+    is_file = old and stat.S_ISREG(old.st_mode)
+    set_extended(descriptor, folder, model if is_file else None, options["takes_default_acl"])
     if options["mode"] is None:
         allowing_refusal(os.fchmod, descriptor, stat.S_IMODE(old.st_mode) if old else 0o666 & ~UMASK)
     now = os.fstat(descriptor)
-    if old and (before.st_uid, before.st_gid) != (now.st_uid, now.st_gid):
+    if old and (options["drops_capabilities"] or (before.st_uid, before.st_gid) != (now.st_uid, now.st_gid)):
         # This has the system take away setuid and capabilities, which were granted under another owner.
         allowing_refusal(os.fchown, descriptor, now.st_uid, -1)
     if old and options["inherit"] == "source":
@@ -353,6 +354,12 @@ def discarding(path: str) -> Iterator[None]:
         finally:
             if os.path.lexists(path):
                 os.unlink(path)
+
+
+def overwrite(path: str, staged: str, options: dict[str, Any]) -> None:
+    with open(path, "wb") as file:
+        set_given(file.fileno(), options)
+        file.writelines(file_chunks(staged))
 
 
 def op_write(
@@ -376,14 +383,15 @@ def op_write(
             reply = run({**validate, "argv": [word.replace("%s", staged) for word in validate["argv"]]}, b"")
             if reply != {"exited": 0}:
                 return reply
+        if options["in_place"]:
+            overwrite(path, staged, options)
+            return reply
         try:
             os.rename(staged, path)
         except OSError:
             if not options["unsafe_writes"]:
                 raise
-            with open(path, "wb") as file:
-                set_given(file.fileno(), options)
-                file.writelines(file_chunks(staged))
+            overwrite(path, staged, options)
         if not has_old_label and os.path.exists("/sys/fs/selinux/enforce"):
             # Some filesystems have one label for all files, so this may fail.
             os.system(

@@ -67,6 +67,7 @@ rp_entrust() (
 rp_entrust "leader='' staged=''; trap '' HUP INT TERM; eval " 'tidy() {
   [ ! "$leader" ] || { kill -0 "$leader" && kill -KILL "-$leader"; }
   if [ -e "$staged" ] || [ -h "$staged" ]; then rm -f -- "$staged"; fi
+  [ ! "$staged" ] || [ ! -e "$staged~" ] || rm -f -- "$staged~"
   for folder; do [ ! -O "$folder" ] || rm -rf -- "$folder"; done
 }; trap "tidy \"\$@\"" EXIT'
 
@@ -252,10 +253,13 @@ rp_has_acl() {
   false
 }
 
+# rp_needs_acl MODEL: whether the staged file must be given the model's ACL, or its lack of one.
+rp_needs_acl() { if rp_asks takes_default_acl; then rp_has_acl "$1"; else rp_has_acl "$1" "$rp_staged"; fi; }
+
 # rp_copy_extended MODEL: the ACL, capabilities, label and other attributes. Only GNU cp can do it alone.
 rp_copy_extended() {
   if said=$(cp --attributes-only --preserve=xattr "$1" "$rp_staged" 2>&1); then
-    ! rp_has_acl "$1" "$rp_staged" || { rp_drop_acl && cp --attributes-only --preserve=mode "$1" "$rp_staged"; }
+    ! rp_needs_acl "$1" || { rp_drop_acl && cp --attributes-only --preserve=mode "$1" "$rp_staged"; }
     return
   fi
   case $said in *'nrecognized option'* | *'without xattr'*) ;; *) rp_fail "$said" ;; esac
@@ -265,8 +269,10 @@ rp_copy_extended() {
     done || return
   elif [ "$(PATH=$PATH:/usr/sbin:/sbin getcap "$1" 2>/dev/null)" ]; then
     rp_fail 'its capabilities would be lost; install attr, coreutils or Python on the host'
+  else
+    is_unseen=yes
   fi
-  ! rp_has_acl "$1" "$rp_staged" || getfacl -cnp -- "$1" | setfacl --set-file=- "$rp_staged"
+  ! rp_needs_acl "$1" || getfacl -cnp -- "$1" | setfacl --set-file=- "$rp_staged"
 }
 
 # Drops the ACL that the staged file has from its folder. /proc has files with none.
@@ -291,12 +297,13 @@ rp_set_attributes() {
   if [ -f "$model" ]; then
     rp_copy_extended "$model" || return
   # Ansible makes a file in the home and moves it, so a default ACL applies only across filesystems.
-  elif rp_has_acl "$rp_staged" && [ "$(stat -c %d "${rp_staged%/*}/")" = "$(stat -c %d ~/ 2>/dev/null)" ]; then
+  elif ! rp_asks takes_default_acl && rp_has_acl "$rp_staged" &&
+    [ "$(stat -c %d "${rp_staged%/*}/")" = "$(stat -c %d ~/ 2>/dev/null)" ]; then
     rp_drop_acl || return
   fi
   [ "$mode" ] || rp_chmod "$rp_staged" "$usual" 2>/dev/null
   # This has the system take away setuid and capabilities, which were granted under another owner.
-  if [ "$old" ] && ids=$(stat -c %u:%g "$rp_staged") && [ "$ids" != "$before" ]; then
+  if [ "$old" ] && ids=$(stat -c %u:%g "$rp_staged") && { [ "$ids" != "$before" ] || rp_asks drops_capabilities; }; then
     chown "${ids%:*}" "$rp_staged" 2>/dev/null
   fi
   [ "$inherit" != source ] || touch -r "$model" "$rp_staged" 2>/dev/null
@@ -317,23 +324,64 @@ rp_from_line() {
   [ "$(stat -c %s "$rp_staged")" = "$1" ] || rp_fail 'the content was cut short'
 }
 
-# rp_write PATH STAGING MODE OWNER GROUP FOLLOW UNSAFE INHERIT FUNCTION [ARGUMENT]
+rp_asks() { case $flags in *"$1"*) ;; *) false ;; esac; }
+rp_overwrite() { true >>"$destination" && rp_set_given "$destination" "$mode" && cat "$rp_staged" >"$destination"; }
+
+# Replaces a file whose attributes nothing here can read, by keeping its inode. The staged file stands in
+# under the name while the old one is filled, so a reader still finds one whole content or the other.
+rp_refill() {
+  [ "$(stat -c %h "$destination")" = 1 ] || rp_cannot_refill 'it has hard links' || return 0
+  [ "$(head -c 4 "$destination")" != "$(printf '\177ELF')" ] || rp_cannot_refill 'it is a program' || return 0
+  # shellcheck disable=SC3067
+  [ -O "$destination" ] || [ "$(id -u)" = 0 ] || rp_cannot_refill 'it belongs to another user' || return 0
+  if ! said=$(ln "$destination" "$rp_staged~" 2>&1); then
+    # A filesystem without hard links has no attributes either, and a bind mount is overwritten in place.
+    case $said in *'ot permitted' | *'ot supported' | *'ot implemented' | *'ross-device link') return 0 ;; esac
+    rp_fail "$said"
+  fi
+  mv -f "$rp_staged" "$destination" || { rm -f "$rp_staged~"; exit 1; }
+  mv -f "$rp_staged~" "$rp_staged" || exit
+  if rp_is_open "$rp_staged" && sleep 1 && rp_is_open "$rp_staged"; then
+    rp_asks unsafe_writes || mv -f "$rp_staged" "$destination"
+    rp_cannot_refill 'a process has it open' || exit 0
+  fi
+  { rp_chmod "$rp_staged" 600 && rp_set_given "$rp_staged" '' && cat "$destination" >"$rp_staged" &&
+    rp_chmod "$rp_staged" "$(stat -c %a "$destination")"; } ||
+    rp_fail 'the file has its new content, but has lost any ACL and extended attributes'
+  sync "$rp_staged" 2>/dev/null || true
+}
+
+# Returns, with a failure, only if the task allows the file to be replaced all the same.
+rp_cannot_refill() {
+  rp_asks unsafe_writes || rp_fail "$1, and so would lose any ACL and extended attributes, which this host cannot read; \
+install attr, coreutils or Python there, or set unsafe_writes to do without them"
+  false
+}
+
+rp_is_open() {
+  # shellcheck disable=SC3013
+  for descriptor in /proc/[0-9]*/fd/*; do [ ! "$descriptor" -ef "$1" ] || return 0; done
+  false
+}
+
+# rp_write PATH STAGING MODE OWNER GROUP FOLLOW FLAGS INHERIT FUNCTION [ARGUMENT]
 rp_write() {
-  mode=$3 inherit=$8
+  mode=$3 flags=$7 inherit=$8 is_unseen=''
   rp_ids "$4" "$5" || return
   case $1 in /*) destination=$1 ;; *) destination=$PWD/$1 ;; esac
   [ ! "$6" ] || { rp_resolve "$1" && destination=$resolved; } || return
   case $inherit in old) model=$destination ;; source) model=${10-} ;; *) model='' ;; esac
   rp_staged=${destination%/*}/$2
-  for folder in /tmp /var/tmp; do [ ! "$7" ] || [ -w "${rp_staged%/*}/" ] || rp_staged=$folder/$2; done
+  for folder in /tmp /var/tmp; do ! rp_asks unsafe_writes || [ -w "${rp_staged%/*}/" ] || rp_staged=$folder/$2; done
   rp_entrust staged= "$rp_staged"
   trap '! rp_present "$rp_staged" || rm -f "$rp_staged"' EXIT
   trap 'exit 1' HUP INT TERM PIPE
   (umask 077; set -C; true >"$rp_staged") && "$9" "${10-}" && rp_set_attributes || exit
   sync "$rp_staged" 2>/dev/null
   (rp_validate) || exit
-  rp_rename "$rp_staged" "$destination" ||
-    { [ "$7" ] && true >>"$destination" && rp_set_given "$destination" "$mode" && cat "$rp_staged" >"$destination"; } || return
+  if rp_asks in_place; then rp_overwrite; return; fi
+  if [ "$is_unseen" ] && [ "$inherit" = old ] && [ ! -h "$destination" ]; then rp_refill; fi
+  rp_rename "$rp_staged" "$destination" || { rp_asks unsafe_writes && rp_overwrite; } || return
   # Some filesystems have one label for all files, so this may fail.
   if [ -e /sys/fs/selinux/enforce ] && { [ "$inherit" != old ] || [ ! "$old" ]; }; then
     PATH=/usr/sbin:/sbin:/usr/bin restorecon -F "$destination" >/dev/null 2>&1 || true

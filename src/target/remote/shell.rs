@@ -93,7 +93,13 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
                 &text(&options.owner),
                 &text(&options.group),
                 when(options.links == Links::Follow, "follow"),
-                when(options.unsafe_writes, "unsafe"),
+                &[
+                    when(options.unsafe_writes, "unsafe_writes"),
+                    when(options.in_place, "in_place"),
+                    when(options.drops_capabilities, "drops_capabilities"),
+                    when(options.takes_default_acl, "takes_default_acl"),
+                ]
+                .concat(),
                 match options.inherit {
                     Inherit::Old => "old",
                     Inherit::Nothing => "nothing",
