@@ -1,5 +1,6 @@
 """The differences that the docs list. Each is known by words of its row there."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from .model import Case, Run, Trial
 from .trees import FOLDER_NAMES
 
 DESCRIPTION = ("uid", "gid", "owner", "group", "mode", "state", "size")
-ACL = "system.posix_acl_access"
+ACL = "system.posix_acl_"
 PAGE = "docs/files-and-commands.md"
 
 
@@ -109,9 +110,15 @@ def other_half_done(it: Finding) -> object:
 @listed("A wrong argument fails the task even where Ansible would not have come to use it")
 def early_refusal(it: Finding) -> object:
     return it.refuses(
-        "argument '|failed to look up|mode must be|validate must contain|checksum|tmp_dest|dest is required"
-        "|not a valid regular expression|encoding|cannot read the time|is empty|not be empty|need remote_src"
+        "argument '|failed to look up|mode must be|validate must contain|tmp_dest .* is not|dest is required"
+        "|the expected checksum|has no checksum|checksum must be|not a valid regular expression|the encoding '"
+        "|cannot read the time|is empty|not be empty|need remote_src"
     )
+
+
+@listed("refuse `ciphers`, `unix_socket` and `use_gssapi` by name")
+def unsupported(it: Finding) -> object:
+    return it.refuses(r"Unsupported parameters for \(get_url\) module: (ciphers|use_gssapi)\b")
 
 
 @listed("rplay refuses what Ansible would get wrong")
@@ -119,6 +126,8 @@ def refusal(it: Finding) -> object:
     return it.refuses(
         "a marker must be one line|a file cannot take its place|content with a dir|neither replaces nor makes"
         "|already exists as a|would be stored outside|cannot create .*File exists|'attributes' is not supported"
+        "|cannot inspect .*Too many levels|are one file|but is a file|would take the path|a value needs an option"
+        "|meet section_has_values|symbolic link to another file|extra_opts put|cannot set the times"
     )
 
 
@@ -151,7 +160,14 @@ def foresight(it: Finding) -> object:
 
 @listed("`validate` does not run")
 def unvalidated(it: Finding) -> object:
-    return it.run == "check" and it.aspect == "status" and "failed to validate" in it.ansible.message
+    is_verdict = it.aspect == "status" and "failed to validate" in it.ansible.message
+    return it.run == "check" and (is_verdict or it.aspect == "result.validation")
+
+
+@listed("`get_url` expects a change")
+def only_headers(it: Finding) -> object:
+    is_empty = it.ansible.result.get("checksum_dest") == hashlib.sha1().hexdigest()
+    return it.of("get_url") and it.run == "check" and it.rplay.status == "changed" and is_empty
 
 
 @listed("Under `--check`, a missing account, folder or program is no failure")
@@ -205,22 +221,20 @@ def no_litter(it: Finding) -> object:
     return (is_left and is_folder) or any(re.search(r"/\.[\d.]+\.tmp$", path) for path in it.ansible.after)
 
 
-@listed("takes nothing from its folder's default ACL")
+@listed("A default ACL lets nobody in")
 def default_acl(it: Finding) -> object:
-    def inherits(path: str) -> bool:
-        folder = it.ansible.after.get(path.rpartition("/")[0], {})
-        acls = [tree.get(path, {}).get("xattrs", {}).get(ACL) for tree in (it.ansible.after, it.rplay.after)]
-        return "system.posix_acl_default" in folder.get("xattrs", {}) and acls[0] and not acls[1]
-
-    if it.aspect == "result.mode":
-        return any(map(inherits, it.ansible.after))
-    return it.aspect in ("tree xattrs", "tree mode") and inherits(it.path)
+    if it.aspect != "tree xattrs" or it.got is None or not it.got.items() <= it.wanted.items():
+        return False
+    lacks_only_acls = all(name.startswith(ACL) for name in it.wanted.keys() - it.got.keys())
+    is_twin = it.copies_folder and it.given("remote_src") and it.path not in it.rplay.before
+    return lacks_only_acls and (it.path.endswith("*") or it.given("tmp_dest") or is_twin)
 
 
 @listed("also when a setgid folder would have given it that group")
 def lost_privilege(it: Finding) -> object:
-    is_lost = it.aspect == "tree mode" and int(it.wanted, 8) ^ int(it.got, 8) in (0o2000, 0o4000, 0o6000)
-    return is_lost and it.wanted > it.got and it.given("remote_src") and it.given("group")
+    if it.aspect not in ("tree mode", "result.mode") or not (it.given("remote_src") and it.given("group")):
+        return False
+    return it.got != "(missing)" and int(it.wanted, 8) - int(it.got, 8) in (0o2000, 0o4000, 0o6000)
 
 
 @listed("`backup` and `validate` count for each file")
@@ -228,25 +242,6 @@ def careful_twins(it: Finding) -> object:
     is_backup = it.aspect == "tree presence" and it.path.endswith("*") and it.wanted is None
     is_backup = is_backup or (it.aspect == "result.size" and it.given("backup"))
     return it.copies_folder and it.given("remote_src") and (is_backup or "to validate" in it.rplay.message)
-
-
-@listed("Files are compared, and get their attributes, where `extra_opts` put them")
-def flattened(it: Finding) -> object:
-    has_attributes = any(map(it.given, ("mode", "owner", "group"))) or it.ansible.status == "ok"
-    return it.of("unarchive") and it.given("extra_opts") == ["-j"] and has_attributes
-
-
-@listed("A link is copied as a link")
-def links_kept(it: Finding) -> object:
-    is_link = it.aspect == "tree presence" and it.wanted is None and it.got["kind"] == "l"
-    has_more_links = any(
-        path not in it.ansible.after and new["kind"] == "l" for path, new in it.rplay.after.items()
-    )
-    return (
-        it.copies_folder
-        and it.given("remote_src")
-        and (is_link or (it.aspect == "result.size" and has_more_links))
-    )
 
 
 @listed("A last line without a newline gets one")
@@ -267,26 +262,15 @@ def not_glued(it: Finding) -> object:
 
 @listed("With `allow_no_value`, an option that has its value")
 def no_bare_option(it: Finding) -> object:
-    has_value = it.given("value") is not None or it.given("values")
-    return (
-        it.given("allow_no_value") and has_value and it.ansible.message == "option added" != it.rplay.message
-    )
+    def bare_lines(run: Run) -> int:
+        texts = [entry["content"] for entry in run.after.values() if entry["kind"] == "-"]
+        return sum(text.splitlines().count(str(it.given("option")).encode()) for text in texts)
 
-
-@listed("`section_has_values` needs a `section` to count")
-def no_invented_section(it: Finding) -> object:
-    is_unnamed = it.of("ini_file") and it.given("section_has_values") and not it.given("section")
-    return is_unnamed and "section" in it.trial.ansible[0].message
-
-
-@listed("A hard link that replaces a symbolic one gets the attributes itself")
-def hard_over_link(it: Finding) -> object:
-    was_link = any(
-        old["kind"] == "l" != it.ansible.after.get(path, old)["kind"]
-        for path, old in it.ansible.before.items()
-    )
-    is_attribute = it.aspect[5:] in ("mode", "owner", "flags", "xattrs", "mtime", "atime")
-    return it.given("state") == "hard" and was_link and (is_attribute or it.aspect[7:] in DESCRIPTION)
+    if not (it.given("allow_no_value") and (it.given("value") is not None or it.given("values"))):
+        return False
+    # A dry run writes nothing, so the real one tells.
+    ansible, rplay = (it.trial.ansible[1], it.trial.rplay[1]) if it.run == "check" else (it.ansible, it.rplay)
+    return bare_lines(ansible) > bare_lines(rplay)
 
 
 @listed("Files come in order of name, and `limit` holds for all `paths` together")
@@ -305,16 +289,6 @@ def only_the_top(it: Finding) -> object:
     return is_unnamed and it.ansible.message == "section removed"
 
 
-@listed("A file whose `src` ends with a slash keeps its name")
-def own_name(it: Finding) -> object:
-    return it.of("copy") and any(path.endswith("/.source") for path in it.ansible.after)
-
-
-@listed("Empty text counts as an empty map")
-def empty_map(it: Finding) -> object:
-    return it.given("headers") == "" and "argument 'headers'" in it.ansible.message
-
-
 @listed("`keep_newer` also keeps a file with a backslash or bracket in its name")
 def kept_whatever_its_name(it: Finding) -> object:
     is_kept = it.path in it.rplay.before and it.rplay.before[it.path] == it.rplay.after.get(it.path)
@@ -326,18 +300,23 @@ def absolute(it: Finding) -> object:
     return it.is_about("tempfile", "path") and (not it.wanted.startswith("/") or "/../" in it.got)
 
 
-@listed("A null argument counts as left out")
-def null(it: Finding) -> object:
-    names = [name for name, value in it.case.arguments.items() if value is None]
-    return it.ansible.status == "failed" and any(name in it.ansible.message for name in names)
-
-
 @listed("Where Ansible breaks down")
 def breakdown(it: Finding) -> object:
     faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
-    if it.of("fetch") and "$" in str(it.given("src")):
-        return True
-    faults += "|Error while updating modification"
-    if it.given("remote_src") and " " in str(it.given("src")):
-        faults += "|failed to validate"
-    return it.ansible.status == "failed" != it.rplay.status and re.search(faults, it.ansible.message)
+    faults += "|checksum mismatch" * ("$" in str(it.given("src")))
+    does_no_more = it.rplay.after in (it.rplay.before, it.ansible.after)
+    is_broken = it.ansible.status == "failed" != it.rplay.status and re.search(faults, it.ansible.message)
+    return is_broken and does_no_more
+
+
+@listed("The source keeps its owner and mode")
+def source_untouched(it: Finding) -> object:
+    is_source = str(it.given("src")).replace("$PLACE", "host").endswith(it.path)
+    is_kept = it.aspect.startswith("tree") and it.rplay.before.get(it.path) == it.rplay.after.get(it.path)
+    return it.of("copy") and it.given("remote_src") and it.given("validate") and is_source and is_kept
+
+
+@listed("a backup of a link to another of its files")
+def backup_in_order(it: Finding) -> object:
+    was_link = it.ansible.before.get(it.path.rstrip("*"), {}).get("kind") == "l"
+    return it.copies_folder and it.path.endswith("*") and was_link and it.aspect != "tree presence"

@@ -6,6 +6,7 @@ is made without a shell.
 """
 
 import contextlib
+import filecmp
 import importlib
 import io
 import itertools
@@ -56,6 +57,8 @@ def execute_module(
     basic._ANSIBLE_PROFILE = PROFILE
     package = "ansible_collections.community.general.plugins" if name == "ini_file" else "ansible"
     module = importlib.import_module(f"{package}.modules.{name}")
+    # A module starts in a new process, which remembers no comparison of files.
+    filecmp.clear_cache()
     printed = io.StringIO()
     try:
         # Backups are told apart by the process that made them.

@@ -198,7 +198,7 @@ impl Coerce for Map {
             Value::Str(text) if text.starts_with('{') => {
                 crate::yaml::data(text, "the argument").ok().and_then(|parsed| parsed.as_map().cloned())
             }
-            Value::Str(text) => pairs(text),
+            Value::Str(text) if text.contains('=') => pairs(text),
             _ => None,
         };
         map.ok_or_else(|| mismatch(&value, "a dict"))

@@ -35,6 +35,7 @@ pub struct Argument {
     pub default: Option<&'static str>,
     pub secret: bool,
     pub verbatim: bool,
+    pub refuses_null: bool,
     pub rivals: &'static [&'static str],
 }
 
@@ -50,6 +51,7 @@ impl Argument {
             default: None,
             secret: false,
             verbatim: false,
+            refuses_null: false,
             rivals: &[],
         }
     }
@@ -77,6 +79,11 @@ impl Argument {
         Self { verbatim: true, ..self }
     }
 
+    /// Null is refused, where it would otherwise count as left out or as empty text.
+    pub fn not_null(self) -> Self {
+        Self { refuses_null: true, ..self }
+    }
+
     /// Arguments that may not be given together with this one, even as null.
     pub fn excludes(self, rivals: &'static [&'static str]) -> Self {
         Self { rivals, ..self }
@@ -101,6 +108,10 @@ impl<T: Coerce> Field for T {
 
     fn take(argument: &Argument, supplied: &mut Map) -> Result<Self> {
         match take_value(argument, supplied) {
+            Some(Value::Null) if argument.refuses_null => {
+                Err(Error::failed(format!("argument '{}' cannot be null", argument.name))
+                    .with_hint("use omit"))
+            }
             Some(value) => {
                 T::coerce(value).map_err(|error| error.context(format!("argument '{}'", argument.name)))
             }

@@ -1,12 +1,15 @@
 //! What an archive holds and whether it is unpacked already, as the host's GNU tar or unzip tell.
 
+use std::collections::HashSet;
+
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
 use super::attributes::{Attributes, Wanted};
+use super::metadata::look_up;
 use super::paths;
 use super::scratch::in_scratch_folder;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::encoding;
 use crate::gate;
 use crate::modules::arguments::List;
@@ -40,6 +43,8 @@ pub struct Survey {
     pub names: Vec<String>,
     /// Where they go, from the destination.
     pub places: Vec<String>,
+    /// Those that go elsewhere than their names say.
+    pub moved: Vec<String>,
     /// The command that unpacks them, unless they are there already.
     pub unpack: Option<Command>,
 }
@@ -103,7 +108,12 @@ impl Archive<'_> {
         let differs = compared.rc > 1
             || compared.stderr_text().lines().any(is_missing)
             || !compared.stdout_text().lines().all(is_harmless);
-        Survey { places: names.clone(), names, unpack: differs.then(|| self.tar("--extract")) }
+        Survey {
+            places: names.clone(),
+            names,
+            moved: Vec::new(),
+            unpack: differs.then(|| self.tar("--extract")),
+        }
     }
 
     fn unzip(&self, into: &str, spared: &[String]) -> Command {
@@ -139,8 +149,8 @@ impl Archive<'_> {
 
             let mut entries = host.walk(&scratch, None, Links::Keep).await?.unwrap_or_default();
             // A folder that the archive only implies is none of its members.
-            let folders: std::collections::HashSet<_> =
-                names.iter().filter_map(|name| name.strip_suffix('/')).collect();
+            let folders: HashSet<_> = names.iter().filter_map(|name| name.strip_suffix('/')).collect();
+            let moved = self.moved(&names, &entries);
             entries.retain(|entry| !entry.stat.is_dir() || folders.contains(entry.path.as_str()));
             let verdicts = entries.iter().map(|entry| self.compare(call, &scratch, entry, wanted));
             let verdicts = try_join_all(verdicts).await?;
@@ -151,9 +161,33 @@ impl Archive<'_> {
                 [spared, places].map(|list| list.into_iter().map(|(path, _)| path).collect::<Vec<_>>());
             names.retain(|name| !spared.contains(name));
             let unpack = verdicts.contains(&Verdict::Differs).then(|| self.unzip(&self.dest, &spared));
-            Ok(Survey { names, places, unpack })
+            Ok(Survey { names, places, moved, unpack })
         })
         .await
+    }
+
+    /// Ansible looks for a member under its name in the archive, also where `-j` or `-L` puts it elsewhere.
+    pub async fn refuse_moved(&self, call: &Call, moved: &[String], wanted: &Wanted) -> Result<()> {
+        let check = async |name: &String| {
+            let namesake = look_up(call, &paths::join(&self.dest, name), Links::Keep).await?;
+            if wanted.is_empty() && (name.ends_with('/') || namesake.is_none()) {
+                return Ok(());
+            }
+            Err(Error::failed(format!(
+                "extra_opts put {name} elsewhere, so it cannot be compared or given attributes"
+            ))
+            .with_hint("unpack into a folder of its own, and set attributes with the file module"))
+        };
+        try_join_all(moved.iter().map(check)).await.map(drop)
+    }
+
+    fn moved(&self, names: &[String], unpacked: &[Entry]) -> Vec<String> {
+        let renames = |option: &String| option.starts_with('-') && option.contains(['j', 'L']);
+        if !self.options.extra_opts.iter().any(renames) {
+            return Vec::new();
+        }
+        let places: HashSet<_> = unpacked.iter().map(|entry| entry.path.as_str()).collect();
+        names.iter().filter(|name| !places.contains(paths::normalize(name).as_str())).cloned().collect()
     }
 
     async fn compare(&self, call: &Call, scratch: &str, member: &Entry, wanted: &Wanted) -> Result<Verdict> {

@@ -25,7 +25,7 @@ pub const MODULE: Module = Module::resource::<Assemble>(
 arguments! {
     struct Assemble {
         /// The folder of fragments.
-        src: String,
+        src: String = not_null(),
         /// `src` is on the host. Otherwise it is looked for in `files/`.
         remote_src: bool = default("true"),
         /// Take only the files in whose name this regular expression occurs.
@@ -39,11 +39,11 @@ arguments! {
         /// The file on the host.
         dest: HostPath,
         /// As for `copy`. Only for fragments on the controller.
-        force: Option<bool>,
+        force: Option<bool> = not_null(),
         /// As for `copy`. Only for fragments on the controller.
-        follow: Option<bool>,
+        follow: Option<bool> = not_null(),
         /// As for `copy`. Only for fragments on the controller.
-        directory_mode: Option<Value>,
+        directory_mode: Option<Value> = not_null(),
         options: FileOptions,
     }
 }

@@ -71,6 +71,11 @@ impl Resource for BlockInFile {
         };
         let reading = self.reading()?;
         let text = reading.decode(file.bytes())?;
+        let anchor = self.insertbefore.as_ref().or(self.insertafter.as_ref());
+        if !file.exists() && anchor.is_some_and(|pattern| spans_lines(pattern)) {
+            return Err(Error::failed("a pattern with (?m) cannot place a block in a file that is missing")
+                .with_hint("create the file first, or leave out (?m)"));
+        }
         let edited = Some(self.edit(&text)?).filter(|edited| *edited != text || !file.exists());
         Ok(editing::decide(file, edited.map(|text| reading.encode(&text)).transpose()?, account))
     }
@@ -96,7 +101,10 @@ impl BlockInFile {
         let place = self.place(text, &lines)?;
         let (before, after) = match last(&begin).zip(last(&end)) {
             Some((one, other)) => (&lines[..one.min(other)], &lines[one.max(other) + 1..]),
-            None => lines.split_at(place),
+            None => lines.split_at_checked(place).ok_or_else(|| {
+                Error::failed("the pattern's match takes in the end of the file, so no line follows to place the block by")
+                    .with_hint("leave the last newline out of the pattern")
+            })?,
         };
         let splice = |middle: &str| {
             let above = if before.is_empty() { String::new() } else { with_newline(&before.concat()) };
@@ -155,7 +163,7 @@ impl BlockInFile {
         } else {
             editing::matching(lines, &expression)?.pop()
         };
-        Ok(anchor.map_or(lines.len(), |number| lines.len().min(number + usize::from(below))))
+        Ok(anchor.map_or(lines.len(), |number| number + usize::from(below)))
     }
 }
 

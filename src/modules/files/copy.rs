@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::files::encoding;
 use crate::modules::arguments::at_most_one;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
-use crate::python::json;
+use crate::python::{json, shlex};
 use crate::target::{Algorithm, Links};
 use crate::value::{Value, map};
 
@@ -39,7 +39,7 @@ arguments! {
         /// In a folder, copy what symbolic links point to. The default is true unless `remote_src` is set.
         local_follow: Option<bool>,
         /// Copy the clear text of a Vault file, as by default. Not for `remote_src`.
-        decrypt: Option<bool>,
+        decrypt: Option<bool> = not_null(),
         /// The SHA-1 that the source must have.
         checksum: Option<String>,
         destination: Destination,
@@ -72,12 +72,12 @@ impl Resource for Copy {
                 if found.is_dir() {
                     return self.observe_folder(context, &found).await;
                 }
-                let source = Source::local(context, &found, self.decrypts()).await?;
-                (
-                    source,
-                    found.file_name().map(|name| name.to_string_lossy().into_owned()),
-                    local_bits(&found)?,
-                )
+                let mut source = Source::local(context, &found, self.decrypts()).await?;
+                if src.ends_with('/') {
+                    source.origin = source.origin.map(|path| paths::join(&path, ""));
+                }
+                let name = source.origin.as_deref().map(|path| paths::file_name(path).to_owned());
+                (source, name, local_bits(&found)?)
             }
         };
         Ok(Observed::File(
@@ -174,8 +174,7 @@ impl Copy {
         let stat = stat?.ok_or_else(|| Error::failed(format!("Source {src} not found")))?;
         if stat.is_dir() {
             self.refuse_checksum()?;
-            let tree =
-                Tree::on_host(context, &src, &stat, self.local_follow.unwrap_or(false), destination).await?;
+            let tree = Tree::on_host(context, &src, &stat, self.local_follow, destination).await?;
             return Ok(Observed::Tree(Box::new(tree)));
         }
         let checksum = checksum?.ok_or_else(|| Error::failed(format!("Source {src} not readable")))?;
@@ -184,11 +183,25 @@ impl Copy {
             true => place(destination.options_for(Some(stat.mode()))).await?,
             false => first_look?,
         };
-        // A copy within the host is its source's twin, but a new file gets the usual mode.
+        if place.file.differs_from(&source) && (destination.force || !place.file.exists()) {
+            refuse_split_path(destination.options.validate.as_deref().unwrap_or_default(), &src)?;
+        }
+        // A copy within the host is its source's twin, but a new file gets the usual mode and no capabilities.
         let replaces = place.file.exists() || place.file.link.is_some();
         place.file.inherit_from_source(replaces.then(|| stat.mode()));
+        place.file.manner.drops_capabilities = !replaces;
         place.file.fetch_preview(context, &source).await?;
         Ok(Observed::File(Box::new((place, source)), md5?))
+    }
+}
+
+/// Ansible puts the source's path into `validate` before it splits that into words.
+fn refuse_split_path(validate: &str, src: &str) -> Result<()> {
+    let meant: Vec<_> = shlex::split(validate)?.iter().map(|word| word.replace("%s", src)).collect();
+    match shlex::split(&validate.replace("%s", src)) {
+        Ok(words) if words == meant => Ok(()),
+        _ => Err(Error::failed(format!("validate would take the path {src} apart"))
+            .with_hint("put quotes around %s")),
     }
 }
 

@@ -23,9 +23,9 @@ pub const MODULE: Module = Module::action::<Fetch>(
 arguments! {
     struct Fetch {
         /// The file on the host.
-        src: HostPath,
+        src: HostPath = not_null(),
         /// A folder on the controller. The file is stored as `DEST/HOST/SRC`.
-        dest: String,
+        dest: String = not_null(),
         /// Store the file as `dest` itself or, if that ends with a slash, inside it.
         flat: bool = default("false"),
         /// Fail if the file is missing or cannot be read.

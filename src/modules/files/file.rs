@@ -1,5 +1,7 @@
 //! `file`
 
+use std::collections::HashSet;
+
 use futures_util::future::try_join_all;
 use futures_util::{join, try_join};
 
@@ -31,7 +33,7 @@ arguments! {
         /// The file, folder or link.
         path: HostPath = aliases(&["dest", "name"]),
         /// What `path` should be; by default, what it is. `file` creates nothing, and `absent` removes a folder with all it holds.
-        state: Option<State>,
+        state: Option<State> = not_null(),
         /// What a link points to.
         src: Option<HostPath>,
         /// Also set the attributes of everything in the folder.
@@ -113,17 +115,19 @@ impl Resource for File {
             }
             State::Absent if is_folder && context.diff_mode => {
                 observed.inside = contents(context, &observed.path, None, Links::Keep).await?;
+                observed.linked = follow_links(context, &observed.inside).await?;
             }
             State::Directory if self.recurse && (self.follow || observed.times.are_set()) => {
                 observed.linked = follow_links(context, &observed.inside).await?
             }
-            // A hard link is to the file that a symbolic link leads to.
+            // A new hard link is to the text of a symbolic one, read from the working folder as in Ansible.
             State::Hard
                 if self.follow
                     && observed.own.is_none()
                     && let Some(src) = &observed.src =>
             {
-                observed.real_src = Some(context.observer.realpath(src).await?);
+                observed.real_src =
+                    look_up(context, src, Links::Keep).await?.and_then(|stat| stat.link_target);
             }
             _ => {}
         }
@@ -169,7 +173,9 @@ impl Resource for File {
         let (mut adjust, mut stamp) = (Vec::new(), Vec::new());
         if *state != State::Absent {
             if step.is_some() || subject.as_ref().is_some_and(differs) {
-                adjust.push((path.clone(), Links::follow_if(self.follow)));
+                // A hard link to a symbolic one is not followed.
+                let is_hard = matches!(step, Some(Step::Link { hard: true, .. }));
+                adjust.push((path.clone(), Links::follow_if(self.follow && !is_hard)));
             }
             if step.is_some() || followed.as_ref().is_some_and(|stat| times.differ_from(stat)) {
                 stamp.push(path.clone());
@@ -209,7 +215,16 @@ impl Resource for File {
                 outcome.fields.extend(diff);
                 return target.remove(path).await;
             }
-            Some(Step::MakeDirectory) => folders::create(call, path, &plan.wanted).await?,
+            Some(Step::MakeDirectory) => {
+                let parent = paths::parent(path.trim_end_matches('/'));
+                if plan.times.are_set() && !target.exists(parent).await? {
+                    return Err(Error::failed(format!(
+                        "cannot set the times of {path}, as {parent} is missing too"
+                    ))
+                    .with_hint("create the folder above it first"));
+                }
+                folders::create(call, path, &plan.wanted).await?;
+            }
             // Not a write of empty content, which would destroy a file that has appeared meanwhile.
             Some(Step::MakeFile) => {
                 target
@@ -333,6 +348,9 @@ impl File {
         if observed.src.is_some() && !matches!(state, State::Link | State::Hard) {
             return Err("src option requires state to be 'link' or 'hard'".into());
         }
+        if let Some(link) = self.broken_link(observed).filter(|_| observed.times.are_set()) {
+            return Err(format!("cannot set the times of {link}, which is a link to nothing"));
+        }
         let needs_target = observed.times.are_set() || (self.follow && !observed.wanted.is_empty());
         match (state, state_name(subject.as_ref())) {
             (State::Absent, _) if paths::normalize(path) == "/" => Err("refusing to remove /".into()),
@@ -348,6 +366,24 @@ impl File {
             (State::Directory, found) => Err(format!("{real_path} already exists as a {found}")),
             (State::Link, _) => self.symbolic_link(observed),
             (State::Hard, _) => self.hard_link(observed),
+        }
+    }
+
+    /// A link that the task would date, and that leads nowhere.
+    fn broken_link<'a>(&self, observed: &'a Observed) -> Option<&'a String> {
+        let Observed { state, path, src, source, followed, inside, linked, .. } = observed;
+        match state {
+            State::Link if !self.follow => {
+                if src.is_some() { source } else { followed }.is_none().then_some(path)
+            }
+            State::Directory => {
+                let whole: HashSet<_> = linked.iter().map(|(path, _)| path).collect();
+                inside
+                    .iter()
+                    .find(|(path, stat)| stat.is_link() && !whole.contains(path))
+                    .map(|(path, _)| path)
+            }
+            _ => None,
         }
     }
 
@@ -386,12 +422,25 @@ impl File {
             };
         };
         let source = observed.source.as_ref().ok_or("src does not exist")?;
+        let is_source = |stat: &Stat| (stat.device, stat.inode) == (source.device, source.inode);
+        let adjusts = observed.times.are_set() || !observed.wanted.is_empty();
         match &observed.own {
-            Some(own) if own.nlink > 1 && (own.device, own.inode) == (source.device, source.inode) => {
-                Ok(None)
-            }
+            Some(own) if own.is_dir() => Err(format!("{} already exists as a directory", observed.path)),
+            Some(own) if own.nlink > 1 && is_source(own) => Ok(None),
             // Ansible is content with a symbolic link to the source.
             Some(own) if own.link_target.as_ref() == Some(src) => Ok(None),
+            // Ansible would give the attributes to the file that the old link led to.
+            Some(own)
+                if own.is_link()
+                    && self.follow
+                    && adjusts
+                    && !observed.followed.as_ref().is_some_and(is_source) =>
+            {
+                Err(format!(
+                    "{} is a symbolic link to another file; set follow to false to replace it",
+                    observed.path
+                ))
+            }
             Some(own) if !own.is_link() && !self.force => {
                 Err(format!("Cannot link, {found} exists at destination"))
             }
@@ -445,12 +494,14 @@ fn diff(observed: &Observed, path: &str, shown: Option<&Stat>, step: Option<&Ste
         after.extend(change.after);
     }
     if matches!(step, Some(Step::Remove)) && shown.is_some_and(Stat::is_dir) {
-        let listed = |folders: bool| -> Value {
+        let reached = observed.inside.iter().chain(&observed.linked);
+        let folders: HashSet<_> = reached.filter(|(_, stat)| stat.is_dir()).map(|(path, _)| path).collect();
+        let listed = |wanted: bool| -> Value {
             observed
                 .inside
                 .iter()
-                .filter(|(_, stat)| stat.is_dir() == folders)
                 .map(|(path, _)| path)
+                .filter(|path| folders.contains(path) == wanted)
                 .collect()
         };
         let content: Map = map! { "directories" => listed(true), "files" => listed(false) };

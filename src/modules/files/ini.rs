@@ -89,16 +89,18 @@ impl Ini {
         self.lines.iter().flat_map(|line| [line, "\n"]).collect()
     }
 
+    pub fn has(&self, section: &Section) -> bool {
+        self.find(section).is_some()
+    }
+
     /// The lines of a section, without its header.
     fn find(&self, section: &Section) -> Option<Range<usize>> {
         let body_from = |start: usize| {
             start..start + self.lines.iter().skip(start).take_while(|line| !line.starts_with('[')).count()
         };
-        if section.name.is_empty() {
-            return Some(body_from(0));
-        }
         let headers = (1..).zip(&self.lines).filter(|(_, line)| is_header_of(line, section.name));
-        headers.map(|(next, _)| body_from(next)).find(|body| {
+        let starts = if section.name.is_empty() { vec![0] } else { headers.map(|(next, _)| next).collect() };
+        starts.into_iter().map(body_from).find(|body| {
             section.having.iter().all(|(option, values)| {
                 let mut settings = self.lines[body.clone()].iter().filter_map(|line| setting(line, option));
                 settings.any(|found| values.is_empty() || values.contains(&found.value))

@@ -90,8 +90,10 @@ impl Resource for IniFile {
         if let Some(refusal) = editing::refusal(&file, self.create, "Destination") {
             return Ok(refusal);
         }
-        let text = encoding::to_text(file.bytes());
-        let text = editing::with_unix_newlines(text.strip_prefix('\u{feff}').unwrap_or(&text));
+        let text = str::from_utf8(file.bytes()).map_err(|error| {
+            Error::failed(format!("{} is not UTF-8: {error}", file.path)).with_hint("edit it with lineinfile")
+        })?;
+        let text = editing::with_unix_newlines(text.strip_prefix('\u{feff}').unwrap_or(text));
         let mut ini = Ini::parse(&text);
         let report = self.edit(&mut ini)?;
         let unterminated = !text.is_empty() && !text.ends_with('\n');
@@ -139,6 +141,13 @@ impl IniFile {
             (State::Present, _) if values.is_empty() && !self.allow_no_value => Err(Error::failed(
                 "value or values is required with state=present, unless allow_no_value is set",
             )),
+            (State::Present, _) if self.section.is_empty() && !ini.has(&section) => {
+                Err(Error::failed("no lines before the first section meet section_has_values")
+                    .with_hint("name a section, which can then be added"))
+            }
+            (State::Present, None) if self.exclusive && !self.allow_no_value && ini.has(&section) => {
+                Err(Error::failed("a value needs an option").with_hint("set option to its name"))
+            }
             (State::Present, option) => Ok(ini.set(&section, option, &values, style)),
             (State::Absent, Some(option)) => {
                 Ok(ini.remove_option(&section, option, (!self.exclusive).then_some(&values)))

@@ -9,7 +9,7 @@
 use futures_util::{join, try_join};
 
 use super::attributes::{AttributeChange, Attributes, Wanted, describe};
-use super::metadata::look_up;
+use super::metadata::{look_up, refuse_circle};
 use super::preview::Preview;
 use super::source::Source;
 use super::{mode, paths};
@@ -61,10 +61,8 @@ pub struct ManagedFile {
     content: Option<Vec<u8>>,
     /// Set by [`ManagedFile::hash`].
     pub checksum: Option<String>,
-    /// Where new content gets the attributes that the task does not give.
-    pub inherit: Inherit,
-    /// The mode for new content when the task gives none. It is no reason to change the file.
-    pub mode_when_written: Option<u32>,
+    /// How new content is written. Its mode is for a task that gives none, and no reason to change the file.
+    pub manner: WriteOptions,
     pub preview: Option<Preview>,
     pub check_mode: bool,
     pub diff_mode: bool,
@@ -145,8 +143,7 @@ impl ManagedFile {
             at_link,
             content: None,
             checksum: None,
-            inherit: Inherit::Old,
-            mode_when_written: None,
+            manner: WriteOptions::default(),
             preview: None,
             check_mode: context.check_mode,
             diff_mode: context.diff_mode,
@@ -226,8 +223,8 @@ impl ManagedFile {
         if content.is_none() && !self.exists() {
             return Decision::keep(outcome);
         }
-        if self.inherit == Inherit::Old && self.link_if(AtLink::Discard).is_some() {
-            self.inherit = Inherit::Nothing;
+        if self.manner.inherit == Inherit::Old && self.link_if(AtLink::Discard).is_some() {
+            self.start_afresh(self.manner.mode);
         }
         let change = match (&self.link, self.at_link, &self.stat) {
             (_, _, None) if self.check_mode => AttributeChange::default(),
@@ -249,9 +246,9 @@ impl ManagedFile {
 
     /// The attributes that new content would have, were none given.
     fn basis(&self) -> Stat {
-        let old = self.stat.clone().filter(|_| self.inherit == Inherit::Old);
+        let old = self.stat.clone().filter(|_| self.manner.inherit == Inherit::Old);
         let basis = old.unwrap_or_else(|| self.wanted.new_file());
-        match self.mode_when_written {
+        match self.manner.mode {
             Some(bits) => Stat { raw_mode: basis.raw_mode & !0o7777 | bits, ..basis },
             None => basis,
         }
@@ -259,8 +256,18 @@ impl ManagedFile {
 
     /// For a file that takes the times and extended attributes of a source on the host.
     pub fn inherit_from_source(&mut self, bits: Option<u32>) {
-        self.inherit = Inherit::Source;
-        self.mode_when_written = bits.or(Some(self.wanted.new_file().mode()));
+        self.start_afresh(bits.or(Some(self.wanted.new_file().mode())));
+        self.manner.inherit = Inherit::Source;
+    }
+
+    /// For a file that is made as any program would make it in its folder.
+    pub fn start_afresh(&mut self, mode: Option<u32>) {
+        self.manner = WriteOptions {
+            inherit: Inherit::Nothing,
+            mode,
+            takes_default_acl: true,
+            ..WriteOptions::default()
+        };
     }
 
     fn write_options(&self) -> WriteOptions {
@@ -270,9 +277,11 @@ impl ManagedFile {
             Some(_) => WriteOptions { links, unsafe_writes: given.unsafe_writes, ..WriteOptions::default() },
             None => WriteOptions {
                 links,
-                inherit: self.inherit,
-                mode: given.mode.or(self.mode_when_written),
-                ..given
+                mode: given.mode.or(self.manner.mode),
+                owner: given.owner,
+                group: given.group,
+                unsafe_writes: given.unsafe_writes,
+                ..self.manner.clone()
             },
         }
     }
@@ -311,15 +320,21 @@ impl FilePlan {
 
     /// The inner error is the output of a validator that refused the content.
     pub async fn try_apply(self, call: &Call) -> Result<Result<Applied, Output>> {
-        let Self { file, content, change } = self;
-        let (path, target) = (&file.path, &call.target);
+        let Self { mut file, content, change } = self;
+        let (path, target) = (&file.path.clone(), &call.target);
         let Some(content) = content else {
             change.apply(call, path, Links::follow_if(file.at_link == AtLink::Follow)).await?;
             let stat = target.stat(path, Links::Keep).await?;
             return Ok(Ok(Applied { stat, backup: None, validation: None }));
         };
+        if file.link_if(AtLink::FollowForContent).is_some() && !file.exists() {
+            refuse_circle(call, path).await?;
+        }
         if file.creates_parents && !file.exists() {
             target.mkdir_all(paths::parent(file.subject())).await?;
+        }
+        if file.manner.takes_default_acl && file.manner.mode.is_none() {
+            file.manner.mode = usual_mode(call, paths::parent(path)).await?;
         }
         let backup = if file.backup && file.exists() { back_up(call, file.subject()).await? } else { None };
         let options = file.write_options();
@@ -337,7 +352,9 @@ impl FilePlan {
         let refusal = validation.clone().filter(|verdict| !verdict.succeeded());
         // Only a write in place, or a broken connection, can fail after the old content is gone.
         let intact = refusal.is_some()
-            || error.as_ref().is_some_and(|error| error.os_kind().is_some() && !options.unsafe_writes);
+            || error.as_ref().is_some_and(|error| {
+                error.os_kind().is_some() && !options.unsafe_writes && !options.in_place
+            });
         if let Some(needless) = backup.as_ref().filter(|_| intact) {
             target.remove(needless).await?;
         }
@@ -355,6 +372,16 @@ impl FilePlan {
     }
 }
 
+/// The mode of a new file in `folder`, which a default ACL decides instead of the umask.
+async fn usual_mode(call: &Call, folder: &str) -> Result<Option<u32>> {
+    let (target, probe) = (&call.target, paths::join(folder, &format!(".rplay-{:x}", rand::random::<u64>())));
+    let touch = Command::new("touch").arg(paths::operand(&probe));
+    // If the folder is closed, the write will say so.
+    let (_, stat, ()) =
+        try_join!(target.run(touch), target.stat(&probe, Links::Keep), target.remove(&probe))?;
+    Ok(stat.map(|stat| stat.mode()))
+}
+
 async fn explain(call: &Call, path: &str, error: Error) -> Error {
     let folder = paths::parent(path);
     if error.os_kind() == Some(std::io::ErrorKind::NotFound)
@@ -365,6 +392,9 @@ async fn explain(call: &Call, path: &str, error: Error) -> Error {
     }
     error
 }
+
+/// Without `a` and `i`, which would keep a backup from being removed. A host may lack both programs.
+const COPY_FLAGS: &str = r#"flags=$(lsattr -d "$1") && flags=$(echo "${flags%% *}" | tr -cd AcdjsStu) && [ "$flags" ] && chattr "+$flags" "$2""#;
 
 /// Copies `path`, if it exists, to a name of the form that Ansible uses, and returns that name.
 pub async fn back_up(call: &Call, path: &str) -> Result<Option<String>> {
@@ -385,6 +415,10 @@ pub async fn back_up(call: &Call, path: &str) -> Result<Option<String>> {
         group: if_root(stat.gid),
         ..WriteOptions::default()
     };
-    call.target.write(&backup, Content::HostFile(path.to_owned()), &options).await?;
+    let copy_flags = Command::script(COPY_FLAGS).args([path, &backup].map(paths::operand));
+    try_join!(
+        call.target.write(&backup, Content::HostFile(path.to_owned()), &options),
+        call.target.run(copy_flags)
+    )?;
     Ok(Some(backup))
 }

@@ -43,6 +43,11 @@ pub async fn look_up(context: &Context, path: &str, links: Links) -> Result<Opti
     }
 }
 
+/// Fails if `path` is a link that leads in a circle.
+pub async fn refuse_circle(context: &Context, path: &str) -> Result<()> {
+    context.observer.stat(path, Links::Follow).await.map(drop)
+}
+
 pub fn fields(path: &str, stat: &Stat) -> Map {
     let mut fields = map! { "path" => path, "mode" => format!("{:04o}", stat.mode()) };
     fields.extend(KINDS.map(|(name, kind)| (name.into(), (stat.kind() == kind).into())));

@@ -34,6 +34,7 @@ pub mod scratch;
 pub mod source;
 mod times;
 mod tree;
+mod twins;
 
 use super::Module;
 

@@ -6,6 +6,7 @@ use futures_util::join;
 use super::attributes::{Attributes, describe};
 use super::folders;
 use super::managed::{Applied, AtLink, FileOptions, FilePlan, ManagedFile};
+use super::metadata::refuse_circle;
 use super::paths::{self, HostPath};
 use super::preview::Preview;
 use super::source::Source;
@@ -43,6 +44,7 @@ pub struct Placement {
     pub file: FilePlan,
     folder: Option<String>,
     source: Source,
+    is_bare: bool,
 }
 
 impl Placement {
@@ -52,10 +54,18 @@ impl Placement {
 }
 
 /// Observes a file that a copy is to replace. A link is followed only if it leads somewhere.
-pub async fn look(context: &Context, path: &str, follow: bool, options: &FileOptions) -> Result<ManagedFile> {
+pub async fn look(
+    context: &Context,
+    path: &str,
+    follow: bool,
+    options: &FileOptions,
+    is_on_host: bool,
+) -> Result<ManagedFile> {
     let mut file = ManagedFile::hash(context, path, AtLink::Discard, options).await?;
     if follow && file.exists() {
         file.at_link = AtLink::Follow;
+    } else if follow && file.link.is_some() && !is_on_host {
+        refuse_circle(context, path).await?;
     }
     Ok(file)
 }
@@ -81,8 +91,10 @@ impl Destination {
     ) -> Result<Spot> {
         let dest = self.path(context).await?;
         let given = self.dest.with_home(context).await?;
-        let look = async |path: &str| look(context, path, self.follow, options).await;
+        let look = async |path: &str| look(context, path, self.follow, options, is_on_host).await;
         let inner = || match name {
+            Some("") if !is_on_host => Err(Error::failed("src ends with a slash, but is a file")
+                .with_hint("take the slash off, so that the copy has a name")),
             Some(name) => Ok(paths::join(&dest, name)),
             None => Err(Error::failed("can not use content with a dir as dest")),
         };
@@ -167,11 +179,11 @@ impl Destination {
             }
         }
         let outcome = outcome.with("diff", diff);
-        Ok(Decision { outcome, plan: plan.map(|file| Placement { file, folder, source }) })
+        Ok(Decision { outcome, plan: plan.map(|file| Placement { file, folder, source, is_bare }) })
     }
 
     pub async fn apply(&self, plan: Placement, call: &Call, outcome: &mut Outcome) -> Result<()> {
-        let Placement { file, folder, source } = plan;
+        let Placement { file, folder, source, is_bare } = plan;
         if let Some(folder) = folder {
             folders::create(call, &folder, &self.folder_attributes().resolve(call, &folder).await?).await?;
         }
@@ -186,6 +198,7 @@ impl Destination {
                     Some(path) => call.target.stat(&path, Links::Keep).await?,
                     None => stat,
                 };
+                let backup = backup.map(|path| if is_bare { paths::operand(&path) } else { path });
                 Applied { stat, backup, validation }.record(outcome);
             }
             Err(refusal) => {

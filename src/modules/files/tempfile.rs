@@ -36,6 +36,8 @@ impl Action for Tempfile {
         }
         let kind = if self.state == State::File { TempKind::File } else { TempKind::Directory };
         let folder = HostPath::expand_optional(self.path.as_ref(), call).await?;
+        // An empty path is the working folder.
+        let folder = folder.or(self.path.and(Some(call.observer.login().await?.cwd.clone())));
         let path = call.target.temp(kind, folder.as_deref(), &self.prefix, &self.suffix).await?;
         let stat = call.target.stat(&path, Links::Keep).await?;
         Ok(Outcome::changed().with("path", path).with_fields(describe(stat.as_ref())))

@@ -34,17 +34,17 @@ arguments! {
         /// The file's encoding: `utf-8`, `latin-1`, `ascii` or `utf-16`.
         output_encoding: String = default("utf-8"),
         /// What starts a statement.
-        block_start_string: String = default("{%"),
+        block_start_string: String = default("{%").not_null(),
         /// What ends a statement.
-        block_end_string: String = default("%}"),
+        block_end_string: String = default("%}").not_null(),
         /// What starts an expression.
-        variable_start_string: String = default("{{"),
+        variable_start_string: String = default("{{").not_null(),
         /// What ends an expression.
-        variable_end_string: String = default("}}"),
+        variable_end_string: String = default("}}").not_null(),
         /// What starts a comment.
-        comment_start_string: String = default("{#"),
+        comment_start_string: String = default("{#").not_null(),
         /// What ends a comment.
-        comment_end_string: String = default("#}"),
+        comment_end_string: String = default("#}").not_null(),
     }
 }
 

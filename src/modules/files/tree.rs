@@ -1,29 +1,27 @@
 //! Copies a folder with all it holds, from the controller or within the host. Nothing is ever removed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use futures_util::future::{OptionFuture, try_join_all};
+use futures_util::future::try_join_all;
 use futures_util::{join, try_join};
 
 use super::attributes::{Attributes, Wanted, describe, state_name};
 use super::listing::{Kind, Member};
-use super::managed::{FileOptions, FilePlan, ManagedFile};
-use super::metadata::look_up;
+use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::mode::Mode;
 use super::placement::{self, Destination};
 use super::source::{Source, local_bits};
+use super::twins::{Twin, Twins};
 use super::{folders, paths};
 use crate::error::{Error, Result};
 use crate::modules::{Call, Context, Decision, Diff, Outcome};
 use crate::target::{Algorithm, Command, Entry, Links, Stat};
 use crate::value::{Value, map};
 
-/// The source of a copy within the host.
-struct Twin {
-    path: String,
-    stat: Stat,
-}
+/// `mode` stands for ACLs, and would also take away those that the copies have from the folder above.
+const MIRROR: &str = r#"acl=$(ls -lnaR "$1" | grep -v ' \.\.$' | grep -q '^[^ ]*+ ' && echo mode,)
+exec cp -RPT --attributes-only --preserve="${acl}timestamps,xattr" "$1" "$2""#;
 
 /// One thing that should be at the destination.
 enum Item {
@@ -40,7 +38,7 @@ enum Item {
     },
     Link {
         to: String,
-        twin: Option<String>,
+        twin: Option<Twin>,
     },
     /// Attributes for whatever is at the path once the rest is done.
     Finish {
@@ -52,7 +50,7 @@ enum Item {
 enum Seen {
     Folder { stat: Option<Stat>, wanted: Wanted, twin: Option<Twin> },
     File { file: Box<ManagedFile>, source: Source, twin: Option<Twin> },
-    Link { stat: Option<Stat>, to: String, is_in_place: bool },
+    Link { stat: Option<Stat>, to: String, is_in_place: bool, twin: Option<Twin> },
     Finish { stat: Option<Stat>, wanted: Wanted, links: Links },
 }
 
@@ -71,7 +69,7 @@ pub struct Tree {
     dest: String,
     seen: Vec<(String, Seen)>,
     force: bool,
-    is_on_host: bool,
+    twins: Twins,
 }
 
 pub struct TreePlan {
@@ -93,7 +91,9 @@ impl Tree {
         let new_folder = || Item::Folder { attributes: destination.folder_attributes(), twin: None };
         // Ansible follows links at the destination only if the source has no subfolder.
         let is_flat = members.iter().all(|member| member.kind != Kind::Folder);
-        let mut items: Vec<_> = members.first().map(|_| (top.clone(), new_folder())).into_iter().collect();
+        // Ansible makes no folder for links alone.
+        let needs_top = members.iter().any(|member| !matches!(member.kind, Kind::Link(_)));
+        let mut items: Vec<_> = needs_top.then(|| (top.clone(), new_folder())).into_iter().collect();
         for Member { path, name, kind } in members {
             let (item, finish) = match kind {
                 Kind::Folder => (new_folder(), Some((destination.folder_attributes(), Links::Follow))),
@@ -122,10 +122,10 @@ impl Tree {
         context: &Context,
         src: &str,
         stat: &Stat,
-        follow: bool,
+        local_follow: Option<bool>,
         destination: &Destination,
     ) -> Result<Self> {
-        let host = &context.observer;
+        let (host, follow) = (&context.observer, local_follow.unwrap_or(false));
         let dest = destination.path(context).await?;
         let name = paths::file_name(src);
         let inner = paths::join(&dest, name);
@@ -172,10 +172,7 @@ impl Tree {
         if !(dest.ends_with('/') && matches!(name, "" | ".")) {
             items.push((
                 inner.clone(),
-                Item::Folder {
-                    attributes: Attributes::default(),
-                    twin: Some(Twin { path: src.to_owned(), stat: stat.clone() }),
-                },
+                Item::Folder { attributes: Attributes::default(), twin: Some(Twin::top(src, stat)) },
             ));
         }
         let (inner, entries) = (&inner, entries.unwrap_or_default());
@@ -199,7 +196,10 @@ impl Tree {
             outermost.clone(),
             Item::Finish { attributes, links: Links::follow_if(destination.follow) },
         ));
-        Ok(Self { is_on_host: true, ..Self::observe(context, outcome, outermost, items, true).await? })
+        Ok(Self {
+            twins: Twins::new(local_follow),
+            ..Self::observe(context, outcome, outermost, items, true).await?
+        })
     }
 
     async fn observe(
@@ -214,14 +214,13 @@ impl Tree {
             .map(|(path, item)| async { see(context, &path, item).await.map(|seen| (path, seen)) });
         let (seen, stat) = try_join!(try_join_all(each), context.observer.stat(&dest, Links::Keep))?;
         outcome.fields.extend(describe(stat.as_ref()));
-        Ok(Self { outcome, dest, seen, force, is_on_host: false })
+        Ok(Self { outcome, dest, seen, force, twins: Twins::default() })
     }
 
     pub fn decide(self) -> Result<Decision<TreePlan>> {
-        let Self { mut outcome, dest, seen, force, is_on_host } = self;
+        let Self { mut outcome, dest, seen, force, mut twins } = self;
         let (mut steps, mut last_steps, mut made) = (Vec::new(), Vec::new(), HashSet::new());
-        // Folders that are copied afresh. What they hold takes its source's times and extended attributes.
-        let mut twins = HashSet::new();
+        let mut claims = Claims::default();
         let state = |path: &str, before: &str, after: &str| {
             Diff::new(
                 "",
@@ -238,11 +237,10 @@ impl Tree {
                         let finished = wanted.with_mode(Mode::Bits(twin.stat.mode()));
                         last_steps.push((path.clone(), Step::Adjust(finished, Links::Follow)));
                         wanted = wanted.with_mode(Mode::parse(&"go-rwx".into())?);
-                        let folder = paths::normalize(&path);
-                        if !twins.contains(paths::parent(&folder)) {
+                        if !twins.is_in_fresh_folder(&path) {
                             last_steps.push((path.clone(), Step::Mirror(twin.path)));
                         }
-                        twins.insert(folder);
+                        twins.note_fresh_folder(&path);
                     }
                     Some(Step::CreateFolder(wanted))
                 }
@@ -262,17 +260,23 @@ impl Tree {
                 Seen::File { file, twin: Some(_), .. } if file.link.is_some() && !file.exists() => {
                     return Err(in_the_way(&path));
                 }
+                Seen::File { file, source, twin: Some(twin) }
+                    if file.differs_from(&source) && twins.mistakes(&file, &twin) =>
+                {
+                    None
+                }
                 Seen::File { mut file, source, twin } => {
-                    file.mode_when_written = twin.as_ref().map(|twin| twin.stat.mode());
-                    if twins.contains(&paths::normalize(paths::parent(&path))) {
-                        file.inherit_from_source(file.mode_when_written);
+                    if let Some(twin) = &twin {
+                        twins.prepare(&mut file, twin);
                     }
+                    claims.add(&file, &source, twin.is_some())?;
                     let decision = file.decide_copy(&source);
                     outcome.diffs.extend(decision.outcome.diffs);
                     decision.plan.map(|plan| Step::Write(Box::new(plan)))
                 }
                 Seen::Link { stat: Some(_), is_in_place, .. } if is_in_place || !force => None,
-                Seen::Link { stat: Some(_), .. } if is_on_host => return Err(in_the_way(&path)),
+                Seen::Link { stat: Some(_), twin: Some(_), .. } => return Err(in_the_way(&path)),
+                Seen::Link { twin: Some(twin), .. } if twins.omits_link(&path, &twin)? => None,
                 Seen::Link { stat, to, .. } => {
                     outcome.diffs.push(state(&path, state_name(stat.as_ref()), "link"));
                     Some(Step::Link(to))
@@ -293,6 +297,7 @@ impl Tree {
             }
         }
         steps.extend(last_steps);
+        outcome.warnings.extend(twins.warnings());
         Ok(if steps.is_empty() {
             Decision::keep(outcome)
         } else {
@@ -319,12 +324,7 @@ impl TreePlan {
                 Step::Adjust(wanted, links) => drop(wanted.enforce(call, &[path], links).await?),
                 // No primitive does this for a folder. A `cp` that is not GNU's refuses, and the copy does without.
                 Step::Mirror(source) => {
-                    let cp = Command::from_argv([
-                        "cp",
-                        "-RPT",
-                        "--attributes-only",
-                        "--preserve=mode,timestamps,xattr",
-                    ]);
+                    let cp = Command::script(MIRROR);
                     call.target
                         .run(cp.arg(paths::operand(&paths::join(&source, "."))).arg(paths::operand(&path)))
                         .await?;
@@ -332,6 +332,49 @@ impl TreePlan {
             }
         }
         outcome.fields.extend(describe(call.target.stat(&self.dest, Links::Keep).await?.as_ref()));
+        Ok(())
+    }
+}
+
+/// The files at the destination that are written to, whichever name or link leads there.
+#[derive(Default)]
+struct Claims(HashMap<(u64, u64), Claim>);
+
+struct Claim {
+    path: String,
+    checksum: String,
+    mode: Option<u32>,
+    is_written: bool,
+    is_shared: bool,
+}
+
+impl Claims {
+    /// Fails if one file would get two sources, of which the last would win.
+    fn add(&mut self, file: &ManagedFile, source: &Source, is_twin: bool) -> Result<()> {
+        let is_followed = file.link.is_some() && file.at_link == AtLink::Follow;
+        let Some(stat) = file.stat.as_ref().filter(|_| file.link.is_none() || is_followed) else {
+            return Ok(());
+        };
+        let new = Claim {
+            path: file.path.clone(),
+            checksum: source.checksum.clone(),
+            mode: file.manner.mode,
+            is_written: file.differs_from(source),
+            is_shared: is_twin || is_followed,
+        };
+        let clashes = |old: &&Claim| {
+            (old.is_shared || new.is_shared)
+                && (old.is_written || new.is_written)
+                && (&old.checksum, old.mode) != (&new.checksum, new.mode)
+        };
+        if let Some(old) = self.0.get(&(stat.device, stat.inode)).filter(clashes) {
+            return Err(Error::failed(format!(
+                "{} and {} are one file, but have different sources",
+                old.path, new.path
+            ))
+            .with_hint("remove the link first with the file module"));
+        }
+        self.0.insert((stat.device, stat.inode), new);
         Ok(())
     }
 }
@@ -353,20 +396,17 @@ async fn twin(
     destination: &Destination,
 ) -> Result<Item> {
     let host = &context.observer;
-    let followed =
-        OptionFuture::from((follow && stat.is_link()).then(|| look_up(context, &path, Links::Follow)));
-    let stat = followed.await.transpose()?.flatten().unwrap_or(stat);
-    Ok(match stat.link_target.clone() {
-        Some(to) => Item::Link { to, twin: Some(path) },
-        None if stat.is_dir() => {
-            Item::Folder { attributes: Attributes::default(), twin: Some(Twin { path, stat }) }
-        }
+    let twin = Twin::look(context, path, stat, follow).await?;
+    Ok(match twin.stat.link_target.clone() {
+        Some(to) => Item::Link { to, twin: Some(twin) },
+        None if twin.stat.is_dir() => Item::Folder { attributes: Attributes::default(), twin: Some(twin) },
         None => {
-            let checksum = host.hash(&path, Algorithm::Sha1).await?;
+            let Twin { path, stat, .. } = &twin;
+            let checksum = host.hash(path, Algorithm::Sha1).await?;
             let checksum = checksum.ok_or_else(|| Error::failed(format!("{path} is not a readable file")))?;
-            let source = Source::on_host(&path, checksum, stat.size);
+            let source = Source::on_host(path, checksum, stat.size);
             let options = FileOptions { attributes: Attributes::default(), ..destination.options.clone() };
-            Item::File { source, options, follow: true, twin: Some(Twin { path, stat }) }
+            Item::File { source, options, follow: true, twin: Some(twin) }
         }
     })
 }
@@ -380,7 +420,7 @@ async fn see(context: &Context, path: &str, item: Item) -> Result<Seen> {
             Seen::Folder { stat, wanted, twin }
         }
         Item::File { source, options, follow, twin } => {
-            let mut file = placement::look(context, path, follow, &options).await?;
+            let mut file = placement::look(context, path, follow, &options, twin.is_some()).await?;
             file.fetch_preview(context, &source).await?;
             Seen::File { file: Box::new(file), source, twin }
         }
@@ -388,12 +428,12 @@ async fn see(context: &Context, path: &str, item: Item) -> Result<Seen> {
             let stat = host.stat(path, Links::Keep).await?;
             let mut is_in_place = stat.as_ref().is_some_and(|stat| stat.link_target.as_ref() == Some(&to));
             // Within the host, a copy of what the link leads to will do.
-            if let Some(twin) = twin.filter(|_| stat.is_some() && !is_in_place) {
+            if let Some(twin) = twin.as_ref().filter(|_| stat.is_some() && !is_in_place) {
                 let (new, old) =
-                    try_join!(host.hash(&twin, Algorithm::Sha1), host.hash(path, Algorithm::Sha1))?;
+                    try_join!(host.hash(&twin.path, Algorithm::Sha1), host.hash(path, Algorithm::Sha1))?;
                 is_in_place = new.is_some() && new == old;
             }
-            Seen::Link { stat, to, is_in_place }
+            Seen::Link { stat, to, is_in_place, twin }
         }
         Item::Finish { attributes, links } => {
             // A link that leads in a circle has nothing to adjust.

@@ -32,9 +32,9 @@ arguments! {
         /// The folder to unpack into, which must exist.
         dest: HostPath,
         /// `src` is on the host, or is a URL that the host can reach.
-        remote_src: Option<bool>,
+        remote_src: bool = default("false"),
         /// The opposite of `remote_src`.
-        copy: Option<bool> = excludes(&["remote_src"]),
+        copy: Option<bool> = excludes(&["remote_src"]).not_null(),
         /// Skip the task if this path exists.
         creates: Option<HostPath>,
         /// Report the archive's content as `files`.
@@ -42,7 +42,7 @@ arguments! {
         /// Check the server's certificate.
         validate_certs: bool = default("true"),
         /// Has no effect: the host reads files in pieces of its own size.
-        _io_buffer_size: Option<u64> = named("io_buffer_size"),
+        _io_buffer_size: Option<u64> = named("io_buffer_size").not_null(),
         /// Take the clear text of a Vault file.
         decrypt: bool = default("true"),
         options: Unpacking,
@@ -67,10 +67,7 @@ impl Action for Unarchive {
         }
         let dest = paths::join(&cwd, &dest);
         let mut spool = None;
-        let content = match (
-            self.remote_src.or(self.copy.map(|copy| !copy)).unwrap_or(false),
-            self.src.contains("://"),
-        ) {
+        let content = match (self.copy.map_or(self.remote_src, |copy| !copy), self.src.contains("://")) {
             (true, false) => {
                 let path = paths::join(&cwd, &call.observer.expand(&self.src).await?);
                 return self.unpack(call, Archive { options: &self.options, path, dest }).await;
@@ -139,7 +136,8 @@ impl Unarchive {
                 }
             },
         };
-        let Survey { names, places, unpack } = survey;
+        let Survey { names, places, moved, unpack } = survey;
+        archive.refuse_moved(call, &moved, &wanted).await?;
         if names.is_empty() && handler != "ZipArchive" {
             return Err(Error::failed(format!("{src} holds no files to unpack")));
         }

@@ -30,7 +30,7 @@ arguments! {
         /// control plane would remain.
         graceful: Option<bool>,
         /// Where nodes answer in maintenance mode, by node name, if not at their present address.
-        maintenance_addresses: Map = default(""),
+        maintenance_addresses: Map = default("{}"),
         /// Nodes that are Proxmox VMs of the same names. Their guest agents tell where they are in maintenance mode.
         proxmox_vms: Option<Nested<Guests>>,
         /// Wait until each node is in maintenance mode. Otherwise wait only until it has gone down.

@@ -19,6 +19,7 @@ use url::Url;
 
 use crate::error::{Context as _, Error, Result};
 use crate::files::TempFile;
+use crate::modules::arguments::List;
 use crate::modules::files::paths::HostPath;
 use crate::modules::{Arguments, arguments, choices};
 use crate::target::Observer;
@@ -32,9 +33,9 @@ const MAX_BYTES_IN_MEMORY: usize = 256 << 20;
 arguments! {
     pub struct Client {
         /// Further request headers. `Authorization` and `Cookie` do not follow a redirect to another host.
-        headers: Map = default(""),
+        headers: Map = default("{}"),
         /// Headers that are not sent again after a redirect.
-        unredirected_headers: Vec<String> = default(""),
+        unredirected_headers: List<String> = default("[]"),
         /// The `User-Agent` header.
         http_agent: String = default("ansible-httpget"),
         /// The user for basic authentication.
@@ -233,7 +234,7 @@ impl Client {
                 request.headers.insert(header::AUTHORIZATION, login.header()?);
             } else if request.redirect(head.status, &head.headers)? {
                 redirected = true;
-                for name in &self.unredirected_headers {
+                for name in self.unredirected_headers.iter() {
                     request.headers.remove(name.as_str());
                 }
                 if from.host() != request.url.host()

@@ -22,9 +22,9 @@ arguments! {
         /// The options, as in a role's `meta/argument_specs.yml`.
         argument_spec: Value = verbatim(),
         /// Values to check in place of the variables of the same names.
-        provided_arguments: Map = default(""),
+        provided_arguments: Map = default("{}"),
         /// Passed on to the result, to say what was checked.
-        validate_args_context: Map = default(""),
+        validate_args_context: Map = default("{}"),
     }
 }
 

@@ -50,9 +50,9 @@ arguments! {
         /// `auto` probes each node. The others refuse a node in the other state.
         mode: Mode = default("auto"),
         /// Where nodes answer in maintenance mode, by node name, if not at their final address.
-        maintenance_addresses: Map = default(""),
+        maintenance_addresses: Map = default("{}"),
         /// The certificate fingerprints on the consoles of nodes in maintenance mode, by node name.
-        fingerprints: Map = default(""),
+        fingerprints: Map = default("{}"),
         /// Nodes that were configured and have been wiped since, so may be configured unverified again.
         reinstalled: Vec<String> = default(""),
         /// With false, only new nodes get their configs, and configured ones stay as they are.
