@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, repository};
 
 pub fn tasks(project: &Project, tasks: &[&str], flags: &[&str]) -> Run {
     let tasks: String = tasks.iter().flat_map(|task| ["  - ", task, "\n"]).collect();
@@ -126,4 +126,30 @@ fn mistakes_are_named() {
         tasks(&project, &[task], &[]).exits(2).prints(complaint);
     }
     assert_eq!(names(&project, "out"), ["inner"]);
+}
+
+#[test]
+fn what_ansible_would_get_wrong_is_refused() {
+    let project = Project::new();
+    project.write("files/one", "1").write("from/a", "first").write("from/b", "second").write("to/a", "old");
+    project.write("ini", "a = 1\n");
+    symlink("a", project.path("to/b")).unwrap();
+    symlink("circle", project.path("circle")).unwrap();
+    let zip = repository().join("tests/differential/cases/unarchive/files/pkg.zip");
+    fs::copy(zip, project.path("files/pkg.zip")).unwrap();
+    for (task, complaint) in [
+        ("copy: {src: one/, dest: to/}", "ends with a slash, but is a file"),
+        ("copy: {src: from/, dest: ./to, remote_src: true}", "are one file"),
+        ("file: {path: to/b, src: from/a, state: hard, mode: '0600'}", "symbolic link to another file"),
+        ("file: {path: ., src: ./to, state: hard, mode: '0700'}", "already exists as a directory"),
+        ("lineinfile: {path: circle, line: x, create: true}", "Too many levels"),
+        (
+            "ini_file: {path: ini, option: a, value: 2, section_has_values: [{option: b}]}",
+            "section_has_values",
+        ),
+        ("unarchive: {src: pkg.zip, dest: to, extra_opts: [-j], mode: '0600'}", "extra_opts put"),
+    ] {
+        tasks(&project, &[task], &[]).exits(2).prints(complaint);
+    }
+    assert_eq!((names(&project, "to").len(), project.read("to/b").as_str()), (2, "old"));
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..generator import ROOT
-from .model import Case, Run, Trial
+from .model import Case, Run, Snapshot, Trial
 from .trees import FOLDER_NAMES
 
 DESCRIPTION = ("uid", "gid", "owner", "group", "mode", "state", "size")
@@ -128,6 +128,7 @@ def refusal(it: Finding) -> object:
         "|already exists as a|would be stored outside|cannot create .*File exists|'attributes' is not supported"
         "|cannot inspect .*Too many levels|are one file|but is a file|would take the path|a value needs an option"
         "|meet section_has_values|symbolic link to another file|extra_opts put|cannot set the times"
+        "|Ansible would not unpack it"
     )
 
 
@@ -218,7 +219,9 @@ def folder_result(it: Finding) -> object:
 def no_litter(it: Finding) -> object:
     is_left = it.aspect.startswith("tree") and it.rplay.status == "ok" and it.rplay.before == it.rplay.after
     is_folder = it.of("blockinfile", "lineinfile", "ini_file") and it.aspect == "tree presence"
-    return (is_left and is_folder) or any(re.search(r"/\.[\d.]+\.tmp$", path) for path in it.ansible.after)
+    has_staged_link = any(re.search(r"/\.[\d.]+\.tmp$", path) for path in it.ansible.after)
+    is_its_trace = it.aspect not in ("tree mode", "tree owner", "tree content", "tree xattrs")
+    return (is_left and is_folder) or (has_staged_link and is_its_trace)
 
 
 @listed("A default ACL lets nobody in")
@@ -303,6 +306,7 @@ def absolute(it: Finding) -> object:
 @listed("Where Ansible breaks down")
 def breakdown(it: Finding) -> object:
     faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
+    faults += "|Error while updating modification"
     faults += "|checksum mismatch" * ("$" in str(it.given("src")))
     does_no_more = it.rplay.after in (it.rplay.before, it.ansible.after)
     is_broken = it.ansible.status == "failed" != it.rplay.status and re.search(faults, it.ansible.message)
@@ -311,9 +315,22 @@ def breakdown(it: Finding) -> object:
 
 @listed("The source keeps its owner and mode")
 def source_untouched(it: Finding) -> object:
-    is_source = str(it.given("src")).replace("$PLACE", "host").endswith(it.path)
-    is_kept = it.aspect.startswith("tree") and it.rplay.before.get(it.path) == it.rplay.after.get(it.path)
-    return it.of("copy") and it.given("remote_src") and it.given("validate") and is_source and is_kept
+    if not (it.of("copy") and it.given("remote_src") and it.given("validate") and it.path in it.rplay.before):
+        return False
+    src, old = str(it.given("src")).replace("$PLACE", "host"), it.rplay.before[it.path]
+    sources = [entry["same file as"] for path, entry in it.rplay.before.items() if src.endswith(path)]
+    return old["same file as"] in sources and old == it.rplay.after.get(it.path)
+
+
+@listed("A zip file whose files are all there is not unpacked again")
+def not_unpacked_again(it: Finding) -> object:
+    def contents(tree: Snapshot) -> dict[str, object]:
+        return {path: entry.get("content") for path, entry in tree.items()}
+
+    is_zip = it.ansible.result.get("handler") == "ZipArchive"
+    is_idle = it.rplay.status == "ok" and it.rplay.before == it.rplay.after
+    is_needless = it.ansible.status == "changed" and contents(it.ansible.before) == contents(it.ansible.after)
+    return is_zip and is_idle and is_needless and "extract_results" in it.ansible.result
 
 
 @listed("a backup of a link to another of its files")

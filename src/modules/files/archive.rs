@@ -45,12 +45,22 @@ pub struct Survey {
     pub places: Vec<String>,
     /// Those that go elsewhere than their names say.
     pub moved: Vec<String>,
+    /// One that differs, if Ansible would see none of those that do.
+    pub overlooked: Option<String>,
     /// The command that unpacks them, unless they are there already.
     pub unpack: Option<Command>,
 }
 
 fn matches_any(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| fnmatch::matches(pattern, name, Syntax::Shell))
+}
+
+/// Ansible passes over a line of `zipinfo` whose mode has setuid, setgid or sticky without the right to execute.
+fn all_overlooked<'a>(zipinfo: &str, mut differing: impl Iterator<Item = &'a String>) -> Option<String> {
+    let is_odd = |line: &&str| line.split(' ').next().is_some_and(|mode| mode.contains(['S', 'T']));
+    let odd_lines: Vec<_> = zipinfo.lines().filter(is_odd).collect();
+    let is_overlooked = |name: &String| odd_lines.iter().any(|line| line.ends_with(&format!(" {name}")));
+    differing.next().filter(|first| is_overlooked(first) && differing.all(is_overlooked)).cloned()
 }
 
 impl Archive<'_> {
@@ -112,6 +122,7 @@ impl Archive<'_> {
             places: names.clone(),
             names,
             moved: Vec::new(),
+            overlooked: None,
             unpack: differs.then(|| self.tar("--extract")),
         }
     }
@@ -136,8 +147,9 @@ impl Archive<'_> {
         let Unpacking { include, exclude, .. } = self.options;
         let host = &call.observer;
         in_scratch_folder(call, async |scratch| {
-            let (listed, unpacked) = try_join!(
+            let (listed, detailed, unpacked) = try_join!(
                 host.query(Command::from_argv(["unzip", "-Z1", &self.path])),
+                host.query(Command::from_argv(["unzip", "-Z", &self.path])),
                 gate::aside(call.target.run(self.unzip(&scratch, &[])))
             )?;
             unpacked.require_success("unzip")?;
@@ -154,6 +166,9 @@ impl Archive<'_> {
             entries.retain(|entry| !entry.stat.is_dir() || folders.contains(entry.path.as_str()));
             let verdicts = entries.iter().map(|entry| self.compare(call, &scratch, entry, wanted));
             let verdicts = try_join_all(verdicts).await?;
+            let differing =
+                entries.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Differs);
+            let overlooked = all_overlooked(&detailed.stdout_text(), differing.map(|(entry, _)| &entry.path));
             let places = entries.into_iter().map(|entry| entry.path).zip(&verdicts);
             let (spared, places): (Vec<_>, Vec<_>) =
                 places.partition(|(_, verdict)| **verdict == Verdict::Newer);
@@ -161,7 +176,7 @@ impl Archive<'_> {
                 [spared, places].map(|list| list.into_iter().map(|(path, _)| path).collect::<Vec<_>>());
             names.retain(|name| !spared.contains(name));
             let unpack = verdicts.contains(&Verdict::Differs).then(|| self.unzip(&self.dest, &spared));
-            Ok(Survey { names, places, moved, unpack })
+            Ok(Survey { names, places, moved, overlooked, unpack })
         })
         .await
     }

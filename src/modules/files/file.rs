@@ -174,8 +174,10 @@ impl Resource for File {
         if *state != State::Absent {
             if step.is_some() || subject.as_ref().is_some_and(differs) {
                 // A hard link to a symbolic one is not followed.
-                let is_hard = matches!(step, Some(Step::Link { hard: true, .. }));
-                adjust.push((path.clone(), Links::follow_if(self.follow && !is_hard)));
+                adjust.push(match step {
+                    Some(Step::Link { hard: true, .. }) => (real_path.clone(), Links::Keep),
+                    _ => (path.clone(), Links::follow_if(self.follow)),
+                });
             }
             if step.is_some() || followed.as_ref().is_some_and(|stat| times.differ_from(stat)) {
                 stamp.push(path.clone());

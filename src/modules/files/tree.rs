@@ -20,8 +20,8 @@ use crate::target::{Algorithm, Command, Entry, Links, Stat};
 use crate::value::{Value, map};
 
 /// `mode` stands for ACLs, and would also take away those that the copies have from the folder above.
-const MIRROR: &str = r#"acl=$(ls -lnaR "$1" | grep -v ' \.\.$' | grep -q '^[^ ]*+ ' && echo mode,)
-exec cp -RPT --attributes-only --preserve="${acl}timestamps,xattr" "$1" "$2""#;
+const MIRROR: &str = r#"acl=$(ls -lnaR "$2" | grep -v ' \.\.$' | grep -q '^[^ ]*+ ' && echo mode,)
+exec cp "$1" --attributes-only --preserve="${acl}timestamps,xattr" "$2" "$3""#;
 
 /// One thing that should be at the destination.
 enum Item {
@@ -60,7 +60,7 @@ enum Step {
     Link(String),
     Adjust(Wanted, Links),
     /// Takes over the times, ACLs and extended attributes of the folders in this source.
-    Mirror(String),
+    Mirror(String, Links),
 }
 
 pub struct Tree {
@@ -125,7 +125,7 @@ impl Tree {
         local_follow: Option<bool>,
         destination: &Destination,
     ) -> Result<Self> {
-        let (host, follow) = (&context.observer, local_follow.unwrap_or(false));
+        let (host, twins) = (&context.observer, Twins::new(local_follow));
         let dest = destination.path(context).await?;
         let name = paths::file_name(src);
         let inner = paths::join(&dest, name);
@@ -135,7 +135,7 @@ impl Tree {
             host.stat(&dest, Links::Follow),
             host.stat(&inner, Links::Follow),
             host.exists(paths::parent(&dest)),
-            host.walk(src, None, Links::follow_if(follow)),
+            host.walk(src, None, twins.links()),
             async { if has_owners { host.walk(&inner, None, Links::Keep).await } else { Ok(None) } },
         )?;
         let is_named_folder = old_dest.is_some() || dest.ends_with('/');
@@ -156,7 +156,7 @@ impl Tree {
                 Item::Folder { attributes: destination.folder_attributes(), twin: None },
             ));
         }
-        if !destination.force && (old_top.is_some() || (dest.ends_with('/') && name.is_empty())) {
+        if !destination.force && (old_top.is_some() || (dest.ends_with('/') && matches!(name, "" | "."))) {
             return Self::observe(
                 context,
                 outcome.with("msg", "file already exists"),
@@ -182,7 +182,7 @@ impl Tree {
         let members = entries.into_iter().map(|Entry { path, stat }| async move {
             Ok::<_, Error>((
                 paths::join(inner, &path),
-                twin(context, paths::join(src, &path), stat, follow, destination).await?,
+                twin(context, paths::join(src, &path), stat, local_follow, destination).await?,
             ))
         });
         items.extend(try_join_all(members).await?);
@@ -196,10 +196,7 @@ impl Tree {
             outermost.clone(),
             Item::Finish { attributes, links: Links::follow_if(destination.follow) },
         ));
-        Ok(Self {
-            twins: Twins::new(local_follow),
-            ..Self::observe(context, outcome, outermost, items, true).await?
-        })
+        Ok(Self { twins, ..Self::observe(context, outcome, outermost, items, true).await? })
     }
 
     async fn observe(
@@ -238,7 +235,7 @@ impl Tree {
                         last_steps.push((path.clone(), Step::Adjust(finished, Links::Follow)));
                         wanted = wanted.with_mode(Mode::parse(&"go-rwx".into())?);
                         if !twins.is_in_fresh_folder(&path) {
-                            last_steps.push((path.clone(), Step::Mirror(twin.path)));
+                            last_steps.push((path.clone(), Step::Mirror(twin.path, twins.links())));
                         }
                         twins.note_fresh_folder(&path);
                     }
@@ -323,8 +320,9 @@ impl TreePlan {
                 Step::Link(to) => call.target.symlink(&path, &to).await?,
                 Step::Adjust(wanted, links) => drop(wanted.enforce(call, &[path], links).await?),
                 // No primitive does this for a folder. A `cp` that is not GNU's refuses, and the copy does without.
-                Step::Mirror(source) => {
-                    let cp = Command::script(MIRROR);
+                Step::Mirror(source, links) => {
+                    let cp =
+                        Command::script(MIRROR).arg(if links == Links::Follow { "-RLT" } else { "-RPT" });
                     call.target
                         .run(cp.arg(paths::operand(&paths::join(&source, "."))).arg(paths::operand(&path)))
                         .await?;
@@ -392,11 +390,11 @@ async fn twin(
     context: &Context,
     path: String,
     stat: Stat,
-    follow: bool,
+    local_follow: Option<bool>,
     destination: &Destination,
 ) -> Result<Item> {
     let host = &context.observer;
-    let twin = Twin::look(context, path, stat, follow).await?;
+    let twin = Twin::look(context, path, stat, local_follow).await?;
     Ok(match twin.stat.link_target.clone() {
         Some(to) => Item::Link { to, twin: Some(twin) },
         None if twin.stat.is_dir() => Item::Folder { attributes: Attributes::default(), twin: Some(twin) },
@@ -428,10 +426,12 @@ async fn see(context: &Context, path: &str, item: Item) -> Result<Seen> {
             let stat = host.stat(path, Links::Keep).await?;
             let mut is_in_place = stat.as_ref().is_some_and(|stat| stat.link_target.as_ref() == Some(&to));
             // Within the host, a copy of what the link leads to will do.
-            if let Some(twin) = twin.as_ref().filter(|_| stat.is_some() && !is_in_place) {
+            if let Some(twin) =
+                twin.as_ref().filter(|twin| stat.is_some() && (!is_in_place || twin.is_remade))
+            {
                 let (new, old) =
                     try_join!(host.hash(&twin.path, Algorithm::Sha1), host.hash(path, Algorithm::Sha1))?;
-                is_in_place = new.is_some() && new == old;
+                is_in_place = new.zip(old).map_or(is_in_place, |(new, old)| new == old);
             }
             Seen::Link { stat, to, is_in_place, twin }
         }

@@ -18,6 +18,8 @@ pub struct Twin {
     /// Describes a link only if it is not followed.
     pub stat: Stat,
     role: Role,
+    /// A link that Ansible fails to make a second time if it leads to a file that is yet to be updated.
+    pub is_remade: bool,
 }
 
 #[derive(PartialEq)]
@@ -29,17 +31,23 @@ enum Role {
 
 impl Twin {
     pub fn top(path: &str, stat: &Stat) -> Self {
-        Self { path: path.to_owned(), stat: stat.clone(), role: Role::Plain }
+        Self { path: path.to_owned(), stat: stat.clone(), role: Role::Plain, is_remade: false }
     }
 
-    pub async fn look(context: &Context, path: String, own: Stat, follow: bool) -> Result<Self> {
+    pub async fn look(
+        context: &Context,
+        path: String,
+        own: Stat,
+        local_follow: Option<bool>,
+    ) -> Result<Self> {
         let beyond = OptionFuture::from(own.is_link().then(|| look_up(context, &path, Links::Follow))).await;
         let (stat, role) = match beyond.transpose()? {
             None => (own, Role::Plain),
             Some(None) => (own, Role::BrokenLink),
-            Some(Some(stat)) => (if follow { stat } else { own }, Role::Link),
+            Some(Some(stat)) => (if local_follow == Some(true) { stat } else { own }, Role::Link),
         };
-        Ok(Self { path, stat, role })
+        let looks_down = stat.link_target.as_ref().is_some_and(|text| !text.starts_with(".."));
+        Ok(Self { path, stat, role, is_remade: looks_down && local_follow == Some(false) })
     }
 }
 
@@ -54,6 +62,10 @@ pub struct Twins {
 impl Twins {
     pub fn new(local_follow: Option<bool>) -> Self {
         Self { local_follow, ..Self::default() }
+    }
+
+    pub fn links(&self) -> Links {
+        Links::follow_if(self.local_follow == Some(true))
     }
 
     pub fn note_fresh_folder(&mut self, path: &str) {

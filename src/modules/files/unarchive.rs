@@ -136,7 +136,13 @@ impl Unarchive {
                 }
             },
         };
-        let Survey { names, places, moved, unpack } = survey;
+        let Survey { names, places, moved, overlooked, unpack } = survey;
+        if let Some(name) = overlooked {
+            return Err(Error::failed(format!(
+                "{name} has setuid, setgid or sticky but cannot be executed, so Ansible would not unpack it"
+            ))
+            .with_hint("mend its mode in the archive"));
+        }
         archive.refuse_moved(call, &moved, &wanted).await?;
         if names.is_empty() && handler != "ZipArchive" {
             return Err(Error::failed(format!("{src} holds no files to unpack")));
