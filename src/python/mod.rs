@@ -1,5 +1,6 @@
 //! The parts of Python's library whose exact behaviour shows in Ansible, inside and outside templates.
 
+pub mod escape;
 pub mod fnmatch;
 pub mod json;
 pub mod regex;

@@ -1,6 +1,7 @@
 //! The short form of arguments: `src=a dest="b c"`, and free-form commands.
 
 use crate::error::{Error, Result};
+use crate::python::escape;
 use crate::value::{Map, Text};
 
 /// The only words that are taken out of a free-form command.
@@ -86,27 +87,16 @@ fn unquote(value: &str) -> &str {
     inside('"').or_else(|| inside('\'')).unwrap_or(value)
 }
 
-/// Python's escapes. Any other backslash stays.
+/// Python's escapes, but not the octal ones. Any other backslash stays.
 fn decode_escapes(value: &str) -> String {
     let mut decoded = String::with_capacity(value.len());
     let mut rest = value;
     while let Some((before, after)) = rest.split_once('\\') {
         decoded.push_str(before);
-        let hexadecimal = |digits: usize| {
-            let code = u32::from_str_radix(after.get(1..=digits)?, 16).ok()?;
-            Some((char::from_u32(code)?, digits + 1))
-        };
-        let escape = match after.chars().next() {
-            Some(same @ ('\\' | '\'' | '"')) => Some((same, 1)),
-            Some('x') => hexadecimal(2),
-            Some('u') => hexadecimal(4),
-            Some('U') => hexadecimal(8),
-            Some(letter) => "abfnrtv".find(letter).map(|at| (char::from(b"\x07\x08\x0c\n\r\t\x0b"[at]), 1)),
-            None => None,
-        };
-        let (character, length) = escape.unwrap_or(('\\', 0));
+        let is_octal = after.starts_with(|digit: char| digit.is_digit(8));
+        let (character, after) = escape::read(after).filter(|_| !is_octal).unwrap_or(('\\', after));
         decoded.push(character);
-        rest = &after[length..];
+        rest = after;
     }
     decoded + rest
 }

@@ -1,5 +1,6 @@
 //! Python literals, which is what Ansible takes the values in an INI inventory for, when it can.
 
+use crate::python::escape;
 use crate::value::{Map, Text, Value};
 
 const MAX_DEPTH: usize = 100;
@@ -96,7 +97,11 @@ impl Parser<'_> {
         while !characters.as_str().starts_with(quote) {
             match characters.next()? {
                 '\\' if start.starts_with(['r', 'R']) => content.extend(['\\', characters.next()?]),
-                '\\' => content.push(escape(&mut characters)?),
+                '\\' => {
+                    let (character, rest) = escape::read(characters.as_str())?;
+                    content.push(character);
+                    characters = rest.chars();
+                }
                 character => content.push(character),
             }
         }
@@ -116,25 +121,6 @@ impl Parser<'_> {
             _ => number(word),
         }
     }
-}
-
-/// What the backslash before `characters` stands for. An unknown escape keeps its backslash.
-fn escape(characters: &mut std::str::Chars<'_>) -> Option<char> {
-    let text = characters.as_str();
-    let code = |digits: &str, radix| char::from_u32(u32::from_str_radix(digits, radix).ok()?);
-    let octal_digits = text.chars().take(3).take_while(|digit| digit.is_digit(8)).count();
-    let (character, length) = match text.chars().next()? {
-        'x' => (code(text.get(1..3)?, 16)?, 3),
-        'u' => (code(text.get(1..5)?, 16)?, 5),
-        'U' => (code(text.get(1..9)?, 16)?, 9),
-        _ if octal_digits > 0 => (code(&text[..octal_digits], 8)?, octal_digits),
-        letter => match "ntrabfv\\'\"".find(letter) {
-            Some(index) => (char::from(b"\n\t\r\x07\x08\x0c\x0b\\'\""[index]), 1),
-            None => ('\\', 0),
-        },
-    };
-    *characters = text[length..].chars();
-    Some(character)
 }
 
 fn number(word: &str) -> Option<Value> {

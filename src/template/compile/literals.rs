@@ -3,6 +3,7 @@
 use minijinja::machinery::{ast, parse_expr};
 
 use super::prepare;
+use crate::python::escape;
 use crate::value::{Map, Value};
 
 /// Decodes one or more quoted strings written side by side. `None` for a bad escape.
@@ -13,34 +14,17 @@ pub fn decode_strings(source: &str, keep_backslashes: bool) -> Option<String> {
         while let Some(character) = characters.next().filter(|character| *character != quote) {
             match character {
                 '\\' if keep_backslashes => out.extend(['\\', characters.next()?]),
-                '\\' => characters = decode_escape(characters.as_str(), &mut out)?.chars(),
+                '\\' if let Some(rest) = characters.as_str().strip_prefix('\n') => characters = rest.chars(),
+                '\\' => {
+                    let (character, rest) = escape::read(characters.as_str())?;
+                    out.push(character);
+                    characters = rest.chars();
+                }
                 _ => out.push(character),
             }
         }
     }
     Some(out)
-}
-
-/// Decodes the escape that `text` starts with, its backslash already read, and returns the rest.
-fn decode_escape<'a>(text: &'a str, out: &mut String) -> Option<&'a str> {
-    let first = text.chars().next()?;
-    let (start, end, radix) = match first {
-        'x' => (1, 3, 16),
-        'u' => (1, 5, 16),
-        'U' => (1, 9, 16),
-        '0'..='7' => (0, text.bytes().take(3).take_while(|digit| (b'0'..=b'7').contains(digit)).count(), 8),
-        '\n' => return text.get(1..),
-        _ => {
-            let Some(index) = "\\'\"abfnrtv".find(first) else {
-                out.push('\\');
-                return Some(text);
-            };
-            out.push(char::from(b"\\'\"\x07\x08\x0c\n\r\t\x0b"[index]));
-            return text.get(1..);
-        }
-    };
-    out.push(char::from_u32(u32::from_str_radix(text.get(start..end)?, radix).ok()?)?);
-    text.get(end..)
 }
 
 /// Python's `ast.literal_eval`.
