@@ -1,11 +1,11 @@
 //! Lowers `block`, which Jinja allows inside a macro, and which sees local names only if it is `scoped`.
 
-use minijinja::machinery::ast::Stmt;
+use minijinja::machinery::ast::{CallType, Expr, Stmt};
 use minijinja::machinery::{Span, Token, tokenize};
 use minijinja::syntax::SyntaxConfig;
 
 use super::{Writer, prepare};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Spells each block within a macro as a `with` of the same length, to get it past the parser.
 pub fn disguise(source: String, config: &SyntaxConfig) -> String {
@@ -47,10 +47,9 @@ impl Writer<'_> {
         let words = self.words(span);
         let name = words.get(1).map_or("", String::as_str);
         let says = |word: &str| words.iter().skip(2).any(|given| given == word);
-        let hidden = self.local_names.clone().filter(|_| !says("scoped"));
-        if let Some(names) = &hidden {
-            self.write("{% with %}");
-            names.iter().for_each(|name| self.write(&format!("{{% set {name} = \"{name}\"|variable %}}")));
+        let hides_names = self.local_names.is_some() && !says("scoped");
+        if hides_names {
+            self.hide_local_names();
         }
         self.write(if self.is_silent { "{% if false %}" } else { "" });
         let (start, places) = (self.out.len(), self.places.len());
@@ -67,7 +66,62 @@ impl Writer<'_> {
             self.out += &format!("{{{{ [{}] if false else self.{name}()|captured }}}}", names.join(", "));
         }
         self.write(if self.is_silent { "{% endif %}" } else { "" });
-        self.write(if hidden.is_some() { "{% endwith %}" } else { "" });
+        self.write(if hides_names { "{% endwith %}" } else { "" });
+        Ok(())
+    }
+
+    /// Opens a `with` in which each local name means what it does at the top of the template.
+    fn hide_local_names(&mut self) {
+        self.write("{% with %}");
+        for name in self.local_names.iter().flatten() {
+            self.out +=
+                &format!("{{% set {name} = __top_{name} if __top_{name}|given else \"{name}\"|variable %}}");
+        }
+    }
+
+    /// Keeps what a statement at the top has set, for blocks to see where a local name covers it.
+    pub(super) fn keep_top_names(&mut self) {
+        if self.local_names.is_some() {
+            return;
+        }
+        for name in std::mem::take(&mut self.new_top_names) {
+            if self.has_blocks {
+                self.write(&format!("{{% set __top_{name} = {name} %}}"));
+            }
+        }
+    }
+
+    /// Hiding the caller's names from `self.name()` takes tags, so the call goes before its statement.
+    pub(super) fn call_block_first(&mut self, span: Span, mut expression: &Expr<'_>) {
+        while let Expr::Filter(filter) = expression
+            && let Some(input) = &filter.expr
+        {
+            expression = input;
+        }
+        if let Expr::Call(call) = expression
+            && let CallType::Block(name) = call.identify_call()
+            && self.local_names.is_some()
+        {
+            self.open(span, "{% set __printed %}");
+            self.hide_local_names();
+            // A macro keeps only the outer names that it mentions.
+            let names: Vec<_> =
+                self.assigned_names.iter().map(String::as_str).filter(|name| *name != "caller").collect();
+            self.out += &format!("{{{{ [{}] if false else self.{name}()|captured }}}}", names.join(", "));
+            self.write("{% endwith %}{% endset %}");
+            self.block_is_called = true;
+        }
+    }
+
+    pub(super) fn call_block(&mut self, name: &str) -> Result<()> {
+        if std::mem::take(&mut self.block_is_called) {
+            self.write("__printed|captured");
+        } else if self.local_names.as_ref().is_none_or(Vec::is_empty) {
+            self.write(&format!("self.{name}()|captured"));
+        } else {
+            return Err(Error::failed(format!("here, self.{name}() cannot be part of a larger expression"))
+                .with_hint(format!("write {{% set text = self.{name}() %}} first")));
+        }
         Ok(())
     }
 

@@ -208,20 +208,21 @@ impl Writer<'_> {
 
     pub(super) fn call(&mut self, call: &ast::Call<'_>) -> Result<()> {
         // These two are part of minijinja's own handling of blocks.
-        let callee = match call.identify_call() {
-            ast::CallType::Function("super") => "super".to_owned(),
-            ast::CallType::Block(name) => format!("self.{name}"),
+        match call.identify_call() {
+            ast::CallType::Function("super") | ast::CallType::Block(_) if !call.args.is_empty() => {
+                Err(Error::failed("a block takes no arguments"))
+            }
+            ast::CallType::Function("super") => {
+                self.write("super()|captured");
+                Ok(())
+            }
+            ast::CallType::Block(name) => self.call_block(name),
             kind => {
                 self.expression(&call.expr, "|call(")?;
                 self.template_strings |= matches!(kind, ast::CallType::Function("lookup" | "query" | "q"));
-                return self.arguments(&call.args, None);
+                self.arguments(&call.args, None)
             }
-        };
-        if !call.args.is_empty() {
-            return Err(Error::failed(format!("{callee}() takes no arguments")));
         }
-        self.write(&format!("{callee}()|captured"));
-        Ok(())
     }
 
     /// Writes the arguments' names as one string (empty for positional, `*` and `**` for splats),

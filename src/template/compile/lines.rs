@@ -58,7 +58,13 @@ fn next_prefix(
         };
         let is_statement =
             has(statement) && starts_line() && !(has(comment) && comment.len() > statement.len());
-        (is_statement || has(comment)).then_some((at, is_statement))
+        // A tag that ends in `-` has taken the space that a prefix must start with.
+        let follows_trimming_tag = || {
+            let ends = [&syntax.block_end, &syntax.variable_end, &syntax.comment_end];
+            source[..at].ends_with([' ', '\t'])
+                && ends.iter().any(|end| source[..at].trim_end().ends_with(&format!("-{end}")))
+        };
+        ((is_statement || has(comment)) && !follows_trimming_tag()).then_some((at, is_statement))
     };
     tokenize(&masked[from..], false, config.clone()).map_while(Result::ok).find_map(|(token, span)| {
         let (start, end) = (from + span.start_offset as usize, from + span.end_offset as usize);

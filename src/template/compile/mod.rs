@@ -20,7 +20,7 @@ use std::sync::Arc;
 use minijinja::machinery::{ast, parse};
 
 pub use literals::python_literal;
-pub use loops::LOOP;
+pub use loops::{Ending, LOOP};
 pub use references::{Piece, Step};
 pub use syntax::{HEADER, Syntax};
 
@@ -98,7 +98,14 @@ struct Writer<'a> {
     depth: usize,
     /// The names that enclosing loops, macros and `with` blocks have bound. `None` outside all of them.
     local_names: Option<Vec<String>>,
+    /// Names that the last statement has bound outside all of those.
+    new_top_names: Vec<String>,
+    has_blocks: bool,
+    /// Whether the coming `self.name()` has already been written before its statement.
+    block_is_called: bool,
     loops: usize,
+    /// The name of the loop that `break` would leave.
+    walk: Option<String>,
     in_macro: bool,
     /// After `extends`, text and blocks do not print where they stand.
     is_silent: bool,
@@ -180,7 +187,11 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
         visible_names,
         depth: 0,
         local_names: None,
+        new_top_names: Vec::new(),
+        has_blocks: source.contains("endblock") || source.contains("self."),
+        block_is_called: false,
         loops: 0,
+        walk: None,
         in_macro: false,
         is_silent: false,
         in_branch: false,

@@ -4,14 +4,16 @@ use minijinja::machinery::Span;
 use minijinja::machinery::ast::{self, Expr, Stmt};
 
 use super::expressions::usable_name;
-use super::{Mode, Writer, prepare};
+use super::{Ending, Mode, Writer, prepare};
 use crate::error::{Error, Result};
 
 impl Writer<'_> {
     pub(super) fn statements(&mut self, statements: &[Stmt<'_>]) -> Result<()> {
         statements.iter().try_for_each(|statement| {
             self.statement(statement)
-                .map_err(|error| error.at(self.places.last().map(|(_, position)| position)))
+                .map_err(|error| error.at(self.places.last().map(|(_, position)| position)))?;
+            self.keep_top_names();
+            Ok(())
         })
     }
 
@@ -26,6 +28,7 @@ impl Writer<'_> {
                 Ok(())
             }
             Stmt::EmitExpr(emit) => {
+                self.call_block_first(emit.span(), &emit.expr);
                 self.open(emit.span(), "{{ ");
                 self.keep_backslashes = matches!(self.mode, Mode::Inline | Mode::Expression);
                 self.expression(&emit.expr, " }}")?;
@@ -39,24 +42,25 @@ impl Writer<'_> {
             }
             Stmt::WithBlock(with) => self.with_own_names(|writer| writer.with_block(with)),
             Stmt::Set(set) => {
+                self.call_block_first(set.span(), &set.expr);
                 // In two steps, or a macro would not see the outer `x` in `set x = x + 1`.
                 self.open(set.span(), "{% set __value = ");
                 self.expression(&set.expr, " %}{% set ")?;
                 self.target(&set.target, " = __value %}")
             }
             Stmt::SetBlock(set) => {
-                self.open(set.span(), "{% set ");
-                self.target(&set.target, "|captured")?;
-                set.filter.iter().try_for_each(|filter| self.expression(filter, ""))?;
                 let was_silent = std::mem::take(&mut self.is_silent);
-                self.body(&set.body, "endset")?;
+                self.capture(set.span(), &set.body)?;
                 self.is_silent = was_silent;
-                Ok(())
+                self.open(set.span(), "{% set __value = __printed|captured");
+                set.filter.iter().try_for_each(|filter| self.expression(filter, ""))?;
+                self.write(" %}{% set ");
+                self.target(&set.target, " = __value %}")
             }
             Stmt::FilterBlock(block) => {
-                self.open(block.span(), "{% filter captured");
-                self.expression(&block.filter, "")?;
-                self.body(&block.body, "endfilter")
+                self.capture(block.span(), &block.body)?;
+                self.open(block.span(), "{{ __printed|captured");
+                self.expression(&block.filter, " }}")
             }
             Stmt::Block(block) => self.block(block.span(), &block.body),
             Stmt::Macro(definition) => self.define_macro(definition, definition.name),
@@ -76,8 +80,8 @@ impl Writer<'_> {
                 self.write(" %}");
                 Ok(())
             }
-            Stmt::Continue(jump) => self.whole_tag(jump.span(), "{% continue %}"),
-            Stmt::Break(jump) => self.whole_tag(jump.span(), "{% break %}"),
+            Stmt::Continue(jump) => self.jump(jump.span(), Ending::Continue),
+            Stmt::Break(jump) => self.jump(jump.span(), Ending::Break),
             Stmt::AutoEscape(block) if block.enabled.as_const().is_some_and(|enabled| !enabled.is_true()) => {
                 self.statements(&block.body)
             }
@@ -132,9 +136,13 @@ impl Writer<'_> {
             self.write("{% set ");
             self.target(target, &format!(" = __value{index} %}}"))?;
         }
-        self.statements(&with.body)?;
-        self.write("{% endwith %}");
-        Ok(())
+        self.enclosed(&with.body, "{% endwith %}")
+    }
+
+    /// Leaves what the body prints in `__printed`. What it sets does not outlast it.
+    fn capture(&mut self, span: Span, body: &[Stmt<'_>]) -> Result<()> {
+        self.open(span, "{% set __printed %}{% with %}");
+        self.with_own_names(|writer| writer.enclosed(body, "{% endwith %}{% endset %}"))
     }
 
     /// Runs `write` for a part of the template whose names do not outlast it.
@@ -148,7 +156,7 @@ impl Writer<'_> {
 
     pub(super) fn bind(&mut self, name: &str) {
         self.assigned_names.insert(name.to_owned());
-        self.local_names.iter_mut().for_each(|names| names.push(name.to_owned()));
+        self.local_names.as_mut().unwrap_or(&mut self.new_top_names).push(name.to_owned());
     }
 
     fn define_macro(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, name: &str) -> Result<()> {
@@ -252,11 +260,6 @@ impl Writer<'_> {
         self.write(" %}");
         self.statements(statements)?;
         self.write(&format!("{{% {end} %}}"));
-        Ok(())
-    }
-
-    fn whole_tag(&mut self, span: Span, tag: &str) -> Result<()> {
-        self.open(span, tag);
         Ok(())
     }
 

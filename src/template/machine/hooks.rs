@@ -8,7 +8,7 @@ use super::render::Render;
 use super::walk::{self, Walk};
 use crate::error::{Error, Result};
 use crate::inputs::{self, Input};
-use crate::template::compile::{Body, Mode};
+use crate::template::compile::{Body, Ending, Mode};
 use crate::template::limits;
 use crate::template::term::{self, Comparison, Entries, Operator, Term};
 use crate::value::Text;
@@ -41,6 +41,7 @@ impl<'a> Operands<'a> {
 const HOOKS: &[(&str, Hook)] = &[
     ("attribute", |state, operands| match operands.term(0) {
         holder if let Some(walk) = Walk::within(&holder) => walk.attribute(state, operands.name(1)),
+        blank @ Term::Blank => Err(blank.mismatch("a value with members")),
         holder => Ok(holder.attribute(&operands.text(1), &operands.text(2))),
     }),
     ("item", item),
@@ -73,7 +74,12 @@ const HOOKS: &[(&str, Hook)] = &[
     ("turns", |_, _| Ok(Term::Foreign(Value::make_iterable(|| std::iter::repeat(()))))),
     ("advance", |state, operands| Walk::of(&operands.term(0))?.advance(state).map(Term::from)),
     ("current", |_, operands| Ok(Walk::of(&operands.term(0))?.current().into())),
-    ("never_ran", |_, operands| Ok(Walk::of(&operands.term(0))?.current().is_none().into())),
+    ("end_turn", |_, operands| {
+        Walk::of(&operands.term(0))?.end_turn(operands.pick(1, &Ending::ALL)?);
+        Ok(Term::None)
+    }),
+    ("turn_is_over", |_, operands| Ok(Walk::of(&operands.term(0))?.turn_is_over().into())),
+    ("never_finished", |_, operands| Ok((!Walk::of(&operands.term(0))?.has_finished_a_turn()).into())),
     ("template", template),
     ("filter", calls::filter),
     ("test", calls::test),
@@ -92,7 +98,8 @@ fn item(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     match operands.term(0) {
         fault @ Term::Fault(_) => Ok(fault),
         holder if let Some(walk) = Walk::within(&holder) => walk.attribute(state, operands.name(1)),
-        holder => Ok(holder.item(operands.term(1).check()?, &operands.text(2))),
+        blank @ Term::Blank => Err(blank.mismatch("a value with members")),
+        holder => Ok(holder.item(operands.term(1).inspect_deeply()?, &operands.text(2))),
     }
 }
 

@@ -16,6 +16,7 @@ use super::render::Render;
 use crate::error::{Error, Result};
 use crate::sync::lock;
 use crate::template::call::Call;
+use crate::template::compile::Ending;
 use crate::template::limits;
 use crate::template::term::{List, ListKind, Term};
 
@@ -35,6 +36,9 @@ struct Progress {
     /// Items that have passed the filter, and wait for their turn.
     ahead: VecDeque<Term>,
     turns: usize,
+    /// How the current turn has ended.
+    ending: Option<Ending>,
+    has_finished_a_turn: bool,
     previous: Option<Term>,
     current: Option<Term>,
     length: Option<usize>,
@@ -83,12 +87,29 @@ impl Walk {
 
     /// Moves to the next item, if there is one.
     pub fn advance(&self, state: &mut State<'_, '_>) -> Result<bool> {
+        if lock(&self.progress).ending.take() == Some(Ending::Break) {
+            return Ok(false);
+        }
         self.look_ahead(state, 1)?;
         let progress = &mut *lock(&self.progress);
         let Some(next) = progress.ahead.pop_front() else { return Ok(false) };
         progress.previous = progress.current.replace(next);
         progress.turns += 1;
         Ok(true)
+    }
+
+    pub fn end_turn(&self, ending: Ending) {
+        let mut progress = lock(&self.progress);
+        progress.ending = Some(ending);
+        progress.has_finished_a_turn |= ending == Ending::Finish;
+    }
+
+    pub fn turn_is_over(&self) -> bool {
+        lock(&self.progress).ending.is_some()
+    }
+
+    pub fn has_finished_a_turn(&self) -> bool {
+        lock(&self.progress).has_finished_a_turn
     }
 
     pub fn current(&self) -> Option<Term> {
