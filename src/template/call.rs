@@ -30,6 +30,12 @@ impl<'a> Call<'a> {
         self.positional.iter().chain(self.named.iter().map(|(_, value)| value)).find(|term| term.is_fault())
     }
 
+    /// Fails on a fault at any depth of any argument.
+    pub fn inspect_deeply(&self) -> Result<()> {
+        let mut arguments = self.positional.iter().chain(self.named.iter().map(|(_, value)| value));
+        arguments.try_for_each(|term| term.inspect_deeply().map(drop))
+    }
+
     /// Removes a named argument.
     pub fn take(&mut self, name: &'static str) -> Argument {
         let index = self.named.iter().position(|(given, _)| given == name);
@@ -170,7 +176,9 @@ impl Argument {
     /// A lookup's boolean option, which may be spelt `yes` or `off`.
     pub fn switch(&self, default: bool) -> Result<bool> {
         let Some(term) = self.given() else { return Ok(default) };
-        self.named(term.to_value()?.to_flag().ok_or_else(|| term.mismatch("a boolean")))
+        self.named(
+            term.to_value().ok().and_then(|value| value.to_flag()).ok_or_else(|| term.mismatch("a boolean")),
+        )
     }
 
     /// A lookup's integer option, which may be given as text.

@@ -45,6 +45,7 @@ pub fn entries(call: &Call<'_>) -> Result<Entries> {
     let mut entries = match &call.positional[..] {
         [] => Entries::new(),
         [Term::Dict(dict)] => dict.entries()?,
+        [blank @ Term::Blank] => return Err(blank.mismatch("a dict or a list of pairs")),
         [pairs] => {
             let entry = |pair: &Term| match &pair.items()?[..] {
                 [key, value] => Ok((key.to_key()?, value.clone())),
@@ -87,8 +88,10 @@ fn now(_: &Term, call: &Call<'_>) -> Result<Term> {
 
 fn undef(_: &Term, call: &Call<'_>) -> Result<Term> {
     let [hint] = call.bind(["hint"])?;
-    Ok(Error::undefined(hint.string_or("a mandatory variable is undefined: its default was not overridden")?)
-        .into())
+    Ok(Error::undefined(
+        hint.nullable().string_or("a mandatory variable is undefined: its default was not overridden")?,
+    )
+    .into())
 }
 
 /// A function that gives nothing the first time, and the separator after that.

@@ -9,7 +9,7 @@ use super::context::Services;
 use super::lookups::Lookup;
 use super::predicates::Predicate;
 use super::term::Term;
-use super::{filters, lookups, predicates};
+use super::{filters, lookups, network, predicates};
 use crate::bridge::PluginKind;
 use crate::error::{Error, ErrorKind, Result, did_you_mean};
 
@@ -26,6 +26,8 @@ pub const BUILTIN: &[&str] = &["ansible.builtin", "ansible.legacy"];
 pub struct Plugin<F> {
     pub name: &'static str,
     pub function: F,
+    /// ansible.utils reads all of every argument, to validate it.
+    reads_everything: bool,
 }
 
 pub enum Found<F> {
@@ -60,7 +62,11 @@ impl<F: Copy> Registry<F> {
             && (collection.is_empty() || names.contains(&collection))
             && !is_replaced()
         {
-            return Ok(Found::Native(Plugin { name, function: *function }));
+            return Ok(Found::Native(Plugin {
+                name,
+                function: *function,
+                reads_everything: *names == network::COLLECTION,
+            }));
         }
         let suggestion = did_you_mean(short, self.plugins.keys().filter(|known| **known != short));
         let absence =
@@ -168,6 +174,12 @@ fn apply_bridged(plugin: &Bridged, input: &Term, call: &Call<'_>) -> Result<Term
         .unwrap_or_else(|error| blame(error, plugin.kind.name(), &plugin.name).into()))
 }
 
+impl<F> Plugin<F> {
+    fn read_arguments(&self, input: &Term, call: &Call<'_>) -> Result<()> {
+        if self.reads_everything { input.inspect_deeply().and(call.inspect_deeply()) } else { Ok(()) }
+    }
+}
+
 impl Plugin<Function> {
     /// Undefined input passes through, so that a later `default` can catch it. A failure becomes a fault.
     pub fn apply(&self, input: &Term, call: &Call<'_>) -> Term {
@@ -179,7 +191,9 @@ impl Plugin<Function> {
         let takes_faults = matches!(self.name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
         match first_fault(input, call) {
             Some(fault) if !takes_faults => fault.clone(),
-            _ => (self.function)(input, call)
+            _ => self
+                .read_arguments(input, call)
+                .and_then(|()| (self.function)(input, call))
                 .and_then(Term::returned)
                 .unwrap_or_else(|error| blame(error, "filter", self.name).into()),
         }
@@ -195,7 +209,9 @@ impl Plugin<Predicate> {
             Some(fault) if !(matches!(self.name, "defined" | "undefined") && fault.is_undefined()) => {
                 fault.clone()
             }
-            _ => (self.function)(input, call)
+            _ => self
+                .read_arguments(input, call)
+                .and_then(|()| (self.function)(input, call))
                 .map_or_else(|error| blame(error, "test", self.name).into(), Term::Bool),
         }
     }

@@ -9,7 +9,7 @@ from random import Random
 
 from ..generator import Difference, Generator
 from .grammar import HERE, Grammar, Node
-from .listed import listed_as
+from .listed import SET_FILTER, listed_as
 from .programs import ENDLESS, Ansible, Outcome, Rplay
 
 Disagreement = tuple[Node, Outcome, Outcome]
@@ -51,21 +51,19 @@ class Templates(Generator[Node]):
 
     def innermost(self, cases: list[Node]) -> list[Disagreement | None]:
         """For each case on which the programs disagree, the innermost part on which they do."""
-        if not cases:
-            return []
-        answers = zip(
-            map(self.answer, cases), self.runner.explain([self.inline(case) for case in cases]), strict=True
-        )
-        found = [
-            None if theirs.agrees_with(ours) else (case, theirs, ours)
-            for case, (theirs, ours) in zip(cases, answers, strict=True)
+        parts = list(dict.fromkeys(part for case in cases for part in views(case)))
+        ours = self.runner.explain([self.inline(part) for part in parts])
+        # This time Ansible too renders a document through the lookup.
+        theirs = [self.ansible.evaluate(self.inline(part), is_file=False) for part in parts]
+        found = {
+            part: (part, their, our)
+            for part, their, our in zip(parts, theirs, ours, strict=True)
+            if their is not ENDLESS and not their.agrees_with(our)
+        }
+        return [
+            next(found[part] for part in views(case) if part in found) if case in found else None
+            for case in cases
         ]
-        parts = [(index, part) for index, each in enumerate(found) if each for part in views(each[0])]
-        for (index, _), inner in reversed(
-            list(zip(parts, self.innermost([part for _, part in parts]), strict=True))
-        ):
-            found[index] = inner or found[index]
-        return found
 
     def answer(self, case: Node) -> Outcome:
         return self.ansible.evaluate(case.template(), is_file=case.sort == "document")
@@ -79,9 +77,18 @@ class Templates(Generator[Node]):
         return f"{{{{ lookup('template', '{name}') }}}}"
 
 
-def views(case: Node) -> list[Node]:
-    """The parts of a case that are templates on their own."""
-    return [part for part in case.children() if part.sort != "header"]
+def views(case: Node) -> Iterator[Node]:
+    """The parts of a case that are templates on their own, from the inside out, and then the case itself."""
+    for part in case.children():
+        if part.sort != "header":
+            yield from views(part)
+    if "type_debug" in case.form:
+        # Where the type is that of a fault, this gives its message.
+        yield Node("view", "{{ $it is defined }}", ("{{ ", case.children()[0], " is defined }}"))
+    yield case
+    if SET_FILTER.search(case.form):
+        # This shows the place of `omit` too, which the value itself drops.
+        yield Node("view", "{{ $it | map('string') }}", ("{{ ", case, " | map('string') }}"))
 
 
 def difference(case: Node, theirs: Outcome, ours: Outcome) -> Difference:

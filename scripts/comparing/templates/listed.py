@@ -1,5 +1,6 @@
 """Recognises the differences that docs/templates.md lists. Each name is that of a row there."""
 
+import codecs
 import re
 
 from .grammar import Node
@@ -7,54 +8,60 @@ from .programs import Outcome
 
 # rplay stops with an error where Ansible goes on: by rplay's message.
 REFUSALS = {
-    "Integers": r"128-bit|bound is too large",
-    "Wrong types": r"expected (bytes|an? [\w ,]+), not |cannot order date|is not an IP address",
-    "Methods": r"the function '\w+' cannot be a value",
+    "Numbers": r"128-bit|bound is too large|cannot work out timedelta \* (int|float)$",
+    "Wrong types": r"expected (bytes|an? [\w ,']+), not |cannot order date|is not an IP address|query '\d\.\d'",
+    "Methods": r"(the function '\w+'|a macro, module, loop or namespace) cannot be a value",
     "Keys and options": r"cannot be a key|(omit|without 'else') cannot be a value",
+    "`list.count`": r"2\.19 miscounts",
     "Encodings": r"the text is not UTF-(16|32)|cannot be recoded",
     "`autoescape true`": r"does not support autoescape",
 }
 
 # Ansible fails where rplay gives the answer: by a part of the form, and Ansible's message.
 LENIENCIES = [
-    ("groupby", r"has no (attribute|element)"),
-    ("", r"there is no (next|previous) item"),
-    ("is change", r"list index out of range"),
+    (r"recursive|self\.b|super", r"there is no (next|previous) item|has no (attribute|element)"),
     ("from_yaml", r"constructor for the tag '!unsafe'"),
-    ("", r"look-behind requires fixed-width"),
-    ("", r"year 0 is out of range|is not taggable|inline if-expression .* evaluated to false"),
-    ("_nth_usable", r"failed to detect a valid IP address"),
-    ("ansible.utils", r"Unrecognized type"),
+    ("", r"year 0 is out of range"),
 ]
 
-HOLDS_UNDEFINED = re.compile(r"_missing|\[missing\]|: missing\}")
-FAULT_TYPES = (["UndefinedMarker"], ["CapturedExceptionMarker"])
+SET_FILTER = re.compile(r"union|intersect|difference")
+HOLDS_UNDEFINED = re.compile(r"_missing|map\(attribute=|[\[,:(] ?\(?(missing|needy|deep\.missing)\)?[\],})]")
 
 
 def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
     form = (case.children()[0] if case.sort == "view" else case).form
-    holds_undefined = HOLDS_UNDEFINED.search(case.source())
-    if holds_undefined and "'missing' is undefined" in theirs.error + ours.error:
-        return "Undefined entries"
-    # JIS X 0212 starts with the byte 0x8F.
-    if "euc-jp" in case.source() and re.search(r"\\udc8f|^'j[6-9+/]", str(theirs)):
-        return "Encodings"
+    if HOLDS_UNDEFINED.search(case.source()) and blame_differs(case, theirs, ours):
+        return "Two faults"
     if ours.value is None:
+        if "not a real number" in ours.error and re.search(r"\dj\b|complex", str(theirs)):
+            return "Numbers"
+        if (name := re.search(r"the encoding '(.*)' is not", ours.error)) and not is_encoding(name[1]):
+            return "Encodings"
         return next((row for row, message in REFUSALS.items() if re.search(message, ours.error)), None)
     if theirs.value is None:
-        is_known = any(part in form and re.search(message, theirs.error) for part, message in LENIENCIES)
+        is_known = any(re.search(part, form) and re.search(text, theirs.error) for part, text in LENIENCIES)
         return "Ansible's own faults" if is_known else None
-    if holds_undefined and theirs.value in FAULT_TYPES and ours.value in FAULT_TYPES:
-        return "Undefined entries"
-    if form.startswith("$list.count(") and theirs.value == [0]:
-        return "Ansible's own faults"
     if theirs.value == ["NotImplementedType"]:
         return "Wrong types"
     if ours.value == ["method"]:
         return "Methods"
-    if re.search(r"union|intersect|difference", form) and is_same_set(theirs.value, ours.value):
+    if SET_FILTER.search(form) and is_same_set(theirs.value, ours.value):
         return "Sets"
     return None
+
+
+def blame_differs(case: Node, theirs: Outcome, ours: Outcome) -> bool:
+    """Whether what the view looks at fails in both programs, but is undefined in only one."""
+    undefined = {"{{ $it | default('-') }}": "'-'", "{{ $it is defined }}": "False"}.get(case.form)
+    return (theirs.value is None and str(ours) == undefined) or (ours.value is None and str(theirs) == undefined)
+
+
+def is_encoding(name: str) -> bool:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        return False
+    return True
 
 
 def is_same_set(theirs: list[object], ours: list[object]) -> bool:

@@ -61,6 +61,14 @@ def give_up(*_: object) -> None:
     raise Endless
 
 
+def message_of(error: Exception) -> str:
+    """Spelling a message may template a value that it quotes, and that can fail too."""
+    try:
+        return str(error)[:400]
+    except Exception:
+        return type(error).__name__
+
+
 class Ansible:
     def __init__(self, folder: Path) -> None:
         # Ansible reads its settings, and the current folder, when it is imported.
@@ -95,7 +103,7 @@ class Ansible:
         except AnsibleValueOmittedError:
             return Outcome([])
         except AnsibleError as error:
-            return Outcome(error=str(error)[:400])
+            return Outcome(error=message_of(error))
         except Endless:
             return ENDLESS
         finally:

@@ -1,6 +1,9 @@
 //! Encodings by Python's names. encoding_rs has the tables, and nothing is guessed from the content.
 
-use encoding_rs::{DecoderResult, EncoderResult};
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use encoding_rs::{DecoderResult, EUC_JP, EncoderResult};
 
 use super::{stand_in, stray_byte, to_bytes, to_text};
 use crate::error::{Error, Result};
@@ -29,6 +32,15 @@ const ALIASES: [(&str, &str); 19] = [
     ("macroman", "macintosh"),
     ("maccyrillic", "x-mac-cyrillic"),
 ];
+
+/// The supplementary characters of EUC-JP, which the library reads but does not write.
+static JIS_X_0212: LazyLock<HashMap<char, [u8; 3]>> = LazyLock::new(|| {
+    let codes = (0xa1..=0xfe).flat_map(|row| (0xa1..=0xfe).map(move |cell| [0x8f, row, cell]));
+    let entry = |code: [u8; 3]| {
+        Some((EUC_JP.decode_without_bom_handling_and_without_replacement(&code)?.chars().next()?, code))
+    };
+    codes.filter_map(entry).collect()
+});
 
 /// An `encoding` argument. Bytes that mean nothing in it pass through, as they do in [`to_text`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,13 +190,18 @@ fn encode_multibyte(table: &'static encoding_rs::Encoding, text: &str) -> Result
     let mut bytes = Vec::new();
     for piece in text.split_inclusive(|symbol| stray_byte(symbol).is_some()) {
         let stray = piece.chars().next_back().and_then(stray_byte);
-        let piece = piece.trim_end_matches(|symbol| stray_byte(symbol).is_some());
+        let mut piece = piece.trim_end_matches(|symbol| stray_byte(symbol).is_some());
         let mut encoder = table.new_encoder();
-        bytes.reserve(encoder.max_buffer_length_from_utf8_without_replacement(piece.len()).unwrap_or(0));
-        if let (EncoderResult::Unmappable(character), _) =
-            encoder.encode_from_utf8_to_vec_without_replacement(piece, &mut bytes, true)
-        {
-            return Err(lacking(character));
+        loop {
+            bytes.reserve(encoder.max_buffer_length_from_utf8_without_replacement(piece.len()).unwrap_or(0));
+            let (EncoderResult::Unmappable(character), read) =
+                encoder.encode_from_utf8_to_vec_without_replacement(piece, &mut bytes, true)
+            else {
+                break;
+            };
+            let code = (table == EUC_JP).then(|| JIS_X_0212.get(&character)).flatten();
+            bytes.extend(code.ok_or_else(|| lacking(character))?);
+            piece = &piece[read..];
         }
         bytes.extend(stray);
     }
@@ -225,6 +242,7 @@ mod tests {
             ("utf_16_be", "é", b"\0\xe9"),
             ("utf-32", "é", b"\xff\xfe\0\0\xe9\0\0\0"),
             ("shift_jis", "a日", b"a\x93\xfa"),
+            ("euc-jp", "aé日", b"a\x8f\xab\xb1\xc6\xfc"),
             ("euc_kr", "한", b"\xc7\xd1"),
         ] {
             let encoding = Encoding::named(name).unwrap();

@@ -1,5 +1,6 @@
 //! Python's regular expressions, on top of fancy-regex.
 
+mod look_behind;
 mod replacement;
 mod translate;
 
@@ -82,6 +83,9 @@ pub fn escape(text: &str) -> String {
 fn build(pattern: &str, flags: Flags, purpose: Use, subject: Subject) -> Result<Option<fancy_regex::Regex>> {
     let mut translated =
         translate::translate(pattern, flags, subject).map_err(|cause| invalid(pattern, cause))?;
+    if pattern.contains("(?<") && look_behind::varies_in_width(&translated) {
+        return Err(invalid(pattern, "a look-behind must have a fixed width"));
+    }
     if purpose == Use::Whole {
         translated = format!(r"\A(?:{translated})\z");
     }

@@ -24,6 +24,9 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("safe", |input, call| call.bare(Term::markup(&input.text()?))),
     ("attr", |input, call| {
         let name = call.only("name")?;
+        if matches!(input, Term::Blank) {
+            return Err(input.mismatch("a value with members"));
+        }
         Ok(input.python_attribute(name.string()?).unwrap_or_else(|| {
             Fault::Member { path: Text::default(), holder: input.clone(), key: name.clone() }.into()
         }))
@@ -95,10 +98,8 @@ fn to_bool(input: &Term, call: &Call<'_>) -> Result<Term> {
     } else {
         Text::default()
     };
-    if matches!(input, Term::List(_) | Term::Dict(_)) {
-        // Ansible quotes the value in a warning, and so meets whatever is undefined in it.
-        input.repr()?;
-    }
+    // Ansible quotes a list or dict in a warning.
+    input.inspect_deeply()?;
     call.bare(match spelt.to_lowercase().as_str() {
         "yes" | "on" | "true" | "1" => true,
         "no" | "off" | "false" | "0" => false,

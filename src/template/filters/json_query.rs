@@ -22,6 +22,9 @@ fn json_query(input: &Term, call: &Call<'_>) -> Result<Term> {
     if query.string()?.len() > MAX_QUERY_BYTES {
         return Err(Error::failed(format!("the query is longer than {MAX_QUERY_BYTES} bytes")));
     }
+    if matches!(input, Term::Blank) {
+        return Err(input.mismatch("a value to query"));
+    }
     let tree = jmespath::parse(&quote_bare_literals(query.string()?)).map_err(|error| {
         Error::failed(format!("the query is not valid at column {}: {}", error.column + 1, error.reason))
     })?;
@@ -49,7 +52,7 @@ fn quote_bare_literals(query: &str) -> String {
 
 fn search(node: &Ast, data: &Term) -> Result<Term> {
     let _level = limits::descend()?;
-    let is_list = matches!(data, Term::List(_));
+    let is_list = data.is_plain_list();
     let found = match node {
         Ast::Identity { .. } => data.clone(),
         Ast::Literal { value, .. } => Term::data(&serde_json::to_value(&**value).unwrap_or_default().into()),
@@ -73,11 +76,16 @@ fn search(node: &Ast, data: &Term) -> Result<Term> {
             _ => Term::None,
         },
         Ast::Flatten { node, .. } => match search(node, data)? {
-            list @ Term::List(_) => super::flatten(list.items()?, 1, false)?.into(),
+            list if list.is_plain_list() => {
+                let spread = |item: Term| if item.is_plain_list() { item.items() } else { Ok(vec![item]) };
+                list.items()?.into_iter().map(spread).collect::<Result<Vec<_>>>()?.concat().into()
+            }
             _ => Term::None,
         },
         Ast::Projection { lhs, rhs, .. } => match search(lhs, data)? {
-            list @ Term::List(_) => each(rhs, &list)?.into_iter().filter(|item| !item.is_none()).collect(),
+            list if list.is_plain_list() => {
+                each(rhs, &list)?.into_iter().filter(|item| !item.is_none()).collect()
+            }
             _ => Term::None,
         },
         Ast::MultiList { elements, .. } if !data.is_none() => {
@@ -97,7 +105,7 @@ fn search(node: &Ast, data: &Term) -> Result<Term> {
 }
 
 fn each(node: &Ast, list: &Term) -> Result<Vec<Term>> {
-    list.list()?.items().iter().map(|item| search(node, item.check()?)).collect()
+    list.plain_list()?.items().iter().map(|item| search(node, item.check()?)).collect()
 }
 
 /// Unlike in Python, zero is true.
@@ -138,13 +146,13 @@ fn call(name: &str, arguments: &[Ast], data: &Term) -> Result<Term> {
 }
 
 fn ordered(name: &str, list: &Term, key: impl Fn(&Term) -> Result<Term>) -> Result<Term> {
-    let sorted = sort_by_key(list.list()?.items(), name.starts_with("max"), key)?;
+    let sorted = sort_by_key(list.plain_list()?.items(), name.starts_with("max"), key)?;
     Ok(if name.starts_with("sort") { sorted.into() } else { sorted.into_iter().next().into() })
 }
 
 fn apply(name: &str, arguments: &[Term]) -> Result<Term> {
     let sum = |list: &Term| {
-        list.list()?.items().iter().try_fold(Term::Int(0), |sum, item| Operator::Add.apply(&sum, item))
+        list.plain_list()?.items().iter().try_fold(Term::Int(0), |sum, item| Operator::Add.apply(&sum, item))
     };
     Ok(match (name, arguments) {
         ("abs", [Term::Int(number)]) => number.saturating_abs().into(),
@@ -152,22 +160,23 @@ fn apply(name: &str, arguments: &[Term]) -> Result<Term> {
         ("ceil", [number]) => Term::Int(number.float()?.ceil() as i128),
         ("floor", [number]) => Term::Int(number.float()?.floor() as i128),
         ("sum", [list]) => sum(list)?,
-        ("avg", [list]) if list.list()?.len() == 0 => Term::None,
+        ("avg", [list]) if list.plain_list()?.len() == 0 => Term::None,
         ("avg", [list]) => Operator::Divide.apply(&sum(list)?, &list.length()?.into())?,
         ("sort" | "min" | "max", [list]) => ordered(name, list, |item| Ok(item.clone()))?,
-        ("length", [subject]) => subject.length()?.into(),
+        ("length", [subject @ (Term::Str(_) | Term::Dict(_))]) => subject.length()?.into(),
+        ("length", [list]) => list.plain_list()?.len().into(),
         ("contains", [subject @ (Term::Str(_) | Term::List(_)), needle]) => subject.contains(needle)?.into(),
         ("starts_with", [text, prefix]) => text.string()?.starts_with(prefix.string()?).into(),
         ("ends_with", [text, suffix]) => text.string()?.ends_with(suffix.string()?).into(),
         ("join", [separator, list]) => {
-            let items = list.list()?.items();
+            let items = list.plain_list()?.items();
             strings::join_parts(
                 &items.iter().map(Term::string).collect::<Result<Vec<_>>>()?,
                 separator.string()?,
             )?
         }
         ("reverse", [Term::Str(text)]) => text.chars().rev().collect::<String>().into(),
-        ("reverse", [list]) => list.list()?.items().into_iter().rev().collect(),
+        ("reverse", [list]) => list.plain_list()?.items().into_iter().rev().collect(),
         ("keys", [object @ Term::Dict(_)]) => object.items()?.into(),
         ("values", [object]) => object.dict()?.entries()?.into_values().collect(),
         ("merge", [_, ..]) => {

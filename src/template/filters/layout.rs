@@ -10,6 +10,7 @@ use crate::template::methods::strings;
 use crate::template::python::unicode;
 use crate::template::term::{Operator, Term};
 
+const PRETTY_WIDTH: usize = 80;
 const CHUNK: &str = r"[\t-\r ]+|[^\t-\r ]+";
 /// A word also ends after a hyphen between letters, and around a dash of two hyphens.
 const HYPHENATED_CHUNK: &str = r#"(?x) [\t-\r\ ]+ | (?<=[\w!"'&.,?]) --+ (?=\w)
@@ -29,9 +30,38 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("truncate", truncate),
     ("wordwrap", wordwrap),
     ("comment", comment),
-    // Python does not know Ansible's lazy containers, so there too they stay on one line, unsorted.
-    ("pprint", |input, call| call.bare(input.repr()?)),
+    ("pprint", |input, call| match (input, input.repr()?) {
+        (Term::Str(text), spelt) if spelt.chars().count() > PRETTY_WIDTH && !input.is_markup() => {
+            call.bare(pretty_text(text)?)
+        }
+        (Term::Bytes(_), spelt) if spelt.len() > PRETTY_WIDTH => Err(input.mismatch("a string")),
+        // Python does not know Ansible's lazy containers, so there too they stay on one line, unsorted.
+        (_, spelt) => call.bare(spelt),
+    }),
 ];
+
+/// Long text as a column of string literals in brackets, cut after each line and between words.
+fn pretty_text(text: &str) -> Result<String> {
+    let (lines, word) = (strings::lines(text, true), regex::compile(r"\S+\s*|\s+", Flags::default())?);
+    let mut pieces: Vec<String> = Vec::new();
+    for (line_number, line) in lines.iter().enumerate() {
+        let words = word.find_all(line, 0)?;
+        for (place, word) in words.iter().map(regex::Match::as_str).enumerate() {
+            let is_last = line_number + 1 == lines.len() && place + 1 == words.len();
+            let room = PRETTY_WIDTH - 1 - usize::from(is_last);
+            match pieces.last_mut().filter(|_| place > 0) {
+                Some(piece)
+                    if Term::from([piece.as_str(), word].concat()).repr()?.chars().count() <= room =>
+                {
+                    piece.push_str(word)
+                }
+                _ => pieces.push(word.to_owned()),
+            }
+        }
+    }
+    let spelt = pieces.into_iter().map(|piece| Term::from(piece).repr()).collect::<Result<Vec<_>>>()?;
+    Ok(if spelt.len() == 1 { spelt.concat() } else { format!("({})", spelt.join("\n ")) })
+}
 
 fn truncate(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [length, cut_words, end, leeway] = call.bind(["length", "killwords", "end", "leeway"])?;

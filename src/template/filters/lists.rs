@@ -56,8 +56,10 @@ pub const FILTERS: &[(&str, Function)] = &[
         Ok(rows(&columns, columns.iter().map(Vec::len).max().unwrap_or(0), &fill.or(Term::None)))
     }),
     ("product", |input, call| {
-        let ([repeat], columns) = (call.options(["repeat"])?, columns(input, call)?);
-        let count = limits::check_items(columns.len().saturating_mul(repeat.count_or(1)?))?;
+        let [repeat] = call.options(["repeat"])?;
+        let repeat = repeat.count_or(1)?;
+        let columns = if repeat == 0 { Vec::new() } else { columns(input, call)? };
+        let count = limits::check_items(columns.len().saturating_mul(repeat))?;
         Ok(product(columns.iter().cycle().take(count))?.into_iter().map(Term::tuple).collect())
     }),
     ("permutations", |input, call| {
@@ -66,7 +68,8 @@ pub const FILTERS: &[(&str, Function)] = &[
     }),
     ("combinations", |input, call| {
         let [size] = call.bind(["r"])?;
-        choose(&input.items()?, size.required().and(size.count_or(0))?, |chosen, next, has_room| {
+        let size = size.int().and(size.count_or(0))?;
+        choose(&input.items()?, size, |chosen, next, has_room| {
             has_room && chosen.last().is_none_or(|last| next > *last)
         })
     }),
@@ -91,7 +94,8 @@ pub fn flatten(items: Vec<Term>, levels: usize, skip_nulls: bool) -> Result<Vec<
     let mut flat = Vec::new();
     for item in items {
         match &item {
-            _ if skip_nulls && (item.is_none() || matches!(item.as_str(), Some("None" | "null"))) => {}
+            _ if skip_nulls
+                && (item.compared()?.is_none() || matches!(item.as_str(), Some("None" | "null"))) => {}
             Term::List(_) | Term::Range(_) if levels > 0 => {
                 flat.extend(flatten(item.items()?, levels - 1, skip_nulls)?)
             }
@@ -137,7 +141,10 @@ fn slice(input: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn columns(input: &Term, call: &Call<'_>) -> Result<Vec<Vec<Term>>> {
-    std::iter::once(input).chain(&call.positional).map(Term::items).collect()
+    let lists = std::iter::once(input).chain(&call.positional);
+    let columns = lists.map(Term::items_with_faults).collect::<Result<Vec<_>>>()?;
+    columns.iter().flatten().try_for_each(|item| item.check().map(drop))?;
+    Ok(columns)
 }
 
 fn rows(columns: &[Vec<Term>], count: usize, fill: &Term) -> Term {

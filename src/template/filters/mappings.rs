@@ -35,7 +35,7 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("extract", |input, call| {
         let [container, more] = call.bind(["container", "morekeys"])?;
         let keys = match more.given() {
-            Some(keys @ Term::List(_)) => keys.items()?,
+            Some(keys) if keys.is_plain_list() => keys.items()?,
             key => key.into_iter().cloned().collect(),
         };
         let path = Text::default();
@@ -67,8 +67,8 @@ fn member(item: &Term, key: &Term) -> Result<Term> {
 /// A dict's values, or a list's items.
 fn records(input: &Term) -> Result<Vec<Term>> {
     match input {
-        Term::Dict(dict) => Ok(dict.entries()?.into_values().collect()),
-        Term::List(_) => input.items(),
+        Term::Dict(dict) => Ok(dict.entries_with_faults().into_values().collect()),
+        Term::List(list) => Ok(list.items()),
         other => Err(other.mismatch("a list or dict")),
     }
 }
@@ -118,8 +118,12 @@ fn subelements(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [path, skip_missing] = call.bind(["subelements", "skip_missing"])?;
     let keys = match path.required()? {
         Term::Str(dotted) => dotted.split('.').map(Term::from).collect(),
-        keys => keys.list()?.items(),
+        keys => keys.plain_list()?.items(),
     };
+    match input {
+        Term::Dict(_) => input.inspect().map(drop)?,
+        _ => input.plain_list().map(drop)?,
+    }
     let mut found = Vec::new();
     'records: for record in records(input)? {
         let mut children = record.clone();
@@ -133,7 +137,7 @@ fn subelements(input: &Term, call: &Call<'_>) -> Result<Term> {
             children = member(&children, key)?;
         }
         found.extend(
-            children.list()?.items().into_iter().map(|child| Term::tuple(vec![record.clone(), child])),
+            children.plain_list()?.items().into_iter().map(|child| Term::tuple(vec![record.clone(), child])),
         );
     }
     Ok(found.into())

@@ -18,7 +18,7 @@ mod web;
 
 pub use lists::{flatten, product};
 pub use patterns::compile as compile_pattern;
-pub use sets::identity;
+pub use sets::{Identity, identity};
 
 use super::call::Function;
 use super::network;

@@ -28,7 +28,7 @@ fn map(input: &Term, call: &Call<'_>) -> Result<Term> {
     let items = input.items_with_faults()?;
     let Some(name) = call.positional.first() else {
         let [attribute, default] = call.options(["attribute", "default"])?;
-        let attribute = attribute.required()?;
+        let attribute = attribute.required()?.inspect_deeply()?;
         return Ok(items.iter().map(|item| item.follow(attribute, default.given())).collect());
     };
     let (filter, call) = (plugins::filter(&call.context.services, name.string()?)?, call.skip(1));
@@ -42,7 +42,7 @@ fn select(input: &Term, call: &Call<'_>, by_attribute: bool, wanted: bool) -> Re
     }
     let attribute = match call.positional.first() {
         _ if !by_attribute => &Term::None,
-        first => first.ok_or_else(|| Error::failed("the attribute's name is missing"))?,
+        first => first.ok_or_else(|| Error::failed("the attribute's name is missing"))?.inspect_deeply()?,
     };
     let name_at = usize::from(by_attribute);
     let test = call
@@ -124,8 +124,10 @@ fn unique(input: &Term, call: &Call<'_>) -> Result<Term> {
 fn groupby(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [attribute, default, case_sensitive] = call.bind(["attribute", "default", "case_sensitive"])?;
     let (attribute, case_sensitive) = (attribute.required()?, case_sensitive.flag(false)?);
-    let label = |item: &Term| item.follow(attribute, default.given());
-    let key = |item: &Term| fold_case(label(item), case_sensitive);
+    // Ansible 2.19 fails on a missing attribute before it thinks of the default.
+    let label = |item: &Term| item.follow(attribute, default.given().filter(|_| call.context.is_compat()));
+    let hint = default.given().map(|_| "'default' works only with --compat 2.18");
+    let key = |item: &Term| fold_case(label(item), case_sensitive).map_err(|error| error.with_hint(hint));
     let mut groups: Vec<(Term, Term, Vec<Term>)> = Vec::new();
     for item in sort_by_key(input.items()?, false, key)? {
         let key = key(&item)?;

@@ -83,6 +83,9 @@ struct Search {
 
 pub fn first_found(call: &Call<'_>, subfolder: &str, pass_over_undefined: bool) -> Result<Vec<Term>> {
     let mut search = Search { pass_over_undefined, folders: Vec::new(), skip: false, candidates: Vec::new() };
+    if !pass_over_undefined {
+        call.positional.iter().try_for_each(|term| term.inspect_deeply().map(drop))?;
+    }
     let files = search.configure(call)?;
     search.add(&if call.positional.is_empty() { files } else { call.positional.clone().into() })?;
     match search.candidates.iter().find_map(|name| find_file(&*call.context.scope, subfolder, name).ok()) {
@@ -108,12 +111,14 @@ impl Search {
             return list.items().iter().try_for_each(|item| self.add(item));
         }
         let files = match term {
+            // As in Ansible, a dict puts every option that it lacks back to its default.
             Term::Dict(options) => {
                 let field = |name| options.field(name).unwrap_or_else(|| Vec::new().into());
                 self.folders = self.names(&field("paths"), &[',', ':', ';'])?;
-                self.skip = field("skip").to_value()?.to_flag().unwrap_or(self.skip);
+                self.skip = field("skip").to_value()?.to_flag() == Some(true);
                 field("files")
             }
+            Term::Omit if !self.pass_over_undefined => return Err(term.mismatch("a name, list or dict")),
             name => name.clone(),
         };
         let (names, here) = (self.names(&files, &[',', ';'])?, [String::new()]);

@@ -71,10 +71,13 @@ fn spread(terms: &[Term]) -> Result<Vec<Term>> {
 
 /// Each further list flattens the rows by one more level, and so does the end.
 fn nested(call: &Call<'_>) -> Result<Vec<Term>> {
-    let mut columns = columns(call)?.into_iter();
-    let mut rows = columns.next().unwrap_or_default();
-    for column in columns {
-        rows = product([rows, column].iter())?
+    let (first, others) = terms(call)?.split_first().ok_or_else(no_lists)?;
+    let mut rows = first.items()?;
+    for list in others {
+        if rows.is_empty() {
+            break;
+        }
+        rows = product([rows, list.items()?].iter())?
             .iter()
             .map(|pair| spread(pair).map(Term::from))
             .collect::<Result<_>>()?;
@@ -102,9 +105,13 @@ fn flattened(terms: &[Term]) -> Result<Vec<Term>> {
     Ok(flat)
 }
 
+fn no_lists() -> Error {
+    Error::failed("it needs at least one list")
+}
+
 fn columns(call: &Call<'_>) -> Result<Vec<Vec<Term>>> {
     match terms(call)? {
-        [] => Err(Error::failed("it needs at least one list")),
+        [] => Err(no_lists()),
         lists => lists.iter().map(Term::items).collect(),
     }
 }
@@ -123,7 +130,7 @@ fn subelements(call: &Call<'_>) -> Result<Vec<Term>> {
     let parents = match parents {
         Term::Dict(_) if is_skipped(parents) => Vec::new(),
         Term::Dict(dict) => dict.entries()?.into_values().collect(),
-        list => list.list()?.items(),
+        list => list.plain_list()?.items(),
     };
     let mut pairs = Vec::new();
     for parent in parents.iter().filter(|parent| !is_skipped(parent)) {
@@ -146,7 +153,7 @@ fn detach(parent: &Term, path: &str) -> Result<Option<(Term, Vec<Term>)>> {
     let mut entries = parent.dict()?.entries_with_faults();
     let Some((key, rest)) = path.split_once('.') else {
         let Some(children) = entries.shift_remove(&crate::value::Value::from(path)) else { return Ok(None) };
-        return Ok(Some((entries.into(), children.list()?.items())));
+        return Ok(Some((entries.into(), children.plain_list()?.items())));
     };
     let Some(inner @ Term::Dict(_)) = parent.dict()?.field(key) else { return Ok(None) };
     Ok(detach(&inner, rest)?.map(|(inner, children)| {

@@ -59,7 +59,7 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
     if let Some(fault) = call.first_fault().filter(|_| !matches!(lookup.native_name(), "env" | "")) {
         return Ok(fault.clone());
     }
-    let mut found = match lookup.run(&call) {
+    let mut found = match check_default(&call, lookup.native_name()).and_then(|()| lookup.run(&call)) {
         Ok(found) => found,
         Err(_)
             if lookup.native_name().is_empty()
@@ -69,6 +69,8 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
         }
         Err(error) if error.kind() == ErrorKind::Undefined => return Ok(error.into()),
         Err(error) if on_error == "strict" => return Err(error),
+        // Ansible's message would quote the terms.
+        Err(_) if let Err(fault) = call.inspect_deeply() => return Ok(fault.into()),
         Err(error) => {
             if on_error == "warn" {
                 warn(error);
@@ -83,6 +85,18 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
         _ if found.len() == 1 => found.remove(0),
         _ => found.into(),
     })
+}
+
+/// Ansible tags an option with its origin, which some types do not allow.
+fn check_default(call: &Call<'_>, native_name: &str) -> Result<()> {
+    let is_untaggable =
+        |value: &Term| matches!(value, Term::Range(_) | Term::Blank | Term::Span(_)) || value.is_markup();
+    match call.named.iter().find(|(name, value)| name == "default" && is_untaggable(value)) {
+        Some((_, value)) if matches!(native_name, "vars" | "env") && !call.context.is_compat() => {
+            Err(value.mismatch("a plain value as 'default'"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The items of `with_NAME`.

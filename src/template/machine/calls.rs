@@ -6,7 +6,7 @@ use minijinja::{State, Value};
 use super::hooks::Operands;
 use super::render::Render;
 use super::walk::Walk;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::template::call::Call;
 use crate::template::term::Term;
 use crate::template::{functions, limits, methods, plugins};
@@ -34,6 +34,9 @@ pub fn call(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
         Term::Function(bound) if bound.name == functions::NAMESPACE => namespace(state, &call),
         // Lookups see to undefined arguments themselves.
         Term::Function(bound) if functions::is_lookup(bound.name) => methods::invoke(&bound, &call),
+        Term::Function(bound) if bound.name == "undef" => {
+            methods::invoke(&bound, &call).map_err(|error| error.with_kind(ErrorKind::Failed))
+        }
         Term::Function(bound) => match call.first_fault() {
             Some(fault) => Ok(fault.clone()),
             None => {

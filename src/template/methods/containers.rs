@@ -15,7 +15,14 @@ pub const RANGE_METHODS: &[(&str, Function)] =
 
 pub const LIST_METHODS: &[(&str, Function)] = &[
     ("append", |list, call| extend(list, vec![call.only("object")?])),
-    ("extend", |list, call| extend(list, call.only("iterable")?.items()?)),
+    ("extend", |list, call| {
+        // What comes before a fault has been added by the time that it is met.
+        let source = call.only("iterable")?;
+        let mut added = source.items_with_faults()?;
+        let first_fault = added.iter().position(Term::is_fault).filter(|_| source.is_plain_list());
+        let rest = added.split_off(first_fault.unwrap_or(added.len()));
+        extend(list, added).and(rest.into_iter().next().unwrap_or_default().checked())
+    }),
     ("insert", insert),
     ("pop", pop_item),
     ("remove", |list, call| {
@@ -123,7 +130,10 @@ fn pop_item(list: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn place_of(value: &Term, items: &[Term]) -> Result<usize> {
-    value.position_in(items)?.ok_or_else(|| Error::failed("the value is not in the list"))
+    let place = value.position_in(items)?;
+    place.ok_or_else(|| {
+        value.inspect_deeply().err().unwrap_or_else(|| Error::failed("the value is not in the list"))
+    })
 }
 
 fn index(list: &Term, call: &Call<'_>) -> Result<Term> {
@@ -135,12 +145,24 @@ fn index(list: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
-    let value = call.only("value")?;
-    list.items_with_faults()?
-        .iter()
-        .map(|item| item.equals(&value).map(usize::from))
-        .sum::<Result<usize>>()
-        .map(Term::from)
+    let (value, items) = (call.only("value")?, list.items_with_faults()?);
+    // Ansible compares the value with the wrappers of items that it has yet to template.
+    let is_miscounted = list.is_plain_list() && !list.is_literal() && !call.context.is_compat();
+    let mut count = 0_usize;
+    for item in items {
+        let value = value.compared()?;
+        count += usize::from(match item.equals(value) {
+            Err(_) if is_miscounted => false,
+            is_equal => is_equal?,
+        });
+    }
+    if is_miscounted && count > 0 {
+        return Err(Error::failed(
+            "ansible-core 2.19 miscounts in a list that the template does not spell out",
+        )
+        .with_hint("write list | select('eq', value) | length, or run with --compat 2.18"));
+    }
+    Ok(count.into())
 }
 
 /// Moves a cycler, and gives the item that it was at.

@@ -1,7 +1,7 @@
 //! Methods of `str`. Places count characters, as in Python.
 
 use super::containers::clamp_place;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::template::call::{Argument, Call, Function};
 use crate::template::limits;
 use crate::template::python::format_fields;
@@ -222,9 +222,14 @@ fn has_affix(text: &Term, call: &Call<'_>, has: fn(&str, &str) -> bool) -> Resul
         Term::List(tuple) if tuple.is_tuple() => tuple.items(),
         single => vec![single.clone()],
     };
-    let affixes = affixes.iter().map(Term::string).collect::<Result<Vec<_>>>()?;
     let window = window(text.string()?, &start, &end)?;
-    Ok(window.is_some_and(|(_, part)| affixes.iter().any(|affix| has(part, affix))).into())
+    for affix in &affixes {
+        let affix = affix.string().map_err(|error| error.with_kind(ErrorKind::Failed))?;
+        if window.is_some_and(|(_, part)| has(part, affix)) {
+            return Ok(true.into());
+        }
+    }
+    Ok(false.into())
 }
 
 fn find(text: &Term, call: &Call<'_>, from_right: bool) -> Result<Option<usize>> {

@@ -1,9 +1,10 @@
 //! Filters that count, cut and merge addresses and networks.
 
 use std::net::Ipv6Addr;
+use std::ops::RangeInclusive;
 
 use super::queries::{Subject, ipaddr};
-use super::{Block, hardware, integer};
+use super::{Block, hardware, integer, out_of_range};
 use crate::error::{Error, Result};
 use crate::template::call::{Call, Function};
 use crate::template::limits;
@@ -24,33 +25,35 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("ipmath", |input, call| {
         let [amount] = call.bind(["amount"])?;
         let moved = Block::required(input)?.moved(amount.number()?.map_or_else(|| amount.int(), Ok)?);
-        moved
-            .map(|block| block.ip().into())
-            .ok_or_else(|| Error::failed("the result is outside the address space"))
+        moved.map(|block| block.ip().into()).ok_or_else(out_of_range)
     }),
     ("ipsubnet", subnet),
     ("nthhost", |input, call| {
-        let host =
-            block_of(input).zip(query_of(call)?.parse().ok()).and_then(|(block, index)| block.nth(index));
-        Ok(host.map_or(false.into(), |host| host.ip().into()))
+        let Some((block, index)) = block_of(input).zip(query_of(call)?.parse().ok()) else {
+            return Ok(false.into());
+        };
+        match block.nth(index) {
+            None if index < 0 => Err(Error::failed(format!("{block} has no address number {index}"))),
+            host => Ok(host.map_or(false.into(), |host| host.ip().into())),
+        }
     }),
     ("next_nth_usable", |input, call| nth_usable(input, call, 1)),
     ("previous_nth_usable", |input, call| nth_usable(input, call, -1)),
     ("network_in_network", |input, call| {
-        Ok(Block::required(input)?.contains(Block::required(&call.only("test")?)?).into())
+        Ok(covers(&required(input)?.numbers(), &required(&call.only("test")?)?.numbers()).into())
     }),
     ("network_in_usable", |input, call| {
-        let (outer, inner) = (Block::required(input)?, Block::required(&call.only("test")?)?);
+        let (outer, inner) = (required(input)?, required(&call.only("test")?)?);
         let (first, last) = outer.usable().unwrap_or((outer.address, outer.address));
-        Ok((outer.contains(inner) && first <= inner.first() && inner.last() <= last).into())
+        Ok(covers(&(first..=last), &inner.numbers()).into())
     }),
     ("reduce_on_network", |input, call| {
-        let network = Block::required(&call.only("network")?)?;
-        Ok(input
-            .items()?
-            .into_iter()
-            .filter(|item| block_of(item).is_some_and(|block| network.contains(block)))
-            .collect())
+        let network = required(&call.only("network")?)?.numbers();
+        // To Ansible, what is no address is the number 0.
+        let is_within = |item: &Term| covers(&network, &block_of(item).map_or(0..=0, Block::numbers));
+        let texts =
+            input.items()?.iter().map(|item| item.text().map(Term::Str)).collect::<Result<Vec<_>>>()?;
+        Ok(texts.into_iter().filter(is_within).collect())
     }),
     ("cidr_merge", merge),
     ("usable_range", |input, call| {
@@ -93,13 +96,22 @@ pub const FILTERS: &[(&str, Function)] = &[
 
 fn addresses(input: &Term) -> Result<&Term> {
     match input {
-        Term::Str(_) | Term::List(_) | Term::Int(_) | Term::Bool(_) => Ok(input),
+        Term::Str(_) | Term::Int(_) | Term::Bool(_) => Ok(input),
+        _ if input.is_plain_list() => Ok(input),
         other => Err(other.mismatch("an address or a list of them")),
     }
 }
 
 fn block_of(input: &Term) -> Option<Block> {
     Subject::read(input, None).map(|subject| subject.block)
+}
+
+fn required(input: &Term) -> Result<Block> {
+    block_of(input).map_or_else(|| Block::required(input), Ok)
+}
+
+fn covers(outer: &RangeInclusive<u128>, inner: &RangeInclusive<u128>) -> bool {
+    outer.contains(inner.start()) && outer.contains(inner.end())
 }
 
 fn query_of(call: &Call<'_>) -> Result<crate::value::Text> {
@@ -116,6 +128,7 @@ fn wrap(input: &Term, call: &Call<'_>) -> Result<Term> {
     };
     match addresses(input)? {
         Term::List(_) => input.items()?.iter().map(|item| wrap_one(item, true)).collect(),
+        Term::Int(_) => Err(input.mismatch("an address as text")),
         single => wrap_one(single, false),
     }
 }
@@ -123,7 +136,7 @@ fn wrap(input: &Term, call: &Call<'_>) -> Result<Term> {
 fn nth_usable(input: &Term, call: &Call<'_>, direction: i128) -> Result<Term> {
     let [offset] = call.bind(["offset"])?;
     let offset = offset.number()?.map_or_else(|| offset.int(), Ok)?.saturating_mul(direction);
-    Ok(block_of(input).map_or(false.into(), |block| block.usable_at(offset).map(Block::ip).into()))
+    block_of(input).map_or(Ok(false.into()), |block| Ok(block.usable_at(offset)?.map(Block::ip).into()))
 }
 
 /// With a prefix length: counts or picks a network's subnets, or picks among those that hold an

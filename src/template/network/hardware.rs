@@ -17,10 +17,15 @@ pub(super) fn parse(text: &str) -> Option<u64> {
     })
 }
 
+/// The filters also take an address as a decimal number.
+fn read(text: &str) -> Option<u64> {
+    parse(text).or_else(|| text.parse().ok().filter(|number: &u64| number >> 48 == 0))
+}
+
 pub(super) fn hwaddr(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [query, _] = call.bind(["query", "alias"])?;
     let query = query.optional_string()?.unwrap_or("");
-    let Some(address) = parse(&input.text()?) else {
+    let Some(address) = read(&input.text()?) else {
         return match query {
             "" | "bool" => Ok(Term::None),
             _ => Err(Error::failed("the value is not a hardware address")),
@@ -52,7 +57,7 @@ pub(super) fn hwaddr(input: &Term, call: &Call<'_>) -> Result<Term> {
 /// The address that a host with this MAC address gives itself in an IPv6 network.
 pub(super) fn slaac(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [mac] = call.bind(["query"])?;
-    let address = Subject::read(input, Some(128)).zip(parse(&mac.text_or("")?)).and_then(|(subject, mac)| {
+    let address = Subject::read(input, Some(128)).zip(read(&mac.text_or("")?)).and_then(|(subject, mac)| {
         let interface = ((mac >> 24) << 40 | 0xfffe << 24 | (mac & 0xff_ffff)) ^ (2 << 56);
         subject.block.network().moved(interface.into())
     });

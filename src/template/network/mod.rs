@@ -7,6 +7,7 @@ mod queries;
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::ops::RangeInclusive;
 
 pub use filters::FILTERS;
 pub use predicates::TESTS;
@@ -146,9 +147,16 @@ impl Block {
     }
 
     /// The address `offset` places on, if a host in this network may take it.
-    fn usable_at(self, offset: i128) -> Option<Self> {
-        let (first, last) = self.usable()?;
-        self.moved(offset).filter(|moved| (first..=last).contains(&moved.address))
+    fn usable_at(self, offset: i128) -> Result<Option<Self>> {
+        let Some((first, last)) = self.usable() else { return Ok(None) };
+        let address = self.address.checked_add_signed(offset).ok_or_else(out_of_range)?;
+        Ok((first..=last).contains(&address).then(|| self.at(address)))
+    }
+
+    /// The addresses as bare numbers, which is how Ansible's filters compare networks, even of different
+    /// versions. They take a network of two addresses for its first.
+    fn numbers(self) -> RangeInclusive<u128> {
+        self.first()..=if self.hostmask() > 1 { self.last() } else { self.first() }
     }
 
     fn contains(self, other: Self) -> bool {
@@ -177,6 +185,10 @@ impl fmt::Display for Block {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}/{}", self.ip(), self.prefix)
     }
+}
+
+fn out_of_range() -> Error {
+    Error::failed("the result is outside the address space")
 }
 
 fn integer(number: Option<u128>) -> Result<Term> {

@@ -126,9 +126,9 @@ impl Subject {
             "first_usable" => usable.map(|(first, _)| first),
             "last_usable" => usable.map(|(_, last)| last),
             "range_usable" => usable.map(|(first, last)| format!("{first}-{last}")),
-            "next_usable" => block.usable_at(1).map(Block::ip),
-            "previous_usable" => block.usable_at(-1).map(Block::ip),
-            _ if block.hostmask() <= 3 && block.usable_at(0).is_some() => {
+            "next_usable" => block.usable_at(1)?.map(Block::ip),
+            "previous_usable" => block.usable_at(-1)?.map(Block::ip),
+            _ if block.hostmask() <= 3 && block.usable_at(0)?.is_some() => {
                 Some(block.at(block.address ^ block.hostmask()).ip())
             }
             _ => return Err(Error::failed("only a host on a point-to-point network has a peer")),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Predicate, bare};
 use crate::error::Result;
 use crate::template::call::{Argument, Call};
-use crate::template::filters::{compile_pattern, identity};
+use crate::template::filters::{Identity, compile_pattern, identity};
 use crate::template::plugins;
 use crate::template::python::unicode;
 use crate::template::term::{Comparison, Operator, Term};
@@ -17,9 +17,12 @@ const LESS: Predicate = |input, call| compare(input, call, Comparison::Less);
 const LESS_OR_EQUAL: Predicate = |input, call| compare(input, call, Comparison::LessOrEqual);
 const GREATER: Predicate = |input, call| compare(input, call, Comparison::Greater);
 const GREATER_OR_EQUAL: Predicate = |input, call| compare(input, call, Comparison::GreaterOrEqual);
-const SUBSET: Predicate = |input, call| is_subset(input, &call.only("b")?);
-const SUPERSET: Predicate = |input, call| is_subset(&call.only("b")?, input);
-const NAN: Predicate = |input, call| bare(call, input.as_float().is_some_and(f64::is_nan));
+const SUBSET: Predicate = |input, call| Ok(members(input)?.is_subset(&members(&call.only("b")?)?));
+const SUPERSET: Predicate = |input, call| Ok(members(input)?.is_superset(&members(&call.only("b")?)?));
+const NAN: Predicate = |input, call| match input {
+    Term::Blank => Err(input.mismatch("a number")),
+    _ => bare(call, input.as_float().is_some_and(f64::is_nan)),
+};
 const SEQUENCE: Predicate = |input, call| bare(call, input.length().is_ok());
 
 pub const TESTS: &[(&str, Predicate)] = &[
@@ -38,7 +41,7 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("iterable", SEQUENCE),
     ("callable", |input, call| {
         let is_macro = matches!(input, Term::Foreign(_)) && input.python_attribute("arguments").is_some();
-        bare(call, is_macro || matches!(input, Term::Function(_)))
+        bare(call, is_macro || matches!(input, Term::Function(_) | Term::Blank))
     }),
     ("escaped", |input, call| bare(call, input.is_markup())),
     ("lower", |input, call| bare(call, unicode::is_lower(&input.text()?))),
@@ -70,8 +73,8 @@ pub const TESTS: &[(&str, Predicate)] = &[
     ("greaterthan", GREATER),
     (">=", GREATER_OR_EQUAL),
     ("ge", GREATER_OR_EQUAL),
-    ("in", |input, call| call.only("seq")?.inspect()?.contains(input)),
-    ("contains", |input, call| input.inspect()?.contains(&call.only("value")?)),
+    ("in", |input, call| call.only("seq")?.contains_compared(input)),
+    ("contains", |input, call| input.contains_compared(&call.only("value")?)),
     ("subset", SUBSET),
     ("issubset", SUBSET),
     ("superset", SUPERSET),
@@ -96,18 +99,22 @@ fn exists<F>(found: Result<plugins::Found<F>>, call: &Call<'_>) -> Result<bool> 
 }
 
 fn compare(input: &Term, call: &Call<'_>, comparison: Comparison) -> Result<bool> {
-    comparison.holds(input.inspect()?, call.only("other")?.inspect()?)
+    let other = call.only("other")?;
+    for side in [input, &other] {
+        // Dicts have no order, whatever is in them.
+        if side.is_plain_list() || matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
+            side.compared()?;
+        }
+    }
+    comparison.holds(input, &other)
 }
 
 fn leaves(number: &Term, divisor: &Term, remainder: i128) -> Result<bool> {
     Operator::Remainder.apply(number, divisor)?.equals(&remainder.into())
 }
 
-fn is_subset(part: &Term, whole: &Term) -> Result<bool> {
-    let members = |set: &Term| {
-        set.items()?.into_iter().map(|item| identity(&item.hashable()?)).collect::<Result<HashSet<_>>>()
-    };
-    Ok(members(part)?.is_subset(&members(whole)?))
+fn members(set: &Term) -> Result<HashSet<Identity>> {
+    set.items_with_faults()?.into_iter().map(|item| identity(&item.hashable()?)).collect()
 }
 
 fn has_item(input: &Term, truth: bool) -> Result<bool> {
@@ -122,6 +129,7 @@ fn is_truthy(input: &Term, call: &Call<'_>) -> Result<bool> {
         Term::Str(_) if convert.flag(false)? => {
             input.to_value()?.to_flag().map_or_else(|| input.is_true(), Ok)
         }
+        _ if convert.flag(false)? => input.inspect_deeply()?.is_true(),
         _ => input.is_true(),
     }
 }

@@ -46,9 +46,14 @@ fn flag(result: &Term, name: &str) -> Result<bool> {
 
 fn is_changed(result: &Term, call: &Call<'_>) -> Result<bool> {
     match (field(result, "changed")?, field(result, "results")?) {
-        (None, Some(Term::List(items))) => {
-            bare(call, items.items().iter().any(|item| flag(item, "changed").unwrap_or(false)))
-        }
+        (None, Some(Term::List(items))) => match items.get(0).map(Term::checked).transpose()? {
+            None => Err(Error::failed("the result has neither 'changed' nor any item in 'results'")),
+            Some(Term::Dict(_)) => {
+                let mut flags = items.items().into_iter().map(|item| flag(&item, "changed"));
+                bare(call, flags.find(|flag| !matches!(flag, Ok(false))).unwrap_or(Ok(false))?)
+            }
+            Some(_) => bare(call, false),
+        },
         (changed, _) => bare(call, changed.unwrap_or_default().is_true()?),
     }
 }

@@ -1,7 +1,7 @@
 //! `a is version(b, '>=')`. Each kind of version becomes a list that sorts as the versions do.
 
 use super::Predicate;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::python::regex::{self, Flags, Match};
 use crate::template::call::Call;
 use crate::template::term::{Comparison, Term};
@@ -23,8 +23,10 @@ fn compare(input: &Term, call: &Call<'_>) -> Result<bool> {
     }
     let kind = if strict.flag(false)? {
         "strict"
+    } else if !kind.flag(false)? {
+        "loose"
     } else {
-        kind.nullable().choice(&["loose", "strict", "semver", "semantic", "pep440"])?
+        kind.choice(&["loose", "strict", "semver", "semantic", "pep440"])?
     };
     let comparison = match operator.string_or("eq")? {
         "==" | "=" | "eq" => Comparison::Equal,
@@ -50,7 +52,7 @@ fn key(version: &Term, kind: &str) -> Result<Term> {
     if !version.is_true()? {
         return Err(Error::failed("a version is empty"));
     }
-    let text = version.text()?;
+    let text = version.text().map_err(|error| error.with_kind(ErrorKind::Failed))?;
     let (pattern, text, key): (_, _, fn(&Match<'_>) -> Vec<Term>) = match kind {
         "loose" => {
             let parts = regex::compile("[0-9]+|[a-z]+|[^0-9a-z.]+", Flags::default())?.find_all(&text, 0)?;

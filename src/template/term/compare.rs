@@ -125,13 +125,26 @@ impl Term {
                 let steps = (number - range.start as f64) / range.step as f64;
                 steps.fract() == 0.0 && (0.0..range.len() as f64).contains(&steps)
             })),
-            _ => Ok(needle.position_in(&self.items_with_faults()?)?.is_some()),
+            _ => {
+                let mut verdicts = self.items_with_faults()?.into_iter().map(|item| item.equals(needle));
+                verdicts.find(|verdict| !matches!(verdict, Ok(false))).unwrap_or(Ok(false))
+            }
         }
     }
 
+    /// `needle in self` within a plugin: see `compared`.
+    pub fn contains_compared(&self, needle: &Term) -> Result<bool> {
+        match self {
+            Self::Range(range) if range.len() > 0 => self.contains(needle.compared()?),
+            Self::List(_) => Ok(needle.position_in(&self.compared()?.items_with_faults()?)?.is_some()),
+            _ => self.contains(needle),
+        }
+    }
+
+    /// Python's `list.index`, which is a method: see `compared`.
     pub fn position_in(&self, items: &[Term]) -> Result<Option<usize>> {
         for (index, item) in items.iter().enumerate() {
-            if item.equals(self)? {
+            if item.compared()?.equals(self.compared()?)? {
                 return Ok(Some(index));
             }
         }

@@ -75,6 +75,9 @@ impl Term {
 
     /// This term as a dict's key.
     pub fn to_key(&self) -> Result<Value> {
+        if matches!(self, Self::Omit | Self::Blank | Self::Range(_) | Self::Span(_)) {
+            return Err(Error::failed(format!("a value of the type {} cannot be a key", self.type_name())));
+        }
         self.clone().hashable()?.to_value()
     }
 

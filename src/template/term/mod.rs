@@ -93,6 +93,24 @@ impl Term {
         self.check()
     }
 
+    /// This, as one side of `==` within a plugin or method. There Ansible reads a whole list or dict first.
+    pub fn compared(&self) -> Result<&Self> {
+        if self.type_name() == "tuple" { Ok(self) } else { self.inspect() }
+    }
+
+    /// Fails on a fault at any depth, as Ansible does when it copies a value or quotes it in a message.
+    pub fn inspect_deeply(&self) -> Result<&Self> {
+        let inside = match self.check()? {
+            Self::List(list) => list.items(),
+            Self::Dict(dict) => dict.entries_with_faults().into_values().collect(),
+            _ => return Ok(self),
+        };
+        let _level = limits::descend()?;
+        limits::spend(inside.len())?;
+        inside.iter().try_for_each(|item| item.inspect_deeply().map(drop))?;
+        Ok(self)
+    }
+
     pub fn is_hashable(&self) -> bool {
         match self {
             Self::List(list) => {
@@ -203,6 +221,15 @@ impl Term {
             Self::List(list) => Ok(list),
             _ => Err(self.mismatch("a list")),
         }
+    }
+
+    /// A list that is no tuple.
+    pub fn plain_list(&self) -> Result<&List> {
+        self.list().ok().filter(|list| !list.is_tuple()).ok_or_else(|| self.mismatch("a list"))
+    }
+
+    pub fn is_plain_list(&self) -> bool {
+        matches!(self, Self::List(list) if !list.is_tuple())
     }
 
     pub fn dict(&self) -> Result<&Dict> {
