@@ -54,8 +54,10 @@ impl Writer<'_> {
         self.write(if self.is_silent { "{% if false %}" } else { "" });
         let (start, places) = (self.out.len(), self.places.len());
         let outer = (std::mem::take(&mut self.in_macro), std::mem::take(&mut self.is_silent));
-        self.open(span, &format!("{{% block {name}{}", if says("required") { " required" } else { "" }));
-        self.with_own_names(|writer| writer.body(if says("required") { &[] } else { body }, "endblock"))?;
+        self.open(span, &format!("{{% block {name}{} %}}", if says("required") { " required" } else { "" }));
+        let body = if says("required") { &[] } else { body };
+        self.with_own_names(|writer| writer.with_shadows(|writer| writer.statements(body)))?;
+        self.write("{% endblock %}");
         (self.in_macro, self.is_silent) = outer;
         if self.in_macro {
             let places =

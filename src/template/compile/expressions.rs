@@ -103,6 +103,7 @@ impl Writer<'_> {
     fn variable(&mut self, name: &str) {
         let name = if name == "loop" { LOOP } else { name };
         self.read_names.insert(name.to_owned());
+        self.note_read(name);
         let is_hidden = self.visible_names.as_ref().is_some_and(|visible| {
             !visible.contains(name)
                 && !matches!(name, "caller" | "varargs" | "kwargs" | "__caller")

@@ -10,6 +10,7 @@ mod loops;
 pub mod outline;
 mod prepare;
 mod references;
+mod shadows;
 mod statements;
 mod syntax;
 
@@ -103,6 +104,7 @@ struct Writer<'a> {
     has_blocks: bool,
     /// Whether the coming `self.name()` has already been written before its statement.
     block_is_called: bool,
+    shadows: shadows::Shadows,
     loops: usize,
     /// The name of the loop that `break` would leave.
     walk: Option<String>,
@@ -190,6 +192,7 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
         new_top_names: Vec::new(),
         has_blocks: source.contains("endblock") || source.contains("self."),
         block_is_called: false,
+        shadows: Default::default(),
         loops: 0,
         walk: None,
         in_macro: false,
@@ -203,10 +206,10 @@ fn build(name: &str, source: &str, mode: Mode, syntax: &Syntax, file: Option<&Fi
     {
         return Ok(Body::Pieces(pieces));
     }
-    writer.statements(statements)?;
+    writer.with_shadows(|writer| writer.statements(statements))?;
     if mode == Mode::Isolated {
         writer = new_writer(Some(writer.assigned_names));
-        writer.statements(statements)?;
+        writer.with_shadows(|writer| writer.statements(statements))?;
     }
     writer.write_postponed();
     let Writer { out, places, includes_others, .. } = writer;

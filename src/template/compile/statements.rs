@@ -40,7 +40,7 @@ impl Writer<'_> {
             Stmt::WithBlock(block) if self.is_disguised_block(block.span()) => {
                 self.block(block.span(), &block.body)
             }
-            Stmt::WithBlock(with) => self.with_own_names(|writer| writer.with_block(with)),
+            Stmt::WithBlock(with) => self.with_block(with),
             Stmt::Set(set) => {
                 self.call_block_first(set.span(), &set.expr);
                 // In two steps, or a macro would not see the outer `x` in `set x = x + 1`.
@@ -132,11 +132,13 @@ impl Writer<'_> {
             self.write(&format!("{{% set __value{index} = "));
             self.expression(value, " %}")?;
         }
-        for (index, (target, _)) in with.assignments.iter().enumerate() {
-            self.write("{% set ");
-            self.target(target, &format!(" = __value{index} %}}"))?;
-        }
-        self.enclosed(&with.body, "{% endwith %}")
+        self.with_own_names(|writer| {
+            for (index, (target, _)) in with.assignments.iter().enumerate() {
+                writer.write("{% set ");
+                writer.target(target, &format!(" = __value{index} %}}"))?;
+            }
+            writer.enclosed(&with.body, "{% endwith %}")
+        })
     }
 
     /// Leaves what the body prints in `__printed`. What it sets does not outlast it.
@@ -149,12 +151,15 @@ impl Writer<'_> {
     pub(super) fn with_own_names(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let outer = self.local_names.clone();
         self.local_names.get_or_insert_default();
+        self.shadows.depth += 1;
         write(self)?;
+        self.shadows.depth -= 1;
         self.local_names = outer;
         Ok(())
     }
 
     pub(super) fn bind(&mut self, name: &str) {
+        self.note_set(name);
         self.assigned_names.insert(name.to_owned());
         self.local_names.as_mut().unwrap_or(&mut self.new_top_names).push(name.to_owned());
     }
@@ -243,7 +248,12 @@ impl Writer<'_> {
                 self.bind(variable.id);
                 self.write(usable_name(variable.id)?);
             }
-            Expr::GetAttr(access) => self.target(&access.expr, &format!(".{}", access.name))?,
+            Expr::GetAttr(access) => {
+                if let Expr::Var(namespace) = &access.expr {
+                    self.note_read(namespace.id);
+                }
+                self.target(&access.expr, &format!(".{}", access.name))?;
+            }
             Expr::List(list) => {
                 self.write("(");
                 list.items.iter().try_for_each(|item| self.target(item, ", "))?;

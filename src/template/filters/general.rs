@@ -5,7 +5,7 @@ use crate::template::call::{Call, Function};
 use crate::template::methods::strings;
 use crate::template::python::unicode;
 use crate::template::python::{parse_float, parse_int, percent_format, truncate};
-use crate::template::term::{Fault, Term};
+use crate::template::term::{Fault, Term, markup};
 use crate::value::Text;
 
 pub const FILTERS: &[(&str, Function)] = &[
@@ -58,8 +58,14 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("quote", |input, call| {
         let word = if input.is_none() { Text::default() } else { input.decoded()? };
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
-        let needs_quotes = word.is_empty() || !word.bytes().all(is_plain);
-        call.bare(if needs_quotes { format!("'{}'", word.replace('\'', "'\"'\"'")).into() } else { word })
+        // Markup escapes whatever is joined to it, and so these quotes too.
+        let added = |text: &str| if input.is_markup() { markup::escape(text) } else { text.to_owned() };
+        let quoted = || format!("{0}{1}{0}", added("'"), word.replace('\'', &added("'\"'\"'")));
+        call.bare(match word.as_str() {
+            "" => "''".into(),
+            _ if word.bytes().all(is_plain) => Term::Str(word),
+            _ => Term::from(quoted()).made_from(input),
+        })
     }),
 ];
 

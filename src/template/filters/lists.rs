@@ -44,11 +44,15 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("batch", batch),
     ("slice", slice),
     ("zip", |input, call| {
-        let ([strict], columns) = (call.options(["strict"])?, columns(input, call)?);
+        let ([strict], columns) = (call.options(["strict"])?, columns_with_faults(input, call)?);
         let shortest = columns.iter().map(Vec::len).min().unwrap_or(0);
         if strict.flag(false)? && columns.iter().any(|column| column.len() != shortest) {
+            columns.iter().flat_map(|column| column.iter().take(shortest + 1)).try_for_each(check)?;
             return Err(Error::failed("the lists differ in length"));
         }
+        // Python reads on until a list has run out.
+        let last_row = columns.iter().map_while(|column| column.get(shortest));
+        columns.iter().flat_map(|column| &column[..shortest]).chain(last_row).try_for_each(check)?;
         Ok(rows(&columns, shortest, &Term::None))
     }),
     ("zip_longest", |input, call| {
@@ -141,10 +145,17 @@ fn slice(input: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn columns(input: &Term, call: &Call<'_>) -> Result<Vec<Vec<Term>>> {
-    let lists = std::iter::once(input).chain(&call.positional);
-    let columns = lists.map(Term::items_with_faults).collect::<Result<Vec<_>>>()?;
-    columns.iter().flatten().try_for_each(|item| item.check().map(drop))?;
+    let columns = columns_with_faults(input, call)?;
+    columns.iter().flatten().try_for_each(check)?;
     Ok(columns)
+}
+
+fn columns_with_faults(input: &Term, call: &Call<'_>) -> Result<Vec<Vec<Term>>> {
+    std::iter::once(input).chain(&call.positional).map(Term::items_with_faults).collect()
+}
+
+fn check(item: &Term) -> Result<()> {
+    item.check().map(drop)
 }
 
 fn rows(columns: &[Vec<Term>], count: usize, fill: &Term) -> Term {

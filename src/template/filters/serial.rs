@@ -121,7 +121,7 @@ fn json_value(input: &Term, dialect: Json) -> Result<Value> {
             };
             keys.iter().map(entry).collect::<Result<Map>>().map(Value::from)
         }
-        (Term::Moment(_) | Term::Bytes(_), Json::Plain) => Err(input.mismatch("a value that JSON has")),
+        (Term::Moment(_), Json::Plain) | (Term::Bytes(_), _) => Err(input.mismatch("a value that JSON has")),
         (Term::Float(number), Json::Ansible { allow_nan: false }) if !number.is_finite() => {
             Err(Error::failed("JSON has no such number"))
         }
@@ -165,7 +165,23 @@ fn to_yaml(input: &Term, call: &Call<'_>, usual_indent: usize, usual_flow: Optio
         "keep_encrypted" => input.to_value()?,
         behaviour => without_vault(&input.to_value()?, behaviour)?,
     };
+    check_for_yaml(input)?;
     Ok(yaml::dump(&value, &style).into())
+}
+
+/// Refuses what would be written as plain text, which it is not to Ansible.
+fn check_for_yaml(term: &Term) -> Result<()> {
+    let _level = limits::descend()?;
+    match term {
+        Term::List(list) => list.items().iter().try_for_each(check_for_yaml),
+        Term::Dict(dict) => dict.entries_with_faults().values().try_for_each(check_for_yaml),
+        Term::Bytes(_) => Err(term.mismatch("a string").with_hint("add .decode() or '| b64encode'")),
+        _ if term.is_markup() => {
+            Err(Error::failed("YAML cannot hold text from 'escape', 'safe' or 'tojson'")
+                .with_hint("use 'to_json', or make it plain text with ~ ''"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn without_vault(value: &Value, behaviour: &str) -> Result<Value> {

@@ -92,7 +92,9 @@ fn check_default(call: &Call<'_>, native_name: &str) -> Result<()> {
     let is_untaggable =
         |value: &Term| matches!(value, Term::Range(_) | Term::Blank | Term::Span(_)) || value.is_markup();
     match call.named.iter().find(|(name, value)| name == "default" && is_untaggable(value)) {
-        Some((_, value)) if matches!(native_name, "vars" | "env") && !call.context.is_compat() => {
+        Some((_, value))
+            if matches!(native_name, "vars" | "env" | "csvfile" | "ini") && !call.context.is_compat() =>
+        {
             Err(value.mismatch("a plain value as 'default'"))
         }
         _ => Ok(()),

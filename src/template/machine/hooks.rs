@@ -62,6 +62,10 @@ const HOOKS: &[(&str, Hook)] = &[
     ("missing", |_, operands| {
         Ok(Error::undefined(format!("the macro's argument '{}' is undefined", operands.name(0))).into())
     }),
+    ("set_later", |_, operands| {
+        let error = Error::undefined(format!("'{}' is undefined", operands.name(0)));
+        Ok(error.with_hint("the template sets this name further on, which hides the variable").into())
+    }),
     ("given", |_, operands| Ok((!operands.0.iter().any(Value::is_undefined)).into())),
     ("hidden", hidden),
     ("embedded", |state, operands| Ok(Render::of(state)?.context.render(&operands.text(0)))),

@@ -145,9 +145,14 @@ fn index(list: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
-    let (value, items) = (call.only("value")?, list.items_with_faults()?);
-    // Ansible compares the value with the wrappers of items that it has yet to template.
-    let is_miscounted = list.is_plain_list() && !list.is_literal() && !call.context.is_compat();
+    let value = call.only("value")?;
+    // Ansible compares the value with the wrappers of the items that it has yet to template.
+    let (items, is_miscounted) = match list {
+        Term::List(items) if !items.is_tuple() && !list.is_literal() && !call.context.is_compat() => {
+            (items.peek(), !items.has_been_read())
+        }
+        _ => (list.items_with_faults()?, false),
+    };
     let mut count = 0_usize;
     for item in items {
         let value = value.compared()?;
@@ -158,7 +163,7 @@ fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
     }
     if is_miscounted && count > 0 {
         return Err(Error::failed(
-            "ansible-core 2.19 miscounts in a list that the template does not spell out",
+            "ansible-core 2.19 miscounts in a list that the template has not read yet",
         )
         .with_hint("write list | select('eq', value) | length, or run with --compat 2.18"));
     }

@@ -102,8 +102,9 @@ fn addresses(input: &Term) -> Result<&Term> {
     }
 }
 
+/// For the filters that turn their input into text first, so that 0 is an address too.
 fn block_of(input: &Term) -> Option<Block> {
-    Subject::read(input, None).map(|subject| subject.block)
+    Subject::read(&Term::Str(input.text().ok()?), None).map(|subject| subject.block)
 }
 
 fn required(input: &Term) -> Result<Block> {
@@ -143,8 +144,8 @@ fn nth_usable(input: &Term, call: &Call<'_>, direction: i128) -> Result<Term> {
 /// address. With a network: says which of its subnets this is, counting from 1.
 fn subnet(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [query, index] = call.bind(["query", "index"])?;
-    let Some(block) = block_of(input).map(Block::network) else { return Ok(false.into()) };
     let (query, index) = (query.nullable().text_or("")?, index.number()?);
+    let Some(block) = block_of(input).map(Block::network) else { return Ok(false.into()) };
     if query.is_empty() {
         return Ok(block.to_string().into());
     }
@@ -200,7 +201,9 @@ fn merge(input: &Term, call: &Call<'_>) -> Result<Term> {
     blocks.sort_by_key(|block| block.network());
     let mut merged: Vec<Block> = Vec::new();
     for mut block in blocks {
-        if merged.last().is_some_and(|last| last.contains(block)) {
+        // As in netaddr, a network keeps its host bits only while nothing is merged into it.
+        if let Some(last) = merged.last_mut().filter(|last| last.contains(block)) {
+            *last = last.network();
             continue;
         }
         while let Some(both) =

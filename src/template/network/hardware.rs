@@ -57,9 +57,12 @@ pub(super) fn hwaddr(input: &Term, call: &Call<'_>) -> Result<Term> {
 /// The address that a host with this MAC address gives itself in an IPv6 network.
 pub(super) fn slaac(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [mac] = call.bind(["query"])?;
-    let address = Subject::read(input, Some(128)).zip(read(&mac.text_or("")?)).and_then(|(subject, mac)| {
-        let interface = ((mac >> 24) << 40 | 0xfffe << 24 | (mac & 0xff_ffff)) ^ (2 << 56);
-        subject.block.network().moved(interface.into())
-    });
+    let address = Subject::read(input, None)
+        .filter(|subject| !subject.block.is_v4())
+        .zip(read(&mac.text_or("")?))
+        .and_then(|(subject, mac)| {
+            let interface = ((mac >> 24) << 40 | 0xfffe << 24 | (mac & 0xff_ffff)) ^ (2 << 56);
+            subject.block.network().moved(interface.into())
+        });
     Ok(address.map_or(false.into(), |address| address.ip().into()))
 }

@@ -119,6 +119,11 @@ impl Term {
             Self::Bytes(bytes) if let Self::Bytes(part) = needle => {
                 Ok(part.is_empty() || bytes.windows(part.len()).any(|window| *window == **part))
             }
+            Self::Bytes(bytes) => {
+                let byte =
+                    u8::try_from(needle.int()?).map_err(|_| Error::failed("a byte is from 0 to 255"))?;
+                Ok(bytes.contains(&byte))
+            }
             Self::Dict(_) if matches!(needle, Self::Omit | Self::Blank | Self::Range(_)) => Ok(false),
             Self::Dict(dict) => Ok(dict.contains(&needle.to_key()?)),
             Self::Range(range) => Ok(needle.check()?.as_float().is_some_and(|number| {

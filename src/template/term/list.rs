@@ -34,6 +34,8 @@ enum State {
         raw: Arc<Vec<Value>>,
         origin: Origin,
         read: HashMap<usize, Term>,
+        /// How many items from the start have been read.
+        reached: usize,
     },
     Own(Vec<Term>),
 }
@@ -44,7 +46,7 @@ impl List {
     }
 
     pub fn shared(raw: Arc<Vec<Value>>, origin: Origin) -> Self {
-        let state = State::Shared { raw, origin, read: HashMap::new() };
+        let state = State::Shared { raw, origin, read: HashMap::new(), reached: 0 };
         Self { kind: ListKind::List, is_literal: false, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -72,6 +74,22 @@ impl List {
         self.state().items()
     }
 
+    /// Whether this is a variable's list, and the template has read all of it.
+    pub fn has_been_read(&self) -> bool {
+        matches!(&*self.state(), State::Shared { raw, reached, .. } if *reached == raw.len())
+    }
+
+    /// The items, without their counting as read.
+    pub fn peek(&self) -> Vec<Term> {
+        match &*self.state() {
+            State::Shared { raw, origin, read, .. } => {
+                State::Shared { raw: raw.clone(), origin: origin.clone(), read: read.clone(), reached: 0 }
+                    .items()
+            }
+            State::Own(items) => items.clone(),
+        }
+    }
+
     /// `change` must not use this list.
     pub fn change<T>(&self, change: impl FnOnce(&mut Vec<Term>) -> T) -> T {
         let mut state = self.state();
@@ -87,7 +105,7 @@ impl List {
     /// The variable's own list and where it came from, if nothing in it can have been changed.
     pub(super) fn untouched(&self) -> Option<(Value, Origin)> {
         match &*self.state() {
-            State::Shared { raw, origin, read } if read.is_empty() => {
+            State::Shared { raw, origin, read, .. } if read.is_empty() => {
                 Some((Value::List(raw.clone()), origin.clone()))
             }
             _ => None,
@@ -111,8 +129,9 @@ impl State {
     fn get(&mut self, index: usize) -> Option<Term> {
         match self {
             Self::Own(items) => items.get(index).cloned(),
-            Self::Shared { raw, origin, read } => {
+            Self::Shared { raw, origin, read, reached } => {
                 let value = raw.get(index)?;
+                *reached += usize::from(index == *reached);
                 origin
                     .plain(value)
                     .or_else(|| Some(read.entry(index).or_insert_with(|| origin.read(value)).clone()))
