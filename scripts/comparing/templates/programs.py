@@ -65,7 +65,7 @@ def message_of(error: Exception) -> str:
     """Spelling a message may template a value that it quotes, and that can fail too."""
     try:
         return str(error)[:400]
-    except Exception:
+    except Exception:  # noqa: BLE001
         return type(error).__name__
 
 
