@@ -8,3 +8,6 @@
 
 - name: Cluster
   ansible.builtin.import_playbook: proxmox_cluster.yml
+
+- name: Storage
+  ansible.builtin.import_playbook: proxmox_storage.yml

@@ -53,7 +53,8 @@ nodes:
 
   - hostname: worker-1
     ipAddress: 192.0.2.21
-    installDisk: /dev/sda
+    # The first disk of a VM that rplay made, however many it has. For another machine, use installDisk.
+    installDiskSelector: {wwid: "naa.572706c*00"}
     networkInterfaces:
       - deviceSelector: *interface
         addresses: [192.0.2.21/24]

@@ -27,8 +27,11 @@ proxmox_vms: []
 # Settings for every VM. `rplay doc rplay.proxmox.vm` lists them; iso_storage and iso_checksum are two more.
 proxmox_vm_defaults: {cores: 4, memory: 8192, disks: [64], storage: local-lvm, bridge: vmbr0, iso_storage: local}
 
-# How to log in to the API, which by default is on the first host. Encrypt the secret.
+# The site makes its own token for the first host's API. To use another login or url, give them here.
 proxmox_api: {}
-#  token_id: root@pam!rplay
-#  token_secret: ...
-#  ca_file: ~/pve-root-ca.pem
+
+# Storage and backup jobs. What is not declared is left alone.
+proxmox_storages: []
+#  - {id: nas, type: nfs, server: 192.0.2.5, export: /backups, content: [backup]}
+proxmox_backup_jobs: []
+#  - {id: nightly, schedule: "02:00", storage: nas, all: true, prune_backups: {keep-daily: 7}}

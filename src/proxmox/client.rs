@@ -32,7 +32,8 @@ pub struct Client {
     http: reqwest::Client,
     origin: String,
     credentials: HeaderMap,
-    task_timeout: Duration,
+    pub(super) task_timeout: Duration,
+    distrust_hint: &'static str,
 }
 
 /// Makes `text` one part of a path.
@@ -54,7 +55,8 @@ impl Client {
             .timeout(REQUEST_DEADLINE);
         let http = trust.configure(http)?.build().context("cannot set up HTTPS")?;
         let origin = url.origin().ascii_serialization();
-        let mut client = Self { http, origin, credentials: HeaderMap::new(), task_timeout };
+        let distrust_hint = trust.hint();
+        let mut client = Self { http, origin, credentials: HeaderMap::new(), task_timeout, distrust_hint };
         match login {
             Login::Token { id, secret } => {
                 client.present(AUTHORIZATION, &format!("PVEAPIToken={id}={secret}"))?;
@@ -135,8 +137,21 @@ impl Client {
         if method != Method::GET {
             request = request.form(form);
         }
-        let response = request.send().await.map_err(|error| unanswered(&error).context(&attempt))?;
+        let response =
+            request.send().await.map_err(|error| self.explain(unanswered(&error)).context(&attempt))?;
         answer(response).await.map_err(|error| error.context(&attempt))
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        let hint = match error.message() {
+            text if text.contains("not valid for name") => {
+                "the certificate is trusted, but for other names; put one of those in the API's url"
+            }
+            text if text.contains("expired") => "renew the node's certificate, or check this machine's clock",
+            text if text.contains("certificate") => self.distrust_hint,
+            _ => "check the API's url, and that pveproxy runs there",
+        };
+        error.with_hint(hint)
     }
 }
 
@@ -145,13 +160,7 @@ fn unanswered(error: &reqwest::Error) -> Error {
     while let Some(deeper) = cause.source() {
         cause = deeper;
     }
-    let text = cause.to_string();
-    let hint = if text.contains("certificate") {
-        "give ca_file, a copy of /etc/pve/pve-root-ca.pem, or the fingerprint that `pvenode cert info` shows"
-    } else {
-        "check the API's url, and that pveproxy runs there"
-    };
-    Error::failed(text).with_hint(hint)
+    Error::failed(cause.to_string())
 }
 
 async fn answer(response: Response) -> Result<Json> {
@@ -171,8 +180,12 @@ async fn answer(response: Response) -> Result<Json> {
         text += &format!(" {parameter}: {}", complaint.as_str().unwrap_or_default().trim());
     }
     Err(Error::failed(text).with_hint(match status {
-        StatusCode::UNAUTHORIZED => Some("check the token, or the user (such as root@pam) and password"),
-        StatusCode::FORBIDDEN => Some("docs/proxmox.md lists the privileges that are needed"),
+        StatusCode::UNAUTHORIZED => Some(
+            "check the token, or the user and password; playbooks/proxmox_token.yml renews the site's token",
+        ),
+        StatusCode::FORBIDDEN => {
+            Some("playbooks/proxmox_token.yml grants the site's token what the declared VMs need")
+        }
         _ => None,
     }))
 }

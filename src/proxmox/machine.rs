@@ -1,20 +1,11 @@
-//! Virtual machines: finding one, and reading its settings and addresses.
+//! A virtual machine: its settings and addresses.
 
 use std::net::IpAddr;
 
 use serde_json::Value as Json;
 
 use super::{Client, segment};
-use crate::error::{Error, Result};
-
-/// A guest in the cluster's list.
-pub struct Listed {
-    pub id: u32,
-    pub node: String,
-    /// Missing for the first seconds of a new guest, and while its node is down.
-    pub name: Option<String>,
-    is_container: bool,
-}
+use crate::error::Result;
 
 pub struct Machine {
     pub id: u32,
@@ -24,7 +15,7 @@ pub struct Machine {
 }
 
 /// A machine's configuration, pending changes included.
-pub struct Settings(Json);
+pub struct Settings(pub(super) Json);
 
 impl Settings {
     /// The API gives some numbers as text, so this gives them all so.
@@ -38,70 +29,42 @@ impl Settings {
         setting.split(',').find_map(|part| part.strip_prefix(key)?.strip_prefix('=')).map(str::to_owned)
     }
 
+    /// The volume in a drive, such as `local-lvm:vm-100-disk-0`. None for an empty CD drive.
+    pub fn volume(&self, slot: &str) -> Option<String> {
+        let drive = self.get(slot)?;
+        drive.split(',').next().filter(|volume| volume.contains(':')).map(str::to_owned)
+    }
+
     pub fn disk_bytes(&self, slot: &str) -> Option<u64> {
         let size = self.part(slot, "size")?;
         let unit = size.chars().last().and_then(|unit| "KMGT".find(unit));
         let number: f64 = size.trim_end_matches(['K', 'M', 'G', 'T']).parse().ok()?;
         Some((number * unit.map_or(1.0, |place| 1024_f64.powi(place as i32 + 1))) as u64)
     }
-
-    fn has_tag(&self, tag: &str) -> bool {
-        self.get("tags")
-            .is_some_and(|tags| tags.split([';', ',', ' ']).any(|it| it.eq_ignore_ascii_case(tag)))
-    }
 }
 
-fn machine_path(node: &str, id: u32) -> String {
+pub(super) fn machine_path(node: &str, id: u32) -> String {
     format!("/nodes/{}/qemu/{id}", segment(node))
 }
 
 impl Client {
-    pub async fn guests(&self) -> Result<Vec<Listed>> {
-        let listed = |guest: &Json| {
-            Some(Listed {
-                id: guest["vmid"].as_u64()?.try_into().ok()?,
-                node: guest["node"].as_str()?.to_owned(),
-                name: guest["name"].as_str().map(str::to_owned),
-                is_container: guest["type"] == "lxc",
-            })
-        };
-        let guests: Option<_> = self.list("/cluster/resources?type=vm").await?.iter().map(listed).collect();
-        guests.ok_or_else(|| Error::failed("the API lists a guest without an id or a node"))
+    /// The settings that take effect only when the machine next starts.
+    pub async fn pending(&self, machine: &Machine) -> Result<Vec<String>> {
+        let settings = self.list(&format!("{}/pending", machine.path())).await?;
+        let waits =
+            |entry: &&Json| !entry["pending"].is_null() || entry["delete"].as_u64().is_some_and(|it| it > 0);
+        Ok(settings
+            .iter()
+            .filter(waits)
+            .filter_map(|entry| entry["key"].as_str().map(str::to_owned))
+            .collect())
     }
 
-    /// The machine called `name` that carries `tag`. If only others have that name, this is an error.
-    pub async fn find_machine(&self, guests: &[Listed], name: &str, tag: &str) -> Result<Option<Machine>> {
-        let (mut ours, mut stranger) = (None::<Machine>, None);
-        for guest in guests.iter().filter(|guest| !guest.is_container) {
-            if guest.name.as_deref().is_some_and(|listed| listed != name) {
-                continue;
-            }
-            let (id, path) = (guest.id, machine_path(&guest.node, guest.id));
-            let unknown = |error: Error| error.context(format!("cannot tell whether VM {id} is {name}"));
-            let settings = Settings(self.get(&format!("{path}/config")).await.map_err(unknown)?);
-            if settings.get("name").as_deref() != Some(name) {
-                continue;
-            }
-            if !settings.has_tag(tag) {
-                stranger = Some(id);
-            } else if let Some(first) = &ours {
-                return Err(Error::failed(format!(
-                    "VMs {} and {id} are both {name} with the tag {tag}",
-                    first.id
-                ))
-                .with_hint("rename the copy, or remove its tag"));
-            } else {
-                let is_running = self.get(&format!("{path}/status/current")).await?["status"] == "running";
-                ours = Some(Machine { id, node: guest.node.clone(), settings, is_running });
-            }
-        }
-        match (ours, stranger) {
-            (None, Some(id)) => Err(Error::failed(format!(
-                "VM {id} is called {name} but lacks the tag {tag}, so rplay did not create it and leaves it alone"
-            ))
-            .with_hint("rename one of the two, or add the tag to hand the VM over")),
-            (ours, _) => Ok(ours),
-        }
+    /// Whether `node` has an ISO such as `local:iso/talos.iso`.
+    pub async fn has_iso(&self, node: &str, volume: &str) -> Result<bool> {
+        let storage = volume.split(':').next().unwrap_or_default();
+        let path = format!("/nodes/{}/storage/{}/content?content=iso", segment(node), segment(storage));
+        Ok(self.list(&path).await?.iter().any(|file| file["volid"] == volume))
     }
 
     /// What the guest agent reports for the first network card, without link-local addresses. IPv4 comes first.

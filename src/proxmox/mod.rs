@@ -2,8 +2,9 @@
 
 mod client;
 mod machine;
+mod search;
 mod trust;
 
 pub use client::{Client, Login, segment};
-pub use machine::{Listed, Machine};
+pub use machine::Machine;
 pub use trust::Trust;

@@ -20,6 +20,22 @@ pub enum Trust {
 }
 
 impl Trust {
+    /// What to try when the certificate fails this check.
+    pub(super) fn hint(&self) -> &'static str {
+        match self {
+            Self::System => {
+                "give ca_file, a copy of /etc/pve/pve-root-ca.pem, or the fingerprint that `pvenode cert info` shows"
+            }
+            Self::CaFile(_) => {
+                "ca_file did not sign it. A join replaces a node's CA, so fetch /etc/pve/pve-root-ca.pem again; \
+                 for a certificate of your own, give its CA, or an empty ca_file if it is a public one"
+            }
+            Self::Fingerprint(_) => {
+                "a join or a renewal changes it; `pvenode cert info` on the node shows the present one"
+            }
+        }
+    }
+
     pub(super) fn configure(&self, client: ClientBuilder) -> Result<ClientBuilder> {
         match self {
             Self::System => Ok(client),

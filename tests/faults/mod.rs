@@ -11,7 +11,8 @@ mod replies;
 mod rivals;
 mod saboteur;
 mod snapshot;
-mod watched;
+mod upgrade;
+pub mod watched;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

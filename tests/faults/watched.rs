@@ -33,6 +33,8 @@ pub struct Step {
     pub play: String,
     pub name: String,
     pub length: Duration,
+    /// Whether it ran, and did more than work on the run itself.
+    pub reaches_out: bool,
 }
 
 impl Watched {
@@ -66,10 +68,25 @@ impl Watched {
                 return false;
             }
         }
+        self.linger(delay)
+    }
+
+    /// Like [`Self::reach`], for the task of this kind that has `earlier` others before it.
+    pub fn reach_turn(&mut self, kind: &str, earlier: usize, delay: Duration) -> bool {
+        let is_wanted = |(_, event): &&(Instant, Json)| is_start(event) && kind_of(task_name(event)) == kind;
+        while self.events.iter().filter(is_wanted).count() <= earlier {
+            if !self.receive() {
+                return false;
+            }
+        }
+        self.linger(delay)
+    }
+
+    fn linger(&mut self, delay: Duration) -> bool {
         let end = Instant::now() + delay;
         while let Ok(event) = self.incoming.recv_timeout(end.saturating_duration_since(Instant::now())) {
             self.events.push(event);
-            if latest(&self.events) == Some(self.events.len() - 1) {
+            if self.events.last().is_some_and(|(_, event)| is_start(event)) {
                 break;
             }
         }
@@ -134,7 +151,18 @@ impl Ended {
             } else if is_start(event) {
                 let next = self.events[index + 1..].iter().find(|(_, event)| is_start(event));
                 let length = next.or(self.events.last()).unwrap().0 - *began;
-                steps.push(Step { play: play.to_owned(), name: task_name(event).to_owned(), length });
+                let own = self.events[index + 1..].iter().take_while(|(_, event)| !is_start(event));
+                let mut ends = own.filter(|(_, event)| event["event"] == "task_finished");
+                let reaches_out = ends.any(|(_, end)| {
+                    let only_notes = end["result"].get("ansible_facts").is_some();
+                    end["status"] != "skipped" && !only_notes && end["result"]["msg"] != "All assertions passed"
+                });
+                steps.push(Step {
+                    play: play.to_owned(),
+                    name: task_name(event).to_owned(),
+                    length,
+                    reaches_out,
+                });
             }
         }
         steps
@@ -155,10 +183,20 @@ impl std::fmt::Display for Ended {
 }
 
 impl Step {
+    pub fn kind(&self) -> &str {
+        kind_of(&self.name)
+    }
+
     /// A seeded share of the time that the task took when nothing disturbed it.
     pub fn moment(&self, random: &mut StdRng) -> Duration {
         self.length.mul_f64(random.random())
     }
+}
+
+/// A task's name, up to the first node or kernel that it names.
+fn kind_of(name: &str) -> &str {
+    let end = [" cp", " worker", " into "].iter().filter_map(|start| name.find(start)).min();
+    &name[..end.unwrap_or(name.len())]
 }
 
 fn is_start(event: &Json) -> bool {

@@ -3,6 +3,9 @@
 mod cluster;
 mod ops;
 mod prepare;
+mod storage;
+pub mod talos;
+mod token;
 mod upgrade;
 mod vms;
 
@@ -22,6 +25,11 @@ struct Site {
 
 fn hosts(hosts: usize) -> Options {
     Options { hosts, ..Options::default() }
+}
+
+fn with(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
 }
 
 impl Site {
@@ -47,9 +55,8 @@ impl Site {
         &self.lab.hosts[number - 1]
     }
 
-    /// Sets one field of the simulators' state, such as `["nodes", "pve1", "online"]`.
     fn set(&self, path: &[&str], value: Value) {
-        self.lab.state(|state| *path.iter().fold(state, |state, key| &mut state[*key]) = value);
+        self.lab.set(path, value);
     }
 
     #[track_caller]

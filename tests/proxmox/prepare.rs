@@ -83,3 +83,70 @@ fn a_host_with_both_formats_keeps_its_own_entries() {
     );
     host.run("ls /etc/apt/sources.list.d").succeeds().never_prints("no-subscription");
 }
+
+const SOURCES: &str = "/etc/apt/sources.list.d";
+
+fn free_ceph(release: &str) -> String {
+    format!(
+        "Types: deb\nURIs: file:/srv/lab/debian/ceph-{release}\nSuites: trixie\nComponents: no-subscription\n\
+         Signed-By: /usr/share/keyrings/proxmox-archive-keyring.gpg\n"
+    )
+}
+
+#[test]
+fn ceph_has_one_source_which_pveceph_can_replace() {
+    let site = Site::new(hosts(1));
+    let (host, stock) = (site.host(1), format!("{SOURCES}/ceph.sources"));
+    let releases = || host.run(&format!("grep -rho 'file:.*ceph-.*' {SOURCES}")).stdout;
+    site.play("prepare").succeeds();
+    assert!(host.read(&stock).ends_with(&format!("Enabled: no\n\n{}", free_ceph("squid"))));
+    assert_eq!(releases(), "file:/srv/lab/debian/ceph-squid\n");
+
+    // As the last release left a host, before and after `pveceph install` chose another release.
+    let disabled = host.read(&stock).replace(&free_ceph("squid"), "");
+    for (text, release) in [(disabled, "tentacle"), (free_ceph("squid"), "squid")] {
+        host.write(&stock, text)
+            .write(&format!("{SOURCES}/ceph-tentacle-no-subscription.sources"), free_ceph("tentacle"));
+        site.play("prepare").succeeds();
+        assert_eq!(releases(), format!("file:/srv/lab/debian/ceph-{release}\n"));
+        assert!(host.read(&stock).ends_with(&free_ceph(release)));
+    }
+    site.play("prepare").succeeds().recap("pve1", "changed=0");
+}
+
+#[test]
+fn a_major_upgrade_of_ceph_is_refused() {
+    let site = Site::new(hosts(1));
+    site.play("prepare").succeeds();
+    site.host(1).run("apt-get install -y ceph-common").succeeds();
+    site.host(1).write(&format!("{SOURCES}/other.sources"), free_ceph("tentacle"));
+    let no_reboot = json!({"proxmox_upgrade_reboot": false});
+    site.run("upgrade", no_reboot, &[]).exits(2).prints("ceph-common from release 1 to 2");
+    assert_eq!(site.host(1).read("/usr/share/ceph-common/version"), "1.0\n");
+}
+
+#[test]
+fn a_subscribed_host_keeps_its_repositories() {
+    let site = Site::new(hosts(2));
+    site.set(&["nodes", "pve1", "subscription"], json!("active"));
+    site.set(&["nodes", "pve2", "subscription"], json!("expired"));
+    let sources = |number| site.host(number).run(&format!("grep -r . {SOURCES} | sort")).stdout;
+    let before = sources(1);
+    site.run("prepare", json!({"proxmox_apt_update": false}), &[]).succeeds();
+    assert_eq!(sources(1), before);
+    assert!(sources(2).contains("Enabled: no"));
+}
+
+#[test]
+fn the_plan_for_fresh_hosts_has_their_upgrades_or_says_that_it_cannot() {
+    let site = Site::new(hosts(1));
+    let index =
+        || site.host(1).run("find /var/lib/apt /var/cache/apt /tmp -type f -printf '%p %s\\n'").stdout;
+    let before = (site.snapshot(), index());
+    site.run("ops", json!({}), &["--check"])
+        .succeeds()
+        .prints("proxmox-widget-toolkit")
+        .prints("is expected to reboot");
+    site.run("upgrade", json!({}), &["--check"]).succeeds().prints("The upgrades of pve1 cannot be known");
+    assert_eq!((site.snapshot(), index()), before);
+}

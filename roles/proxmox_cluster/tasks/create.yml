@@ -16,6 +16,10 @@
 - name: Read the cluster's status
   ansible.builtin.import_tasks: ../../proxmox_common/tasks/status.yml
 
+- name: Note the node's name, for the others to compare
+  ansible.builtin.set_fact:
+    proxmox_node_name: "{{ proxmox_node }}"
+
 - name: Refuse a member of another cluster
   ansible.builtin.assert:
     that: not proxmox_membership or proxmox_membership.name == proxmox_cluster_name | string
@@ -27,6 +31,18 @@
 - name: Check a host that is to join
   when: not proxmox_membership and inventory_hostname != proxmox_master
   block:
+    - name: Refuse a name that another host has
+      ansible.builtin.assert:
+        that: namesakes | length == 0
+        fail_msg: >-
+          {{ inventory_hostname }} is named {{ proxmox_node }}, and so is {{ namesakes | join(', ') }}. Give it a name of
+          its own, in /etc/hostname and /etc/hosts, before it joins: a member cannot be renamed.
+        quiet: true
+      vars:
+        others: "{{ ansible_play_hosts_all | reject('eq', inventory_hostname) | list }}"
+        names: "{{ others | map('extract', hostvars) | map(attribute='proxmox_node_name', default='') | map('lower') | list }}"
+        namesakes: "{{ others | zip(names) | selectattr('1', 'eq', proxmox_node | lower) | map('first') | list }}"
+
     - name: List its guests
       ansible.builtin.command: "{{ proxmox_get }} /cluster/resources --type vm {{ proxmox_as_json }}"
       register: proxmox_joiner_guests
@@ -41,6 +57,25 @@
           ({{ proxmox_joiner_guests.stdout | from_json | map(attribute='vmid') | join(', ') }}), whose
           configuration a join would discard. Back them up and remove them, or make it proxmox_cluster_master.
         quiet: true
+
+    - name: List its storage
+      ansible.builtin.import_tasks: ../../proxmox_common/tasks/step.yml
+      vars: {step: storage.list_the_storage}
+
+    - name: Note its storage, which a join discards
+      ansible.builtin.set_fact:
+        proxmox_joiner_storage: "{{ {proxmox_node: proxmox_answer.storage} }}"
+
+- name: Check that the cluster can take over that storage
+  ansible.builtin.import_tasks: ../../proxmox_common/tasks/step.yml
+  vars:
+    step: storage.carry_storage_over_to_the_cluster
+    step_host: "{{ proxmox_master }}"
+    step_settings:
+      dry_run: true
+      joiners: >-
+        {{ ansible_play_hosts | map('extract', hostvars) | map(attribute='proxmox_joiner_storage', default={}) | combine }}
+  when: not proxmox_membership and inventory_hostname != proxmox_master
 
 - name: Create the cluster on the master
   when: not proxmox_membership and inventory_hostname == proxmox_master

@@ -14,6 +14,13 @@
   delegate_to: "{{ proxmox_master }}"
   when: proxmox_joiner_keys.content | b64decode is search('(?m)^[a-z]')
 
+- name: Carry its storage definitions over too
+  ansible.builtin.import_tasks: ../../proxmox_common/tasks/step.yml
+  vars:
+    step: storage.carry_storage_over_to_the_cluster
+    step_host: "{{ proxmox_master }}"
+    step_settings: {joiners: "{{ proxmox_joiner_storage }}"}
+
 - name: Join by password
   when: proxmox_cluster_master_root_password | default('', true) | string != ''
   block:

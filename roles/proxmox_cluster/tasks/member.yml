@@ -1,6 +1,6 @@
 ---
 - name: Make this host a member
-  when: inventory_hostname != proxmox_master and (proxmox_membership | length > 0 or not ansible_check_mode)
+  when: inventory_hostname != proxmox_master
   block:
     - name: Read the master's status
       ansible.builtin.command: "{{ proxmox_get }} /cluster/status {{ proxmox_as_json }}"
@@ -18,17 +18,22 @@
           {{ proxmox_master }} is not in a quorate cluster named {{ proxmox_cluster_name }}.
           See `pvecm status` there.
         quiet: true
+      when: proxmox_membership | length > 0 or proxmox_master_membership | length > 0 or not ansible_check_mode
 
     - name: Require that the master agrees about this host
       ansible.builtin.assert:
         that: (proxmox_node in proxmox_master_nodes | map(attribute='name')) == (proxmox_membership | length > 0)
         fail_msg: >-
           {% if proxmox_membership %}{{ inventory_hostname }} is in another cluster of the same name:
-          {{ proxmox_master }} does not list it.{% else %}The cluster already lists a node named
-          {{ proxmox_node }}, but {{ inventory_hostname }} is not in it. If the host was reinstalled or its join
-          broke off, run `pvecm delnode {{ proxmox_node }}` on {{ proxmox_master }}.{% endif %}
+          {{ proxmox_master }} does not list it.{% elif namesake.online %}{{ inventory_hostname }} is named
+          {{ proxmox_node }}, and so is the live member at {{ namesake.ip }}. Give {{ inventory_hostname }} a name of
+          its own.{% else %}The cluster lists an offline node named {{ proxmox_node }}, at {{ namesake.ip | default('no address') }}.
+          If that is another machine, give {{ inventory_hostname }} a name of its own. Only if it is this one, which was
+          reinstalled or whose join broke off, run `pvecm delnode {{ proxmox_node }}` on {{ proxmox_master }}.{% endif %}
         quiet: true
+      vars:
+        namesake: "{{ proxmox_master_nodes | selectattr('name', 'eq', proxmox_node) | first | default({'online': 0}) }}"
 
     - name: Join
       ansible.builtin.include_tasks: join.yml
-      when: not proxmox_membership
+      when: not proxmox_membership and not ansible_check_mode

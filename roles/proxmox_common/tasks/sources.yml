@@ -1,5 +1,5 @@
 ---
-# Sets proxmox_codename, proxmox_source_files, and proxmox_sources: each enabled entry on one line.
+# Sets proxmox_codename, proxmox_source_files, and proxmox_sources: each enabled entry on one line, after its file.
 - name: Read the host's release
   ansible.builtin.slurp:
     src: /etc/os-release
@@ -18,6 +18,7 @@
     proxmox_codename: >-
       {{ proxmox_os_release.content | b64decode | regex_findall('(?m)^VERSION_CODENAME="?([a-z]+)')
          | first | default('unknown') }}
+    proxmox_sources: []
 
 - name: Require Proxmox VE 8 or 9
   ansible.builtin.assert:
@@ -52,13 +53,14 @@
 
 - name: Note the enabled sources
   ansible.builtin.set_fact:
-    proxmox_sources: "{{ (lines + stanzas) | map('regex_replace', '\\s+', ' ') | map('trim') | list }}"
+    proxmox_sources: >-
+      {{ proxmox_sources + [item.item ~ ':'] | product(lines if item.item is search('[.]list$') else stanzas)
+         | map('join', ' ') | map('regex_replace', '\s+', ' ') | map('trim') | list }}
+  loop: "{{ proxmox_source_files.results }}"
+  loop_control:
+    label: "{{ item.item }}"
   vars:
-    lines: >-
-      {{ proxmox_source_files.results | selectattr('item', 'search', '[.]list$') | map(attribute='content')
-         | map('b64decode') | map('regex_findall', '(?m)^[ \t]*deb[ \t][^#\n]*') | flatten }}
+    lines: '{{ item.content | b64decode | regex_findall("(?m)^[ \t]*deb[ \t][^#\n]*") }}'
     stanzas: >-
-      {{ proxmox_source_files.results | selectattr('item', 'search', '[.]sources$') | map(attribute='content')
-         | map('b64decode') | map('regex_replace', '(?m)^#.*\n?', '')
-         | map('regex_findall', '(?m)(?:^.*\S.*\n?)+') | flatten
+      {{ item.content | b64decode | regex_replace('(?m)^#.*\n?', '') | regex_findall('(?m)(?:^.*\S.*\n?)+')
          | reject('search', '(?mi)^Enabled:\s*(no|false|off|0)\s*$') | list }}

@@ -1,4 +1,7 @@
 ---
+- name: Finish an upgrade that broke off
+  ansible.builtin.import_tasks: recover.yml
+
 - name: Read apt's sources
   ansible.builtin.import_tasks: ../../proxmox_common/tasks/sources.yml
 
@@ -18,24 +21,37 @@
   ansible.builtin.import_tasks: ../../proxmox_common/tasks/apt_update.yml
 
 - name: List the pending packages
-  ansible.builtin.command: apt-get --simulate dist-upgrade
-  register: proxmox_upgrade_plan
-  changed_when: false
-  check_mode: false
+  ansible.builtin.import_tasks: ../../proxmox_common/tasks/step.yml
+  vars:
+    step: packages.list_the_pending_packages
+    step_settings:
+      apt_update: "{{ proxmox_apt_update | bool }}"
+      planned_sources: "{{ proxmox_planned_sources | default({}) }}"
+
+- name: Note them
+  ansible.builtin.set_fact:
+    proxmox_pending: "{{ proxmox_answer.packages }}"
+
+- name: Report that the plan may be incomplete
+  ansible.builtin.debug:
+    msg: >-
+      The upgrades of {{ inventory_hostname }} cannot be known, and it may reboot. A copy of apt's index could not
+      be refreshed: {{ proxmox_answer.doubt }}
+  changed_when: true
+  when: proxmox_answer.doubt is not none
 
 - name: Read the boot state
   ansible.builtin.import_tasks: boot_state.yml
 
 - name: Check that the cluster can spare this host
-  ansible.builtin.include_tasks: preflight.yml
+  ansible.builtin.include_tasks: plan.yml
+  vars:
+    reboots: "{{ proxmox_expects_reboot | bool }}"
   when: proxmox_has_work | bool
 
 - name: Report what a real run would do
   ansible.builtin.debug:
-    msg: >-
-      {{ inventory_hostname }} would change {{ proxmox_pending | length }} packages
-      ({{ proxmox_pending | join(', ') }}), and is
-      {{ 'expected' if proxmox_expects_reboot | bool and proxmox_upgrade_reboot | bool else 'not expected' }} to reboot.
+    msg: "{{ lookup('ansible.builtin.template', 'plan.txt.j2').splitlines() }}"
   changed_when: true
   when: ansible_check_mode and proxmox_has_work | bool
 

@@ -1,17 +1,24 @@
 ---
-proxmox_settle_retries: "{{ proxmox_upgrade_settle_timeout | int // proxmox_seconds_per_poll | int }}"
-proxmox_ceph: timeout {{ proxmox_query_timeout | int }} ceph
-proxmox_maintenance: timeout {{ proxmox_query_timeout | int }} ha-manager crm-command node-maintenance
+proxmox_step_settings:
+  run: "{{ proxmox_run }}"
+  timeout: "{{ proxmox_upgrade_settle_timeout }}"
+  migration_timeout: "{{ proxmox_upgrade_migration_timeout }}"
+  shutdown_timeout: "{{ proxmox_upgrade_shutdown_timeout }}"
+  allow_quorum_loss: "{{ proxmox_upgrade_allow_quorum_loss | bool }}"
+  migrate: "{{ proxmox_upgrade_migrate | bool }}"
 
-proxmox_pending: "{{ proxmox_upgrade_plan.stdout | regex_findall('(?m)^(?:Inst|Remv) ([^ ]+)') }}"
 proxmox_boot: "{{ proxmox_boot_query.stdout | from_json }}"
 proxmox_needs_reboot: "{{ proxmox_boot.flagged or proxmox_boot.running != proxmox_boot.due }}"
 proxmox_has_work: "{{ proxmox_pending | length > 0 or (proxmox_needs_reboot | bool and proxmox_upgrade_reboot | bool) }}"
 proxmox_expects_reboot: >-
-  {{ proxmox_needs_reboot | bool
-     or (not proxmox_boot.pinned and proxmox_pending | select('match', '(proxmox|pve)-kernel-[0-9]') | list | length > 0) }}
+  {{ proxmox_upgrade_reboot | bool and (proxmox_needs_reboot | bool
+     or (not proxmox_boot.pinned and proxmox_pending | select('match', '(proxmox|pve)-kernel-[0-9]') | list | length > 0)) }}
 
-# The host's running guests before the upgrade.
-proxmox_guests: >-
-  {{ proxmox_guests_query.stdout | from_json | selectattr('node', 'eq', proxmox_node)
-     | selectattr('status', 'eq', 'running') | list }}
+# The hostnames of the Talos nodes on this host, and of those among them that HA does not move away.
+proxmox_talos_nodes: "{{ proxmox_plan.guests | selectattr('hostname', 'defined') | map(attribute='hostname') | unique | list }}"
+proxmox_drained_nodes: "{{ proxmox_plan.guests | selectattr('fate', 'eq', 'drain') | map(attribute='hostname') | unique | list }}"
+
+# By these a host tells whether this run is on it, or in one of its guests.
+proxmox_controller:
+  identity: "{{ lookup('ansible.builtin.pipe', 'uname -n; cat /etc/machine-id 2>/dev/null || true') }}"
+  cards: "{{ lookup('ansible.builtin.pipe', 'cat /sys/class/net/*/address 2>/dev/null || true') }}"

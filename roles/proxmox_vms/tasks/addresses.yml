@@ -1,5 +1,8 @@
 ---
 # For the Talos phase: sets proxmox_vm_addresses, for the chosen nodes that have no address given.
+- name: Require a login
+  ansible.builtin.import_tasks: login.yml
+
 - name: Ask the guest agents for their addresses
   rplay.proxmox.addresses:
     api: "{{ proxmox_api_access }}"
@@ -19,4 +22,4 @@
       {{ (nodes | selectattr('hostname', 'in', chosen) | list + nodes | selectattr('address', 'in', chosen) | list)
          | map(attribute='hostname') | unique | list }}
   register: proxmox_vm_addresses
-  when: names | length > 0
+  when: proxmox_has_login and names | length > 0

@@ -1,6 +1,6 @@
 ---
-- name: Stop at the example's addresses
-  ansible.builtin.import_tasks: ../../proxmox_common/tasks/main.yml
+- name: Require a login
+  ansible.builtin.import_tasks: login.yml
 
 # The image factory serves an ISO only once this has registered its schematic.
 - name: Read the talconfig, and register its schematics
@@ -34,31 +34,14 @@
     loop_var: proxmox_vm
     label: "{{ proxmox_vm.name }}"
   vars:
-    talconfig: "{{ lookup('ansible.builtin.file', noble_talos_talconfig) | regex_replace('[$][{][^}]*[}]', 'x') | from_yaml }}"
-    own: "{{ talconfig.nodes[(talos_cluster.nodes | map(attribute='hostname') | list).index(proxmox_vm.name)] }}"
-    node: "{{ talconfig['worker' if proxmox_vm_talos.role == 'worker' else 'controlPlane'] | default({}, true) | combine(own) }}"
-    schematic: "{{ node.imageSchematic | default(node.schematic) | default({}) }}"
+    schematic: "{{ proxmox_vm_entry.imageSchematic | default(proxmox_vm_entry.schematic) | default({}) }}"
 
-- name: Download the ISO
-  rplay.proxmox.iso:
-    api: "{{ proxmox_api_access }}"
-    node: "{{ proxmox_vm_settings.node }}"
-    storage: "{{ proxmox_vm_settings.iso_storage }}"
-    url: "{{ proxmox_vm_talos.iso_url }}"
-    filename: "{{ proxmox_vm_iso }}"
-    checksum: "{{ proxmox_vm_settings.iso_checksum | default(omit) }}"
-  loop: "{{ proxmox_declared_vms }}"
-  loop_control:
-    loop_var: proxmox_vm
-    label: "{{ proxmox_vm.name }}"
+- name: Report VMs that a dry run cannot look at
+  ansible.builtin.debug:
+    msg: There is no API token yet, so the VMs cannot be planned. playbooks/proxmox_token.yml makes one.
+  changed_when: true
+  when: not proxmox_has_login
 
-# The settings pass through as they are, so that the module rejects a misspelt one.
-- name: Create and start the VMs
-  rplay.proxmox.vm: >-
-    {{ proxmox_vm_settings | dict2items | rejectattr('key', 'in', ['iso_storage', 'iso_checksum']) | items2dict
-       | combine({'api': proxmox_api_access, 'tag': proxmox_vm_tag,
-                  'iso': proxmox_vm_settings.iso_storage ~ ':iso/' ~ proxmox_vm_iso}) }}
-  loop: "{{ proxmox_declared_vms }}"
-  loop_control:
-    loop_var: proxmox_vm
-    label: "{{ proxmox_vm.name }}"
+- name: Create and adjust the VMs
+  ansible.builtin.include_tasks: vms.yml
+  when: proxmox_has_login

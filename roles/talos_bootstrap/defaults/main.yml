@@ -34,3 +34,6 @@ noble_talos_drain: true
 noble_talos_check_health: true
 # Count the Kubernetes API as part of that health. Use false if this machine cannot reach port 6443.
 noble_talos_check_kubernetes: true
+# Before and after a node's VM or host restarts, no object of these kinds may have such a value.
+noble_talos_settled:
+  - {api_version: longhorn.io/v1beta2, kind: Volume, field: /status/robustness, is_not: [degraded, faulted]}

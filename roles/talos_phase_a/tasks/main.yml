@@ -3,10 +3,7 @@
   ansible.builtin.include_role:
     name: proxmox_vms
     tasks_from: addresses
-  when:
-    - groups.proxmox_hosts | default([]) | length > 0
-    - hostvars[groups.proxmox_hosts[0]].proxmox_vms | default([], true) | length > 0
-    - noble_talos_apply_mode != 'secure'
+  when: talos_asks_proxmox
 
 - name: Apply the machine configs
   rplay.talos.apply: &apply
@@ -59,3 +56,9 @@
     check_kubernetes: "{{ noble_talos_check_kubernetes }}"
     timeout: "{{ noble_talos_timeout }}"
   when: noble_talos_wait_healthy | bool
+
+- name: Take the installer out of nodes that are Proxmox VMs
+  ansible.builtin.include_role:
+    name: proxmox_vms
+    tasks_from: eject
+  when: talos_asks_proxmox and noble_talos_wait_healthy | bool

@@ -3,7 +3,10 @@
   ansible.builtin.import_tasks: ../../talos_bootstrap/tasks/talosconfig.yml
 
 - name: Find the nodes that are Proxmox VMs
-  ansible.builtin.include_vars: "{{ role_path }}/../proxmox_vms/vars/main.yml"
+  ansible.builtin.include_role:
+    name: proxmox_vms
+    tasks_from: login
+    public: true
   when:
     - groups.proxmox_hosts | default([]) | length > 0
     - hostvars[groups.proxmox_hosts[0]].proxmox_vms | default([], true) | length > 0

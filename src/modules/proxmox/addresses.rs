@@ -9,7 +9,7 @@ use super::api::Api;
 use crate::error::{Error, Result};
 use crate::modules::arguments::{Nested, seconds};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
-use crate::proxmox::{Client, Listed, Machine};
+use crate::proxmox::{Client, Machine};
 use crate::value::Map;
 
 pub const MODULE: Module = Module::action::<Addresses>(
@@ -39,9 +39,7 @@ impl Action for Addresses {
 
     async fn run(self, call: &Call) -> Result<Outcome> {
         let client = self.api.connect(call).await?;
-        let guests = client.guests().await?;
-        let found =
-            try_join_all(self.names.iter().map(|name| self.address(&client, &guests, name, call))).await?;
+        let found = try_join_all(self.names.iter().map(|name| self.address(&client, name, call))).await?;
         let mut addresses = Map::new();
         for (name, address) in self.names.iter().zip(found) {
             if let Some(address) = address {
@@ -54,14 +52,8 @@ impl Action for Addresses {
 
 impl Addresses {
     /// None in a dry run, for a VM that an earlier task would have started.
-    async fn address(
-        &self,
-        client: &Client,
-        guests: &[Listed],
-        name: &str,
-        call: &Call,
-    ) -> Result<Option<IpAddr>> {
-        match client.find_machine(guests, name, &self.tag).await? {
+    async fn address(&self, client: &Client, name: &str, call: &Call) -> Result<Option<IpAddr>> {
+        match client.find_machine(name, &self.tag).await? {
             Some(machine) if machine.is_running => {
                 self.await_address(client, &machine, name, call).await.map(Some)
             }

@@ -27,13 +27,22 @@ pub struct Agents {
 
 impl Guests {
     pub async fn connect(&self, context: &Context) -> Result<Agents> {
-        let client = self.api.connect(context).await?;
-        let (guests, mut machines) = (client.guests().await?, HashMap::new());
+        let (client, machines) = self.find(context).await?;
+        Ok(Agents { client, machines: machines.into_iter().collect() })
+    }
+
+    /// Those that exist, with their names.
+    pub(super) async fn find(&self, context: &Context) -> Result<(Client, Vec<(String, Machine)>)> {
+        let (client, mut machines) = (self.api.connect(context).await?, Vec::new());
         for name in &self.names {
-            let machine = client.find_machine(&guests, name, &self.tag).await?;
-            machines.extend(machine.map(|machine| (name.clone(), machine)));
+            machines
+                .extend(client.find_machine(name, &self.tag).await?.map(|machine| (name.clone(), machine)));
         }
-        Ok(Agents { client, machines })
+        Ok((client, machines))
+    }
+
+    pub(super) fn tag(&self) -> &str {
+        &self.tag
     }
 }
 

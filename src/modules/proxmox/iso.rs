@@ -32,10 +32,6 @@ arguments! {
 }
 
 impl Iso {
-    fn storage_path(&self) -> String {
-        format!("/nodes/{}/storage/{}", segment(&self.node), segment(&self.storage))
-    }
-
     fn volume(&self) -> String {
         format!("{}:iso/{}", self.storage, self.filename)
     }
@@ -55,8 +51,8 @@ impl Resource for Iso {
     async fn observe(&self, context: &Context) -> Result<(Client, bool)> {
         self.checksum()?;
         let client = self.api.connect(context).await?;
-        let files = client.list(&format!("{}/content?content=iso", self.storage_path())).await?;
-        Ok((client, files.iter().any(|file| file["volid"] == self.volume().as_str())))
+        let is_present = client.has_iso(&self.node, &self.volume()).await?;
+        Ok((client, is_present))
     }
 
     fn decide(&self, (client, is_present): (Client, bool)) -> Result<Decision<Client>> {
@@ -71,7 +67,7 @@ impl Resource for Iso {
             form.extend([("checksum-algorithm", algorithm), ("checksum", digits)]);
         }
         call.report_progress(format!("{} is downloading {}", self.node, self.filename));
-        let path = format!("{}/download-url", self.storage_path());
+        let path = format!("/nodes/{}/storage/{}/download-url", segment(&self.node), segment(&self.storage));
         let download = client.change(Method::POST, &path, &form).await;
         download.map_err(|error| error.context(format!("cannot download {} to {}", self.filename, self.node)))
     }

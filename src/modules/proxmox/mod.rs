@@ -3,10 +3,14 @@
 mod addresses;
 mod agents;
 mod api;
+mod eject;
+mod hardware;
 mod iso;
 mod vm;
+mod vm_info;
 
 use super::Module;
 pub(super) use agents::{Agents, Guests};
 
-pub const MODULES: &[&Module] = &[&addresses::MODULE, &iso::MODULE, &vm::MODULE];
+pub const MODULES: &[&Module] =
+    &[&addresses::MODULE, &eject::MODULE, &iso::MODULE, &vm::MODULE, &vm_info::MODULE];

@@ -3,31 +3,19 @@
 use reqwest::Method;
 
 use super::api::Api;
+use super::hardware::{CD_DRIVE, Fields, Hardware, NO_CD, field, require_word};
 use crate::error::{Error, Result};
-use crate::modules::arguments::Nested;
+use crate::modules::arguments::{Nested, seconds};
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::proxmox::{Client, Machine, segment};
 use crate::value::Map;
+use crate::waiting::Deadline;
 
 pub const MODULE: Module = Module::resource::<Vm>(
     "rplay.proxmox.vm",
     "Create and start a Proxmox VM with settings that suit Talos",
     Place::Controller,
 );
-
-const GIB: u64 = 1 << 30;
-
-/// Talos needs a recent CPU type and a plain virtio-scsi controller, and has no memory ballooning.
-const FOR_TALOS: [(&str, &str); 8] = [
-    ("cpu", "host"),
-    ("machine", "q35"),
-    ("bios", "ovmf"),
-    ("ostype", "l26"),
-    ("scsihw", "virtio-scsi-pci"),
-    ("balloon", "0"),
-    ("agent", "1"),
-    ("boot", "order=scsi0;ide2"),
-];
 
 arguments! {
     struct Vm {
@@ -41,206 +29,194 @@ arguments! {
         node: String,
         /// By default, the next free id.
         vmid: Option<u32>,
-        /// Virtual CPU cores.
-        cores: u32 = default("4"),
-        /// In MiB.
-        memory: u32 = default("8192"),
-        /// Sizes in GiB, of scsi0, scsi1 and so on. A disk can be added or grown, and nothing else.
-        disks: Vec<u32> = default("64"),
-        /// The storage for new disks.
-        storage: String = default("local-lvm"),
-        /// The bridge of a new VM's network card.
-        bridge: String = default("vmbr0"),
-        /// That card's VLAN tag.
-        vlan: Option<u16>,
-        /// That card's address. By default, Proxmox picks one.
-        mac: Option<String>,
+        hardware: Hardware,
         /// The volume that a new VM boots while its disk is empty, such as `local:iso/talos.iso`.
         iso: String,
-        /// Start the VM when its node boots.
-        onboot: bool = default("true"),
+        /// Shut the VM down and start it again if a change needs that. Otherwise the result's `needs_restart`
+        /// names the settings that wait.
+        restart: bool = default("false"),
+        /// Seconds that the VM may take to shut down. It is never stopped by force.
+        shutdown_timeout: u32 = default("300"),
     }
 }
-
-type Fields = Vec<(String, String)>;
 
 enum Step {
     Create(Fields),
     Set(Fields),
     Grow { slot: String, gib: u32 },
+    ShutDown,
     Start,
+}
+
+struct Existing {
+    machine: Machine,
+    pending: Vec<String>,
+    /// Proxmox refuses to start a VM whose ISO has been deleted.
+    has_lost_iso: bool,
 }
 
 struct Plan {
     client: Client,
-    existing: Option<Machine>,
+    exists: bool,
     steps: Vec<Step>,
 }
 
 impl Resource for Vm {
-    type Observed = (Client, Option<Machine>);
+    type Observed = (Client, Option<Existing>);
     type Plan = Plan;
 
     async fn observe(&self, context: &Context) -> Result<Self::Observed> {
-        self.check_arguments()?;
+        require_word("tag", &self.tag)?;
+        require_word("iso", &self.iso)?;
+        self.hardware.check()?;
         let client = self.api.connect(context).await?;
-        let guests = client.guests().await?;
-        let existing = client.find_machine(&guests, &self.name, &self.tag).await?;
-        let holder = guests.iter().find(|guest| Some(guest.id) == self.vmid);
-        match (&existing, holder, self.vmid) {
-            (None, Some(holder), _) => Err(Error::failed(format!(
-                "the id {} is in use by {} on {}, which is left alone",
-                holder.id,
-                holder.name.as_deref().unwrap_or("a guest"),
-                holder.node
-            ))
-            .with_hint(format!("give {} another vmid, or none", self.name))),
-            (Some(machine), _, Some(wanted)) if machine.id != wanted => {
-                Err(Error::failed(format!("{} exists with the id {}, not {wanted}", self.name, machine.id)))
-            }
-            _ => Ok((client, existing)),
+        let Some(machine) = client.find_machine(&self.name, &self.tag).await? else {
+            return self.require_free_id(&client).await.map(|()| (client, None));
+        };
+        if let Some(wanted) = self.vmid.filter(|wanted| *wanted != machine.id) {
+            return Err(Error::failed(format!(
+                "{} exists with the id {}, not {wanted}",
+                self.name, machine.id
+            )));
         }
+        let pending = if machine.is_running { client.pending(&machine).await? } else { Vec::new() };
+        let has_lost_iso = match machine.settings.volume(CD_DRIVE).filter(|volume| volume.contains(":iso/")) {
+            Some(iso) => !client.has_iso(&machine.node, &iso).await?,
+            None => false,
+        };
+        Ok((client, Some(Existing { machine, pending, has_lost_iso })))
     }
 
     fn decide(&self, (client, existing): Self::Observed) -> Result<Decision<Plan>> {
+        let machine = existing.as_ref().map(|existing| &existing.machine);
         let mut outcome = Outcome::ok()
-            .with("vmid", existing.as_ref().map(|machine| machine.id).or(self.vmid).map(i64::from))
-            .with("node", existing.as_ref().map_or(&self.node, |machine| &machine.node));
-        let mut steps = match &existing {
-            Some(machine) => self.alterations(machine, &mut outcome.warnings)?,
-            None => vec![Step::Create(self.creation())],
+            .with("vmid", machine.map(|machine| machine.id).or(self.vmid).map(i64::from))
+            .with("node", machine.map_or(&self.node, |machine| &machine.node))
+            .with("needs_restart", Vec::<String>::new());
+        let steps = match &existing {
+            Some(existing) => self.alterations(existing, &mut outcome)?,
+            None => vec![Step::Create(self.creation()), Step::Start],
         };
-        if !existing.as_ref().is_some_and(|machine| machine.is_running) {
-            steps.push(Step::Start);
-        }
         if steps.is_empty() {
             return Ok(Decision::keep(outcome));
         }
-        let outcome = outcome.with_diff(self.diff(existing.as_ref(), &steps));
-        Ok(Decision::change(Plan { client, existing, steps }, outcome))
+        let outcome = outcome.with_diff(self.diff(machine, &steps));
+        Ok(Decision::change(Plan { client, exists: existing.is_some(), steps }, outcome))
     }
 
-    async fn apply(&self, plan: Plan, _: &Call, outcome: &mut Outcome) -> Result<()> {
-        let Plan { client, existing, steps } = plan;
-        let id = match existing.as_ref().map(|machine| machine.id).or(self.vmid) {
-            Some(id) => id,
-            None => {
-                let free = client.get("/cluster/nextid").await?.to_string();
-                free.trim_matches('"').parse().map_err(|_| Error::failed("the API gave no free id"))?
-            }
+    async fn apply(
+        &self,
+        Plan { client, exists, steps }: Plan,
+        _: &Call,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let (node, id) = if exists {
+            let machine = client.find_unlocked(&self.name, &self.tag).await?;
+            let machine =
+                machine.ok_or_else(|| Error::failed(format!("{} has just been deleted", self.name)))?;
+            (machine.node, machine.id)
+        } else if let Some(id) = self.vmid {
+            (self.node.clone(), id)
+        } else {
+            let free = client.get("/cluster/nextid").await?.to_string();
+            let id = free.trim_matches('"').parse().map_err(|_| Error::failed("the API gave no free id"))?;
+            (self.node.clone(), id)
         };
         outcome.set("vmid", i64::from(id));
-        let machines =
-            format!("/nodes/{}/qemu", segment(existing.as_ref().map_or(&self.node, |it| &it.node)));
         for step in steps {
-            let (verb, method, path, fields) = match step {
-                Step::Create(mut fields) => {
-                    fields.push(field("vmid", id));
-                    ("create", Method::POST, machines.clone(), fields)
-                }
-                Step::Set(fields) => ("alter", Method::POST, format!("{machines}/{id}/config"), fields),
-                Step::Grow { slot, gib } => {
-                    let fields = vec![field("disk", slot), field("size", format!("{gib}G"))];
-                    ("grow a disk of", Method::PUT, format!("{machines}/{id}/resize"), fields)
-                }
-                Step::Start => ("start", Method::POST, format!("{machines}/{id}/status/start"), Vec::new()),
-            };
-            let form: Vec<_> = fields.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-            let done = client.change(method, &path, &form).await;
-            done.map_err(|error| error.context(format!("cannot {verb} {} (VM {id})", self.name)))?;
+            self.take(step, &client, &format!("/nodes/{}/qemu", segment(&node)), id).await?;
         }
         Ok(())
     }
-}
-
-fn field(name: &str, value: impl ToString) -> (String, String) {
-    (name.to_owned(), value.to_string())
 }
 
 impl Vm {
-    /// Several of these go into settings of the form `a=1,b=2`, where they must stay one value.
-    fn check_arguments(&self) -> Result<()> {
-        let words =
-            [("tag", &self.tag), ("storage", &self.storage), ("bridge", &self.bridge), ("iso", &self.iso)];
-        for (argument, word) in words.into_iter().chain(self.mac.iter().map(|mac| ("mac", mac))) {
-            if word.is_empty() || word.contains([',', ';', '=', ' ']) {
-                return Err(Error::failed(format!("argument '{argument}': '{word}' is not a single name")));
-            }
-        }
-        if self.disks.is_empty() || self.disks.contains(&0) {
-            return Err(Error::failed("argument 'disks': give at least one size, in whole GiB"));
-        }
-        Ok(())
+    async fn require_free_id(&self, client: &Client) -> Result<()> {
+        let Some(id) = self.vmid else { return Ok(()) };
+        let Some(holder) = client.guests().await?.into_iter().find(|guest| guest.id == id) else {
+            return Ok(());
+        };
+        let name = holder.name.as_deref().unwrap_or("a guest");
+        Err(Error::failed(format!("the id {id} is in use by {name} on {}, which is left alone", holder.node))
+            .with_hint(format!("give {} another vmid, or none", self.name)))
     }
 
-    fn adjustable(&self) -> Fields {
-        vec![field("cores", self.cores), field("memory", self.memory), field("onboot", u8::from(self.onboot))]
-    }
-
-    fn slots(&self) -> impl Iterator<Item = (String, u32)> {
-        self.disks.iter().enumerate().map(|(place, &gib)| (format!("scsi{place}"), gib))
-    }
-
-    fn new_disk(&self, slot: &str, gib: u32) -> (String, String) {
-        field(slot, format!("{}:{gib},discard=on", self.storage))
+    fn identity(&self) -> String {
+        format!("{}/{}", self.tag, self.name)
     }
 
     fn creation(&self) -> Fields {
-        let mac = self.mac.as_ref().map(|mac| format!("={mac}")).unwrap_or_default();
-        let vlan = self.vlan.map(|vlan| format!(",tag={vlan}")).unwrap_or_default();
-        let mut fields = vec![
-            field("name", &self.name),
-            field("tags", &self.tag),
-            field("net0", format!("virtio{mac},bridge={}{vlan}", self.bridge)),
-            field("ide2", format!("{},media=cdrom", self.iso)),
-            field("efidisk0", format!("{}:1,efitype=4m,pre-enrolled-keys=0", self.storage)),
-        ];
-        fields.extend(self.adjustable());
-        fields.extend(self.slots().map(|(slot, gib)| self.new_disk(&slot, gib)));
-        fields.extend(FOR_TALOS.map(|(name, value)| field(name, value)));
-        fields
+        let cd = field(CD_DRIVE, format!("{},media=cdrom", self.iso));
+        [
+            vec![field("name", &self.name), field("tags", &self.tag), cd],
+            self.hardware.creation(&self.identity()),
+        ]
+        .concat()
     }
 
-    fn alterations(&self, machine: &Machine, warnings: &mut Vec<String>) -> Result<Vec<Step>> {
-        let (name, settings) = (&self.name, &machine.settings);
-        let mut fields = self.adjustable();
-        fields.retain(|(setting, value)| settings.get(setting).as_deref().unwrap_or("0") != value.as_str());
-        if machine.is_running && fields.iter().any(|(setting, _)| setting != "onboot") {
-            warnings.push(format!("{name} gets its new cores and memory when Proxmox next starts it"));
+    fn alterations(&self, existing: &Existing, outcome: &mut Outcome) -> Result<Vec<Step>> {
+        let Existing { machine, pending, has_lost_iso } = existing;
+        let mut found = self.hardware.differences(&self.name, &self.identity(), machine)?;
+        outcome.warnings.append(&mut found.warnings);
+        let applies_at_once = |name: &str| ["onboot", "startup"].contains(&name) || name.starts_with("scsi");
+        let changes = found.settings.iter().map(|(name, value)| if name == "delete" { value } else { name });
+        let changes = changes.filter(|name| machine.is_running && !applies_at_once(name));
+        let cards = found.cards.iter().map(|(slot, _)| slot);
+        let mut waiting: Vec<_> = pending.iter().chain(changes).chain(cards).cloned().collect();
+        waiting.sort();
+        waiting.dedup();
+
+        let shuts_down = self.restart && machine.is_running && !waiting.is_empty();
+        if self.restart {
+            found.settings.append(&mut found.cards);
+        } else if !waiting.is_empty() {
+            let card =
+                if found.cards.is_empty() { "" } else { "; until then its network card is not as declared" };
+            outcome.warnings.push(format!("{} needs a restart for {}{card}", self.name, waiting.join(", ")));
+            outcome.set("needs_restart", waiting);
         }
-        let mut steps = Vec::new();
-        for (slot, gib) in self.slots() {
-            // Sending a size for a slot that is in use would put an empty disk in its place.
-            if settings.get(&slot).is_none() {
-                fields.push(self.new_disk(&slot, gib));
-                continue;
-            }
-            let size = settings.disk_bytes(&slot);
-            let size = size.ok_or_else(|| Error::failed(format!("{slot} of {name} has no size")))?;
-            if size > u64::from(gib) * GIB {
-                let has = size.div_ceil(GIB);
-                return Err(Error::failed(format!(
-                    "{slot} of {name} has {has} GiB, and is never shrunk to {gib}"
-                ))
-                .with_hint(format!("declare {has} or more")));
-            } else if size < u64::from(gib) * GIB {
-                steps.push(Step::Grow { slot, gib });
-            }
-        }
-        if !fields.is_empty() {
-            steps.insert(0, Step::Set(fields));
-        }
-        let card = |key: &str| settings.part("net0", key);
-        if card("bridge").as_ref() != Some(&self.bridge)
-            || card("tag") != self.vlan.map(|vlan| vlan.to_string())
-            || self
-                .mac
-                .as_ref()
-                .is_some_and(|mac| !card("virtio").is_some_and(|it| it.eq_ignore_ascii_case(mac)))
-        {
-            warnings.push(format!("the network card of {name} is not as declared; change it in Proxmox"));
-        }
+        found.settings.extend(has_lost_iso.then(|| field(CD_DRIVE, NO_CD)));
+        let mut steps = Vec::from_iter(shuts_down.then_some(Step::ShutDown));
+        steps.extend((!found.settings.is_empty()).then_some(Step::Set(found.settings)));
+        steps.extend(found.growth.into_iter().map(|(slot, gib)| Step::Grow { slot, gib }));
+        steps.extend((shuts_down || !machine.is_running).then_some(Step::Start));
         Ok(steps)
+    }
+
+    async fn take(&self, step: Step, client: &Client, machines: &str, id: u32) -> Result<()> {
+        let awaited = match step {
+            Step::ShutDown => Some("stopped"),
+            Step::Start => Some("running"),
+            _ => None,
+        };
+        let (verb, method, path, fields) = match step {
+            Step::Create(mut fields) => {
+                fields.push(field("vmid", id));
+                ("create", Method::POST, machines.to_owned(), fields)
+            }
+            Step::Set(fields) => ("alter", Method::POST, format!("{machines}/{id}/config"), fields),
+            Step::Grow { slot, gib } => {
+                let fields = vec![field("disk", slot), field("size", format!("{gib}G"))];
+                ("grow a disk of", Method::PUT, format!("{machines}/{id}/resize"), fields)
+            }
+            Step::ShutDown => {
+                let fields = vec![field("timeout", self.shutdown_timeout)];
+                ("shut down", Method::POST, format!("{machines}/{id}/status/shutdown"), fields)
+            }
+            Step::Start => ("start", Method::POST, format!("{machines}/{id}/status/start"), Vec::new()),
+        };
+        let form: Vec<_> = fields.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        let done = async {
+            client.change(method, &path, &form).await?;
+            let Some(status) = awaited else { return Ok(()) };
+            // For a VM under HA, the task only queues the request.
+            let path = format!("{machines}/{id}/status/current");
+            let look = || async { Ok((client.get(&path).await?["status"] == status).then_some(())) };
+            let limit = self.shutdown_timeout.max(60);
+            let reached = Deadline::after(seconds(limit)).poll(look).await?;
+            reached.ok_or_else(|| Error::failed(format!("it is not {status} after {limit} s")))
+        };
+        done.await.map_err(|error| error.context(format!("cannot {verb} {} (VM {id})", self.name)))
     }
 
     fn diff(&self, existing: Option<&Machine>, steps: &[Step]) -> Diff {
@@ -249,6 +225,7 @@ impl Vm {
             let fields = match step {
                 Step::Create(fields) | Step::Set(fields) => fields.clone(),
                 Step::Grow { slot, gib } => vec![field(slot, format!("size={gib}G"))],
+                Step::ShutDown => vec![field("restart", "yes")],
                 Step::Start => vec![field("status", "running")],
             };
             for (name, value) in fields {

@@ -8,7 +8,7 @@ use futures_util::future::select_ok;
 use crate::error::{Context, Error, Result};
 use crate::kube::{self, Access, Json, Kubeconfig, Query};
 use crate::talos::cluster::kubeconfig::Admin;
-use crate::talos::cluster::{Cluster, join_errors};
+use crate::talos::cluster::{Cluster, Node, join_errors};
 
 const PORT: u16 = 6443;
 pub const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
@@ -48,6 +48,23 @@ pub async fn check_nodes(api: &kube::Cluster, names: &[String], ready: bool) -> 
         Some(_) => None,
     };
     join_errors(names.iter().filter_map(problem).collect()).map_or(Ok(()), Err)
+}
+
+/// A Node stays Ready for most of a minute after its machine has gone down, so it must be of this boot.
+pub async fn check_ready(cluster: &Cluster, node: &Node, name: &str) -> Result<()> {
+    let api = connect(cluster).await?;
+    let object = api.get(&api.resource("v1", "Node").await?, None, name).await?.unwrap_or_default();
+    check_ready_object(cluster, node, &object).await
+}
+
+pub async fn check_ready_object(cluster: &Cluster, node: &Node, object: &Json) -> Result<()> {
+    let boot = cluster.connect(&node.address).await?.boot_id().await?;
+    if kube::text(object, "/status/nodeInfo/bootID").as_bytes() != boot.trim_ascii() {
+        return Err(Error::failed("its kubelet has not reported since the reboot"));
+    }
+    is_ready(object)
+        .then_some(())
+        .ok_or_else(|| Error::failed(format!("{} is not Ready", kube::name(object))))
 }
 
 pub fn is_ready(node: &Json) -> bool {

@@ -4,12 +4,14 @@ mod address_info;
 mod apply;
 mod bootstrap;
 mod config;
+mod cordon;
 mod course;
 mod etcd_snapshot;
 mod facts;
 mod health;
 mod kubeconfig;
 mod kubernetes;
+mod maintenance;
 mod nodes;
 mod reboot;
 mod reset;
@@ -30,6 +32,7 @@ pub const MODULES: &[&Module] = &[
     &facts::MODULE,
     &health::MODULE,
     &kubeconfig::MODULE,
+    &maintenance::MODULE,
     &reboot::MODULE,
     &reset::MODULE,
     &secrets::MODULE,

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::cordon::{cordon, release, uncordon};
 use super::health::{self, Depth};
 use super::kubernetes;
 use super::uptake::{Step, Uptake};
 use crate::error::{Context as _, Error, Result};
-use crate::kube;
 use crate::kube::node::{self as kube_node, Drain};
 use crate::modules::arguments;
 use crate::modules::arguments::seconds;
@@ -38,6 +38,10 @@ impl Care {
 
     pub fn checks_health(&self) -> bool {
         self.check_health
+    }
+
+    pub fn drains(&self) -> bool {
+        self.drain
     }
 
     pub fn checks_kubernetes(&self) -> bool {
@@ -74,6 +78,14 @@ impl<'a> Rollout<'a> {
         let is_live =
             (care.drain || care.check_health) && etcd::find(cluster, care.timeout()).await?.is_some();
         Ok(Self { cluster, care, members, is_live })
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.is_live
+    }
+
+    pub fn members(&self) -> &[Node] {
+        &self.members
     }
 
     fn checks_health(&self) -> bool {
@@ -165,7 +177,7 @@ impl<'a> Rollout<'a> {
         uncordon(self.cluster, node, &name, self.care.timeout()).await?;
         if was_ready && self.care.check_health {
             let mut wait = self.cluster.wait(format!("{node} to be Ready again"), self.care.timeout());
-            while let Err(obstacle) = self.check_ready(node, &name).await {
+            while let Err(obstacle) = kubernetes::check_ready(self.cluster, node, &name).await {
                 wait.again(obstacle).await?;
             }
         }
@@ -176,34 +188,18 @@ impl<'a> Rollout<'a> {
         release(self.cluster, std::slice::from_ref(node), self.care).await
     }
 
-    /// A Node stays Ready for most of a minute after its machine has gone down, so it must be of this boot.
-    async fn check_ready(&self, node: &Node, name: &str) -> Result<()> {
-        let boot = self.cluster.connect(&node.address).await?.boot_id().await?;
-        let api = kubernetes::connect(self.cluster).await?;
-        let object = api.get(&api.resource("v1", "Node").await?, None, name).await?.unwrap_or_default();
-        if kube::text(&object, "/status/nodeInfo/bootID").as_bytes() != boot.trim_ascii() {
-            return Err(Error::failed("its kubelet has not reported since the reboot"));
-        }
-        kubernetes::is_ready(&object)
-            .then_some(())
-            .ok_or_else(|| Error::failed(format!("{name} is not Ready")))
-    }
-
     /// Returns whether the node was Ready.
-    async fn drain(&self, node: &Node, name: &str) -> Result<bool> {
+    pub async fn drain(&self, node: &Node, name: &str) -> Result<bool> {
         if !(self.is_live && self.care.drain) {
             return Ok(false);
         }
         (self.cluster.progress)(format!("draining {node}"));
-        let hint = "to reboot it without a drain, run with the argument drain=false";
+        let hint = "to take it down without a drain, run with the argument drain=false";
         let api = kubernetes::connect(self.cluster).await.map_err(|error| error.with_hint(hint))?;
         let Some(object) = api.get(&api.resource("v1", "Node").await?, None, name).await? else {
             return Ok(false);
         };
-        // A node that somebody else cordoned stays cordoned.
-        if object["spec"]["unschedulable"] != true {
-            self.cluster.known.update(node, |record| record.cordoned = true).await?;
-        }
+        cordon(self.cluster, &api, node, &object).await?;
         // The reboot would end these pods anyway.
         let options = Drain {
             timeout: seconds(self.care.drain_timeout),
@@ -215,38 +211,6 @@ impl<'a> Rollout<'a> {
         kube_node::drain(&api, name, &options).await.map_err(|error| error.with_hint(hint))?;
         Ok(kubernetes::is_ready(&object))
     }
-}
-
-/// The nodes that an interrupted run left cordoned.
-pub fn left_cordoned(cluster: &Cluster, nodes: &[Node]) -> Result<Vec<Node>> {
-    let mut cordoned = Vec::new();
-    for node in nodes {
-        if cluster.known.get(node)?.cordoned {
-            cordoned.push(node.clone());
-        }
-    }
-    Ok(cordoned)
-}
-
-pub async fn release(cluster: &Cluster, nodes: &[Node], care: &Care) -> Result<()> {
-    for node in nodes {
-        let name = cluster.reach(node).await?.node_name().await.map_err(|failure| node.blame(failure))?;
-        uncordon(cluster, node, &name, care.timeout()).await?;
-    }
-    Ok(())
-}
-
-async fn uncordon(cluster: &Cluster, node: &Node, name: &str, timeout: Duration) -> Result<()> {
-    if !cluster.known.get(node)?.cordoned {
-        return Ok(());
-    }
-    let mut wait = cluster.wait(format!("Kubernetes to uncordon {name}"), timeout);
-    while let Err(error) =
-        async { kube_node::set_schedulable(&*kubernetes::connect(cluster).await?, name, true).await }.await
-    {
-        wait.again(error).await?;
-    }
-    cluster.known.update(node, |record| record.cordoned = false).await
 }
 
 /// A node may go down before its reply is out, so silence is no failure. What follows shows whether it acted.

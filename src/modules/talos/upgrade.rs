@@ -2,9 +2,10 @@
 
 use futures_util::future::join_all;
 
+use super::cordon;
 use super::course::Course;
 use super::nodes::Selection;
-use super::rollout::{self, Care, Rollout, unless_silent};
+use super::rollout::{Care, Rollout, unless_silent};
 use crate::error::{Error, Result};
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments};
 use crate::secrets::masker;
@@ -69,7 +70,7 @@ impl Resource for Upgrade {
             self.standing(node, &client, version.as_ref()).await.map_err(|error| node.blame(error))
         });
         let due = all_or_errors(join_all(looks).await)?;
-        Ok(Plan { due, cordoned: rollout::left_cordoned(&cluster, &nodes)?, cluster })
+        Ok(Plan { due, cordoned: cordon::left_cordoned(&cluster, &nodes)?, cluster })
     }
 
     fn decide(&self, mut plan: Plan) -> Result<Decision<Plan>> {
@@ -93,7 +94,7 @@ impl Resource for Upgrade {
     }
 
     async fn apply(&self, Plan { cluster, due, cordoned }: Plan, _: &Call, _: &mut Outcome) -> Result<()> {
-        rollout::release(&cluster, &cordoned, &self.care).await?;
+        cordon::release(&cluster, &cordoned, &self.care).await?;
         let rollout = Rollout::begin(&cluster, &self.care).await?;
         let mut course =
             Course::new("the upgrade", &cluster, due.iter().map(|standing| &standing.node).collect());

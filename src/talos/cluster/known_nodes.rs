@@ -70,9 +70,9 @@ impl KnownNodes {
         }))
     }
 
-    /// A fresh clone has no record, which does not make its nodes new.
-    pub fn exists(&self) -> bool {
-        self.path.exists()
+    /// A fresh clone knows of none, which does not make its nodes new.
+    pub fn has_members(&self) -> Result<bool> {
+        Ok(self.read()?.iter().any(|entry| entry.record.configured))
     }
 
     /// Every node on record, whether or not the talconfig still has it.

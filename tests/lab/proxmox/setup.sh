@@ -44,6 +44,8 @@ build_repositories() {
   toolkit $lab/debian/pve 1.1
   kernel_package $lab/debian/pve 10
   lab-apt add $lab/debian/$ceph $codename no-subscription ceph-common 1.0
+  lab-apt add $lab/debian/ceph-tentacle $codename no-subscription ceph-common 2.0
+  lab-apt publish $lab/debian/ceph-tentacle $codename
   lab-apt publish $lab/debian/pve $codename
   lab-apt publish $lab/debian/$ceph $codename
   lab-apt key $lab/archive.gpg
@@ -76,6 +78,7 @@ enterprise ceph $ceph enterprise
 mkdir -p "$lab/pmxcfs/$node/priv" /root/.ssh
 chmod 700 /root/.ssh
 ln -s "$lab/pmxcfs/$node" /etc/pve
+cp $lab/authority.pem /etc/pve/pve-root-ca.pem
 # A real install has an RSA key here. This kind is quicker to make.
 ssh-keygen -q -t ed25519 -N '' -C "root@$node" -f /root/.ssh/id_rsa
 install -m 600 /root/.ssh/id_rsa.pub /etc/pve/priv/authorized_keys
@@ -86,7 +89,7 @@ cp /etc/lab/host_key.pub /etc/ssh/ssh_host_ed25519_key.pub
 [ ! -e $lab/operator.pub ] || cat $lab/operator.pub >>/etc/pve/priv/authorized_keys
 [ ! -e $lab/password ] || echo "root:$(cat $lab/password)" | chpasswd -c SHA512
 
-for program in pvecm pvesh ha-manager ceph pve-lab; do
+for program in pvecm pvesh pvesm ha-manager ceph pve-lab; do
   ln -s /opt/pve-lab/commands.py /usr/bin/$program
 done
 cat >/usr/local/bin/uname <<'EOF'

@@ -13,6 +13,9 @@ pub struct Link {
 pub struct Disk {
     pub path: &'static str,
     pub gigabytes: u64,
+    pub wwid: String,
+    /// Whether the firmware looks at it.
+    pub boots: bool,
 }
 
 #[derive(Clone)]
@@ -50,7 +53,7 @@ impl Hardware {
     }
 
     pub fn add_disk(&mut self, path: &'static str, gigabytes: u64) {
-        self.disks.push(Disk { path, gigabytes });
+        self.disks.push(Disk { path, gigabytes, wwid: String::new(), boots: true });
     }
 
     pub fn add_partition(&mut self, label: &str, disk: &'static str, is_volume: bool) {
@@ -97,7 +100,7 @@ impl Hardware {
         let disk = |disk: &Disk| {
             json!({
                 "dev_path": disk.path, "size": disk.gigabytes * 1_000_000_000, "model": "QEMU HARDDISK",
-                "pretty_size": format!("{} GB", disk.gigabytes), "transport": "virtio",
+                "pretty_size": format!("{} GB", disk.gigabytes), "transport": "virtio", "wwid": disk.wwid,
                 "symlinks": [disk.path.replace("/dev/", "/dev/disk/by-id/qemu-")],
             })
         };

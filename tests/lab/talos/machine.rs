@@ -8,7 +8,7 @@ use tokio::task::AbortHandle;
 use super::components::Components;
 use super::config::{Config, minor, tag};
 use super::delays::Delays;
-use super::hardware::Hardware;
+use super::hardware::{Disk, Hardware};
 use super::pki::Listener;
 use super::wire::Status;
 
@@ -156,13 +156,19 @@ impl Machine {
         format!("{:032x}", self.boots)
     }
 
-    /// Puts Talos on the disk that the saved config names, unless a disk has it. False if there is no such disk.
+    /// Puts Talos on the disk that the saved config names, unless a disk has it. False if no such disk boots.
     pub fn install(&mut self) -> bool {
         let config = self.saved.as_ref().unwrap();
         if self.hardware.system_disk().is_none() {
             let named = config.text_at("/machine/install/disk").replace("/disk/by-id/qemu-", "/");
-            let Some(disk) = self.hardware.disks.iter().find(|disk| named.is_empty() || disk.path == named)
-            else {
+            let wwid = config.text_at("/machine/install/diskSelector/wwid");
+            let (start, end) = wwid.split_once('*').unwrap_or((wwid, ""));
+            let is_chosen = |disk: &&Disk| {
+                (named.is_empty() || disk.path == named)
+                    && disk.wwid.starts_with(start)
+                    && disk.wwid.ends_with(end)
+            };
+            let Some(disk) = self.hardware.disks.iter().find(is_chosen).filter(|disk| disk.boots) else {
                 return false;
             };
             let disk = disk.path;

@@ -22,6 +22,7 @@ mod hardware;
 mod kubernetes;
 mod machine;
 mod pki;
+mod power;
 mod resources;
 mod server;
 mod snapshot;
@@ -41,7 +42,9 @@ use super::kubernetes::{Cluster, Stranger};
 use crate::support::Project;
 use config::Config;
 use delays::Delays;
+pub use hardware::Disk;
 pub use machine::{Faults, Machine, Mishap, Stage, UpgradeFault};
+pub use power::Power;
 pub use watcher::Harm;
 pub use wire::{Code, Status};
 use world::{Shared, World};
@@ -233,6 +236,10 @@ impl TalosLab {
     /// What the machine's console shows in maintenance mode.
     pub fn fingerprint(&self, name: &str) -> String {
         self.machine(name, |machine| machine.listener.borrow().as_ref().unwrap().fingerprint.clone())
+    }
+
+    pub fn power(&self) -> Power {
+        Power { shared: self.shared.clone(), cluster: self.cluster.clone() }
     }
 
     pub fn power_off(&self, name: &str) {

@@ -11,10 +11,11 @@ use std::path::PathBuf;
 
 use futures_util::future::join_all;
 
+use super::cordon;
 use super::course::Course;
 use super::etcd_snapshot;
 use super::nodes::{Selection, per_node};
-use super::rollout::{self, Care, Rollout};
+use super::rollout::{Care, Rollout};
 use crate::error::{Error, Result};
 use crate::modules::{Action, Call, Conduct, Context, Diff, Module, Outcome, Place, arguments, choices};
 use crate::secrets::masker;
@@ -165,9 +166,9 @@ impl Action for Apply {
             let changing: Vec<_> = changes.iter().map(|(job, ..)| *job).collect();
             self.guard_versions(cluster, &changing, &[], &mut snapshot, call).await?;
         }
-        let cordoned = rollout::left_cordoned(cluster, &nodes)?;
+        let cordoned = cordon::left_cordoned(cluster, &nodes)?;
         if !call.check_mode {
-            rollout::release(cluster, &cordoned, &self.care).await?;
+            cordon::release(cluster, &cordoned, &self.care).await?;
         }
         if !call.check_mode && !changes.is_empty() {
             // A kubelet must not be newer than the API servers. A node that is ailing has the least to lose.
@@ -197,7 +198,7 @@ impl Action for Apply {
 
 /// A fresh clone has no record, but etcd knows which control planes have been configured.
 async fn recall_members(cluster: &Cluster, jobs: &mut [Job], context: &Context) -> Result<()> {
-    if cluster.known.exists() {
+    if cluster.known.has_members()? {
         return Ok(());
     }
     let members = etcd::members(cluster).await;

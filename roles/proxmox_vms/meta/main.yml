@@ -1,0 +1,3 @@
+---
+dependencies:
+  - proxmox_common
