@@ -10,7 +10,8 @@
         echo older > to/program; ln -s nowhere shared/was-link
         python3 attributes.py set
     - copy: {src: from/, dest: ./to, remote_src: true}
-    - copy: {src: from/., dest: to/unforced/, remote_src: true, force: false}
+    # Ansible makes this folder, and reports no change.
+    - {copy: {src: from/., dest: to/unforced/, remote_src: true, force: false}, changed_when: false}
     - copy: {src: from/program, dest: ./program, remote_src: true}
     - copy: {src: from/alike, dest: shared/, remote_src: true}
     - copy: {src: from/fresh, dest: shared/, remote_src: true}
