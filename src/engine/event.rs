@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Stats;
 use crate::error::{Error, Position};
-use crate::modules::Diff;
+use crate::modules::{Diff, Part};
 use crate::secrets::Masker;
 use crate::secrets::masker;
 use crate::value::{Map, Value};
@@ -33,7 +33,7 @@ pub enum Event {
         hosts: Vec<Arc<str>>,
         item: Option<Value>,
     },
-    /// What a long task is doing or waiting for.
+    /// What a long task is doing or waiting for, with a line for each thing that it does at once.
     Progress {
         host: Arc<str>,
         message: String,
@@ -92,6 +92,7 @@ pub struct Report {
     pub fields: Map,
     pub always_shown: bool,
     pub diffs: Vec<Diff>,
+    pub parts: Vec<Part>,
     pub error: Option<Diagnostic>,
 }
 
@@ -215,6 +216,7 @@ impl Mask<'_> {
                 }
             }
         }
+        report.parts.iter_mut().for_each(|part| self.text(&mut part.text));
         report.error.iter_mut().for_each(|error| self.diagnostic(error));
     }
 

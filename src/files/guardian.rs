@@ -43,8 +43,8 @@ impl Duty {
         Ok(Self::give(format!("for leader in $({writers}); do kill -KILL -$leader; done").into()))
     }
 
-    pub fn terminate(process: u32) -> Self {
-        Self::give(format!("kill -TERM {process}").into())
+    pub fn terminate_group(leader: u32) -> Self {
+        Self::give(format!("kill -TERM -{leader}").into())
     }
 
     fn give(command: Vec<u8>) -> Self {

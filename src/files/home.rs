@@ -38,3 +38,9 @@ pub fn expand_user(path: &str) -> String {
 pub fn expand_home(path: &str) -> PathBuf {
     expand_user(path).into()
 }
+
+/// Where one run leaves what a later one needs.
+pub fn state_folder() -> PathBuf {
+    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    state.unwrap_or_else(|| expand_home("~/.local/state")).join("rplay")
+}

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context, Error, Result};
 
 pub use guardian::Duty;
-pub use home::{accounts, expand_home, expand_user};
+pub use home::{accounts, expand_home, expand_user, state_folder};
 pub use temporary::{TempFile, TempFolder};
 
 /// The largest playbook, inventory, vars file or template that rplay reads.

@@ -6,10 +6,12 @@ use std::time::Duration;
 use ::kube::config as file;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::proxy::{Proxy, ProxyVariables};
 use crate::error::{Context, Error, Result};
 use crate::files;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Kubeconfig {
@@ -26,6 +28,28 @@ pub struct TrustingContext {
 }
 
 impl Kubeconfig {
+    /// The service account of the pod that rplay runs in, if it does.
+    pub fn of_this_pod(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let setting = |name| variable(name).filter(|value| !value.is_empty());
+        let (host, port) = (setting("KUBERNETES_SERVICE_HOST")?, setting("KUBERNETES_SERVICE_PORT")?);
+        let host = if host.contains(':') { format!("[{host}]") } else { host };
+        // The token is named and not copied, because the kubelet renews it.
+        let token = format!("{SERVICE_ACCOUNT}/token");
+        let cluster = serde_json::json!({
+            "server": format!("https://{host}:{port}"),
+            "certificate-authority": format!("{SERVICE_ACCOUNT}/ca.crt"),
+        });
+        let config = serde_json::json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "in-cluster",
+            "clusters": [{"name": "in-cluster", "cluster": cluster}],
+            "users": [{"name": "pod", "user": {"tokenFile": token}}],
+            "contexts": [{"name": "in-cluster", "context": {"cluster": "in-cluster", "user": "pod"}}],
+        });
+        std::path::Path::new(&token).exists().then(|| Self::Text(config.to_string()))
+    }
+
     pub fn exists(&self) -> bool {
         !matches!(self, Self::Paths(paths) if !paths.iter().any(|path| path.exists()))
     }
@@ -72,6 +96,8 @@ pub struct Access {
     pub authorities: Vec<Vec<u8>>,
     pub impersonate_user: Option<String>,
     pub impersonate_groups: Vec<String>,
+    /// They count unless the kubeconfig has a `proxy-url`.
+    pub proxies: ProxyVariables,
 }
 
 impl Access {
@@ -91,10 +117,15 @@ impl Access {
         }
     }
 
-    pub(super) fn client_config(&self) -> Result<::kube::Config> {
-        let mut config = match (&self.kubeconfig, &self.server) {
+    /// The context that is used, also if none is named.
+    pub(super) fn context_name(&self) -> Option<String> {
+        self.context.clone().or_else(|| read(self.kubeconfig.as_ref()?).ok()?.current_context)
+    }
+
+    pub(super) fn client_config(&self) -> Result<(::kube::Config, Option<Proxy>)> {
+        let (mut config, proxy_url) = match (&self.kubeconfig, &self.server) {
             (Some(kubeconfig), _) => self.select_context(read(kubeconfig)?)?,
-            (None, Some(server)) => ::kube::Config::new(parse_server(server)?),
+            (None, Some(server)) => (::kube::Config::new(parse_server(server)?), None),
             (None, None) => return Err(Error::failed("neither a kubeconfig nor an API server is given")),
         };
         if let Some(server) = &self.server {
@@ -124,10 +155,13 @@ impl Access {
         // `Cluster` retries, within its caller's deadline.
         config.default_retry = false;
         config.proxy_url = None;
-        Ok(config)
+        let proxy = proxy_url.as_deref().or(self.proxies.proxy_for(&config.cluster_url));
+        let proxy = proxy.map(Proxy::parse).transpose()?;
+        Ok((config, proxy))
     }
 
-    fn select_context(&self, mut kubeconfig: file::Kubeconfig) -> Result<::kube::Config> {
+    /// Also gives the cluster's `proxy-url`.
+    fn select_context(&self, mut kubeconfig: file::Kubeconfig) -> Result<(::kube::Config, Option<String>)> {
         let names: Vec<&str> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
         let known = format!("its contexts are: {}", names.join(", "));
         let wanted = self.context.clone().or(kubeconfig.current_context.take()).unwrap_or_default();
@@ -139,12 +173,11 @@ impl Access {
             }));
         };
         let cluster = context.context.as_ref().map(|context| &context.cluster);
-        let entry = kubeconfig.clusters.iter().find(|entry| Some(&entry.name) == cluster);
-        if entry.and_then(|entry| entry.cluster.as_ref()?.proxy_url.as_ref()).is_some() {
-            return Err(Error::failed("the kubeconfig sets proxy-url, and rplay cannot use a proxy"));
-        }
+        let entry = kubeconfig.clusters.iter_mut().find(|entry| Some(&entry.name) == cluster);
+        let proxy_url = entry.and_then(|entry| entry.cluster.as_mut()?.proxy_url.take());
         kubeconfig.current_context = Some(wanted);
-        ::kube::Config::try_from(kubeconfig).context("cannot use the kubeconfig")
+        let config = ::kube::Config::try_from(kubeconfig).context("cannot use the kubeconfig")?;
+        Ok((config, proxy_url.filter(|url| !url.is_empty())))
     }
 
     /// Credentials given by name replace the kubeconfig's: a left-over certificate would outrank a token.
@@ -171,17 +204,19 @@ impl Access {
 
 fn read(kubeconfig: &Kubeconfig) -> Result<file::Kubeconfig> {
     // The parser's own message quotes the text, and with it keys and tokens.
-    let explain = |what: String| {
+    let explain = |what: String, file: String| {
         move |error| match error {
             file::KubeconfigError::ReadConfig(cause, _) => {
                 Error::failed(format!("cannot read {what}: {cause}"))
             }
-            _ => Error::failed(format!("{what} is malformed")).with_hint("`kubectl config view` says where"),
+            _ => Error::failed(format!("{what} is malformed"))
+                .with_hint(format!("`kubectl config view --kubeconfig {file}` says where")),
         }
     };
     let paths = match kubeconfig {
         Kubeconfig::Text(text) => {
-            return file::Kubeconfig::from_yaml(text).map_err(explain("the kubeconfig".to_owned()));
+            return file::Kubeconfig::from_yaml(text)
+                .map_err(explain("the kubeconfig".to_owned(), "FILE".to_owned()));
         }
         Kubeconfig::Paths(paths) => paths,
     };
@@ -192,7 +227,7 @@ fn read(kubeconfig: &Kubeconfig) -> Result<file::Kubeconfig> {
         |merged, path| {
             file::Kubeconfig::read_from(path)
                 .and_then(|next| merged.merge(next))
-                .map_err(explain(format!("the kubeconfig {}", path.display())))
+                .map_err(explain(format!("the kubeconfig {}", path.display()), path.display().to_string()))
         },
     )
 }

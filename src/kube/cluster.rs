@@ -9,7 +9,7 @@ use ::kube::client::Body;
 use http::{Method, header};
 use tokio::sync::Mutex;
 
-use super::{Access, Json, Query, Resource, text};
+use super::{Access, Json, Query, Resource, outage, proxy, text};
 use crate::error::{Context, Error, Result};
 use crate::gate;
 use crate::waiting::Deadline;
@@ -26,6 +26,8 @@ static CLUSTERS: LazyLock<Mutex<HashMap<Key, Arc<Cluster>>>> = LazyLock::new(Mut
 pub struct Cluster {
     client: ::kube::Client,
     server: String,
+    /// For messages: empty, or " through the proxy URL".
+    route: String,
     /// The name that the kubeconfig expects in the server's certificate, if not the URL's.
     pub(super) tls_name: Option<String>,
     /// Shared by all clients of this server.
@@ -135,14 +137,15 @@ impl Cluster {
         if let Some(cluster) = clusters.get(&key) {
             return Ok(cluster.clone());
         }
-        let config = access.client_config()?;
+        let (config, proxy) = access.client_config()?;
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let sibling = clusters.values().find(|other| other.server == server);
         let cluster = Arc::new(Self {
             has_answered: sibling.map(|other| other.has_answered.clone()).unwrap_or_default(),
             server,
             tls_name: config.tls_server_name.clone(),
-            client: ::kube::Client::try_from(config).context("cannot set up the Kubernetes client")?,
+            route: proxy.as_ref().map(|it| format!(" through the proxy {}", it.address)).unwrap_or_default(),
+            client: proxy::client(config, proxy.as_ref())?,
             discovered: Mutex::default(),
         });
         clusters.insert(key, cluster.clone());
@@ -151,6 +154,12 @@ impl Cluster {
 
     pub fn server(&self) -> &str {
         &self.server
+    }
+
+    /// Such as `v1.34.3`.
+    pub(super) async fn version(&self) -> Result<String> {
+        let answer = self.send(&Request::get("/version".to_owned())).await?.into_body()?;
+        Ok(text(&answer, "/gitVersion").to_owned())
     }
 
     /// Asks `/healthz` once.
@@ -205,12 +214,14 @@ impl Cluster {
         }
     }
 
-    /// Sends a request, and rides out a restart of a server that has answered before.
+    /// Sends a request, and rides out a restart of a server that has answered before. Patient work
+    /// also waits for one that has not.
     pub(super) async fn send(&self, request: &Request) -> Result<Reply> {
         if request.changes {
             gate::pass()?;
         }
-        let outage = Deadline::after(OUTAGE);
+        let patience = outage::patience();
+        let outage = Deadline::after(patience.as_ref().map_or(OUTAGE, |it| it.length.max(OUTAGE)));
         loop {
             let known = self.has_answered.load(Ordering::Relaxed);
             let outcome = self.send_once(request, REQUEST_TIMEOUT).await;
@@ -218,10 +229,16 @@ impl Cluster {
                 Ok(reply) if reply.is_webhook_outage() => request.patience,
                 Ok(reply) if reply.is_server_outage() && request.repeatable => Some(outage),
                 Err(_) if known && request.repeatable => Some(outage),
+                Err(error) if request.repeatable && outage::is_passing(error.message()) => {
+                    patience.as_ref().map(|patience| patience.first_contact)
+                }
                 _ => None,
             };
             match deadline {
-                Some(deadline) if !deadline.has_passed() => deadline.pause().await,
+                Some(deadline) if !deadline.has_passed() => {
+                    outage::report_retry(&outcome.map_or_else(|error| error.to_string(), |it| it.message()));
+                    deadline.pause().await;
+                }
                 _ => return outcome,
             }
         }
@@ -256,7 +273,10 @@ impl Cluster {
             let causes =
                 std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-            Error::failed(format!("cannot reach the Kubernetes API at {}: {cause}", self.server))
+            Error::failed(format!(
+                "cannot reach the Kubernetes API at {}{}: {cause}",
+                self.server, self.route
+            ))
         })
     }
 }

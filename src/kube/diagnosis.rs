@@ -29,7 +29,7 @@ impl Cluster {
         causes
     }
 
-    async fn pods_of(&self, workload: &Json) -> Option<Vec<Json>> {
+    pub(super) async fn pods_of(&self, workload: &Json) -> Option<Vec<Json>> {
         let labels = workload.pointer("/spec/selector/matchLabels")?.as_object()?;
         let labels = labels.iter().map(|(key, value)| format!("{key}={}", text(value, ""))).collect();
         let query = Query { namespace: Some(namespace(workload)?.to_owned()), labels, ..Query::default() };

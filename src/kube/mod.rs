@@ -7,12 +7,17 @@ pub mod helm;
 pub mod merge;
 pub mod node;
 pub mod object;
+mod outage;
+mod proxy;
 pub mod readiness;
 mod resource;
+mod stranded;
 mod watch;
 
 pub use access::{Access, Kubeconfig, TrustingContext, certificates};
 pub use cluster::Cluster;
+pub use outage::patiently;
+pub use proxy::ProxyVariables;
 pub use resource::{Query, Resource};
 pub use serde_json::Value as Json;
 

@@ -46,7 +46,7 @@ impl Goal {
         }
     }
 
-    fn is_met(&self, objects: &[Json]) -> bool {
+    pub(super) fn is_met(&self, objects: &[Json]) -> bool {
         let none_short = objects.iter().all(|object| self.shortfall(object).is_none());
         none_short && (matches!(self, Self::Absent) || !objects.is_empty())
     }

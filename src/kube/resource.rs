@@ -139,6 +139,13 @@ impl Cluster {
         }
     }
 
+    /// Each API version that is served, as `apps/v1`.
+    pub(super) async fn api_versions(&self) -> Result<Vec<String>> {
+        let listing = self.send(&Request::get("/apis".to_owned())).await?.into_body()?;
+        let versions = items(&listing, "/groups").iter().flat_map(|group| items(group, "/versions"));
+        Ok(versions.map(|version| text(version, "/groupVersion").to_owned()).collect())
+    }
+
     async fn has_definitions_for(&self, api_version: &str) -> bool {
         let Some((group, _)) = api_version.split_once('/') else { return false };
         let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions".to_owned();

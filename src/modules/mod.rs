@@ -29,7 +29,7 @@ pub use arguments::{Argument, Arguments};
 pub(crate) use arguments::{arguments, choices};
 pub use call::{Call, Context, OutputSink, Services};
 pub use declaration::{Conduct, Module, Payload, Place};
-pub use outcome::{Decision, Diff, Effect, Outcome};
+pub use outcome::{Decision, Diff, Effect, Outcome, Part, PartState};
 pub use system::facts::interpreter::reporting_it as reporting_python;
 use turns::{Moment, Turn};
 

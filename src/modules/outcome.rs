@@ -19,6 +19,23 @@ pub struct Outcome {
     pub effects: Vec<Effect>,
     /// Printed in full at any verbosity, as `debug`'s result is.
     pub always_shown: bool,
+    /// Text for people, which is printed in place of the fields unless `-v` asks for those.
+    pub parts: Vec<Part>,
+}
+
+/// What became of one of the things that a task works on.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub state: PartState,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PartState {
+    Unchanged,
+    Changed,
+    /// It failed, or another's failure held it back.
+    Failed,
 }
 
 #[derive(Clone, Debug, PartialEq)]

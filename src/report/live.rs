@@ -121,7 +121,11 @@ impl Progress {
             ),
             fit(format!("{spinner} {:.1}s {title}{hosts}", elapsed.as_secs_f64())),
         ];
-        let waits = self.waits.iter().take(DETAIL_LINES).map(|(host, message)| format!("{host}: {message}"));
+        let waits = self
+            .waits
+            .iter()
+            .take(DETAIL_LINES)
+            .flat_map(|(host, message)| message.lines().map(move |line| format!("{host}: {line}")));
         lines.extend(
             waits
                 .chain(self.output.iter().cloned())

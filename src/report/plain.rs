@@ -7,6 +7,7 @@ use super::console::{Colour, Console};
 use super::{diagnostic, diff};
 use crate::config::Config;
 use crate::engine::{Counters, Event, Report, Stats, Status, TaskInfo};
+use crate::modules::PartState;
 use crate::python::json;
 use crate::sync::lock;
 
@@ -77,8 +78,9 @@ impl Plain {
                 self.line(Colour::Cyan, &format!("included: {what} for {}{item}", hosts.join(", ")));
             }
             Event::Progress { host, message } => {
-                if state.last_progress.insert(host.clone(), message.clone()).as_ref() != Some(message) {
-                    Console::print_aside(&self.console.paint(Colour::Grey, &format!("[{host}] {message}")));
+                let last = state.last_progress.insert(host.clone(), message.clone()).unwrap_or_default();
+                for line in message.lines().filter(|line| !last.lines().any(|shown| shown == *line)) {
+                    Console::print_aside(&self.console.paint(Colour::Grey, &format!("[{host}] {line}")));
                 }
             }
             Event::Output { .. } => {}
@@ -145,6 +147,14 @@ impl Plain {
         if !report.ends_loop || report.status == Status::Skipped || report.is_message {
             self.status_line(report);
         }
+        for part in &report.parts {
+            match part.state {
+                PartState::Unchanged if report.status == Status::Failed => {}
+                PartState::Unchanged => self.line(Colour::Green, &part.text),
+                PartState::Changed => self.line(Colour::Yellow, &part.text),
+                PartState::Failed => self.line(Colour::Red, &part.text),
+            }
+        }
         if report.ignored {
             self.line(Colour::Cyan, "...ignoring");
         }
@@ -159,8 +169,9 @@ impl Plain {
             let indent = (report.always_shown || self.config.verbosity > 2).then_some(4);
             json::dumps(&report.fields.clone().into(), indent, true, false)
         };
+        let is_told_in_parts = !report.parts.is_empty() && (self.config.verbosity == 0 || report.is_message);
         let details = || {
-            if report.always_shown || self.config.verbosity > 0 {
+            if !is_told_in_parts && (report.always_shown || self.config.verbosity > 0) {
                 format!(" => {}", dump())
             } else {
                 String::new()
@@ -173,6 +184,9 @@ impl Plain {
             (Status::Changed, _) => (Colour::Yellow, format!("changed: [{host}]{}{}", item(""), details())),
             (Status::Skipped, _) => {
                 (Colour::Cyan, format!("skipping: [{}]{}{}", report.host, item(" "), details()))
+            }
+            (Status::Failed, _) if is_told_in_parts => {
+                (Colour::Red, format!("fatal: [{host}]: FAILED!{}", item("")))
             }
             (Status::Failed | Status::Unreachable, Some(item)) => {
                 (Colour::Red, format!("failed: [{host}] (item={item}) => {}", dump()))

@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::console::{Colour, Console};
 use crate::config::Config;
 use crate::engine::{Event, Report, Status};
+use crate::modules::PartState;
 use crate::sync::lock;
 
 const SLOWEST_SHOWN: usize = 5;
@@ -54,8 +55,15 @@ impl Summary {
             Event::TaskStarted(task) if task.in_step => {
                 state.running = Some((task.title.clone(), Instant::now()))
             }
-            Event::Finished(report) if let Some(line) = line_for(report) => {
-                state.lines.entry(line).or_default().insert(report.host.clone());
+            Event::Finished(report) => {
+                let mut lines = lines_for_parts(report);
+                // A failure that no part accounts for, such as that of `failed_when`, is the task's.
+                let is_told = |section| lines.iter().any(|(of, _)| *of == section);
+                let own = line_for(report).filter(|(section, _)| !is_told(*section));
+                lines.extend(own);
+                for line in lines {
+                    state.lines.entry(line).or_default().insert(report.host.clone());
+                }
             }
             Event::Recap(_) => Console::print(&self.render(std::mem::take(state))),
             _ => {}
@@ -104,6 +112,15 @@ impl Summary {
         }
         lines.join("\n") + "\n"
     }
+}
+
+fn lines_for_parts(report: &Report) -> Vec<(Section, String)> {
+    let section = |state| match (state, report.status) {
+        (PartState::Changed, Status::Changed | Status::Failed) => Some(Section::Changed),
+        (PartState::Failed, Status::Failed) if !report.ignored => Some(Section::Failed),
+        _ => None,
+    };
+    report.parts.iter().filter_map(|part| Some((section(part.state)?, part.text.clone()))).collect()
 }
 
 fn line_for(report: &Report) -> Option<(Section, String)> {

@@ -1,4 +1,4 @@
-//! Ctrl-C and termination. Once either has come, nothing new starts.
+//! Ctrl-C, termination and a closed terminal. Once one has come, nothing new starts.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -33,11 +33,14 @@ pub fn listen(code: u8) -> Result<oneshot::Receiver<()>> {
     let _entered = handle.enter();
     let mut interrupt = signal(SignalKind::interrupt()).context(attempt)?;
     let mut terminate = signal(SignalKind::terminate()).context(attempt)?;
+    let mut hangup =
+        (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose().context(attempt)?;
     let (sender, receiver) = oneshot::channel();
     let watch = async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
         }
         HAS_COME.store(true, Ordering::Relaxed);
         let _ = sender.send(());
@@ -46,4 +49,15 @@ pub fn listen(code: u8) -> Result<oneshot::Receiver<()>> {
     };
     std::thread::Builder::new().spawn(move || runtime.block_on(watch)).context(attempt)?;
     Ok(receiver)
+}
+
+/// `nohup` starts a program that way, and listening would undo it.
+#[allow(unsafe_code)]
+fn ignores_hangup() -> bool {
+    // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
+    }
 }

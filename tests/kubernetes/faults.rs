@@ -48,7 +48,8 @@ fn a_release_that_an_outage_left_pending_is_finished_in_the_same_run() {
         r#"#!/bin/sh
 cd '{folder}' || exit
 if [ "$1" = upgrade ] && mkdir once 2>/dev/null; then
-    '{helm}' upgrade --install a demo --repo {charts} -n outage --set image=missing --wait >/dev/null 2>&1 &
+    shift
+    '{helm}' upgrade --set=image=missing "$@" >/dev/null 2>&1 &
     until [ -e kill ]; do sleep 0.1; done
     kill -KILL $!
     echo 'Error: Get "{server}/api": connect: connection refused' >&2
@@ -58,7 +59,6 @@ exec '{helm}' "$@"
 "#,
         folder = bench.project.path("").display(),
         helm = Helm::V4.program().display(),
-        charts = bench.charts.url(),
         server = bench.cluster.server(),
     );
     bench.project.write_executable("dying-helm", &script);

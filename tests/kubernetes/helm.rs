@@ -120,13 +120,12 @@ fn an_interrupted_release_is_explained(helm: Helm, suffix: &str) {
     until(|| !bench.get("deployments/a").is_null());
     stuck.kill().and_then(|()| stuck.wait()).unwrap();
 
-    let way_out = format!("`helm rollback a --namespace {}`", bench.namespace);
-    bench
-        .play(&pinned("values: {}"), &[])
-        .exits(2)
-        .prints("revision 2 has been pending-upgrade")
-        .prints(&way_out);
-    bench.helm(&["rollback", "a"]).succeeds();
+    let refusal =
+        bench.play(&pinned("values: {}"), &[]).exits(2).prints("revision 2 has been pending-upgrade");
+    let output = refusal.prints("--kube-context=admin@lab").prints(&bench.cluster.server()).output();
+    // The user's shell knows nothing of this cluster.
+    let way_out = output.split('`').find(|part| part.contains("helm rollback a")).unwrap();
+    run(bench.project.command("sh").args(["-c", way_out])).succeeds();
     bench.play(&pinned("values: {}"), &[]).succeeds().recap("localhost", "changed=0");
 }
 
@@ -151,6 +150,28 @@ fn check_mode_shows_the_manifest_diff(helm: Helm, suffix: &str) {
         .never_prints("c2Vjb25k");
     bench.play(&task("state: absent"), &["--check", "--diff"]).succeeds().prints("-  greeting: hello");
     assert_eq!(bench.revisions("a"), ["deployed"]);
+}
+
+#[test]
+fn an_integer_in_set_values_stays_one_unless_it_is_secret() {
+    let bench = Bench::new("integers", Helm::V4);
+    bench.copy_chart("chart");
+    let kinds = "{{ range .Values.list }} {{ kindOf . }}{{ end }}";
+    let shown = format!(
+        r#"{{{{ index .Values "a.b" }}}} {{{{ .Values.later }}}} {{{{ kindOf .Values.pin }}}}{kinds}"#
+    );
+    bench.project.write("chart/templates/NOTES.txt", shown);
+    let given = r#"set_values: [value: 'a\.b=10000000,list={1,x},later=1,later=x', value: pin=86753091]"#;
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: pin}, stringData: {pin: '86753091'}}";
+    let install = task(&format!("chart_ref: chart, {given}"));
+    let task = format!("- k8s: {{namespace: integers, definition: {secret}}}\n{install}");
+    bench
+        .play(&task, &["-v"])
+        .succeeds()
+        .prints("10000000 x float64 int64 string")
+        .prints("has a secret integer");
+    assert!(!bench.take_helm_log().contains("86753091"));
+    bench.play(&task, &[]).succeeds().recap("localhost", "changed=0");
 }
 
 #[test]

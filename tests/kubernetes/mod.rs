@@ -4,8 +4,11 @@ mod differential;
 mod drain;
 mod faults;
 mod helm;
+mod interruptions;
+mod network;
 mod objects;
 mod releases;
+mod upkeep;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -11,7 +11,7 @@ const SOPS_FILE: &str = "clusters/noble/secrets/shop.sops.yaml";
 const AGE_KEY: &str = "keys.txt";
 
 pub fn a_dry_run_changes_nothing(lab: &Lab) {
-    lab.noble(&["--check", "--diff"]).succeeds().prints("+kind: DaemonSet").prints("+kind: IPAddressPool");
+    lab.noble(&["--check", "--diff"]).succeeds().prints(": new, ").prints("+kind: IPAddressPool");
     lab.play("playbooks/post_deploy.yml", &[]).succeeds().prints("cilium: not installed");
 
     let secret = json!({

@@ -48,10 +48,7 @@ pub struct Journal {
 impl Journal {
     /// Runs with the same `identity` (playbooks, inventory, limit and tags) share one journal.
     pub fn path_for(identity: &str) -> PathBuf {
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        state
-            .unwrap_or_else(|| files::expand_home("~/.local/state"))
-            .join(format!("rplay/runs/{}.jsonl", digest(identity)))
+        files::state_folder().join(format!("runs/{}.jsonl", digest(identity)))
     }
 
     /// Starts afresh, in place of any earlier run's journal.

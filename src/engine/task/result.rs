@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::journal::Basis;
 use crate::engine::{Event, Report, Status, TaskInfo};
 use crate::error::{Error, ErrorKind};
-use crate::modules::{Diff, Effect, Outcome, registry};
+use crate::modules::{Diff, Effect, Outcome, Part, registry};
 use crate::playbook::Task;
 use crate::value::{Map, Value, map};
 
@@ -46,6 +46,7 @@ pub struct Run {
     pub fields: Map,
     pub error: Option<Error>,
     pub diffs: Vec<Diff>,
+    pub parts: Vec<Part>,
     pub warnings: Vec<String>,
     pub always_shown: bool,
     pub no_log: bool,
@@ -111,7 +112,7 @@ impl Run {
 
     pub fn from_outcome(outcome: Outcome) -> Self {
         let Outcome { changed, failed, skipped, unknown, unreachable, .. } = outcome;
-        let Outcome { mut fields, diffs, warnings, mut effects, always_shown, .. } = outcome;
+        let Outcome { mut fields, diffs, parts, warnings, mut effects, always_shown, .. } = outcome;
         if let Some(facts) =
             fields.get("ansible_facts").and_then(Value::as_map).filter(|_| effects.is_empty())
         {
@@ -135,7 +136,7 @@ impl Run {
         let ending =
             endings.into_iter().find(|(holds, _)| *holds).map(|(_, ending)| ending).unwrap_or_default();
         let run = Self { ending, changed, has_acted: changed, is_unknown: unknown, ..Self::default() };
-        Self { fields, diffs, effects, warnings, always_shown, ..run }
+        Self { fields, diffs, parts, effects, warnings, always_shown, ..run }
     }
 
     pub fn set_changed(&mut self, changed: bool) {
@@ -190,6 +191,7 @@ impl Run {
             fields: self.shown_fields(task),
             always_shown: self.always_shown && !self.no_log,
             diffs: if self.no_log { Vec::new() } else { diffs },
+            parts: if self.no_log { Vec::new() } else { std::mem::take(&mut self.parts) },
             error: error.map(Into::into),
         }))
     }

@@ -17,11 +17,13 @@ pub enum AssignmentType {
     File,
 }
 
+#[derive(Clone)]
 enum Step {
     Key(String),
     Index(usize),
 }
 
+#[derive(Clone)]
 pub(super) struct Assignment {
     path: Vec<Step>,
     pub value: Json,
@@ -31,6 +33,33 @@ impl Assignment {
     /// The values that, merged over `base`, make this assignment.
     pub fn overlay(&self, base: &Json) -> Json {
         overlay(&self.path, &self.value, base)
+    }
+
+    /// An assignment for each integer in this one.
+    pub fn integers(&self) -> Vec<Self> {
+        let items = self.value.as_array().into_iter().flatten().enumerate().map(|(index, item)| Self {
+            path: self.path.iter().cloned().chain([Step::Index(index)]).collect(),
+            value: item.clone(),
+        });
+        items.chain([self.clone()]).filter(|each| each.value.is_i64()).collect()
+    }
+
+    /// Whether no later assignment has undone it.
+    pub fn holds_in(&self, values: &Json) -> bool {
+        let found = self.path.iter().fold(values, |inner, step| match step {
+            Step::Key(key) => &inner[key],
+            Step::Index(index) => &inner[index],
+        });
+        *found == self.value
+    }
+
+    pub fn flag(&self) -> String {
+        let escape = |it: char| ['\\', it].into_iter().skip(usize::from(!r"\.[=,".contains(it)));
+        let steps = self.path.iter().map(|step| match step {
+            Step::Key(key) => format!(".{}", String::from_iter(key.chars().flat_map(escape))),
+            Step::Index(index) => format!("[{index}]"),
+        });
+        format!("--set={}={}", &String::from_iter(steps)[1..], self.value)
     }
 }
 
@@ -163,7 +192,8 @@ mod tests {
             ("a=hunter2", AssignmentType::Json),
             ("a=[1]hunter2", AssignmentType::Json),
         ] {
-            let error = Values::default().assign(text, kind, &|_| Ok(String::new())).expect_err(text);
+            let error =
+                Values::default().assign(text, kind, &|_| Ok(String::new()), &|_| false).expect_err(text);
             assert!(!error.message().contains("hunter2"), "{error}");
         }
     }

@@ -14,6 +14,17 @@ pub struct Chart {
 }
 
 impl Chart {
+    pub(super) fn at(path: &std::path::Path) -> Self {
+        let reference = crate::files::absolute(path).display().to_string();
+        Self {
+            reference,
+            repository: None,
+            version: None,
+            insecure_skip_tls_verify: false,
+            plain_http: false,
+        }
+    }
+
     pub fn flags(&self) -> Vec<String> {
         let mut flags: Vec<String> = switches([
             (self.insecure_skip_tls_verify, "--insecure-skip-tls-verify"),
@@ -49,7 +60,7 @@ impl Chart {
         Some((self.reference.rsplit('/').next()?, version)).filter(|_| exact)
     }
 
-    fn is_local(&self) -> bool {
+    pub(super) fn is_local(&self) -> bool {
         self.reference.starts_with('/')
     }
 }

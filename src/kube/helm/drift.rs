@@ -1,92 +1,106 @@
 //! Whether the cluster still holds what a release installed. Helm itself never looks.
 
-use std::time::Duration;
-
 use futures_util::future::try_join_all;
 
+use super::survey::{AT_ONCE, HELM, Placed, writing};
 use super::{Record, Release, Releases, manifest};
 use crate::error::Result;
-use crate::kube::object::{Change, Strategy, Writing};
-use crate::kube::{Json, Resource, namespace, text};
-use crate::waiting::Deadline;
+use crate::kube::object::Change;
+use crate::kube::{merge, title};
 
-const AT_ONCE: usize = 16;
+/// It owns no field, so its dry run removes none.
+const ONLOOKER: &str = "rplay-drift";
+const MOST_NAMED: usize = 3;
 
 /// What counts as drift.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Drift {
     Ignore,
+    /// Missing objects, and CRDs that an upgrade left behind.
     Missing,
-    /// Missing objects, and fields that no longer have the chart's value.
+    /// Those, and fields that no longer have the chart's value.
     Edited,
 }
 
+#[derive(Default)]
+pub struct Review {
+    /// How many objects the release has.
+    pub objects: usize,
+    /// Why Helm must run although chart and values are the same.
+    pub reason: Option<String>,
+    pub missing: Vec<Placed>,
+    pub edited: Vec<Placed>,
+    pub warnings: Vec<String>,
+}
+
 impl Releases {
-    /// The objects that have drifted. With `repair`, edited fields are patched back; Helm 3 leaves them
-    /// alone in custom resources. A missing object is only ever reported: an upgrade brings it back.
-    pub async fn drift(
+    /// Looks at a release that is recorded as it should be. `rivals` are field managers to take it back from.
+    pub async fn review(
         &self,
         release: &Release,
         record: &Record,
         scope: Drift,
-        repair: bool,
-    ) -> Result<Vec<Change>> {
+        rivals: &[String],
+    ) -> Result<Review> {
+        let objects = manifest::objects(record.manifest())?;
+        let mut review = Review { objects: objects.len(), ..Review::default() };
+        if scope == Drift::Ignore && rivals.is_empty() {
+            return Ok(review);
+        }
+        let crds = if release.options.skip_crds { Vec::new() } else { record.crds() };
+        let (objects, crds) = (self.survey(release, &objects).await?, self.survey(release, &crds).await?);
+        if let Some(rival) = objects.iter().chain(&crds).find_map(|placed| placed.holder(release, rivals)) {
+            review.reason = Some(format!("it is taken back from {rival}"));
+        }
+        if scope == Drift::Ignore || review.reason.is_some() {
+            return Ok(review);
+        }
         let mut drifted = Vec::new();
-        if scope == Drift::Ignore {
-            return Ok(drifted);
-        }
-        let mut objects = manifest::objects(record.manifest())?;
-        // These are meant to finish and be cleared away.
-        objects.retain(|object| !matches!(text(object, "/kind"), "Job" | "Pod"));
-        for batch in objects.chunks(AT_ONCE) {
-            let checks = batch.iter().map(|object| self.check(release, object, scope, repair));
-            drifted.extend(try_join_all(checks).await?.into_iter().filter(|change| change.changed));
-        }
-        Ok(drifted)
-    }
-
-    async fn check(&self, release: &Release, object: &Json, scope: Drift, repair: bool) -> Result<Change> {
-        let missing = |object| Change { changed: true, after: Some(object), ..Change::default() };
-        let Some((resource, object)) = self.place(release, object).await? else {
-            return Ok(missing(object.clone()));
-        };
-        match self.cluster.current(&resource, &object).await? {
-            None => Ok(missing(object)),
-            Some(_) if scope == Drift::Edited => {
-                let writing =
-                    Writing { dry_run: !repair, deadline: Deadline::after(Duration::from_secs(60)) };
-                self.cluster.ensure(&resource, &without_nulls(object), &Strategy::patch(), writing).await
+        for crd in &crds {
+            if crd.is_missing() || self.is_left_behind(release, record, crd).await? {
+                drifted.push(title(&crd.object));
             }
-            Some(_) => Ok(Change::default()),
         }
-    }
-
-    pub(super) async fn live(&self, release: &Release, object: &Json) -> Result<Option<Json>> {
-        match self.place(release, object).await? {
-            Some((resource, object)) => self.cluster.current(&resource, &object).await,
-            None => Ok(None),
+        let mut verdicts = Vec::new();
+        for batch in objects.chunks(AT_ONCE) {
+            verdicts.extend(try_join_all(batch.iter().map(|it| self.compare(release, it, scope))).await?);
         }
+        for (placed, verdict) in objects.into_iter().zip(verdicts) {
+            review.warnings.extend(verdict.warnings);
+            if placed.is_missing() {
+                review.missing.push(placed);
+            } else if verdict.changed {
+                review.edited.push(placed);
+            }
+        }
+        drifted.extend(review.missing.iter().chain(&review.edited).map(|placed| title(&placed.object)));
+        if drifted.len() > MOST_NAMED + 1 {
+            let more = drifted.split_off(MOST_NAMED).len();
+            drifted.push(format!("and {more} more"));
+        }
+        review.reason =
+            (!drifted.is_empty()).then(|| format!("the cluster has drifted: {}", drifted.join(", ")));
+        Ok(review)
     }
 
-    /// The object's kind, and the object in the namespace where Helm puts it.
-    async fn place(&self, release: &Release, object: &Json) -> Result<Option<(Resource, Json)>> {
-        let resource = self.cluster.find_resource(text(object, "/apiVersion"), text(object, "/kind")).await?;
-        Ok(resource.map(|resource| {
-            let placed = resource.place(object.clone(), namespace(object).or(Some(&release.namespace)));
-            (resource, placed)
-        }))
+    /// Puts the edited fields back. Helm 3 would leave them alone in a custom resource.
+    pub async fn repair(&self, release: &Release, edited: &Placed, dry_run: bool) -> Result<Change> {
+        self.apply_as(HELM, edited, &edited.marked(release), writing(release, dry_run)).await
     }
-}
 
-/// In a chart a null is an empty field, but in a patch it would delete what others have put there.
-fn without_nulls(value: Json) -> Json {
-    match value {
-        Json::Object(fields) => fields
-            .into_iter()
-            .filter(|(_, it)| !it.is_null())
-            .map(|(key, it)| (key, without_nulls(it)))
-            .collect(),
-        Json::Array(items) => items.into_iter().map(without_nulls).collect(),
-        other => other,
+    async fn compare(&self, release: &Release, placed: &Placed, scope: Drift) -> Result<Change> {
+        let live = placed.live.as_ref().filter(|_| scope == Drift::Edited && !placed.is_transient());
+        let wanted = placed.marked(release);
+        if live.is_none_or(|live| merge::is_contained(&wanted, live)) {
+            return Ok(Change::default());
+        }
+        match self.apply_as(ONLOOKER, placed, &wanted, writing(release, true)).await {
+            // Helm 3 installs what server-side apply cannot read, such as one variable listed twice.
+            Err(error) if error.message().contains("failed to create typed") => {
+                let warning = format!("edits of {} cannot be seen: {error}", title(&wanted));
+                Ok(Change { warnings: vec![warning], ..Change::default() })
+            }
+            verdict => Ok(Change { changed: verdict?.changed, ..Change::default() }),
+        }
     }
 }

@@ -9,17 +9,19 @@ use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Duty, TempFolder};
 use crate::gate;
-use crate::kube::{Access, Kubeconfig};
+use crate::kube::{Access, Kubeconfig, outage};
+use crate::waiting::Deadline;
 
 /// For commands that at most download a chart.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(600);
+pub(super) const RETRY_PAUSE: Duration = Duration::from_secs(3);
 
 static MAJOR_VERSIONS: LazyLock<Mutex<HashMap<PathBuf, u32>>> = LazyLock::new(Mutex::default);
 
@@ -44,6 +46,10 @@ impl Output {
             "" => "helm ended without giving a reason",
             complaint => complaint,
         }
+    }
+
+    pub(super) fn met_an_outage(&self) -> bool {
+        !self.succeeded && outage::is_passing(self.complaint())
     }
 
     pub fn checked(self) -> Result<Self> {
@@ -99,24 +105,64 @@ impl Helm {
         words.fold(self.program.display().to_string(), |line, word| format!("{line} {word}"))
     }
 
-    /// Runs a command that does not change the cluster.
-    pub async fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<Output> {
-        self.execute(arguments, input, QUERY_TIMEOUT, [Stdio::piped(), Stdio::piped()]).await
+    /// A command for the user to run, with all that leads Helm to this cluster and not to their default one.
+    pub(super) fn advice(&self, command: &str, server: &str) -> String {
+        let access = self.access.clone().unwrap_or_default();
+        let kubeconfig = match &access.kubeconfig {
+            Some(Kubeconfig::Paths(paths)) => {
+                quote(&paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(":"))
+            }
+            Some(Kubeconfig::Text(_)) => "FILE_WITH_THE_TASKS_KUBECONFIG".to_owned(),
+            None => "/dev/null".to_owned(),
+        };
+        let driver = self.variable("HELM_DRIVER").map(|driver| format!("HELM_DRIVER={} ", quote(&driver)));
+        let settings = [
+            ("context", access.context_name()),
+            ("apiserver", Some(server.to_owned())),
+            ("tls-server-name", self.variable("HELM_KUBETLS_SERVER_NAME")),
+            ("ca-file", access.ca_cert.map(|path| path.display().to_string())),
+            ("token", access.token.map(|_| "TOKEN".to_owned())),
+            ("insecure-skip-tls-verify", (access.validate_certs == Some(false)).then(|| "true".to_owned())),
+        ];
+        let flags =
+            settings.into_iter().filter_map(|(name, it)| Some(format!(" --kube-{name}={}", quote(&it?))));
+        format!(
+            "{}KUBECONFIG={kubeconfig} helm {command}{}",
+            driver.unwrap_or_default(),
+            String::from_iter(flags)
+        )
     }
 
-    /// Runs a command that changes a release. Its output goes to nameless files: if rplay ends first, a
-    /// broken pipe would kill Helm before it had recorded the release as failed.
+    /// Runs a command that does not change the cluster. Patient work runs it again after a network fault.
+    pub async fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<Output> {
+        let deadline = Deadline::after(outage::patience().map_or(Duration::ZERO, |it| it.length));
+        loop {
+            let output =
+                self.execute(arguments, input, QUERY_TIMEOUT, [Stdio::piped(), Stdio::piped()]).await?;
+            if !output.met_an_outage() || deadline.remaining() <= RETRY_PAUSE {
+                return Ok(output);
+            }
+            outage::report_retry(output.complaint());
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    /// Runs a command that changes a release. Its output goes to files, nameless unless one is given: if
+    /// rplay ends first, a broken pipe would kill Helm before it had recorded the release as failed.
     pub(super) async fn change(
         &self,
         arguments: &[String],
         input: &str,
         timeout: Duration,
+        error_log: Option<&File>,
     ) -> Result<Output> {
         gate::pass()?;
         let attempt = "cannot keep helm's output";
-        let open =
-            || tempfile::tempfile().and_then(|file| Ok((file.try_clone()?.into(), file))).context(attempt);
-        let ((stdout, stdout_log), (stderr, stderr_log)) = (open()?, open()?);
+        let open = |given: Option<&File>| {
+            let file = given.map_or_else(tempfile::tempfile, File::try_clone);
+            file.and_then(|file| Ok((file.try_clone()?.into(), file))).context(attempt)
+        };
+        let ((stdout, stdout_log), (stderr, stderr_log)) = (open(None)?, open(error_log)?);
         let output = self.execute(arguments, input, timeout, [stdout, stderr]).await?;
         let read = |mut log: File| {
             let mut bytes = Vec::new();
@@ -143,10 +189,12 @@ impl Helm {
             .stdin(whole_input(input).context("cannot pass the values to helm")?)
             .stdout(stdout)
             .stderr(stderr)
+            // A closed terminal signals its whole group, and Helm would die of that with the release pending.
+            .process_group(0)
             .spawn()
             .with_context(|| format!("cannot run {}", self.program.display()))?;
         let mut terminator = Terminator(child.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)));
-        let _stopping = child.id().map(Duty::terminate);
+        let _stopping = child.id().map(Duty::terminate_group);
         let finished = tokio::time::timeout(timeout, child.wait_with_output()).await;
         let command = self.command_line(arguments);
         let finished = finished
@@ -187,6 +235,13 @@ impl Helm {
     }
 }
 
+fn quote(word: &str) -> String {
+    match word.chars().all(|it| it.is_ascii_alphanumeric() || "@%+=:,./-_".contains(it)) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
 /// A nameless file rather than a pipe: if rplay were killed while it wrote to a pipe, Helm would
 /// install the release with the values that had come so far.
 fn whole_input(input: &str) -> std::io::Result<File> {
@@ -204,7 +259,7 @@ struct Terminator(Option<Pid>);
 impl Drop for Terminator {
     fn drop(&mut self) {
         if let Some(pid) = self.0 {
-            kill_process(pid, Signal::TERM).ok();
+            kill_process_group(pid, Signal::TERM).ok();
         }
     }
 }

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
+use super::claim::Maker;
 use super::release::Releases;
 use crate::error::{Context, Error, Result};
 use crate::kube::object::{Strategy, Writing};
@@ -14,6 +15,8 @@ use crate::waiting::Deadline;
 
 const LARGEST_RECORD: u64 = 256 << 20;
 const LONGEST_NAME: usize = 53;
+/// Where a record in memory has the labels of its Secret. Helm keeps them only there.
+const LABELS: &str = "labels";
 
 #[derive(Clone)]
 pub struct Record(pub(super) Json);
@@ -70,25 +73,39 @@ impl Record {
         })
     }
 
-    /// Why Helm would refuse to touch this release, and the way out.
-    pub(super) fn obstacle(&self) -> Option<Error> {
-        let (name, namespace) = (text(&self.0, "/name"), text(&self.0, "/namespace"));
-        let way_out = match self.status() {
-            "pending-install" | "uninstalling" => format!("`helm uninstall {name} --namespace {namespace}`"),
-            _ if self.is_pending() => format!("`helm rollback {name} --namespace {namespace}`"),
-            _ => return None,
-        };
-        let message = format!(
-            "revision {} has been {} since {}: another helm is working on it, or one was interrupted",
-            self.revision(),
-            self.status(),
-            text(&self.listing(), "/updated"),
-        );
-        Some(Error::failed(format!("{message}. If none is running, run {way_out} and try again")))
+    pub(super) fn label(&self, name: &str) -> Option<&str> {
+        self.0[LABELS][name].as_str()
     }
 }
 
 impl Releases {
+    /// Why Helm would refuse to touch this release, and the way out. What our own dead run left is no obstacle.
+    pub(super) fn obstacle(&self, record: &Record, maker: &Maker) -> Option<Error> {
+        let (name, namespace) = (text(&record.0, "/name"), text(&record.0, "/namespace"));
+        let verb = match record.status() {
+            "uninstalling" => "uninstall",
+            _ if !record.is_pending() || *maker == Maker::Dead => return None,
+            "pending-install" => "uninstall",
+            _ => "rollback",
+        };
+        let since = record.listing();
+        let state = format!(
+            "revision {} has been {} since {}",
+            record.revision(),
+            record.status(),
+            text(&since, "/updated")
+        );
+        let way_out =
+            self.helm.advice(&format!("{verb} {name} --namespace {namespace}"), self.cluster.server());
+        Some(Error::failed(match maker {
+            Maker::Running => format!("{state}: another run of rplay on this machine is still working on it"),
+            _ => format!(
+                "{state}: another helm is working on it, or one was interrupted. \
+                 If none is running, run `{way_out}` and try again"
+            ),
+        }))
+    }
+
     /// The latest revision of a release.
     pub async fn record(&self, namespace: &str, name: &str) -> Result<Option<Record>> {
         let valid = |character: char| matches!(character, 'a'..='z' | '0'..='9' | '-' | '.');
@@ -96,21 +113,31 @@ impl Releases {
             return Err(Error::failed(format!("'{name}' is not a valid release name"))
                 .with_hint("use up to 53 lower-case letters, digits, dashes and dots"));
         }
-        let labels = vec!["owner=helm".to_owned(), format!("name={name}"), "status!=superseded".to_owned()];
-        let query = Query { namespace: Some(namespace.to_owned()), labels, ..Query::default() };
-        let stored = self.cluster.list(&self.storage().await?, &query).await?;
+        let stored = self.stored(namespace, name, "status!=superseded").await?;
         let revision = |object: &&Json| text(object, "/metadata/labels/version").parse::<u64>().ok();
         let Some(latest) = stored.iter().max_by_key(revision) else { return Ok(None) };
         let record =
-            decode(latest).ok_or_else(|| Error::failed(format!("{} is not a Helm record", title(latest))))?;
-        Ok(Some(Record(record)))
+            decode(latest).ok_or_else(|| Error::failed(format!("{} is not a Helm record", title(latest))));
+        record.map(Some)
     }
 
-    /// Does for our own Helm what it could not do while the API server was away.
-    pub(super) async fn mark_failed(&self, record: &Record) -> Result<()> {
+    /// The earlier revisions that were once deployed.
+    pub(super) async fn history(&self, namespace: &str, name: &str) -> Result<Vec<Record>> {
+        Ok(self.stored(namespace, name, "status=superseded").await?.iter().filter_map(decode).collect())
+    }
+
+    async fn stored(&self, namespace: &str, name: &str, selector: &str) -> Result<Vec<Json>> {
+        let labels = vec!["owner=helm".to_owned(), format!("name={name}"), selector.to_owned()];
+        let query = Query { namespace: Some(namespace.to_owned()), labels, ..Query::default() };
+        self.cluster.list(&self.storage().await?, &query).await
+    }
+
+    /// Does for our own Helm what it could not do itself.
+    pub(super) async fn mark_failed(&self, record: &Record, description: &str) -> Result<()> {
         let storage = self.storage().await?;
         let mut release = record.0.clone();
-        let failure = json!({"info": {"status": "failed", "description": "The API server went away"}});
+        release.as_object_mut().and_then(|fields| fields.shift_remove(LABELS));
+        let failure = json!({"info": {"status": "failed", "description": description}});
         super::values::merge(&mut release, &failure);
         let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
         let packed = packer.write_all(release.to_string().as_bytes()).and_then(|()| packer.finish());
@@ -136,12 +163,14 @@ impl Releases {
     }
 }
 
-fn decode(stored: &Json) -> Option<Json> {
+fn decode(stored: &Json) -> Option<Record> {
     let mut packed = BASE64_STANDARD.decode(text(stored, "/data/release")).ok()?;
     if stored["kind"] == "Secret" {
         packed = BASE64_STANDARD.decode(packed).ok()?;
     }
     let mut unpacked = Vec::new();
     flate2::read::GzDecoder::new(packed.as_slice()).take(LARGEST_RECORD).read_to_end(&mut unpacked).ok()?;
-    serde_json::from_slice(&unpacked).ok().filter(Json::is_object)
+    let mut record: Json = serde_json::from_slice(&unpacked).ok().filter(Json::is_object)?;
+    record[LABELS] = stored["metadata"]["labels"].clone();
+    Some(Record(record))
 }

@@ -3,11 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::json;
+
+use super::claim::{self, Maker};
 use super::program::switches;
 use super::{Chart, Helm, Record, Values, manifest, values};
 use crate::error::{Context, Result};
 use crate::kube::{Access, Cluster, Json, items};
 
+/// Helm's words for two reasons to refuse a dry run.
+const UNOWNED: &str = "invalid ownership metadata";
+const UNKNOWN_KIND: &str = "no matches for kind";
+
+#[derive(Clone)]
 pub struct Release {
     pub name: String,
     pub namespace: String,
@@ -26,6 +34,7 @@ pub enum OldValues {
     IfNoneGiven,
 }
 
+#[derive(Clone)]
 pub struct Options {
     pub wait: bool,
     pub wait_for_jobs: bool,
@@ -62,12 +71,24 @@ impl Releases {
     }
 
     pub async fn plan(&self, release: &Release) -> Result<Plan> {
-        let current = self.record(&release.namespace, &release.name).await?;
-        if let Some(obstacle) = current.as_ref().and_then(Record::obstacle) {
+        let mut current = self.record(&release.namespace, &release.name).await?;
+        let maker_of = |record: Option<&Record>| {
+            record.filter(|it| it.is_pending()).map_or(Maker::Unknown, claim::maker)
+        };
+        let mut maker = maker_of(current.as_ref());
+        if maker == Maker::Dead {
+            // It may have finished the revision between the two looks, and another may have begun the next.
+            current = self.record(&release.namespace, &release.name).await?;
+            maker = maker_of(current.as_ref());
+        }
+        if let Some(obstacle) = current.as_ref().and_then(|record| self.obstacle(record, &maker)) {
             return Err(obstacle);
         }
         let reason = match &current {
             None => Some("it is not installed".to_owned()),
+            Some(record) if record.is_pending() => {
+                Some(format!("an interrupted run left it {}", record.status()))
+            }
             Some(record) if record.status() != "deployed" => {
                 Some(format!("its last revision is {}", record.status()))
             }
@@ -93,7 +114,14 @@ impl Releases {
         }
         // Only a real upgrade's dry run knows the old values, which a chart may require.
         let previous = Some(record).filter(|_| release.options.reuse != OldValues::Reset);
-        let fresh = self.preview(release, previous).await?;
+        let fresh = match self.preview(release, previous).await {
+            // An upgrade may clear these away; if not, it fails with the same words.
+            Err(error) if error.message().contains(UNOWNED) => {
+                return Ok(Some("not all its objects are Helm's"));
+            }
+            Err(error) if error.message().contains(UNKNOWN_KIND) => return Ok(Some("it has new kinds")),
+            fresh => fresh?,
+        };
         if !release.keeps_values(record, &fresh.values()) {
             return Ok(Some("the values differ"));
         }
@@ -113,18 +141,39 @@ impl Releases {
         Ok(manifest::differs_steadily(&stored, &first, &second).then_some("the rendered objects differ"))
     }
 
-    /// The objects that an upgrade would add, change or remove.
-    pub async fn foresee(&self, release: &Release, plan: &Plan) -> Result<Vec<(Option<Json>, Option<Json>)>> {
-        let current = plan.current.as_ref().filter(|record| record.status() != "uninstalled");
-        let manifest = match self.preview(release, current).await {
+    /// The revision that an upgrade would make. With `adopting`, objects that are not Helm's yet are no obstacle.
+    pub async fn render(&self, release: &Release, plan: &Plan, adopting: bool) -> Result<Record> {
+        // Helm refuses even the dry run of an upgrade while a revision is pending.
+        let previous = plan.installed().filter(|record| !record.is_pending());
+        let mut preview = self.preview(release, previous).await;
+        // The flag is passed only now, because Helm before 3.17 lacks it.
+        if adopting && preview.as_ref().is_err_and(|it| it.message().contains(UNOWNED)) {
+            let options = Options { take_ownership: true, ..release.options.clone() };
+            preview = self.preview(&Release { options, ..release.clone() }, previous).await;
+        }
+        match preview {
             // The server refuses kinds whose CRDs this or an earlier step would have installed.
-            Err(error) if error.message().contains("no matches for kind") => {
-                let arguments = release.arguments(&["template", "--no-hooks"], Vec::new());
-                self.helm.run(&arguments, &release.values.input()).await?.checked()?.stdout
-            }
-            other => other?.manifest().to_owned(),
-        };
-        manifest::changes(current.map_or("", Record::manifest), &manifest)
+            Err(error) if error.message().contains(UNKNOWN_KIND) => self.render_offline(release).await,
+            other => other,
+        }
+    }
+
+    async fn render_offline(&self, release: &Release) -> Result<Record> {
+        let mut flags = vec![format!("--kube-version={}", self.cluster.version().await?)];
+        flags.push(format!("--api-versions={}", self.cluster.api_versions().await?.join(",")));
+        let arguments = release.arguments(&["template", "--no-hooks"], flags);
+        let manifest = self.helm.run(&arguments, &release.values.input()).await?.checked()?.stdout;
+        let show = [
+            &["show", "chart"].map(str::to_owned)[..],
+            &release.chart.flags(),
+            &["--".to_owned(), release.chart.reference.clone()],
+        ]
+        .concat();
+        let about = self.helm.run(&show, "").await?.checked()?.stdout;
+        let version = about.lines().find_map(|line| line.strip_prefix("version: ")).unwrap_or_default();
+        Ok(Record(
+            json!({"manifest": manifest, "chart": {"metadata": {"version": version.trim_matches('"')}}}),
+        ))
     }
 
     /// A server-side dry run: of an upgrade from `previous`, or else of a first install.
@@ -134,13 +183,7 @@ impl Releases {
         flags.extend(previous.and(release.options.reuse.flag()).map(str::to_owned));
         let verb = if previous.is_some() { "upgrade" } else { "install" };
         let arguments = release.arguments(&[verb, "--dry-run=server", "--output=json"], flags);
-        let mut output = self.helm.run(&arguments, &release.values.input()).await?;
-        if self.lost_the_server(&output) {
-            // This returns when the server is back.
-            self.record(&release.namespace, &release.name).await?;
-            output = self.helm.run(&arguments, &release.values.input()).await?;
-        }
-        let stdout = output.checked()?.stdout;
+        let stdout = self.helm.run(&arguments, &release.values.input()).await?.checked()?.stdout;
         // Pulling from an OCI registry prints a few lines first.
         let json = stdout.lines().find(|line| line.starts_with('{')).unwrap_or_default();
         serde_json::from_str(json).map(Record).context("cannot read helm's dry run")
@@ -148,6 +191,10 @@ impl Releases {
 }
 
 impl Plan {
+    pub fn installed(&self) -> Option<&Record> {
+        self.current.as_ref().filter(|record| record.status() != "uninstalled")
+    }
+
     /// The objects that differ between the release as it was and `result`.
     pub fn changes_to(&self, result: Option<&Record>) -> Result<Vec<(Option<Json>, Option<Json>)>> {
         let installed = |record: &&Record| record.status() != "uninstalled";

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use super::program::switches;
+use super::claim::{self, Claim};
+use super::program::{RETRY_PAUSE, switches};
+use super::survey::Placed;
 use super::{Output, Record, Release, Releases, manifest};
 use crate::error::{Error, Result};
 use crate::kube::cluster::is_webhook_outage;
+use crate::kube::outage;
 use crate::kube::readiness::Goal;
 use crate::waiting::Deadline;
 
-const RETRY_PAUSE: Duration = Duration::from_secs(3);
 const MOST_EXPLAINED: usize = 3;
 
 pub struct Upgraded {
@@ -19,26 +21,41 @@ pub struct Upgraded {
     pub failure: Option<Error>,
 }
 
+impl Upgraded {
+    /// A failure leaves a revision behind once Helm has touched the cluster.
+    pub fn has_changed(&self, before: Option<&Record>) -> bool {
+        self.failure.is_none() || self.record.as_ref().map(Record::revision) != before.map(Record::revision)
+    }
+}
+
 impl Releases {
-    /// Runs Helm, again if a webhook or the API server was away, until the release's timeout.
+    /// Runs Helm, again after a passing network fault, until the release's timeout. `current` is a plan's.
     pub async fn upgrade(&self, release: &Release, current: Option<&Record>) -> Result<Upgraded> {
         let deadline = Deadline::after(release.options.timeout);
+        if let Some(abandoned) = current.filter(|record| record.is_pending()) {
+            self.mark_failed(abandoned, "The run that made it was interrupted").await?;
+        }
+        current.into_iter().for_each(claim::forget);
         let mut previous = current.cloned();
         loop {
-            let arguments = self.upgrade_arguments(release, previous.as_ref()).await?;
+            let mut arguments = self.upgrade_arguments(release, previous.as_ref()).await?;
             let limit = process_limit(release.options.timeout);
-            let output = self.helm.change(&arguments, &release.values.input(), limit).await?;
+            let claim = Claim::stake(previous.as_ref().map_or(0, Record::revision) + 1)?;
+            arguments.insert(2, claim.flag());
+            let output =
+                self.helm.change(&arguments, &release.values.input(), limit, Some(&claim.log)).await?;
             let record = self.record(&release.namespace, &release.name).await?;
+            if let Some(ours) = record.as_ref().filter(|it| it.is_pending() && claim.has_made(it)) {
+                self.mark_failed(ours, "Helm ended without recording the result").await?;
+            }
+            claim.give_up();
             let is_new = |record: &&Record| record.revision() > previous.as_ref().map_or(0, Record::revision);
             if output.succeeded && record.as_ref().is_some_and(|record| record.status() == "deployed") {
                 return Ok(Upgraded { output, record, failure: None });
             }
             // Helm reports success even if it could not write the final record.
-            let interrupted = output.succeeded || self.lost_the_server(&output);
-            if let Some(ours) = record.as_ref().filter(is_new).filter(|it| interrupted && it.is_pending()) {
-                self.mark_failed(ours).await?;
-            }
-            if !(interrupted || is_webhook_outage(&output.stderr)) || deadline.remaining() <= RETRY_PAUSE {
+            let may_pass = output.succeeded || output.met_an_outage() || is_webhook_outage(&output.stderr);
+            if !may_pass || deadline.remaining() <= RETRY_PAUSE {
                 let mut lines = vec![output.complaint().to_owned()];
                 if let Some(failed) = record.as_ref().filter(is_new) {
                     lines.extend(self.unready_objects(release, failed).await);
@@ -46,6 +63,7 @@ impl Releases {
                 return Ok(Upgraded { output, record, failure: Some(Error::failed(lines.join("\n"))) });
             }
             previous = record;
+            outage::report_retry(output.complaint());
             tokio::time::sleep(RETRY_PAUSE).await;
         }
     }
@@ -106,16 +124,7 @@ impl Releases {
 
     pub async fn uninstall(&self, namespace: &str, name: &str, removal: &Removal) -> Result<Output> {
         let arguments = self.uninstall_arguments(namespace, name, removal).await?;
-        self.helm.change(&arguments, "", process_limit(removal.timeout)).await?.checked()
-    }
-
-    /// A chart repository that is down gives the same words, but with its own address.
-    pub(super) fn lost_the_server(&self, output: &Output) -> bool {
-        let signs = ["connection refused", "connection reset", "connection lost", "broken pipe", "EOF"];
-        let address = self.cluster.server().rsplit("://").next().unwrap_or_default();
-        let names_it =
-            output.stderr.contains(address) || output.stderr.contains("when reading response body");
-        !output.succeeded && names_it && signs.iter().any(|sign| output.stderr.contains(sign))
+        self.helm.change(&arguments, "", process_limit(removal.timeout), None).await?.checked()
     }
 
     /// Helm's own message says little more than that time ran out.
@@ -127,7 +136,7 @@ impl Releases {
             if !["Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"].contains(&kind) {
                 continue;
             }
-            let Ok(Some(live)) = self.live(release, &object).await else { continue };
+            let Ok(Placed { live: Some(live), .. }) = self.place(release, &object).await else { continue };
             let goal = if kind == "Job" { Goal::condition("Complete") } else { Goal::Ready };
             if let Some(shortfall) = goal.shortfall(&live).filter(|_| faults.len() < MOST_EXPLAINED) {
                 faults.push(self.cluster.explain(&live, &shortfall).await);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::assignment::{self, AssignmentType};
+use super::assignment::{self, Assignment, AssignmentType};
 use crate::error::{Error, Result};
 use crate::kube::{Json, json_as_yaml};
 
@@ -14,11 +14,13 @@ pub struct Values {
     piped: Json,
     /// Everything merged, by our reading. It is unknown once a file is a URL.
     merged: Option<Json>,
+    /// Helm reads every number on stdin as a float, so these are repeated as arguments.
+    integers: Vec<Assignment>,
 }
 
 impl Default for Values {
     fn default() -> Self {
-        Self { files: Vec::new(), piped: json!({}), merged: Some(json!({})) }
+        Self { files: Vec::new(), piped: json!({}), merged: Some(json!({})), integers: Vec::new() }
     }
 }
 
@@ -43,22 +45,33 @@ impl Values {
         self.merged.iter_mut().chain([&mut self.piped]).for_each(|target| merge(target, values));
     }
 
-    /// Adds `a.b=1,c[0]=x`, as `--set` and its relatives would. Returns whether a number in it is one
-    /// that templates will print with an exponent, as they do for any values file.
+    /// Adds `a.b=1,c[0]=x`, as `--set` and its relatives would. Returns whether an integer in it has to
+    /// become a float, because its digits are secret.
     pub fn assign(
         &mut self,
         text: &str,
         kind: AssignmentType,
         read_file: &dyn Fn(&str) -> Result<String>,
+        is_secret: &dyn Fn(&str) -> bool,
     ) -> Result<bool> {
-        let mut has_large_number = false;
+        let mut has_secret_integer = false;
         for assignment in assignment::parse(text, kind, read_file)? {
-            has_large_number |=
-                assignment.value.as_i64().is_some_and(|number| number.unsigned_abs() >= 1_000_000);
             let base = self.merged.as_ref().unwrap_or(&self.piped);
             self.add(&assignment.overlay(base));
+            for integer in assignment.integers().into_iter().filter(|_| kind == AssignmentType::Raw) {
+                match is_secret(&integer.value.to_string()) {
+                    true => has_secret_integer = true,
+                    false => self.integers.push(integer),
+                }
+            }
         }
-        Ok(has_large_number)
+        Ok(has_secret_integer)
+    }
+
+    /// Puts `earlier` values beneath these.
+    pub(super) fn lay_over(&mut self, mut earlier: Json) {
+        merge(&mut earlier, self.merged.as_ref().unwrap_or(&self.piped));
+        self.piped = earlier;
     }
 
     pub fn flags(&self) -> Vec<String> {
@@ -67,7 +80,9 @@ impl Values {
             true => format!("\"{}\"", file.replace('"', "\"\"")),
             false => file.clone(),
         };
-        self.files.iter().map(quote).chain(["-".to_owned()]).map(|file| format!("--values={file}")).collect()
+        let files = self.files.iter().map(quote).chain(["-".to_owned()]);
+        let integers = self.integers.iter().filter(|it| it.holds_in(&self.piped)).map(Assignment::flag);
+        files.map(|file| format!("--values={file}")).chain(integers).collect()
     }
 
     pub fn input(&self) -> String {
@@ -80,7 +95,7 @@ impl Values {
 }
 
 /// Maps merge, and everything else is replaced.
-pub(super) fn merge(target: &mut Json, overlay: &Json) {
+pub fn merge(target: &mut Json, overlay: &Json) {
     match (target, overlay) {
         (Json::Object(target), Json::Object(overlay)) => {
             for (key, value) in overlay {

@@ -7,6 +7,7 @@ mod fail;
 mod group_by;
 mod include_vars;
 mod pause;
+mod report;
 mod set_fact;
 mod validate_argument_spec;
 
@@ -20,6 +21,7 @@ pub const MODULES: &[&Module] = &[
     &group_by::MODULE,
     &include_vars::MODULE,
     &pause::MODULE,
+    &report::MODULE,
     &set_fact::MODULE,
     &validate_argument_spec::MODULE,
 ];

@@ -112,9 +112,11 @@ impl ChartArguments {
                 ValueType::File => AssignmentType::File,
             };
             let read_file = |path: &str| call.services.loader.text(&call.local_path(path));
-            if values.assign(&assignment.value, kind, &read_file).context(&entry)? {
+            let secrets = masker().secrets_in(&assignment.value);
+            let is_secret = |digits: &str| call.task.no_log || secrets.iter().any(|it| it.contains(digits));
+            if values.assign(&assignment.value, kind, &read_file, &is_secret).context(&entry)? {
                 warnings.push(format!(
-                    "{entry} has a number that a template may print as 1e+06, as from a values file; \
+                    "{entry} has a secret integer, which stays out of Helm's arguments and so becomes a float; \
                      value_type: string keeps its digits"
                 ));
             }

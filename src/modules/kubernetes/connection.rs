@@ -3,7 +3,7 @@
 use super::definitions::to_json;
 use crate::error::{Error, Result};
 use crate::kube::helm::Helm;
-use crate::kube::{self, Access, Kubeconfig};
+use crate::kube::{self, Access, Kubeconfig, ProxyVariables};
 use crate::modules::{Context, Outcome, arguments};
 use crate::secrets::masker;
 use crate::value::Value;
@@ -88,6 +88,7 @@ impl Connection {
             ca_cert: setting(call, &self.ca_cert, &["SSL_CA_CERT", "CA_CERT"])
                 .map(|path| call.local_path(&path)),
             validate_certs: self.validate_certs.map(Ok).or(from_environment).transpose()?,
+            proxies: ProxyVariables::read(|name| call.environment_variable(name)),
             ..login
         };
         access.token.iter().chain(&access.password).for_each(|secret| masker().add(secret));
@@ -108,7 +109,11 @@ impl Connection {
             (None, None) if has_login && access.server.is_some() => None,
             (None, None) => {
                 let list = call.environment_variable("KUBECONFIG").filter(|list| !list.is_empty());
-                Some(paths(list.as_deref().unwrap_or("~/.kube/config")))
+                let usual = paths(list.as_deref().unwrap_or("~/.kube/config"));
+                // A task that names a cluster in any way does not mean the pod's own.
+                let names_none = list.is_none() && access.server.is_none() && access.context.is_none();
+                let in_pod = Kubeconfig::of_this_pod(|name| call.environment_variable(name));
+                Some(in_pod.filter(|_| names_none && !usual.exists()).unwrap_or(usual))
             }
             // Falling back to the default here could send the task to the wrong cluster.
             (Some(_), _) => return Err(Error::failed("kubeconfig must be a path or a dict, and not empty")),

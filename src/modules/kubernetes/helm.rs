@@ -6,7 +6,8 @@ use super::connection::{HelmConnection, not_yet};
 use super::display;
 use super::release::{self, Converged, ReleaseArguments};
 use crate::error::{Context, Result};
-use crate::kube::helm::{Drift, Output, Plan, Record, Releases, Removal};
+use crate::kube::helm::{Output, Plan, Record, Releases, Removal};
+use crate::kube::patiently;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 
 pub const MODULE: Module = Module::action::<Helm>(
@@ -45,7 +46,7 @@ impl Action for Helm {
             State::Present => self.install(call, &releases, &mut outcome).await,
             State::Absent => self.uninstall(call, &releases, &mut outcome).await,
         };
-        let Converged { record, output, failure, .. } = converged.context(&subject)?;
+        let Converged { record, output, failure } = converged.context(&subject)?;
         let mut status = json!(record.as_ref().map(release::status));
         if call.check_mode {
             let current = record.as_ref().map_or(json!({}), Record::values);
@@ -67,8 +68,13 @@ impl Action for Helm {
 impl Helm {
     async fn install(&self, call: &Call, releases: &Releases, outcome: &mut Outcome) -> Result<Converged> {
         let release = self.release.release(call, false, &mut outcome.warnings)?;
-        self.release.chart.prepare(call, &releases.helm, &release.chart).await?;
-        release::converge(call, releases, &release, Drift::Ignore, outcome).await
+        // As in kubernetes.core, a cluster that has never answered fails the task at once.
+        releases.cluster.resource("v1", "Secret").await?;
+        let work = async {
+            self.release.chart.prepare(call, &releases.helm, &release.chart).await?;
+            release::converge(call, releases, &release, outcome).await
+        };
+        patiently(release.options.timeout, call.progress.clone(), work).await
     }
 
     async fn uninstall(&self, call: &Call, releases: &Releases, outcome: &mut Outcome) -> Result<Converged> {
@@ -94,6 +100,6 @@ impl Helm {
             output = releases.uninstall(namespace, name, &removal).await?;
             record = releases.record(namespace, name).await?;
         }
-        Ok(Converged { plan, record, output, failure: None })
+        Ok(Converged { record, output, failure: None })
     }
 }

@@ -4,7 +4,7 @@ use super::chart::ChartArguments;
 use super::connection::locate_helm;
 use super::display;
 use crate::error::{Context, Result};
-use crate::kube::helm;
+use crate::kube::{helm, patiently};
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 
 pub const MODULE: Module = Module::action::<HelmTemplate>(
@@ -14,6 +14,9 @@ pub const MODULE: Module = Module::action::<HelmTemplate>(
     Conduct::Converges,
 )
 .aliases(&["community.kubernetes.helm_template"]);
+
+/// For a chart repository that is away.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
 
 arguments! {
     struct HelmTemplate {
@@ -60,7 +63,8 @@ impl Action for HelmTemplate {
             crate::gate::pass()?;
         }
         let output =
-            helm.run(&arguments, &values.input()).await?.checked().context("cannot render the chart")?;
+            patiently(PATIENCE, call.progress.clone(), helm.run(&arguments, &values.input())).await?;
+        let output = output.checked().context("cannot render the chart")?;
         helm::objects(&output.stdout).iter().flatten().for_each(display::mask_secret);
         let outcome = outcome.with("command", output.command).with("rc", 0);
         Ok(outcome.with("stdout", output.stdout).with("stderr", output.stderr))

@@ -21,6 +21,8 @@ mod releases;
 mod resolve_secrets;
 mod schedule;
 mod selector;
+mod tally;
+mod upkeep;
 mod waiting;
 
 use super::Module;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::chart::ChartArguments;
 use super::display;
 use crate::error::{Error, Result};
-use crate::kube::helm::{Drift, OldValues, Options, Output, Plan, Record, Release, Releases};
-use crate::kube::{Json, title};
+use crate::kube::Json;
+use crate::kube::helm::{OldValues, Options, Output, Record, Release, Releases};
 use crate::modules::{Context, Outcome, arguments};
 
 /// Helm's own.
@@ -109,62 +109,37 @@ impl ReleaseArguments {
 }
 
 pub struct Converged {
-    pub plan: Plan,
     /// The latest revision afterwards.
     pub record: Option<Record>,
     pub output: Output,
     pub failure: Option<Error>,
 }
 
-/// Installs or upgrades the release if it needs that. Changes, diffs and warnings go into `outcome`.
+/// Installs or upgrades the release if it needs that. Changes and diffs go into `outcome`.
 pub async fn converge(
     call: &Context,
     releases: &Releases,
     release: &Release,
-    drift: Drift,
     outcome: &mut Outcome,
 ) -> Result<Converged> {
-    let mut plan = releases.plan(release).await?;
-    let mut changes: Vec<(Option<Json>, Option<Json>)> = Vec::new();
-    let mut has_drifted = false;
-    if let Some(record) = plan.current.as_ref().filter(|_| plan.reason.is_none()) {
-        let drifted = releases.drift(release, record, drift, false).await?;
-        let names: Vec<String> =
-            drifted.iter().filter_map(|change| change.after.as_ref()).map(title).collect();
-        has_drifted = !names.is_empty();
-        plan.reason = has_drifted.then(|| format!("the cluster has drifted: {}", names.join(", ")));
-        changes.extend(drifted.into_iter().map(|change| (change.before, change.after)));
-    }
-    let mut converged =
-        Converged { record: plan.current.clone(), output: Output::default(), failure: None, plan };
-    let Some(reason) = &converged.plan.reason else { return Ok(converged) };
-    if call.check_mode {
+    let plan = releases.plan(release).await?;
+    let mut converged = Converged { record: plan.current.clone(), output: Output::default(), failure: None };
+    let Some(reason) = &plan.reason else { return Ok(converged) };
+    let result = if call.check_mode {
         outcome.changed = true;
-        let arguments = releases.upgrade_arguments(release, converged.record.as_ref()).await?;
+        let arguments = releases.upgrade_arguments(release, plan.current.as_ref()).await?;
         converged.output.command = releases.helm.command_line(&arguments);
-        if !has_drifted {
-            changes = releases.foresee(release, &converged.plan).await?;
-        }
+        Some(releases.render(release, &plan, false).await?)
     } else {
         call.report_progress(format!("running helm for {}, because {reason}", release.name));
-        let upgraded = releases.upgrade(release, converged.record.as_ref()).await?;
-        let revision = |record: &Option<Record>| record.as_ref().map(Record::revision);
-        outcome.changed |=
-            upgraded.failure.is_none() || revision(&upgraded.record) != revision(&converged.record);
-        if let Some(record) = upgraded.record.as_ref().filter(|_| upgraded.failure.is_none()) {
-            if has_drifted && drift == Drift::Edited {
-                releases.drift(release, record, drift, true).await?;
-            } else if !has_drifted && call.diff_mode {
-                changes = converged.plan.changes_to(Some(record))?;
-            }
-        }
-        (converged.record, converged.output, converged.failure) =
-            (upgraded.record, upgraded.output, upgraded.failure);
-    }
-    if call.diff_mode {
-        outcome
-            .diffs
-            .extend(changes.iter().map(|(before, after)| display::diff(before.as_ref(), after.as_ref())));
+        let upgraded = releases.upgrade(release, plan.current.as_ref()).await?;
+        outcome.changed |= upgraded.has_changed(plan.current.as_ref());
+        converged = Converged { record: upgraded.record, output: upgraded.output, failure: upgraded.failure };
+        converged.record.clone().filter(|_| converged.failure.is_none())
+    };
+    if let Some(result) = result.filter(|_| call.diff_mode) {
+        let changes = plan.changes_to(Some(&result))?;
+        outcome.diffs.extend(changes.iter().map(|(old, new)| display::diff(old.as_ref(), new.as_ref())));
     }
     Ok(converged)
 }

@@ -7,16 +7,20 @@ use futures_util::stream::FuturesUnordered;
 use serde_json::json;
 
 use super::connection::{HelmConnection, not_yet};
-use super::release::{self, ReleaseArguments};
+use super::release::ReleaseArguments;
 use super::schedule::Schedule;
+use super::tally::{Board, Tally};
+use super::upkeep::Upkeep;
 use super::waiting::{self, Condition};
 use super::{definitions, display};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context as _, Result};
 use crate::kube::helm::{Drift, Release, Releases};
 use crate::kube::object::{Change, Strategy, Writing};
-use crate::kube::{Cluster, Json, Query, namespace, text};
+use crate::kube::{Cluster, Json, Query, namespace, patiently, text};
 use crate::modules::arguments::Nested;
-use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
+use crate::modules::{
+    Action, Call, Conduct, Context, Module, Outcome, Part, PartState, Place, arguments, choices,
+};
 use crate::value::{Map, Value};
 use crate::waiting::Deadline;
 
@@ -39,6 +43,8 @@ arguments! {
         ignore_unlisted_needs: bool = default("false"),
         /// What to repair in a release that is otherwise unchanged: `missing` objects, or `edited` fields too.
         drift: DriftChoice = default("missing"),
+        /// Field managers, such as `argocd-controller`. A release whose objects they have fields in is taken back from them.
+        take_back_from: Vec<String> = default(""),
         /// The name under which manifests are applied.
         field_manager: String = default("rplay"),
         connection: HelmConnection,
@@ -107,18 +113,24 @@ impl Action for ReleaseList {
         }
 
         let mut outcomes: Vec<Option<Outcome>> = vec![None; steps.len()];
-        let mut running = FuturesUnordered::new();
+        let (board, mut running) = (Board::new(call), FuturesUnordered::new());
         loop {
             while running.len() < self.concurrency.max(1)
                 && let Some(index) = schedule.start_next()
             {
                 let follows_changes =
                     !names[index].1.is_empty() && outcomes.iter().flatten().any(|it| it.changed);
-                let work = self.carry_out(call, &releases, &steps[index], follows_changes);
+                let work = self.carry_out(
+                    board.context_for(call, names[index].0),
+                    &releases,
+                    &steps[index],
+                    follows_changes,
+                );
                 running.push(async move { (index, work.await) });
             }
             let Some((index, outcome)) = running.next().await else { break };
             schedule.finish(index, !outcome.failed);
+            outcome.parts.iter().for_each(|part| board.finish(names[index].0, part));
             outcomes[index] = Some(outcome);
         }
 
@@ -128,7 +140,8 @@ impl Action for ReleaseList {
             let outcome = outcome.unwrap_or_else(|| {
                 let blocker = schedule.blocker(index).map_or("", |need| names[need].0);
                 held_back.push(format!("{name} was held back, because it needs {blocker}"));
-                Outcome::skipped(format!("it needs {blocker}"))
+                let parts = vec![Part { state: PartState::Failed, text: format!("{name}: held back") }];
+                Outcome { parts, ..Outcome::skipped(format!("it needs {blocker}")) }
             });
             if let Some(message) = outcome.fields.get("msg").filter(|_| outcome.failed) {
                 failures.push(format!("the release {name} failed: {message}"));
@@ -140,7 +153,11 @@ impl Action for ReleaseList {
             report.extend(outcome.fields);
             reports.push(report);
             total.diffs.extend(outcome.diffs);
+            total.parts.extend(outcome.parts);
             total.warnings.extend(outcome.warnings);
+        }
+        for node in releases.cluster.silent_nodes().await {
+            total.warnings.push(format!("the node {node} is not reporting, so its pods are not waited for"));
         }
         if !failures.is_empty() {
             total.failed = true;
@@ -195,25 +212,26 @@ async fn read_manifests(call: &Call, given: &Option<Value>) -> Result<Vec<Json>>
 impl ReleaseList {
     async fn carry_out(
         &self,
-        call: &Call,
+        call: Context,
         releases: &Releases,
         step: &Step<'_>,
         follows_changes: bool,
     ) -> Outcome {
-        let mut outcome = Outcome::ok();
+        let (call, mut tally) = (&call, Tally::default());
         let work = async {
-            self.apply(call, &releases.cluster, step, &step.before, &mut outcome).await?;
+            self.apply(call, &releases.cluster, step, &step.before, &mut tally).await?;
             if let Some(release) = &step.release {
                 step.entry.release.chart.prepare(call, &releases.helm, &release.chart).await?;
-                let mut own = Outcome::ok();
-                let installed = self.install(call, releases, release, &mut own).await;
-                outcome.changed |= own.changed;
-                outcome.diffs.extend(own.diffs);
-                outcome.fields.extend(own.fields);
-                match installed {
+                let drift = match self.drift {
+                    DriftChoice::Ignore => Drift::Ignore,
+                    DriftChoice::Missing => Drift::Missing,
+                    DriftChoice::Edited => Drift::Edited,
+                };
+                let upkeep = Upkeep { call, releases, drift, rivals: &self.take_back_from };
+                match upkeep.converge(release, &mut tally).await {
                     // A chart may refuse to render until what it needs is really there.
-                    Err(error) if call.check_mode && follows_changes && own.changed => {
-                        outcome
+                    Err(error) if call.check_mode && follows_changes && tally.reason.is_some() => {
+                        tally
                             .warnings
                             .push(format!("the changes of {} are not known yet: {error}", release.name));
                     }
@@ -224,40 +242,21 @@ impl ReleaseList {
             for wait in step.entry.waits.iter().filter(|_| !call.check_mode) {
                 wait.perform(call, &releases.cluster, step).await?;
             }
-            self.apply(call, &releases.cluster, step, &step.manifests, &mut outcome).await
+            self.apply(call, &releases.cluster, step, &step.manifests, &mut tally).await
         };
-        if let Err(error) = work.await {
-            outcome.failed = true;
-            outcome.set("msg", error.hint().map_or(error.to_string(), |hint| format!("{error}; {hint}")));
-        }
-        outcome
-    }
-
-    async fn install(
-        &self,
-        call: &Call,
-        releases: &Releases,
-        release: &Release,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let drift = match self.drift {
-            DriftChoice::Ignore => Drift::Ignore,
-            DriftChoice::Missing => Drift::Missing,
-            DriftChoice::Edited => Drift::Edited,
-        };
-        let converged = release::converge(call, releases, release, drift, outcome).await?;
-        outcome.set("reason", converged.plan.reason);
-        outcome.set("status", converged.record.map(|record| record.listing()));
-        converged.failure.map_or(Ok(()), Err)
+        let failure = patiently(step.timeout, call.progress.clone(), Box::pin(work)).await.err();
+        let failure =
+            failure.map(|error| error.hint().map_or(error.to_string(), |hint| format!("{error}; {hint}")));
+        tally.into_outcome(call, &step.entry.release.release_name, failure)
     }
 
     async fn apply(
         &self,
-        call: &Call,
+        call: &Context,
         cluster: &Cluster,
         step: &Step<'_>,
         objects: &[Json],
-        outcome: &mut Outcome,
+        tally: &mut Tally,
     ) -> Result<()> {
         let writing = Writing { dry_run: call.check_mode, deadline: Deadline::after(step.timeout) };
         for object in objects {
@@ -278,18 +277,14 @@ impl ReleaseList {
                 };
                 cluster.ensure(&resource, &object, &strategy, writing).await?
             };
-            if change.changed && call.diff_mode {
-                outcome.diffs.push(display::diff(change.before.as_ref(), change.after.as_ref()));
-            }
-            outcome.changed |= change.changed;
-            outcome.warnings.extend(change.warnings);
+            tally.note_manifest(change);
         }
         Ok(())
     }
 }
 
 impl Wait {
-    async fn perform(&self, call: &Call, cluster: &Cluster, step: &Step<'_>) -> Result<(), Error> {
+    async fn perform(&self, call: &Context, cluster: &Cluster, step: &Step<'_>) -> Result<()> {
         let deadline = Deadline::after(step.timeout);
         call.report_progress(format!(
             "waiting for {} {}",
@@ -305,6 +300,6 @@ impl Wait {
             fields: Vec::new(),
         };
         let goal = waiting::goal(self.condition.as_deref());
-        cluster.wait(&resource, &query, &goal, deadline).await?.into_result().map(drop)
+        cluster.wait_on_live_nodes(&resource, &query, &goal, deadline).await
     }
 }

@@ -4,6 +4,8 @@
 //! - an image whose name contains `missing` is never pulled;
 //! - the annotation `lab.test/creates` holds a JSON object from API path to manifest. They are applied
 //!   after the pod is ready, as an operator registers its CRDs.
+//!
+//! Nothing happens to a pod whose node has the condition Ready at `Unknown`: its kubelet is gone.
 
 use std::time::Duration;
 
@@ -25,6 +27,12 @@ pub fn now() -> String {
 
 async fn tend_pod(api: Api, pod: Json) -> Answer {
     let path = path_of("pods", &pod);
+    if let Some(node) = pod["spec"]["nodeName"].as_str() {
+        let node = api.get(&format!("/api/v1/nodes/{node}")).await?.unwrap_or_default();
+        if node["status"]["conditions"][0]["status"] == "Unknown" {
+            return Ok(None);
+        }
+    }
     if !pod["metadata"]["deletionTimestamp"].is_null() {
         let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
         return api.delete(&path, &options).await;

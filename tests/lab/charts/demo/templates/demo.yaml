@@ -22,4 +22,25 @@ data:
 {{- $annotations = dict "lab.test/creates" (include "lab.lateCrds" (list .)) }}
 {{- end }}
 {{ include "lab.workload" (dict "kind" "Deployment" "name" $.Release.Name "image" . "annotations" $annotations) }}
+{{- if hasKey $.Values "replicas" }}
+  replicas: {{ $.Values.replicas }}
+{{- end }}
+{{- end }}
+{{- with .Values.ports }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $.Release.Name }}
+spec:
+  selector: {app: {{ $.Release.Name }}}
+  ports: {{ toJson . }}
+{{- end }}
+{{- with .Values.agent }}
+---
+{{ include "lab.workload" (dict "kind" "DaemonSet" "name" $.Release.Name "image" .) }}
+      nodeSelector: {lab.test/agents: "true"}
+      tolerations: [operator: Exists]
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 2}
 {{- end }}
