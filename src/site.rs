@@ -98,7 +98,6 @@ pub const SITE: &[rplay::SiteFile] = shipped![
     "roles/flux_bootstrap/tasks/main.yml",
     "roles/flux_bootstrap/tasks/read.yml",
     "roles/flux_bootstrap/tasks/stages.yml",
-    "roles/flux_bootstrap/templates/charts.j2",
     "roles/flux_bootstrap/templates/problems.txt.j2",
     "roles/flux_bootstrap/vars/main.yml",
     "roles/noble_argocd/defaults/main.yml",

@@ -1,5 +1,6 @@
 //! The shipped playbooks/flux_bootstrap.yml, on the example repository.
 
+mod charts;
 mod repository;
 mod secrets;
 mod stages;

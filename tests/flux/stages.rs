@@ -156,7 +156,9 @@ fn a_full_run_ends_at_the_load_balancer(site: &FluxSite) {
 
 fn what_flux_has_taken_over_is_left_to_it(site: &FluxSite) {
     let path = || get(site, "/api/v1/namespaces/kube-system/configmaps/spegel")["data"]["path"].clone();
-    edit(&site.project, SPEGEL, "/etc/cri/conf.d/hosts", "/first");
+    edit(&site.project, SPEGEL, "/etc/cri/conf.d/hosts", "/${FOLDER}");
+    bootstrap(site, "-t apps").exits(2).prints("the value of ${FOLDER} is not known");
+    site.project.write("inventory/host_vars/localhost/variables.yml", "flux_substitutions: {FOLDER: first}");
     bootstrap(site, "-t apps").succeeds().recap("localhost", "changed=1");
     assert_eq!(path(), "/first");
 
@@ -169,7 +171,7 @@ fn what_flux_has_taken_over_is_left_to_it(site: &FluxSite) {
     site.talos
         .kubernetes()
         .apply("/apis/helm.toolkit.fluxcd.io/v2/namespaces/kube-system/helmreleases/spegel", release);
-    edit(&site.project, SPEGEL, "/first", "/second");
+    edit(&site.project, SPEGEL, "/${FOLDER}", "/second");
     bootstrap(site, "-t apps")
         .succeeds()
         .prints("Left to Flux: kube-system/spegel")

@@ -28,6 +28,9 @@ flux_api_timeout: 120
 flux_registry_mirror: ""
 flux_registry_plain_http: false
 
+# Values for ${VARIABLE} in the apps, in place of those that Flux will read from the cluster (substituteFrom).
+flux_substitutions: {}
+
 # In both lists, `name` and `namespace` lead to the folder kubernetes/apps/NAMESPACE/NAME/app. The chart and
 # version that Flux finds there win, so `chart` and `version` are only for a folder that gives none.
 

@@ -72,7 +72,7 @@
         msg: "Left to Flux: {{ left | join(', ') }}"
       when: flux_live_releases is not skipped and left | length > 0
       vars:
-        left: "{{ flux_charts | map(attribute='id') | select('in', flux_handed_over) | list }}"
+        left: "{{ (flux_charts.crd_charts + flux_charts.apps) | map(attribute='id') | select('in', flux_handed_over) | list }}"
 
     - name: Render the charts that have CRDs
       kubernetes.core.helm_template:
@@ -85,7 +85,7 @@
         values: "{{ item.release['values'] }}"
         include_crds: true
         disable_hook: true
-      loop: "{{ flux_pending | selectattr('stage', 'eq', 'crds') | list if 'crds' in flux_stages else [] }}"
+      loop: "{{ flux_charts.crd_charts | rejectattr('id', 'in', flux_handed_over) | list if 'crds' in flux_stages else [] }}"
       loop_control:
         label: "{{ item.id }}"
       register: flux_renderings
@@ -111,4 +111,4 @@
         ignore_unlisted_needs: true
       when: "'apps' in flux_stages and releases | length > 0"
       vars:
-        releases: "{{ flux_pending | selectattr('stage', 'eq', 'apps') | map(attribute='release') | list }}"
+        releases: "{{ flux_charts.apps | rejectattr('id', 'in', flux_handed_over) | map(attribute='release') | list }}"

@@ -13,8 +13,16 @@
   when: flux_uses_talos
 
 - name: Read the charts and values of the apps
-  ansible.builtin.set_fact:
-    flux_charts: "{{ lookup('ansible.builtin.template', 'charts.j2') }}"
+  rplay.k8s.flux_charts:
+    path: "{{ flux_apps_dir }}"
+    apps: "{{ flux_apps if 'apps' in flux_stages else [] }}"
+    crd_charts: "{{ flux_crd_charts if 'crds' in flux_stages else [] }}"
+    substitutions: "{{ flux_substitutions }}"
+    registry_mirror: "{{ flux_registry_mirror }}"
+    plain_http: "{{ flux_registry_plain_http }}"
+    timeout: "{{ flux_timeout }}"
+    example: "{{ flux_example }}"
+  register: flux_charts
   when: flux_stages | intersect(['crds', 'apps']) | length > 0
 
 - name: Require a repository that the selected stages can use
@@ -37,6 +45,12 @@
     - name: Take a Namespace from each
       ansible.builtin.set_fact:
         flux_namespaces: "{{ flux_declared_namespaces }}"
+
+    - name: Require namespaces without Flux's variables
+      ansible.builtin.assert:
+        that: flux_namespaces | to_json is not search('[$][{]')
+        fail_msg: Nothing was changed. A Namespace in {{ flux_apps_dir }} has a ${VARIABLE}. Write its value there.
+        quiet: true
 
 - name: Read the bootstrap resources, with their secrets from 1Password
   rplay.k8s.resolve_secrets:

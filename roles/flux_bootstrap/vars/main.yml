@@ -57,7 +57,6 @@ flux_handed_over: >-
   {%-   endif -%}
   {%- endfor -%}
   {{ ids }}
-flux_pending: "{{ flux_charts | rejectattr('id', 'in', flux_handed_over) | list }}"
 
 flux_crds: >-
   {{ flux_renderings.results | map(attribute='stdout') | map('from_yaml_all') | flatten(levels=1) | select('mapping')

@@ -8,6 +8,8 @@ mod connection;
 mod context_info;
 mod definitions;
 mod display;
+mod flux_charts;
+mod flux_folder;
 mod helm;
 mod helm_info;
 mod helm_repository;
@@ -21,6 +23,7 @@ mod releases;
 mod resolve_secrets;
 mod schedule;
 mod selector;
+mod substitution;
 mod tally;
 mod upkeep;
 mod waiting;
@@ -29,6 +32,7 @@ use super::Module;
 
 pub const MODULES: &[&Module] = &[
     &context_info::MODULE,
+    &flux_charts::MODULE,
     &helm::MODULE,
     &helm_info::MODULE,
     &helm_repository::MODULE,

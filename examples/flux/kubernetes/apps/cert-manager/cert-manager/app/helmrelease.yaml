@@ -6,5 +6,6 @@ spec:
   interval: 1h
   chartRef: {kind: OCIRepository, name: cert-manager}
   values:
+    # The chart restarts no pod for a change under `config`. Use `extraArgs`, or change `podAnnotations` with it.
     crds:
       enabled: true

@@ -6,6 +6,17 @@ spec:
   interval: 1h
   chartRef: {kind: OCIRepository, name: cilium}
   values:
+    # Cilium's pods read their settings only when they start.
+    rollOutCiliumPods: true
+    operator:
+      rollOutPods: true
+    envoy:
+      rollOutPods: true
+    hubble:
+      relay:
+        rollOutPods: true
+      ui:
+        rollOutPods: true
     ipam:
       mode: kubernetes
     # KubePrism, on every Talos node, leads to the API servers.
