@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::error::Result;
 use crate::template::call::{Call, Function};
+use crate::template::limits;
 use crate::template::python::NumberSet;
 use crate::template::term::{Operator, Term};
 use crate::value::Value;
@@ -32,7 +33,7 @@ pub enum Identity {
 pub fn identity(item: &Term) -> Result<Identity> {
     Ok(match item {
         Term::List(list) => {
-            let _level = crate::template::limits::descend()?;
+            let _level = limits::descend()?;
             let items = list.items().iter().map(identity).collect::<Result<_>>()?;
             Identity::Sequence { is_tuple: list.is_tuple(), items }
         }
@@ -60,6 +61,8 @@ fn combine(
     if !left.iter().chain(&right).all(Term::is_hashable) {
         if keep(false, true) {
             Operator::Add.apply(input, &other)?;
+        } else if other.inspect_deeply().and(input.inspect_deeply()).is_err() {
+            return sift(left, &other, keep(true, true));
         } else if !matches!(other, Term::List(_)) {
             left.iter().try_for_each(|item| other.contains(item).map(drop))?;
         }
@@ -70,6 +73,18 @@ fn combine(
     for item in left.into_iter().chain(right) {
         let key = identity(&item)?;
         if keep(in_left.contains(&key), in_right.contains(&key)) && seen.insert(key) {
+            kept.push(item);
+        }
+    }
+    Ok(kept.into())
+}
+
+/// The distinct items that are in `other`, or are not. This is slow, but meets a fault only if it compares it.
+fn sift(items: Vec<Term>, other: &Term, wanted: bool) -> Result<Term> {
+    let mut kept = Vec::new();
+    for item in items {
+        limits::spend(other.length()? + kept.len())?;
+        if other.contains_compared(&item)? == wanted && item.position_in(&kept)?.is_none() {
             kept.push(item);
         }
     }

@@ -89,8 +89,9 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
 
 /// Ansible tags an option with its origin, which some types do not allow.
 fn check_default(call: &Call<'_>, native_name: &str) -> Result<()> {
-    let is_untaggable =
-        |value: &Term| matches!(value, Term::Range(_) | Term::Blank | Term::Span(_)) || value.is_markup();
+    let is_untaggable = |value: &Term| {
+        matches!(value, Term::Range(_) | Term::Blank | Term::Span(_) | Term::Zone(_)) || value.is_markup()
+    };
     match call.named.iter().find(|(name, value)| name == "default" && is_untaggable(value)) {
         Some((_, value))
             if matches!(native_name, "vars" | "env" | "csvfile" | "ini") && !call.context.is_compat() =>
