@@ -155,7 +155,9 @@ impl Ended {
                 let mut ends = own.filter(|(_, event)| event["event"] == "task_finished");
                 let reaches_out = ends.any(|(_, end)| {
                     let only_notes = end["result"].get("ansible_facts").is_some();
-                    end["status"] != "skipped" && !only_notes && end["result"]["msg"] != "All assertions passed"
+                    end["status"] != "skipped"
+                        && !only_notes
+                        && end["result"]["msg"] != "All assertions passed"
                 });
                 steps.push(Step {
                     play: play.to_owned(),

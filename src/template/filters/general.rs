@@ -72,7 +72,11 @@ pub const FILTERS: &[(&str, Function)] = &[
 fn default(input: &Term, call: &Call<'_>) -> Result<Term> {
     let [fallback, also_if_false] = call.bind(["default_value", "boolean"])?;
     if !call.context.is_compat() && !matches!(also_if_false.or(false), Term::Bool(_)) {
-        return Err(also_if_false.required()?.mismatch("a boolean").context("'boolean'"));
+        return Err(also_if_false
+            .required()?
+            .mismatch("a boolean")
+            .with_kind(ErrorKind::Failed)
+            .context("'boolean'"));
     }
     let is_absent = input.is_undefined() || (also_if_false.flag(false)? && !input.is_true()?);
     Ok(if is_absent { fallback.or("") } else { input.clone() })
