@@ -305,12 +305,16 @@ def absolute(it: Finding) -> object:
 
 @listed("Where Ansible breaks down")
 def breakdown(it: Finding) -> object:
+    def work(tree: Snapshot) -> Snapshot:
+        """A backup's ACL is judged by itself."""
+        return {path: {**entry, "xattrs": {}} if path.endswith("*") else entry for path, entry in tree.items()}
+
     faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
     faults += "|Error while updating modification"
     faults += "|checksum mismatch" * ("$" in str(it.given("src")))
-    does_no_more = it.rplay.after in (it.rplay.before, it.ansible.after)
+    does_no_more = it.rplay.after == it.rplay.before or work(it.rplay.after) == work(it.ansible.after)
     is_broken = it.ansible.status == "failed" != it.rplay.status and re.search(faults, it.ansible.message)
-    return is_broken and does_no_more
+    return is_broken and does_no_more and (it.aspect == "status" or it.rplay.after == it.rplay.before)
 
 
 @listed("The source keeps its owner and mode")

@@ -31,6 +31,8 @@ arguments! {
     }
 }
 
+const NO_LINK: &str = ": Warning: Cannot readlink";
+
 /// `path` and `dest` are absolute paths on the host.
 pub struct Archive<'a> {
     pub options: &'a Unpacking,
@@ -115,14 +117,18 @@ impl Archive<'_> {
         ];
         let is_harmless = |line: &str| harmless.iter().any(|(words, may)| *may && line.contains(words));
         let is_missing = |line: &str| line.contains("Cannot") && !line.starts_with("tar: : ");
+        // Ansible does not know tar's words for a missing link.
+        let complaints = compared.stderr_text();
+        let (links, others): (Vec<_>, Vec<_>) = complaints.lines().partition(|line| line.contains(NO_LINK));
         let differs = compared.rc > 1
-            || compared.stderr_text().lines().any(is_missing)
+            || others.into_iter().any(is_missing)
             || !compared.stdout_text().lines().all(is_harmless);
+        let link = links.first().and_then(|line| Some(line.strip_prefix("tar: ")?.split_once(NO_LINK)?.0));
         Survey {
             places: names.clone(),
             names,
             moved: Vec::new(),
-            overlooked: None,
+            overlooked: link.filter(|_| !differs).map(str::to_owned),
             unpack: differs.then(|| self.tar("--extract")),
         }
     }
@@ -175,7 +181,8 @@ impl Archive<'_> {
             let [spared, places] =
                 [spared, places].map(|list| list.into_iter().map(|(path, _)| path).collect::<Vec<_>>());
             names.retain(|name| !spared.contains(name));
-            let unpack = verdicts.contains(&Verdict::Differs).then(|| self.unzip(&self.dest, &spared));
+            let differs = verdicts.contains(&Verdict::Differs) && overlooked.is_none();
+            let unpack = differs.then(|| self.unzip(&self.dest, &spared));
             Ok(Survey { names, places, moved, overlooked, unpack })
         })
         .await

@@ -38,9 +38,10 @@ arguments! {
 impl Action for Fetch {
     async fn run(self, call: &Call) -> Result<Outcome> {
         let (host, src) = (&call.observer, self.src.expand(call).await?);
+        let shown = self.src.with_home(call).await?;
         let looked = try_join!(host.stat(&src, Links::Follow), host.hash(&src, Algorithm::Sha1));
         let (stat, checksum) = match looked {
-            Err(error) if error.os_kind().is_some() => return Ok(self.missing(&src, error.message())),
+            Err(error) if error.os_kind().is_some() => return Ok(self.missing(&shown, error.message())),
             looked => looked?,
         };
         let Some(remote_checksum) = checksum else {
@@ -49,12 +50,12 @@ impl Action for Fetch {
                 Some(stat) if stat.is_dir() => "remote file is a directory",
                 Some(_) => "the remote file cannot be read",
             };
-            return Ok(self.missing(&src, &format!("{problem}: {src}")));
+            return Ok(self.missing(&shown, &format!("{problem}: {src}")));
         };
 
         let dest = self.destination(call, &src)?;
         let digest = |algorithm| digest_local(dest.clone(), algorithm);
-        let mut outcome = Outcome::ok().with("dest", dest.as_path()).with("file", &src);
+        let mut outcome = Outcome::ok().with("dest", dest.as_path()).with("file", shown);
         if dest.is_file() && digest(Algorithm::Sha1).await? == remote_checksum {
             return Ok(outcome
                 .with("checksum", remote_checksum)

@@ -398,14 +398,20 @@ const COPY_FLAGS: &str = r#"flags=$(lsattr -d "$1") && flags=$(echo "${flags%% *
 
 /// Copies `path`, if it exists, to a name of the form that Ansible uses, and returns that name.
 pub async fn back_up(call: &Call, path: &str) -> Result<Option<String>> {
-    let (stat, login) = try_join!(call.target.stat(path, Links::Follow), call.target.login())?;
+    let target = &call.target;
+    let (stat, folder, login) = try_join!(
+        target.stat(path, Links::Follow),
+        target.stat(paths::parent(path), Links::Follow),
+        target.login()
+    )?;
+    let new_gid = folder.filter(|folder| folder.mode() & 0o2000 != 0).map_or(login.gid, |folder| folder.gid);
     let Some(stat) = stat else { return Ok(None) };
     // Ansible puts its process id here. One process makes many backups a second, so this is random.
     let unique = rand::random_range(1_000_000..10_000_000);
     let backup = format!("{path}.{unique}.{}~", jiff::Zoned::now().strftime("%Y-%m-%d@%H:%M:%S"));
     let if_root = |id: u32| (login.uid == 0).then(|| id.to_string());
     let options = WriteOptions {
-        mode: Some(if (stat.uid, stat.gid) == (login.uid, login.gid) {
+        mode: Some(if (stat.uid, stat.gid) == (login.uid, new_gid) {
             stat.mode()
         } else {
             mode::after_chown(stat.mode())

@@ -137,11 +137,11 @@ impl Unarchive {
             },
         };
         let Survey { names, places, moved, overlooked, unpack } = survey;
-        if let Some(name) = overlooked {
-            return Err(Error::failed(format!(
-                "{name} has setuid, setgid or sticky but cannot be executed, so Ansible would not unpack it"
-            ))
-            .with_hint("mend its mode in the archive"));
+        let overlooked =
+            overlooked.map(|name| format!("{name} differs, but Ansible would not unpack it for that"));
+        if let Some(complaint) = overlooked.as_ref().filter(|_| !wanted.is_empty()) {
+            return Err(Error::failed(complaint)
+                .with_hint("remove one of the archive's files, so that all is unpacked"));
         }
         archive.refuse_moved(call, &moved, &wanted).await?;
         if names.is_empty() && handler != "ZipArchive" {
@@ -156,6 +156,7 @@ impl Unarchive {
                 .warnings
                 .push(format!("Relative destination path '{shown}' was resolved to absolute path '{dest}'."));
         }
+        outcome.warnings.extend(overlooked.map(|complaint| format!("{complaint}, so it is left as it is")));
         if self.list_files {
             outcome.set("files", names);
         }
