@@ -307,7 +307,9 @@ def absolute(it: Finding) -> object:
 def breakdown(it: Finding) -> object:
     def work(tree: Snapshot) -> Snapshot:
         """A backup's ACL is judged by itself."""
-        return {path: {**entry, "xattrs": {}} if path.endswith("*") else entry for path, entry in tree.items()}
+        return {
+            path: {**entry, "xattrs": {}} if path.endswith("*") else entry for path, entry in tree.items()
+        }
 
     faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
     faults += "|Error while updating modification"
