@@ -138,7 +138,7 @@ fn what_ansible_would_get_wrong_is_refused() {
     let zip = repository().join("tests/differential/cases/unarchive/files/pkg.zip");
     fs::copy(zip, project.path("files/pkg.zip")).unwrap();
     for (task, complaint) in [
-        ("copy: {src: one/, dest: to/}", "ends with a slash, but is a file"),
+        ("copy: {src: '{{ playbook_dir }}/files/one/', dest: to/}", "ends with a slash, but is a file"),
         ("copy: {src: from/, dest: ./to, remote_src: true}", "are one file"),
         ("file: {path: to/b, src: from/a, state: hard, mode: '0600'}", "symbolic link to another file"),
         ("file: {path: ., src: ./to, state: hard, mode: '0700'}", "already exists as a directory"),

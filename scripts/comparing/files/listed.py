@@ -112,7 +112,7 @@ def early_refusal(it: Finding) -> object:
     return it.refuses(
         "argument '|failed to look up|mode must be|validate must contain|tmp_dest .* is not|dest is required"
         "|the expected checksum|has no checksum|checksum must be|not a valid regular expression|the encoding '"
-        "|cannot read the time|is empty|not be empty|need remote_src"
+        "|cannot read the time|is empty|not be empty|need remote_src|^'' is not a URL"
     )
 
 
