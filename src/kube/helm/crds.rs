@@ -7,7 +7,7 @@ use super::{Record, Release, Releases, manifest};
 use crate::error::Result;
 use crate::kube::object::Change;
 use crate::kube::readiness::Goal;
-use crate::kube::{Json, Query, items, name, text, title};
+use crate::kube::{Json, Query, items, merge, name, text, title};
 
 pub(super) fn is_definition(object: &Json) -> bool {
     object["kind"] == "CustomResourceDefinition" && object["apiVersion"] == "apiextensions.k8s.io/v1"
@@ -36,6 +36,10 @@ impl Releases {
             let warning =
                 format!("{} was not upgraded: it belongs to the release {owner}", title(&crd.object));
             return Ok(Change { warnings: vec![warning], ..Change::default() });
+        }
+        // Applying a large CRD keeps the API server busy for seconds, even if nothing changes.
+        if crd.live.as_ref().is_some_and(|live| merge::is_contained(&crd.object, live)) {
+            return Ok(Change::default());
         }
         let writing = writing(release, dry_run);
         let change = self.apply_as(HELM, crd, &crd.object, writing).await?;
