@@ -72,18 +72,18 @@ impl Resource for Copy {
                 if found.is_dir() {
                     return self.observe_folder(context, &found).await;
                 }
-                let mut source = Source::local(context, &found, self.decrypts()).await?;
-                if src.ends_with('/') {
-                    source.origin = source.origin.map(|path| paths::join(&path, ""));
-                }
-                let name = source.origin.as_deref().map(|path| paths::file_name(path).to_owned());
-                (source, name, local_bits(&found)?)
+                let source = Source::local(context, &found, self.decrypts()).await?;
+                let name = found.file_name().filter(|_| !src.ends_with('/')).unwrap_or_default();
+                (source, Some(name.to_string_lossy().into_owned()), local_bits(&found)?)
             }
         };
-        Ok(Observed::File(
-            Box::new(self.destination.observe_for(context, source, name.as_deref(), Some(bits)).await?),
-            None,
-        ))
+        let (place, mut source) =
+            self.destination.observe_for(context, source, name.as_deref(), Some(bits)).await?;
+        // A result shows a final slash, and a diff does not.
+        if self.src.ends_with('/') {
+            source.origin = source.origin.map(|path| paths::join(&path, ""));
+        }
+        Ok(Observed::File(Box::new((place, source)), None))
     }
 
     fn decide(&self, observed: Observed) -> Result<Decision<Plan>> {
