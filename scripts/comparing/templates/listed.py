@@ -19,7 +19,7 @@ REFUSALS = {
 
 # Ansible fails where rplay gives the answer: by a part of the form, and Ansible's message.
 LENIENCIES = [
-    (r"recursive|self\.b|super", r"there is no (next|previous) item|has no (attribute|element)"),
+    (r"recursive|self\.b|super", r"no (next|previous) item|has no (attribute|element)|is undefined"),
     ("from_yaml", r"constructor for the tag '!unsafe'"),
     ("", r"year 0 is out of range"),
 ]

@@ -69,10 +69,13 @@ pub const DICT_METHODS: &[(&str, Function)] = &[
     ("pop", |dict, call| {
         let [key, default] = call.bind(["key", "default"])?;
         let key = key.required()?.to_key()?;
+        check_removal(dict, dict.dict()?.get(&key))?;
         let removed = dict.dict()?.change(|entries| entries.shift_remove(&key));
         removed.or(default.term).ok_or_else(|| Error::failed(format!("the dict has no key {}", key.repr())))
     }),
     ("popitem", |dict, call| {
+        let entries = dict.dict()?;
+        check_removal(dict, entries.keys().last().and_then(|key| entries.get(key)))?;
         let (key, value) =
             dict.dict()?.change(Entries::pop).ok_or_else(|| Error::failed("the dict is empty"))?;
         call.bare(Term::tuple(vec![Term::key(&key), value]))
@@ -126,7 +129,13 @@ fn pop_item(list: &Term, call: &Call<'_>) -> Result<Term> {
     if !(-(length as i128)..length as i128).contains(&place) {
         return Err(Error::failed("the list has no such item"));
     }
+    check_removal(list, list.list()?.get(clamp_place(place, length)))?;
     Ok(list.list()?.change(|items| items.remove(clamp_place(place, length))))
+}
+
+/// Ansible reads what it pops before it removes it, so a fault stays, unless the template spelt the holder out.
+fn check_removal(holder: &Term, member: Option<Term>) -> Result<()> {
+    member.filter(|_| !holder.is_literal()).unwrap_or_default().checked().map(drop)
 }
 
 fn place_of(value: &Term, items: &[Term]) -> Result<usize> {
