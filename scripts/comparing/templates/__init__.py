@@ -82,7 +82,7 @@ def views(case: Node) -> Iterator[Node]:
     for part in case.children():
         if part.sort != "header":
             yield from views(part)
-    if "type_debug" in case.form:
+    if case.form == "{{ $it | type_debug }}":
         # Where the type is that of a fault, this gives its message.
         yield Node("view", "{{ $it is defined }}", ("{{ ", case.children()[0], " is defined }}"))
     yield case
