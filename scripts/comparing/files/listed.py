@@ -281,6 +281,16 @@ def ordered(it: Finding) -> object:
     return it.of("find") and it.is_field and it.ansible.message == "Limit of matches reached"
 
 
+@listed("A file that `mode` rules out is not read")
+def unread(it: Finding) -> object:
+    reasons = it.ansible.result.get("skipped_paths", {})
+    is_cut_short = any(
+        "encoding" in reason and path not in it.rplay.result.get("skipped_paths", {})
+        for path, reason in reasons.items()
+    )
+    return it.of("find") and it.is_field and it.given("mode") and it.given("contains") and is_cut_short
+
+
 @listed("`md5sum` is there only if the file is written")
 def no_md5(it: Finding) -> object:
     return it.of("copy", "template") and it.aspect == "result.md5sum" and "path" in it.rplay.result
