@@ -22,5 +22,5 @@
     # With `always`, skipping one component's tag does not skip this for the others.
     - name: Work on what is selected
       ansible.builtin.include_tasks: tasks/noble_selected.yml
-      when: noble_components | length > 0 or noble_applications_selected is defined
+      when: noble_picked | length > 0 or noble_applications_selected is defined
       tags: [always]

@@ -1,5 +1,6 @@
 ---
-# Prints the cluster's state and the steps that remain. It changes nothing.
+# Prints the cluster's state and the steps that remain, and proves that volumes, load balancers and issuers work.
+# It leaves nothing behind.
 - name: Platform - state and next steps
   hosts: localhost
   connection: local

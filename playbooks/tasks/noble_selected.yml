@@ -16,7 +16,7 @@
       ansible.builtin.import_role:
         name: noble_platform
         tasks_from: install
-      when: noble_components | length > 0
+      when: noble_picked | length > 0
 
     # Last, so that Argo CD cannot adopt anything before Helm has installed it.
     - name: Apply the Argo CD Applications

@@ -157,7 +157,7 @@ impl Cluster {
     }
 
     /// Such as `v1.34.3`.
-    pub(super) async fn version(&self) -> Result<String> {
+    pub async fn version(&self) -> Result<String> {
         let answer = self.send(&Request::get("/version".to_owned())).await?.into_body()?;
         Ok(text(&answer, "/gitVersion").to_owned())
     }

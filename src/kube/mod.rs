@@ -1,6 +1,7 @@
 //! Kubernetes and Helm. Objects are plain JSON, so every kind is handled alike.
 
 mod access;
+mod amend;
 mod cluster;
 mod diagnosis;
 pub mod helm;
@@ -8,6 +9,7 @@ pub mod merge;
 pub mod node;
 pub mod object;
 mod outage;
+pub mod ownership;
 mod proxy;
 pub mod readiness;
 mod resource;

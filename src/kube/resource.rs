@@ -11,6 +11,7 @@ use crate::waiting::Deadline;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+const WHOLE_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 /// How long the API server may take to serve a CRD that it has stored.
 const ESTABLISHING: Duration = Duration::from_secs(15);
 
@@ -109,6 +110,33 @@ impl Cluster {
         let found = find(&resources);
         discovered.insert(api_version.to_owned(), resources);
         Ok(found)
+    }
+
+    /// Every API version, and every kind as `VERSION/KIND`: what a chart may ask about.
+    pub async fn capabilities(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for root in ["/api", "/apis"] {
+            let groups =
+                self.send(&Request::get(root.to_owned()).accepting(WHOLE_DISCOVERY)).await?.into_body()?;
+            for group in items(&groups, "/items") {
+                for version in items(group, "/versions") {
+                    let api = format!("{}/{}", super::name(group), text(version, "/version"));
+                    let api = api.trim_start_matches('/');
+                    let kinds = items(version, "/resources").iter().map(|it| text(it, "/responseKind/kind"));
+                    names.extend(kinds.map(|kind| format!("{api}/{kind}")).chain([api.to_owned()]));
+                }
+            }
+        }
+        Ok(names)
+    }
+
+    /// The kind of an object from a chart, and the object in `home` unless it names a namespace.
+    pub async fn locate(&self, object: &Json, home: &str) -> Result<Option<(Resource, Json)>> {
+        let resource = self.find_resource(text(object, "/apiVersion"), text(object, "/kind")).await?;
+        Ok(resource.map(|resource| {
+            let placed = resource.place(object.clone(), super::namespace(object).or(Some(home)));
+            (resource, placed)
+        }))
     }
 
     /// A kind that must exist. One whose CRD has only just been created is waited for.

@@ -58,6 +58,7 @@ async fn show(tour: &Tour, keeps: bool) -> bool {
     tour.talos().assert_unharmed();
     heading("The watcher saw no loss of quorum or of the API, and no use of another cluster");
     if keeps {
+        let notes = tour.open_to_visitors();
         heading("The lab is up until you press Ctrl-C. In another terminal, try:");
         let (project, binaries) = (tour.project(), std::path::Path::new(RPLAY).parent().unwrap());
         println!("cd {}", project.path("").display());
@@ -65,6 +66,7 @@ async fn show(tour: &Tour, keeps: bool) -> bool {
         let folders = std::env::join_paths(folders).unwrap();
         println!("export PATH={}:$PATH KUBECONFIG=$PWD/{}", folders.display(), tour.kubeconfig);
         println!("{rplay} --check --diff\n{rplay} -t {}\nkubectl get pods --all-namespaces", tour.tag);
+        notes.iter().for_each(|note| println!("# {note}"));
         // What you do to the lab from here on is your own affair.
         tour.talos().expect_outage();
         std::future::pending::<()>().await;

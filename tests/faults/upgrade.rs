@@ -49,8 +49,9 @@ fn a_proxmox_upgrade() {
     let chosen = steps.iter().enumerate().skip(first).filter(|(_, step)| step.reaches_out);
     let chosen: Vec<_> = chosen.filter(|(_, step)| is_long || step.name.ends_with(SHORT)).collect();
     let mut random = StdRng::seed_from_u64(first_seed());
-    for (round, (place, step)) in chosen.iter().enumerate() {
-        let host = round + first_seed() as usize + 1;
+    let skipped = if is_long { first_seed() as usize } else { 0 };
+    for (round, (place, step)) in chosen.iter().enumerate().skip(skipped) {
+        let host = round + 1;
         let mut run = start(&site, host);
         let earlier = steps[..*place].iter().filter(|other| other.kind() == step.kind()).count();
         assert!(
@@ -59,7 +60,7 @@ fn a_proxmox_upgrade() {
         );
         run.signal(Signal::KILL);
         run.finish();
-        println!("killed on pve{} in: {}", host % 3 + 1, step.name);
+        println!("step {round} of {}, on pve{}: {}", chosen.len(), host % 3 + 1, step.name);
 
         // The next host is due too, so a run that goes on too soon does harm.
         outdate(&site, host + 1);
@@ -73,5 +74,5 @@ fn a_proxmox_upgrade() {
         assert_eq!((harm, lab.leftovers(&places), cordoned(&site)), (vec![], vec![], vec![]), "{step:?}");
         site.talos.assert_unharmed();
     }
-    println!("tally of a_proxmox_upgrade: {} faults", chosen.len());
+    println!("tally of a_proxmox_upgrade: {} faults", chosen.len().saturating_sub(skipped));
 }

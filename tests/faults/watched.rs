@@ -152,13 +152,14 @@ impl Ended {
                 let next = self.events[index + 1..].iter().find(|(_, event)| is_start(event));
                 let length = next.or(self.events.last()).unwrap().0 - *began;
                 let own = self.events[index + 1..].iter().take_while(|(_, event)| !is_start(event));
-                let mut ends = own.filter(|(_, event)| event["event"] == "task_finished");
-                let reaches_out = ends.any(|(_, end)| {
-                    let only_notes = end["result"].get("ansible_facts").is_some();
-                    end["status"] != "skipped"
-                        && !only_notes
-                        && end["result"]["msg"] != "All assertions passed"
-                });
+                let own: Vec<_> = own.map(|(_, event)| event).collect();
+                let does_work = |end: &&Json| {
+                    let only_notes = end["result"].get("ansible_facts").is_some()
+                        || end["result"]["msg"] == "All assertions passed";
+                    end["event"] == "task_finished" && end["status"] != "skipped" && !only_notes
+                };
+                let reaches_out =
+                    own.iter().any(does_work) && own.iter().all(|event| event["event"] != "included");
                 steps.push(Step {
                     play: play.to_owned(),
                     name: task_name(event).to_owned(),

@@ -67,6 +67,7 @@ pub fn everything_installs_in_order(lab: &Lab) {
         let labels = &lab.get(&format!("/api/v1/namespaces/{namespace}"))["metadata"]["labels"];
         assert_eq!(labels["pod-security.kubernetes.io/enforce"], "privileged", "{namespace}");
     }
+    assert_eq!(lab.get("/apis/networking.k8s.io/v1/networkpolicies")["items"], json!([]));
     assert_eq!(lab.get(POOL)["spec"]["addresses"], json!(["127.88.0.100-127.88.0.120"]));
     let issuer = lab.get("/apis/cert-manager.io/v1/clusterissuers/letsencrypt-prod");
     let token = &issuer["spec"]["acme"]["solvers"][0]["dns01"]["cloudflare"]["apiTokenSecretRef"];
@@ -97,7 +98,7 @@ pub fn a_second_run_changes_nothing(lab: &Lab) {
         lab.noble(arguments).succeeds().recap("localhost", "changed=0");
         assert_eq!(lab.upgrades(), [""; 0]);
     }
-    lab.play("playbooks/post_deploy.yml", &[])
+    lab.play("playbooks/post_deploy.yml", &["-e", "noble_probe=false"])
         .succeeds()
         .prints("node1: Ready")
         .prints("loki: deployed")
@@ -142,9 +143,31 @@ pub fn changes_reach_the_cluster(lab: &Lab) {
     let traefik = "/apis/apps/v1/namespaces/traefik/deployments/traefik";
     lab.cluster.delete(traefik);
     lab.cluster.delete(POOL);
+    let cilium = "clusters/noble/bootstrap/cilium/values.yaml";
+    let agents =
+        || lab.get("/apis/apps/v1/namespaces/kube-system/daemonsets/cilium")["spec"]["template"].clone();
+    let before = agents();
+    lab.site.write(cilium, lab.site.read(cilium) + "debug: {enabled: true}\n");
 
     lab.noble(&["--diff"]).succeeds();
-    assert_eq!(lab.upgrades(), ["start traefik", "end traefik"]);
+    assert_eq!(lab.upgrades(), ["start cilium", "end cilium", "start traefik", "end traefik"]);
+    assert_ne!(agents(), before);
     assert!(lab.cluster.get(traefik).is_some() && lab.cluster.get(POOL).is_some());
     assert_eq!(lab.secret("cert-manager", "cloudflare-dns-api-token", "api-token"), token);
+}
+
+pub fn the_probes_prove_it_and_leave_nothing(lab: &Lab) {
+    let probe = |variables: &str| lab.play("playbooks/post_deploy.yml", &["-e", variables]);
+    let proof =
+        "\nA volume attaches: yes\nA LoadBalancer Service gets an address: yes\nThe issuers are ready: yes\n";
+    probe("a=b").succeeds().prints(proof);
+    let issuer = "/apis/cert-manager.io/v1/clusterissuers/letsencrypt-prod";
+    let refused = json!({"type": "Ready", "status": "False", "reason": "ErrRegisterACMEAccount"});
+    lab.cluster.patch(issuer, json!({"status": {"conditions": [refused]}}));
+    probe("noble_probe_image=missing noble_probe_timeout=4")
+        .exits(2)
+        .prints("A volume attaches: NO")
+        .prints("ErrRegisterACMEAccount");
+    assert_eq!(lab.cluster.get("/api/v1/namespaces/noble-platform-probe"), None);
+    lab.cluster.patch(issuer, json!({"status": null}));
 }

@@ -1,6 +1,7 @@
 //! The shipped platform playbooks, against a real API server and the stand-in charts.
 
 mod cilium_first;
+mod components;
 mod cutover;
 mod install;
 mod settings;
@@ -10,7 +11,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value as Json;
 
 use crate::lab::charts::{ChartRepository, SECRET_PREFIX};
-use crate::lab::kubernetes::{Cluster, Node, Options, Stranger};
+use crate::lab::kubernetes::{ArgoCd, Cluster, GitServer, Node, Options, Stranger};
 use crate::support::{Project, Run, tool};
 
 const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
@@ -25,15 +26,23 @@ fn the_platform_installs_and_is_handed_to_argo_cd() {
     install::a_second_run_changes_nothing(&lab);
     install::each_tag_selects_its_own(&lab);
     install::changes_reach_the_cluster(&lab);
+    install::the_probes_prove_it_and_leave_nothing(&lab);
+    let git = GitServer::of(&lab.site);
     cutover::refuses_what_argo_cd_has_not_compared(&lab);
-    cutover::hands_over_and_takes_back(&lab);
+    let _argo_cd = ArgoCd::start(&lab.cluster, &git);
+    components::one_of_your_own_takes_a_few_lines(&lab, &git);
+    cutover::refuses_what_is_not_as_in_git_or_not_healthy(&lab, &git);
+    cutover::hands_everything_over_in_one_command(&lab);
+    cutover::a_push_takes_effect_and_deletes_no_data(&lab, &git);
     cutover::removes_stale_applications_on_request(&lab);
+    components::one_that_is_off_is_reported_and_can_be_removed(&lab);
+    cutover::takes_everything_back(&lab);
 }
 
 struct Lab {
     cluster: Cluster,
     site: Project,
-    _charts: ChartRepository,
+    charts: ChartRepository,
     _stranger: Stranger,
 }
 
@@ -56,7 +65,7 @@ impl Lab {
         site.write_executable("helm", &recorder).provide("helm", &site.path("helm"));
         let stranger = Stranger::start();
         stranger.become_default_of(&site);
-        Self { cluster, site, _charts: charts, _stranger: stranger }
+        Self { cluster, site, charts, _stranger: stranger }
     }
 
     fn play(&self, playbook: &str, arguments: &[&str]) -> Run {
@@ -78,6 +87,10 @@ impl Lab {
             Some(format!("{} {name}", line.split(' ').next()?))
         };
         log.lines().filter_map(event).collect()
+    }
+
+    fn cutover(&self, variables: &str) -> Run {
+        self.play("playbooks/argocd_cutover.yml", &["-e", variables])
     }
 
     #[track_caller]

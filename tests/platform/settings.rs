@@ -42,6 +42,37 @@ fn kube_vip_may_not_take_the_talos_vip() {
     };
     with("127.88.0.10").prints("Talos already");
     with("127.88.0.9").prints(NO_CLUSTER);
+    // The Application carries the address too, and one component's may clash with another's.
+    site.rplay(&[NOBLE, "-t", "argocd", "-e", "noble_kube_vip_address=127.88.0.10"])
+        .exits(2)
+        .prints("Talos already");
+    let clash = "noble_kube_vip_address=127.88.0.9 noble_metallb_addresses=127.88.0.8/31";
+    for tag in ["argocd", "kube_vip", "metallb"] {
+        site.rplay(&[NOBLE, "-t", tag, "-e", clash]).exits(2).prints("127.88.0.9").never_prints(NO_CLUSTER);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_component_or_a_switch_is_named() {
+    let site = Project::site();
+    site.write("clusters/noble/bootstrap/shop/values.yaml", "");
+    let good = "shop:\n  chart: https://charts.lab.test/shop\n  version: 1.10.0\n";
+    for (text, complaint) in [
+        (good.replace("1.10.0", "1.10"), "its version reads as 1.1"),
+        (good.replace("https://charts.lab.test/", ""), "its chart is not a URL"),
+        (good.replace("shop:", "store:"), "there is no clusters/noble/bootstrap/store/values.yaml"),
+        (good.replace("shop:", "loki:"), "an Application file has that name too"),
+        (format!("{good}  needs: [longhron]\n"), "longhorn"),
+        (format!("{good}  namespce: web\n"), "namespace"),
+        (format!("{good}  secrets: {{till: {{pin: planted-pin}}}}\n"), "the name of a variable"),
+        (format!("\u{feff}{}", good.replace('\n', "\r\n")), NO_CLUSTER),
+    ] {
+        site.write("clusters/noble/components.yml", text);
+        site.rplay(&[NOBLE, "-t", "cilium"]).exits(2).prints(complaint).never_prints("planted-pin");
+    }
+    site.rplay(&[NOBLE, "-t", "cilium", "-e", "noble_lokki_install=false"])
+        .exits(2)
+        .prints("No component has the switch noble_lokki_install");
 }
 
 #[test]

@@ -8,7 +8,6 @@
     - noble_argocd_apply_bootstrap_root_application | bool
     - not noble_argocd_has_repository
 
-# These are merge patches that do not mention automated sync, so they never switch it off.
 - name: Register the platform with Argo CD
   when:
     - noble_argocd_apply_bootstrap_root_application | bool
@@ -51,12 +50,18 @@
           password: "{{ password }}"
         content: "{{ {'type': 'git', 'url': noble_argocd_repo_url} | combine({'sshPrivateKey': key ~ '\n'} if key else login) }}"
 
+    - name: Guard the data
+      ansible.builtin.import_tasks: guard.yml
+
     - name: Apply the app-of-apps leaves and the root Application
-      kubernetes.core.k8s:
+      rplay.k8s.argocd_applications:
         kubeconfig: "{{ noble_cluster.kubeconfig }}"
         context: "{{ noble_cluster.context }}"
         host: "{{ noble_api.server }}"
-        definition: "{{ noble_argocd_applications }}"
+        definitions: "{{ noble_argocd_applications }}"
+        repo_url: "{{ noble_argocd_repo_url }}"
+        target_revision: "{{ noble_argocd_target_revision }}"
+        allow_downgrade: "{{ noble_argocd_allow_downgrade }}"
       when: noble_applications.api_found
 
     - name: Say what a dry run cannot show yet

@@ -24,58 +24,37 @@
   vars:
     kept: "{{ noble_argocd_stale | reject('in', noble_argocd_removals) | list }}"
 
-- name: Require a clean and recent comparison
+- name: Require the Applications
   ansible.builtin.assert:
-    that: obstacles == ''
-    fail_msg: "Nothing was changed.\n{{ obstacles }}"
+    that: missing == [] or noble_argocd_cutover_undo | bool
+    fail_msg: "{{ missing | join(', ') }}: no such Application. Set the Git repository's URL, and run playbooks/noble.yml with -t argocd."
     quiet: true
+  vars:
+    missing: "{{ noble_argocd_cutover_names | reject('in', noble_live_applications) | list }}"
+
+- name: Guard the data
+  ansible.builtin.import_tasks: guard.yml
   when: not noble_argocd_cutover_undo | bool
+
+# A stale one may compete for the objects that are handed over.
+- name: Remove the stale Applications, and keep their workloads
+  rplay.k8s.argocd_remove:
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
+    host: "{{ noble_api.server }}"
+    names: "{{ noble_argocd_removals | select('in', noble_argocd_stale) | list }}"
+
+- name: Turn automated sync {{ 'off' if noble_argocd_cutover_undo | bool else 'on' }}
+  rplay.k8s.argocd_cutover:
+    kubeconfig: "{{ noble_cluster.kubeconfig }}"
+    context: "{{ noble_cluster.context }}"
+    host: "{{ noble_api.server }}"
+    names: "{{ names }}"
+    state: "{{ 'manual' if noble_argocd_cutover_undo | bool else 'automated' }}"
+    repository_dir: "{{ noble_repo_root }}"
+    allow_out_of_sync: "{{ noble_argocd_cutover_allow_out_of_sync }}"
+    max_age: "{{ noble_argocd_cutover_max_age }}"
+    timeout: "{{ noble_argocd_cutover_timeout }}"
   vars:
-    obstacles: "{{ lookup('ansible.builtin.template', 'obstacles.txt.j2') | default('', true) | trim }}"
-
-- name: Change the Applications
-  module_defaults:
-    kubernetes.core.k8s:
-      kubeconfig: "{{ noble_cluster.kubeconfig }}"
-      context: "{{ noble_cluster.context }}"
-      host: "{{ noble_api.server }}"
-      api_version: argoproj.io/v1alpha1
-      kind: Application
-      namespace: argocd
-  vars:
-    removals: "{{ noble_argocd_removals | select('in', noble_argocd_stale) | list }}"
-  block:
-    # Argo CD's finalizers are what would delete the workloads.
-    - name: Detach the stale Applications from their workloads
-      kubernetes.core.k8s:
-        state: patched
-        name: "{{ item }}"
-        merge_type: [merge]
-        definition:
-          metadata:
-            finalizers: >-
-              {{ noble_live_applications[item].metadata.finalizers | default([])
-                 | reject('search', '[.]argocd[.]argoproj[.]io') | list }}
-      loop: "{{ removals }}"
-
-    - name: Remove the stale Applications
-      kubernetes.core.k8s:
-        state: absent
-        name: "{{ item }}"
-      loop: "{{ removals }}"
-
-    # The patch does not mention syncOptions, so they stay. A null removes its field.
-    - name: Turn automated sync {{ 'off' if noble_argocd_cutover_undo | bool else 'on' }}
-      kubernetes.core.k8s:
-        state: patched
-        name: "{{ item }}"
-        merge_type: [merge]
-        definition:
-          spec:
-            syncPolicy:
-              automated: "{{ none if noble_argocd_cutover_undo | bool else automated }}"
-      loop: "{{ noble_argocd_cutover_names | select('in', noble_live_applications) | list }}"
-      vars:
-        automated: >-
-          {{ {'prune': true, 'selfHeal': true}
-             | combine({} if item in noble_automated_applications else {'enabled': none}) }}
+    names: "{{ noble_argocd_cutover_names | select('in', noble_live_applications) | list }}"
+  when: names | length > 0

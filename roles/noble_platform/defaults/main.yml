@@ -3,13 +3,14 @@
 noble_repo_root: "{{ playbook_dir | dirname }}"
 noble_bootstrap_dir: "{{ noble_repo_root }}/clusters/noble/bootstrap"
 noble_secrets_dir: "{{ noble_repo_root }}/clusters/noble/secrets"
+noble_components_file: "{{ noble_repo_root }}/clusters/noble/components.yml"
 noble_env_file: "{{ noble_repo_root }}/.env"
 
 noble_chart_mirror: ""
 # For each release's Helm run, waits and manifests.
 noble_helm_timeout: 10m
 noble_helm_concurrency: 6
-# Adopt objects that Helm did not make, such as those that Argo CD added while it had the release.
+# Adopt objects that neither Helm nor Argo CD made.
 noble_helm_take_ownership: false
 # What to repair in an otherwise unchanged release: ignore, missing (objects) or edited (fields too).
 noble_drift: missing
@@ -26,12 +27,17 @@ noble_kube_vip_install: true
 noble_kube_vip_address: ""
 noble_cert_manager_require_cloudflare_secret: true
 noble_acme_email: ""
+# Every component has such a switch. The others are on.
 noble_newt_install: false
 noble_authentik_install: false
 noble_velero_install: false
 noble_velero_s3_bucket: ""
 noble_velero_s3_url: ""
 noble_velero_s3_region: us-east-1
+
+# For playbooks/noble_remove.yml: the components, and whether their data goes too.
+noble_remove: []
+noble_remove_data: false
 
 # Filled by tasks/main.yml.
 noble_components: []

@@ -1,11 +1,12 @@
 ---
-# Before Argo CD is installed, the list is empty.
+- name: Read the components
+  ansible.builtin.include_tasks: catalog.yml
+  when: noble_catalog is not defined
+
+# Before Argo CD is installed, there are none.
 - name: Read the Argo CD Applications
-  kubernetes.core.k8s_info:
+  rplay.k8s.argocd_info:
     kubeconfig: "{{ noble_cluster.kubeconfig }}"
     context: "{{ noble_cluster.context }}"
     host: "{{ noble_api.server }}"
-    api_version: argoproj.io/v1alpha1
-    kind: Application
-    namespace: argocd
   register: noble_applications

@@ -1,6 +1,6 @@
 ---
-- name: Check the addresses
-  ansible.builtin.import_tasks: addresses.yml
+- name: Work out the conditions
+  ansible.builtin.import_tasks: conditions.yml
 
 - name: Require the secrets and settings of the selected components
   ansible.builtin.assert:

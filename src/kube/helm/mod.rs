@@ -11,6 +11,7 @@ mod package;
 mod program;
 mod record;
 mod release;
+mod removal;
 mod survey;
 mod take_back;
 mod upgrade;

@@ -151,7 +151,7 @@ impl Releases {
         self.cluster.ensure(&storage, &storage.stamp(patch), &Strategy::patch(), writing).await.map(drop)
     }
 
-    async fn storage(&self) -> Result<Resource> {
+    pub(super) async fn storage(&self) -> Result<Resource> {
         let kind = match self.helm.variable("HELM_DRIVER").unwrap_or_default().as_str() {
             "" | "secret" | "secrets" => "Secret",
             "configmap" | "configmaps" => "ConfigMap",

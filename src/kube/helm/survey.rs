@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Release, Releases, values};
 use crate::error::Result;
 use crate::kube::object::{Change, Strategy, Writing, substance};
-use crate::kube::{Json, Resource, namespace, text};
+use crate::kube::{Json, Resource, text};
 use crate::waiting::Deadline;
 
 pub(super) const AT_ONCE: usize = 16;
@@ -70,11 +70,9 @@ impl Releases {
     }
 
     pub(super) async fn place(&self, release: &Release, object: &Json) -> Result<Placed> {
-        let resource = self.cluster.find_resource(text(object, "/apiVersion"), text(object, "/kind")).await?;
-        let Some(resource) = resource else {
-            return Ok(Placed { object: object.clone(), live: None, resource });
+        let Some((resource, object)) = self.cluster.locate(object, &release.namespace).await? else {
+            return Ok(Placed { object: object.clone(), live: None, resource: None });
         };
-        let object = resource.place(object.clone(), namespace(object).or(Some(&release.namespace)));
         let live = self.cluster.current(&resource, &object).await?;
         Ok(Placed { object, live, resource: Some(resource) })
     }

@@ -4,21 +4,18 @@
 //! rival's name, and its fields go to Helm only after Helm has run. Until then, a run that was cut short
 //! finds the rival still there, and starts again.
 
-use serde_json::json;
-
 use super::survey::{HELM, Placed, writing};
 use super::{Release, Releases};
-use crate::error::{Context, Result};
-use crate::kube::object::{Change, PatchType, Strategy};
-use crate::kube::{Json, items, text, title};
-
-const RACES_ALLOWED: usize = 8;
+use crate::error::Result;
+use crate::kube::Json;
+use crate::kube::object::Change;
+use crate::kube::ownership::{gathered, is_managed_by};
 
 impl Placed {
     /// The first of `rivals` that has fields in it. Another release's object is not ours to take.
     pub fn holder<'a>(&self, release: &Release, rivals: &'a [String]) -> Option<&'a str> {
         let live = self.live.as_ref()?;
-        let holds = |rival: &&String| entries(live).any(|entry| entry["manager"] == **rival);
+        let holds = |rival: &&String| is_managed_by(live, &[rival]);
         let may_take = release.options.take_ownership || self.other_release(release).is_none();
         rivals.iter().find(holds).filter(|_| may_take).map(String::as_str)
     }
@@ -37,9 +34,9 @@ impl Releases {
         let Some(rival) = placed.holder(release, rivals) else { return Ok(Change::default()) };
         let wanted = if marked { placed.marked(release) } else { placed.object.clone() };
         if !dry_run {
-            self.give_fields(release, placed, placed.live.clone(), rivals, rival).await?;
+            self.give_fields(placed, rivals, rival).await?;
         }
-        let is_shared = |live: &Json| gathered(live, rivals, rival).is_some();
+        let is_shared = |live: &Json| gathered(live, &with_helm(rivals), rival).is_some();
         match self.apply_as(rival, placed, &wanted, writing(release, dry_run)).await {
             // The refusal may be for a field that the step above would have freed.
             Err(_) if dry_run && placed.live.as_ref().is_some_and(is_shared) => Ok(Change {
@@ -51,66 +48,17 @@ impl Releases {
     }
 
     /// Gives Helm the fields of a restored object.
-    pub async fn reclaim(&self, release: &Release, placed: &Placed, rivals: &[String]) -> Result<()> {
-        self.give_fields(release, placed, None, rivals, HELM).await
+    pub async fn reclaim(&self, placed: &Placed, rivals: &[String]) -> Result<()> {
+        self.give_fields(placed, rivals, HELM).await
     }
 
-    /// Makes `heir` the one owner of what Helm and the rivals own. `seen` is the object, if it was just read.
-    async fn give_fields(
-        &self,
-        release: &Release,
-        placed: &Placed,
-        mut seen: Option<Json>,
-        rivals: &[String],
-        heir: &str,
-    ) -> Result<()> {
+    /// Makes `heir` the one owner of what Helm and the rivals own.
+    async fn give_fields(&self, placed: &Placed, rivals: &[String], heir: &str) -> Result<()> {
         let Some(resource) = &placed.resource else { return Ok(()) };
-        let mut races = 0..RACES_ALLOWED;
-        loop {
-            if seen.is_none() {
-                seen = self.cluster.current(resource, &placed.object).await?;
-            }
-            let Some(mut live) = seen.take() else { return Ok(()) };
-            let Some(entries) = gathered(&live, rivals, heir) else { return Ok(()) };
-            live["metadata"]["managedFields"] = entries;
-            let mut patch = resource.stamp(json!({"metadata": {}}));
-            for key in ["name", "namespace", "resourceVersion", "managedFields"] {
-                patch["metadata"][key] = live["metadata"][key].take();
-            }
-            let merge = Strategy::Patch(vec![PatchType::Merge]);
-            match self.cluster.ensure(resource, &patch, &merge, writing(release, false)).await {
-                Err(error) if error.message().contains("has been modified") && races.next().is_some() => {}
-                done => return done.map(drop).with_context(|| format!("cannot take back {}", title(&patch))),
-            }
-        }
+        self.cluster.transfer_fields(resource, &placed.object, &with_helm(rivals), heir).await
     }
 }
 
-/// The entries of `managedFields` for the object itself, as opposed to its status or scale.
-fn entries(object: &Json) -> impl Iterator<Item = &Json> {
-    items(object, "/metadata/managedFields").iter().filter(|entry| text(entry, "/subresource").is_empty())
-}
-
-/// The object's `managedFields`, with the entries of Helm and the rivals made into one of `heir`'s.
-/// `None` if it is so already.
-fn gathered(object: &Json, rivals: &[String], heir: &str) -> Option<Json> {
-    let is_given =
-        |entry: &&Json| entry["manager"] == HELM || rivals.iter().any(|it| entry["manager"] == *it);
-    let given: Vec<&Json> = entries(object).filter(is_given).collect();
-    let mut one = (*given.first()?).clone();
-    (one["manager"], one["operation"]) = (heir.into(), "Apply".into());
-    given.iter().for_each(|entry| unite(&mut one["fieldsV1"], &entry["fieldsV1"]));
-    // A Secret's keys are owned under the name by which they were written, and stored under another.
-    if let Some(keys) = one["fieldsV1"].get("f:stringData").filter(|_| object["kind"] == "Secret").cloned() {
-        unite(&mut one["fieldsV1"], &json!({"f:data": keys}));
-    }
-    let others = items(object, "/metadata/managedFields").iter().filter(|entry| !given.contains(entry));
-    (given != [&one]).then(|| others.cloned().chain([one.clone()]).collect())
-}
-
-fn unite(fields: &mut Json, more: &Json) {
-    let (Json::Object(fields), Json::Object(more)) = (fields, more) else { return };
-    for (key, children) in more {
-        unite(fields.entry(key).or_insert(json!({})), children);
-    }
+fn with_helm(rivals: &[String]) -> Vec<&str> {
+    rivals.iter().map(String::as_str).chain([HELM]).collect()
 }

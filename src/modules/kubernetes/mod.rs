@@ -3,6 +3,8 @@
 //! They are actions, not resources: only the API server can say what a change would do, so their
 //! check mode is its dry run.
 
+mod argocd;
+mod catalog;
 mod chart;
 mod connection;
 mod context_info;
@@ -20,6 +22,7 @@ mod k8s_info;
 mod preflight;
 mod release;
 mod releases;
+mod remove_release;
 mod resolve_secrets;
 mod schedule;
 mod selector;
@@ -31,6 +34,11 @@ mod waiting;
 use super::Module;
 
 pub const MODULES: &[&Module] = &[
+    &argocd::applications::MODULE,
+    &argocd::cutover::MODULE,
+    &argocd::info::MODULE,
+    &argocd::remove::MODULE,
+    &catalog::MODULE,
     &context_info::MODULE,
     &flux_charts::MODULE,
     &helm::MODULE,
@@ -42,5 +50,6 @@ pub const MODULES: &[&Module] = &[
     &k8s_info::MODULE,
     &preflight::MODULE,
     &releases::MODULE,
+    &remove_release::MODULE,
     &resolve_secrets::MODULE,
 ];

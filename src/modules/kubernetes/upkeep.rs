@@ -59,7 +59,7 @@ impl Upkeep<'_> {
         let is_stranded = self.releases.is_stranded(release, &objects, &silent).await?;
         let record = self.run_helm(release, &plan, is_stranded, tally).await?;
         for placed in &held {
-            self.releases.reclaim(release, placed, self.rivals).await?;
+            self.releases.reclaim(placed, self.rivals).await?;
         }
         match record.filter(|_| is_stranded) {
             Some(record) => self.releases.wait_on_live_nodes(release, &record).await,

@@ -1,12 +1,15 @@
 {{/* The repository adds this file to every stand-in chart. */}}
 
-{{/* A workload, from (dict "kind" .. "name" ..), with an optional "image" and pod "annotations". */}}
+{{/* A workload, from (dict "kind" .. "name" ..), with optional "image", "replicas" and pod "annotations". */}}
 {{- define "lab.workload" -}}
 apiVersion: apps/v1
 kind: {{ .kind }}
 metadata:
   name: {{ .name }}
 spec:
+  {{- if kindIs "float64" .replicas }}
+  replicas: {{ .replicas }}
+  {{- end }}
   selector:
     matchLabels: {app: {{ .name }}}
   template:

@@ -21,8 +21,8 @@ pub const USER: &str = "reader";
 pub const PASSWORD: &str = "chart-repository-password";
 /// Every secret that `configure` writes starts with this, so that a test can look for leaks.
 pub const SECRET_PREFIX: &str = "lab-secret-";
-/// No Argo CD controller runs in the lab, so nothing dials this.
 pub const KUBE_VIP: &str = "127.88.0.9";
+/// Nothing dials this. The stand-in for Argo CD reads a folder in its place.
 pub const GIT_URL: &str = "https://git.lab.test/site.git";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 

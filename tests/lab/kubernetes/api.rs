@@ -13,6 +13,8 @@ pub struct Api {
     client: reqwest::Client,
     server: String,
     token: String,
+    /// The service account to act as, if any.
+    account: Option<&'static str>,
 }
 
 impl Api {
@@ -21,7 +23,11 @@ impl Api {
         rustls::crypto::ring::default_provider().install_default().ok();
         let ca = reqwest::Certificate::from_pem(ca.as_bytes()).unwrap();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([ca]).build().unwrap();
-        Self { client, server, token }
+        Self { client, server, token, account: None }
+    }
+
+    pub fn acting_as(&self, account: &'static str) -> Self {
+        Self { account: Some(account), ..self.clone() }
     }
 
     pub async fn get(&self, path: &str) -> Answer {
@@ -29,7 +35,11 @@ impl Api {
     }
 
     pub async fn apply(&self, path: &str, object: &Json) -> Answer {
-        let request = self.request(Method::PATCH, &format!("{path}?fieldManager=lab&force=true"));
+        self.apply_with(path, object, "fieldManager=lab").await
+    }
+
+    pub async fn apply_with(&self, path: &str, object: &Json, query: &str) -> Answer {
+        let request = self.request(Method::PATCH, &format!("{path}?{query}&force=true"));
         answer(request.header("content-type", "application/apply-patch+yaml").json(object)).await
     }
 
@@ -73,7 +83,13 @@ impl Api {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}{path}", self.server)).bearer_auth(&self.token)
+        let request = self.client.request(method, format!("{}{path}", self.server)).bearer_auth(&self.token);
+        match self.account {
+            Some(account) => {
+                request.header("Impersonate-User", account).header("Impersonate-Group", "system:masters")
+            }
+            None => request,
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 
 mod announcer;
 mod api;
+mod argocd;
+mod issuer;
 mod keys;
 mod kubelet;
 mod process;
@@ -20,6 +22,7 @@ use serde_json::{Value as Json, json};
 use tokio::runtime::Runtime;
 
 use api::Api;
+pub use argocd::{ArgoCd, GitServer};
 pub use keys::{KeyPair, Keys};
 use process::{Folder, Process};
 pub use stranger::Stranger;
@@ -125,6 +128,7 @@ impl Cluster {
         cluster.restart_api_server();
         cluster.start_controllers();
         cluster.runtime().spawn(kubelet::run(cluster.api.clone()));
+        cluster.runtime().spawn(issuer::run(cluster.api.clone()));
         for from in options.other_addresses.into_iter().filter(|from| *from != address) {
             let listener =
                 TcpListener::bind(from).unwrap_or_else(|error| panic!("cannot listen on {from}: {error}"));

@@ -84,7 +84,7 @@ impl ProxmoxLab {
 
     /// Writes inventory/proxmox.yml and the lab's variables into a copy of the shipped site.
     pub fn configure(&self, project: &Project) {
-        let key = self.folder.path().join("operator");
+        let key = self.operator_key();
         let mut hosts = serde_json::Map::new();
         for host in &self.hosts {
             let variables = host.variables().into_iter().map(|(name, value)| (name.to_owned(), json!(value)));
@@ -104,6 +104,10 @@ impl ProxmoxLab {
             "proxmox_api": {"url": self.api.url},
         });
         self.set_variables(project, "lab", &variables);
+    }
+
+    pub fn operator_key(&self) -> PathBuf {
+        self.folder.path().join("operator")
     }
 
     /// Gives every host these variables, in a file called `name`. Later names win.

@@ -18,3 +18,15 @@ securityContext:
     ciliumAgent:
       [CHOWN, KILL, NET_ADMIN, NET_RAW, IPC_LOCK, SYS_ADMIN, SYS_RESOURCE, DAC_OVERRIDE, FOWNER, SETGID, SETUID]
     cleanCiliumState: [NET_ADMIN, SYS_ADMIN, SYS_RESOURCE]
+
+# The agents read their ConfigMap only as they start, and by default a change of it restarts nothing.
+rollOutCiliumPods: true
+operator:
+  rollOutPods: true
+envoy:
+  rollOutPods: true
+hubble:
+  relay:
+    rollOutPods: true
+  ui:
+    rollOutPods: true

@@ -5,6 +5,8 @@ singleBinary:
   persistence:
     storageClass: longhorn
     size: 20Gi
+    # Otherwise the volume goes when the StatefulSet is pruned or scaled down.
+    enableStatefulSetAutoDeletePVC: false
 read:
   replicas: 0
 write:

@@ -8,3 +8,6 @@ persistence:
 # Argo CD would run this Helm hook on every sync, the first included.
 preUpgradeChecker:
   jobEnabled: false
+# Under Cilium, the policies of 1.12.1 block the CSI sidecars and the hosts' iSCSI, so no volume attaches.
+networkPolicies:
+  restrictInternalTraffic: false

@@ -27,7 +27,7 @@ noble_cilium_pool_has_vip: >-
 noble_cilium_taken_addresses: >-
   {{ noble_talos_vips
      + noble_talconfig_nodes | map(attribute='ipAddress', default='') | map('split', ',') | flatten | map('trim') | list
-     + ([noble_kube_vip_address] if noble_switches['kube-vip'] else []) }}
+     + ([noble_kube_vip_address] if 'kube-vip' not in noble_switched_off else []) }}
 
 noble_cilium_checks: "{{ noble_cilium_choice_checks + (noble_cilium_address_checks if noble_cilium_announces else []) }}"
 noble_cilium_choice_checks:

@@ -1,4 +1,5 @@
-{{ include "lab.workload" (dict "kind" "DaemonSet" "name" "cilium" "image" .Values.standInImage) }}
+{{- $checksum := ternary (dict "checksum" (toJson .Values | sha256sum)) dict (.Values.rollOutCiliumPods | default false) }}
+{{ include "lab.workload" (dict "kind" "DaemonSet" "name" "cilium" "image" .Values.standInImage "annotations" $checksum) }}
 ---
 {{- $announces := dig "l2announcements" "enabled" false .Values.AsMap }}
 {{- $kinds := list (list "cilium.io" "v2" "CiliumNode" "ciliumnodes" "Cluster") }}
