@@ -28,7 +28,7 @@
   loop: "{{ noble_unwanted.results }}"
   loop_control:
     label: "{{ item.item }}"
-  when: item.status | default(none) or noble_leaves[item.item].metadata.name in noble_live_applications
+  when: item.status | default(none) is not none or noble_leaves[item.item].metadata.name in noble_live_applications
 
 - name: Start the list of releases
   ansible.builtin.set_fact:
