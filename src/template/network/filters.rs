@@ -173,8 +173,15 @@ fn subnet(input: &Term, call: &Call<'_>) -> Result<Term> {
             .then(|| sized.at(block.first() + (index as u128).checked_shl(block.bits - prefix).unwrap_or(0)))
     } else {
         let larger: Vec<_> = (prefix..block.bits).filter_map(|prefix| block.with_prefix(prefix)).collect();
-        let index = index.map_or(0, |index| if index < 0 { index + larger.len() as i128 } else { index });
-        usize::try_from(index).ok().and_then(|index| larger.get(index)).map(|block| block.network())
+        let (index, count) = (index.unwrap_or(0), larger.len() as i128);
+        // Ansible answers false beyond these bounds, and fails for a missing network within them.
+        if !(-count..=i128::from(block.bits / 2)).contains(&index) {
+            return Ok(false.into());
+        }
+        let network = larger.get(if index < 0 { index + count } else { index } as usize);
+        Some(
+            network.ok_or_else(|| Error::failed(format!("{block} has no network number {index}")))?.network(),
+        )
     };
     Ok(picked.map_or(false.into(), |block| block.to_string().into()))
 }

@@ -36,7 +36,7 @@ pub(super) fn hwaddr(input: &Term, call: &Call<'_>) -> Result<Term> {
         (0..12).step_by(width).map(|at| &digits[at..at + width]).collect::<Vec<_>>().join(separator)
     };
     Ok(match query {
-        "" => input.clone(),
+        "" => input.text()?.into(),
         "bool" => true.into(),
         "int" => Term::Int(address.into()),
         "bare" => digits.to_uppercase().into(),
