@@ -98,7 +98,7 @@ fn survives_a_kill_as_each_task_starts() {
         site.recover_and_start_afresh(&banner);
         tasks += 1;
     }
-    assert_eq!(tasks, 9);
+    assert_eq!(tasks, 10);
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn reboots_one_node_at_a_time() {
     let arguments = "drain: false, check_kubernetes: false";
     site.module("reboot", arguments, &["--check"]).succeeds().recap("localhost", "changed=1");
     site.assert_untouched();
-    site.module("reboot", "check_kubernetes: false", &[]).exits(2).prints("to reboot it without a drain");
+    site.module("reboot", "check_kubernetes: false", &[]).exits(2).prints("to take it down without a drain");
     site.assert_untouched();
     site.lab.expect_outage();
     site.module("reboot", arguments, &[]).succeeds();

@@ -129,7 +129,10 @@ fn one_of_two_control_planes_is_not_taken_down() {
 #[test]
 fn the_shipped_site_keeps_etcd_off_the_address_of_kube_vip() {
     let site = Site::new(nodes(3, 1));
-    let shipped = std::fs::read_to_string(repository().join(TALCONFIG)).unwrap();
+    // These machines are not VMs that rplay made, so the worker gets the edit that the docs ask for.
+    let shipped = std::fs::read_to_string(repository().join(TALCONFIG))
+        .unwrap()
+        .replace(r#"installDiskSelector: {wwid: "naa.572706c*00"}"#, "installDisk: /dev/sda");
     site.project.write(
         TALCONFIG,
         shipped.replace("192.0.2.", site.lab.network_address(0).strip_suffix('0').unwrap()),
