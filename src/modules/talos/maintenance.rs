@@ -104,7 +104,7 @@ impl Maintenance {
             return Ok(());
         }
         Err(Error::failed(format!("that would leave {left} of etcd's {all} members, which is no quorum"))
-            .with_hint("spread three control planes over three hosts; docs/proxmox.md says how to accept an outage instead"))
+            .with_hint("spread three control planes over three hosts; docs/proxmox-upgrade.md says how to accept an outage instead"))
     }
 
     async fn reinstate(&self, cluster: &Cluster, nodes: &[Node], dry: bool) -> Result<bool> {
