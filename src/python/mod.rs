@@ -3,5 +3,6 @@
 pub mod escape;
 pub mod fnmatch;
 pub mod json;
+pub mod quote;
 pub mod regex;
 pub mod shlex;

@@ -18,13 +18,13 @@ mod link;
 mod local;
 mod machine;
 mod observer;
-mod quote;
 mod remote;
 mod request;
 mod scratch;
 mod session;
 mod ssh;
 
+pub use crate::python::quote::{quote, quote_all};
 pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport, Workplace};
 pub use changes::Target;
 pub use command::{Command, Guard, Guarded, Output, OutputStream};
@@ -34,6 +34,5 @@ pub use file::{
 };
 pub use jobs::{Job, JobStatus};
 pub use observer::{Login, Observer, Stream, Uname, User};
-pub use quote::{quote, quote_all};
 #[cfg(any(test, feature = "fuzzing"))]
 pub(crate) use {remote::fuzzing::wire as fuzz_wire, ssh::fuzzing::known_hosts as fuzz_known_hosts};

@@ -17,6 +17,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::{self, Duty, TempFolder};
 use crate::gate;
 use crate::kube::{Access, Kubeconfig, outage};
+use crate::python::quote::quote;
 use crate::waiting::Deadline;
 
 /// For commands that at most download a chart.
@@ -111,6 +112,7 @@ impl Helm {
         let kubeconfig = match &access.kubeconfig {
             Some(Kubeconfig::Paths(paths)) => {
                 quote(&paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(":"))
+                    .into_owned()
             }
             Some(Kubeconfig::Text(_)) => "FILE_WITH_THE_TASKS_KUBECONFIG".to_owned(),
             None => "/dev/null".to_owned(),
@@ -232,13 +234,6 @@ impl Helm {
             ("HELM_KUBECAFILE", access.ca_cert.clone().unwrap_or_default().into()),
             ("HELM_KUBEINSECURE_SKIP_TLS_VERIFY", (access.validate_certs == Some(false)).to_string().into()),
         ])
-    }
-}
-
-fn quote(word: &str) -> String {
-    match word.chars().all(|it| it.is_ascii_alphanumeric() || "@%+=:,./-_".contains(it)) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }
 

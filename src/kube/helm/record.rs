@@ -113,7 +113,7 @@ impl Releases {
             return Err(Error::failed(format!("'{name}' is not a valid release name"))
                 .with_hint("use up to 53 lower-case letters, digits, dashes and dots"));
         }
-        let stored = self.stored(namespace, name, "status!=superseded").await?;
+        let stored = self.stored(namespace, name, &["status!=superseded"]).await?;
         let revision = |object: &&Json| text(object, "/metadata/labels/version").parse::<u64>().ok();
         let Some(latest) = stored.iter().max_by_key(revision) else { return Ok(None) };
         let record =
@@ -123,11 +123,12 @@ impl Releases {
 
     /// The earlier revisions that were once deployed.
     pub(super) async fn history(&self, namespace: &str, name: &str) -> Result<Vec<Record>> {
-        Ok(self.stored(namespace, name, "status=superseded").await?.iter().filter_map(decode).collect())
+        Ok(self.stored(namespace, name, &["status=superseded"]).await?.iter().filter_map(decode).collect())
     }
 
-    async fn stored(&self, namespace: &str, name: &str, selector: &str) -> Result<Vec<Json>> {
-        let labels = vec!["owner=helm".to_owned(), format!("name={name}"), selector.to_owned()];
+    pub(super) async fn stored(&self, namespace: &str, name: &str, selectors: &[&str]) -> Result<Vec<Json>> {
+        let mut labels = vec!["owner=helm".to_owned(), format!("name={name}")];
+        labels.extend(selectors.iter().map(ToString::to_string));
         let query = Query { namespace: Some(namespace.to_owned()), labels, ..Query::default() };
         self.cluster.list(&self.storage().await?, &query).await
     }

@@ -37,10 +37,7 @@ impl Releases {
         doomed.reverse();
         doomed.sort_by_key(|(resource, _)| !resource.kind.ends_with("WebhookConfiguration"));
         let storage = self.storage().await?;
-        let labels = vec!["owner=helm".to_owned(), format!("name={release}")];
-        let records = Query { namespace: Some(home.to_owned()), labels, ..Query::default() };
-        doomed
-            .extend(self.cluster.list(&storage, &records).await?.into_iter().map(|it| (storage.clone(), it)));
+        doomed.extend(self.stored(home, release, &[]).await?.into_iter().map(|it| (storage.clone(), it)));
         for (resource, object) in &doomed {
             if resource.kind == "StatefulSet" && !writing.dry_run {
                 self.release_claims(resource, object, writing).await?;

@@ -1,6 +1,7 @@
 //! Defaults, conversions and the plainest changes to text.
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::python::quote::quote;
 use crate::template::call::{Call, Function};
 use crate::template::methods::strings;
 use crate::template::python::unicode;
@@ -57,13 +58,12 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("indent", indent),
     ("quote", |input, call| {
         let word = if input.is_none() { Text::default() } else { input.decoded()? };
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
         // Markup escapes whatever is joined to it, and so these quotes too.
         let added = |text: &str| if input.is_markup() { markup::escape(text) } else { text.to_owned() };
         let quoted = || format!("{0}{1}{0}", added("'"), word.replace('\'', &added("'\"'\"'")));
         call.bare(match word.as_str() {
             "" => "''".into(),
-            _ if word.bytes().all(is_plain) => Term::Str(word),
+            _ if quote(&word) == word.as_str() => Term::Str(word),
             _ => Term::from(quoted()).made_from(input),
         })
     }),
