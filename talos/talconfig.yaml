@@ -1,7 +1,5 @@
-# Your Talos cluster, in talhelper's format. docs/talos-config.md lists every field.
-#
+# Your Talos cluster, in talhelper's format. Check it with: rplay talos validate
 # Replace each 192.0.2.x address with your own; until then, the playbooks stop here.
-# Check the result with: rplay talos validate talos/talconfig.yaml
 clusterName: noble
 talosVersion: v1.12.6
 kubernetesVersion: v1.35.2
@@ -16,49 +14,46 @@ cniConfig:
   name: none
 
 # ipAddress is where rplay reaches a node, and networkInterfaces is what the node sets up.
+# On a machine with several network cards, select one by hardwareAddr.
 nodes:
   - hostname: cp-1
     ipAddress: 192.0.2.11
     controlPlane: true
     installDisk: /dev/sda
     networkInterfaces:
-      - deviceSelector: &interface
-          physical: true # with several network cards, select one by hardwareAddr
+      - deviceSelector: {physical: true}
         addresses: [192.0.2.11/24]
-        routes: &routes
-          - network: 0.0.0.0/0
-            gateway: 192.0.2.1
-        vip: &vip
-          ip: 192.0.2.10
+        routes: [{network: 0.0.0.0/0, gateway: 192.0.2.1}]
+        vip: {ip: 192.0.2.10}
 
   - hostname: cp-2
     ipAddress: 192.0.2.12
     controlPlane: true
     installDisk: /dev/sda
     networkInterfaces:
-      - deviceSelector: *interface
+      - deviceSelector: {physical: true}
         addresses: [192.0.2.12/24]
-        routes: *routes
-        vip: *vip
+        routes: [{network: 0.0.0.0/0, gateway: 192.0.2.1}]
+        vip: {ip: 192.0.2.10}
 
   - hostname: cp-3
     ipAddress: 192.0.2.13
     controlPlane: true
     installDisk: /dev/sda
     networkInterfaces:
-      - deviceSelector: *interface
+      - deviceSelector: {physical: true}
         addresses: [192.0.2.13/24]
-        routes: *routes
-        vip: *vip
+        routes: [{network: 0.0.0.0/0, gateway: 192.0.2.1}]
+        vip: {ip: 192.0.2.10}
 
   - hostname: worker-1
     ipAddress: 192.0.2.21
     # The first disk of a VM that rplay made, however many it has. For another machine, use installDisk.
     installDiskSelector: {wwid: "naa.572706c*00"}
     networkInterfaces:
-      - deviceSelector: *interface
+      - deviceSelector: {physical: true}
         addresses: [192.0.2.21/24]
-        routes: *routes
+        routes: [{network: 0.0.0.0/0, gateway: 192.0.2.1}]
 
 # Defaults for every worker and, through the anchor, for every control plane.
 worker: &every_node
@@ -70,7 +65,9 @@ worker: &every_node
           - siderolabs/iscsi-tools # Longhorn
           - siderolabs/qemu-guest-agent # Proxmox; remove it on bare metal
           - siderolabs/util-linux-tools # Longhorn
-  # Longhorn's data, at /var/mnt/longhorn. docs/talos-config.md shows how to give it its own disk.
+  # Longhorn's data, at /var/mnt/longhorn.
+  # For a disk of its own, replace volumeType with:
+  #   provisioning: {diskSelector: {match: "!system_disk"}, minSize: 50GiB, grow: true}
   userVolumes:
     - name: longhorn
       volumeType: directory
