@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::MachineConfig;
-use crate::talos::config::{Network, prefix};
+use crate::talos::config::{Network, Setting, prefix};
 use crate::value::Value;
 
 /// Which of the kubelet and etcd could take `floating`, on the node that is reached at `reached`.
@@ -17,22 +17,21 @@ pub fn adopters(config: &MachineConfig, reached: Option<IpAddr>, floating: IpAdd
     let dynamic = reached.filter(is_dynamic);
     own.extend(dynamic.map(IpNet::from));
     // The second algorithm puts an address ahead of any network that holds it. A lease's network is unknown.
-    let prefers_narrow = config.at("machine.features.nodeAddressSortAlgorithm").as_str() == Some("v2");
+    let prefers_narrow = config.get(Setting::AddressSorting).as_str() == Some("v2");
     let is_ahead = |prefix: &IpNet| {
         prefix.addr() < floating
             && !(prefers_narrow && (prefix.contains(&floating) || Some(prefix.addr()) == dynamic))
     };
 
     let mut adopters = Vec::new();
-    let subnets =
-        config.moved("machine.kubelet.nodeIP.validSubnets", "KubeNodeConfig", "nodeIP.validSubnets");
+    let subnets = config.get(Setting::NodeSubnets);
     let is_rival =
         |prefix: &&IpNet| prefix.addr().is_ipv4() == floating.is_ipv4() && allows(subnets, prefix.addr());
     if allows(subnets, floating) && !own.iter().filter(is_rival).any(is_ahead) {
         adopters.push("the kubelet");
     }
     // Given subnets, etcd advertises every address in them. Otherwise it takes the first.
-    let subnets = config.at("cluster.etcd.advertisedSubnets");
+    let subnets = config.get(Setting::EtcdAdvertisedSubnets);
     if if subnets.is_truthy() { allows(subnets, floating) } else { !own.iter().any(is_ahead) } {
         adopters.push("etcd");
     }
@@ -50,8 +49,8 @@ fn allows(subnets: &Value, address: IpAddr) -> bool {
 
 /// Whether the API server's certificate will hold `address`.
 pub fn is_certified(config: &MachineConfig, address: IpAddr) -> bool {
-    let names = config.moved("cluster.apiServer.certSANs", "KubeAPIServerConfig", "certExtraSANs");
-    let endpoint = config.moved("cluster.controlPlane.endpoint", "KubeClusterConfig", "endpoint");
+    let names = config.get(Setting::ApiServerNames);
+    let endpoint = config.get(Setting::Endpoint);
     let endpoint = endpoint.as_str().and_then(|url| url::Url::parse(url).ok());
     let names = names.as_list().unwrap_or_default().iter().filter_map(Value::as_str);
     names

@@ -5,7 +5,7 @@ use super::MachineConfig;
 use super::selector::{glob, selects};
 use crate::error::{Error, Result};
 use crate::talos::api::{Client, Disk, Link};
-use crate::talos::config::{self, Fields};
+use crate::talos::config::{self, Fields, Setting};
 use crate::value::Value;
 
 /// The documents that make a link of their name.
@@ -33,7 +33,7 @@ pub async fn check(
     if running.is_none() && client.system_disk().await?.is_none() {
         let mut disks = client.disks().await?;
         disks.retain(Disk::is_writable);
-        if let Some(fault) = disk_fault(config.at("machine.install"), &disks) {
+        if let Some(fault) = disk_fault(config.install_section(), &disks) {
             faults.extend([fault, format!("its disks are {}", list(disks.iter()))]);
         }
     }
@@ -91,7 +91,7 @@ fn link_faults(config: &MachineConfig, links: &[Link]) -> (Vec<String>, Vec<Stri
         }
         used.extend(document.items("links").iter().chain(document.get("parent")));
     }
-    let devices = config.at("machine.network.interfaces").as_list().unwrap_or_default();
+    let devices = config.get(Setting::Interfaces).as_list().unwrap_or_default();
     for device in devices.iter().filter(|device| !device.flag("ignore")) {
         if device.flag("dummy")
             || ["bond", "bridge", "wireguard"].iter().any(|field| device.get(field).is_some())
@@ -117,7 +117,7 @@ fn link_faults(config: &MachineConfig, links: &[Link]) -> (Vec<String>, Vec<Stri
         }
     }
     // With this, the installed system numbers its ports, whatever the running one calls them.
-    let arguments = config.at("machine.install.extraKernelArgs").as_list().unwrap_or_default();
+    let arguments = config.get(Setting::KernelArguments).as_list().unwrap_or_default();
     if arguments.iter().any(|argument| argument.as_str() == Some("net.ifnames=0")) {
         names.extend(
             (0..links.iter().filter(|link| link.is_physical()).count()).map(|number| format!("eth{number}")),

@@ -6,7 +6,7 @@ use super::Programs;
 use crate::error::{Error, Result};
 use crate::secrets::Masker;
 use crate::talos::api::{Client, Identity};
-use crate::talos::config::{self, Fields};
+use crate::talos::config::{self, Fields, Setting};
 use crate::value::Value;
 
 /// From this minor version on, Talos never reboots to apply a config.
@@ -83,7 +83,7 @@ impl MachineConfig {
     }
 
     /// A field of the main document, or null.
-    pub fn at(&self, path: &str) -> &Value {
+    fn at(&self, path: &str) -> &Value {
         self.of_kind("").next().unwrap_or(&Value::Null).at(path)
     }
 
@@ -91,9 +91,9 @@ impl MachineConfig {
         self.documents.iter().filter(move |document| document.text("kind") == kind)
     }
 
-    /// A field that Talos 1.14 has moved from the main document into one of `kind`.
-    pub fn moved(&self, old_path: &str, kind: &str, path: &str) -> &Value {
-        self.of_kind(kind).next().map_or_else(|| self.at(old_path), |document| document.at(path))
+    /// A setting from whichever layout has it, or null.
+    pub fn get(&self, setting: Setting) -> &Value {
+        setting.of(&self.documents)
     }
 
     pub fn means_the_same_as(&self, other: &Self) -> bool {
@@ -101,15 +101,20 @@ impl MachineConfig {
     }
 
     pub fn cluster_name(&self) -> Option<&str> {
-        self.moved("cluster.clusterName", "KubeClusterConfig", "clusterName").as_str()
+        self.get(Setting::ClusterName).as_str()
     }
 
     pub fn installer_image(&self) -> Option<&str> {
-        self.moved("machine.install.image", "UnattendedInstallConfig", "installer.image").as_str()
+        self.get(Setting::InstallerImage).as_str()
+    }
+
+    /// The old layout's way to choose the install disk.
+    pub(super) fn install_section(&self) -> &Value {
+        self.at("machine.install")
     }
 
     pub fn is_control_plane(&self) -> bool {
-        matches!(self.at("machine.type").as_str(), Some("controlplane" | "init"))
+        matches!(self.get(Setting::MachineType).as_str(), Some("controlplane" | "init"))
     }
 
     /// The certificate of the Kubernetes CA, as PEM.
@@ -122,7 +127,7 @@ impl MachineConfig {
     }
 
     pub fn api_server_port(&self) -> u16 {
-        let port = self.moved("cluster.controlPlane.localAPIServerPort", "KubeAPIServerConfig", "apiPort");
+        let port = self.get(Setting::ApiServerPort);
         port.as_i64().and_then(|port| port.try_into().ok()).filter(|port| *port != 0).unwrap_or(6443)
     }
 
@@ -138,7 +143,7 @@ impl MachineConfig {
 
     /// A config with another CA would shut this talosconfig out of the node.
     pub fn check_authority(&self, identity: &Identity) -> Result<()> {
-        let Some(encoded) = self.at("machine.ca.crt").as_str() else {
+        let Some(encoded) = self.get(Setting::TalosAuthority).as_str() else {
             return Err(Error::failed("its config has no machine.ca, so it is not a whole machine config"));
         };
         let authority = config::pem_text(encoded).and_then(|text| pem::parse(text).ok());
@@ -184,20 +189,20 @@ impl MachineConfig {
         let read_at_boot = |config: &Self| {
             let mut values: Vec<Value> = READ_AT_BOOT.iter().map(|path| config.at(path).clone()).collect();
             let is_live = |file: &&Value| minor >= NEVER_REBOOTS && file.text("path") == CRI_FILE;
-            let files = config.at("machine.files").as_list().unwrap_or_default();
+            let files = config.get(Setting::Files).as_list().unwrap_or_default();
             values.push(files.iter().filter(|file| !is_live(file)).cloned().collect());
             values.push(config.of_kind("EnvironmentConfig").cloned().collect());
             // Until 1.14, nothing restarts containerd, which holds the registries' logins.
             if minor < NEVER_REBOOTS {
                 let registries =
-                    config.at("machine.registries.config").as_map().into_iter().flat_map(|map| map.values());
+                    config.get(Setting::Registries).as_map().into_iter().flat_map(|map| map.values());
                 let logins = registries.filter_map(|registry| registry.get("auth"));
                 values.push(logins.chain(config.of_kind("RegistryAuthConfig")).cloned().collect());
             }
             values
         };
         // etcd listens only on what it advertised when it started, if that was limited.
-        let [advertised, wanted] = [running, self].map(|config| config.at("cluster.etcd.advertisedSubnets"));
+        let [advertised, wanted] = [running, self].map(|config| config.get(Setting::EtcdAdvertisedSubnets));
         (advertised.is_truthy() && advertised != wanted)
             || read_at_boot(running).iter().zip(&read_at_boot(self)).any(|(old, new)| differ(old, new))
     }

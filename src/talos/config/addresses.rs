@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::dialect::Fields;
+use super::setting::Setting;
 use super::talconfig::{Cluster, Node};
 use crate::error::{Error, Result};
 use crate::value::Value;
@@ -65,18 +66,13 @@ fn read<'a>(
 impl<'a> Network<'a> {
     pub fn of(documents: &'a [Value]) -> Self {
         let mut network = Self::default();
+        let items = |setting: Setting| setting.of(documents).as_list().unwrap_or_default();
+        network.add_devices(items(Setting::Interfaces));
+        let subnets = [Setting::NodeSubnets, Setting::EtcdAdvertisedSubnets, Setting::EtcdListenSubnets];
+        network.others.extend(read(subnets.into_iter().flat_map(items), false));
         for document in documents {
             match document.text("kind") {
-                "" => {
-                    network.add_devices(document.items("machine.network.interfaces"));
-                    let lists = [
-                        "machine.network.nameservers",
-                        "machine.kubelet.nodeIP.validSubnets",
-                        "cluster.etcd.advertisedSubnets",
-                        "cluster.etcd.listenSubnets",
-                    ];
-                    network.others.extend(read(lists.iter().flat_map(|list| document.items(list)), false));
-                }
+                "" => network.others.extend(read(document.items("machine.network.nameservers"), false)),
                 "Layer2VIPConfig" => network.vips.extend(read([document.at("name")], false)),
                 "ResolverConfig" => network.others.extend(read(document.items("nameservers"), false)),
                 "DHCPv4Config" | "DHCPv6Config" => network.has_dhcp = true,

@@ -11,6 +11,7 @@ mod output;
 mod patch;
 mod pki;
 mod schema;
+mod setting;
 mod talconfig;
 mod template;
 
@@ -26,6 +27,7 @@ pub use machine::{mask_secrets, normalize, redacted_texts};
 pub use output::{NodeConfig, Output, TALOSCONFIG, missing_secrets, secrets_are_lost, sign_of_cluster};
 pub use pki::pem_text;
 pub use schema::size_meets;
+pub use setting::Setting;
 pub use talconfig::{Cluster, Node, Role};
 
 use crate::error::{Context, Result, Source};

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::bundle::Bundle;
 use super::client::Talosconfig;
-use super::dialect::Fields;
 use super::machine::{mask_secrets, normalize, redacted_texts, to_yaml};
 use super::render_cluster;
+use super::setting::Setting;
 use super::talconfig::{Cluster, Node, Role};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -54,7 +54,7 @@ impl Output {
             // A damaged file is simply replaced.
             let old = read_existing(&path)?.and_then(|text| normalize(&text, "").ok()).unwrap_or_default();
             let config = plan_node(&documents, path, &old);
-            match old.iter().map(|document| document.at("cluster.id")).find(|id| id.is_truthy()) {
+            match Some(Setting::ClusterId.of(&old)).filter(|id| id.is_truthy()) {
                 Some(id) if id != bundle.at("cluster.id") => {
                     return Err(of_another_cluster(&config.file.path));
                 }
@@ -130,7 +130,7 @@ fn plan_node(documents: &[Value], path: PathBuf, old: &[Value]) -> NodeConfig {
     let is_current = content == to_yaml(old) && is_private(&path);
     NodeConfig {
         change: (!is_current).then(|| redacted_texts(old, documents)),
-        installer: documents.iter().map(|document| document.text("machine.install.image")).collect(),
+        installer: Setting::InstallerImage.of(documents).as_str().unwrap_or_default().to_owned(),
         file: File { path, content, mode: PRIVATE },
     }
 }

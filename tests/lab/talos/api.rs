@@ -218,16 +218,16 @@ fn etcd_snapshot(shared: &Shared, index: usize) -> Result<Answer, Status> {
 fn kubeconfig(machine: &Machine) -> Result<Answer, Status> {
     require_control_plane(machine, "kubeconfig")?;
     let config = machine.running.as_ref().unwrap();
-    let authority = config.pair_at("/cluster/ca");
+    let authority = config.kubernetes_authority();
     let start = time::OffsetDateTime::now_utc() - time::Duration::seconds(10);
     let admin = authority.issue_client("system:masters", start, time::Duration::days(365));
-    let cluster = config.text_at("/cluster/clusterName");
+    let cluster = config.cluster_name();
     let user = format!("admin@{cluster}");
     let text = serde_yaml::to_string(&json!({
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": cluster, "cluster": {
-            "server": config.text_at("/cluster/controlPlane/endpoint"),
+            "server": config.endpoint_url(),
             "certificate-authority-data": BASE64_STANDARD.encode(authority.certificate),
         }}],
         "users": [{"name": user, "user": {

@@ -12,12 +12,12 @@ use super::delays::Delays;
 
 pub const KUBELET: &str = "kubelet";
 pub const API_SERVER: &str = "kube-apiserver";
-/// Each program, and its part of the config.
-pub const PROGRAMS: [(&str, &str); 4] = [
-    (KUBELET, "/machine/kubelet"),
-    (API_SERVER, "/cluster/apiServer"),
-    ("kube-controller-manager", "/cluster/controllerManager"),
-    ("kube-scheduler", "/cluster/scheduler"),
+/// Each program, its part of the main document, and its own document from Talos 1.14.
+pub const PROGRAMS: [(&str, &str, &str); 4] = [
+    (KUBELET, "/machine/kubelet", "KubeletConfig"),
+    (API_SERVER, "/cluster/apiServer", "KubeAPIServerConfig"),
+    ("kube-controller-manager", "/cluster/controllerManager", "KubeControllerManagerConfig"),
+    ("kube-scheduler", "/cluster/scheduler", "KubeSchedulerConfig"),
 ];
 
 #[derive(Default)]
@@ -69,8 +69,9 @@ impl Components {
             }
         }
         // Nobody in the lab approves a kubelet's serving certificate, without which Talos cannot ask it.
-        let lacks_certificate =
-            config.text_at("/machine/kubelet/extraArgs/rotate-server-certificates") == "true";
+        let lacks_certificate = config
+            .settings(KUBELET)
+            .is_some_and(|kubelet| kubelet["extraArgs"]["rotate-server-certificates"] == "true");
         if !self.answers(KUBELET) || lacks_certificate {
             self.statuses.clear();
         } else if self.refreshed.is_none_or(|last| now >= last + delays.refresh) {
@@ -81,8 +82,8 @@ impl Components {
     }
 
     fn make_specs(&mut self, config: &Config, has_etcd: bool, delays: &Delays, clock: OffsetDateTime) {
-        for (name, pointer) in PROGRAMS.into_iter().filter(|(name, _)| *name == KUBELET || has_etcd) {
-            let Some(settings) = config.main().and_then(|main| main.pointer(pointer)) else { continue };
+        for (name, ..) in PROGRAMS.into_iter().filter(|(name, ..)| *name == KUBELET || has_etcd) {
+            let Some(settings) = config.settings(name) else { continue };
             let old = self.specs.get(name);
             // Talos accepts a config that overrides this flag, and then never makes a pod from it.
             let is_denied = name == API_SERVER && settings.pointer("/extraArgs/tls-cert-file").is_some();

@@ -38,8 +38,8 @@ impl Config {
 
     /// Asks the real programs whether they know the flags that this config adds.
     pub fn try_flags(&mut self) {
-        for (program, pointer) in PROGRAMS {
-            let extra = self.main().and_then(|main| main.pointer(pointer)?["extraArgs"].as_object());
+        for (program, ..) in PROGRAMS {
+            let extra = self.settings(program).and_then(|settings| settings["extraArgs"].as_object());
             let Some(extra) = extra else { continue };
             let flags = extra.iter().map(|(name, value)| format!("--{name}={}", value.as_str().unwrap()));
             if run(Command::new(tool(program)).args(flags).arg("--help")).code != Some(0) {
@@ -73,6 +73,54 @@ impl Config {
         Pair {
             certificate: self.pem_at(&format!("{pointer}/crt")),
             key: self.pem_at(&format!("{pointer}/key")),
+        }
+    }
+
+    /// A string that Talos 1.14 has moved from the main document into one of `kind`, or "".
+    pub fn moved(&self, old: &str, kind: &'static str, new: &str) -> &str {
+        match self.of_kind(kind).next() {
+            Some(document) => document.pointer(new).and_then(Value::as_str).unwrap_or_default(),
+            None => self.text_at(old),
+        }
+    }
+
+    /// The part of the config that sets up one of `PROGRAMS`.
+    pub fn settings(&self, program: &str) -> Option<&Value> {
+        let (_, pointer, kind) = PROGRAMS.into_iter().find(|(name, ..)| *name == program)?;
+        self.of_kind(kind).next().or_else(|| self.main()?.pointer(pointer))
+    }
+
+    pub fn cluster_name(&self) -> &str {
+        self.moved("/cluster/clusterName", "KubeClusterConfig", "/clusterName")
+    }
+
+    pub fn endpoint_url(&self) -> &str {
+        self.moved("/cluster/controlPlane/endpoint", "KubeClusterConfig", "/endpoint")
+    }
+
+    pub fn installer_image(&self) -> &str {
+        self.moved("/machine/install/image", "UnattendedInstallConfig", "/installer/image")
+    }
+
+    pub fn kubernetes_authority(&self) -> Pair {
+        self.authority("/cluster/ca", "KubeAPIServerCAConfig")
+    }
+
+    pub fn aggregator_authority(&self) -> Pair {
+        self.authority("/cluster/aggregatorCA", "KubeAggregatorCAConfig")
+    }
+
+    fn authority(&self, old: &str, kind: &'static str) -> Pair {
+        let Some(document) = self.of_kind(kind).next() else { return self.pair_at(old) };
+        let [certificate, key] =
+            ["cert", "key"].map(|part| document["issuingCA"][part].as_str().unwrap().to_owned());
+        Pair { certificate, key }
+    }
+
+    pub fn service_account_key(&self) -> String {
+        match self.of_kind("KubeServiceAccountConfig").next() {
+            Some(document) => document["issuer"]["privateKey"].as_str().unwrap().to_owned(),
+            None => self.pem_at("/cluster/serviceAccount/key"),
         }
     }
 
@@ -122,15 +170,16 @@ impl Config {
     }
 
     pub fn endpoint(&self) -> Option<SocketAddr> {
-        self.text_at("/cluster/controlPlane/endpoint").trim_start_matches("https://").parse().ok()
+        self.endpoint_url().trim_start_matches("https://").parse().ok()
     }
 
     pub fn has_discovery(&self) -> bool {
         self.main().unwrap()["cluster"]["discovery"]["enabled"] == true
+            || self.of_kind("DiscoveryServiceConfig").next().is_some()
     }
 
     pub fn kubernetes_version(&self) -> &str {
-        tag(self.text_at("/machine/kubelet/image"))
+        tag(self.moved("/machine/kubelet/image", "KubeletConfig", "/image"))
     }
 
     pub fn needs_reboot_to_become(&self, next: &Self) -> bool {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use super::components::KUBELET;
-use super::config::Config;
+use super::pki::Pair;
 use super::world::{Shared, TICK, World};
 use super::{address, server};
 use crate::lab::kubernetes::{Cluster, KeyPair, Keys, Node, Options, forward};
@@ -97,9 +97,9 @@ fn options(world: &World, network: [u8; 3], cilium_vip: bool) -> Option<(Options
         address: address(network, 253),
         port: Some(PORT),
         keys: Keys {
-            ca: key_pair(config, "/cluster/ca"),
-            aggregator_ca: key_pair(config, "/cluster/aggregatorCA"),
-            service_account_key: config.pem_at("/cluster/serviceAccount/key"),
+            ca: key_pair(config.kubernetes_authority()),
+            aggregator_ca: key_pair(config.aggregator_authority()),
+            service_account_key: config.service_account_key(),
         },
         extra_names: (10..20).map(|host| address(network, host).to_string()).collect(),
         other_addresses: Vec::new(),
@@ -108,8 +108,7 @@ fn options(world: &World, network: [u8; 3], cilium_vip: bool) -> Option<(Options
     Some((options, endpoint.ip()))
 }
 
-fn key_pair(config: &Config, pointer: &str) -> KeyPair {
-    let pair = config.pair_at(pointer);
+fn key_pair(pair: Pair) -> KeyPair {
     KeyPair { certificate: pair.certificate, key: pair.key }
 }
 

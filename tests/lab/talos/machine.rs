@@ -172,7 +172,7 @@ impl Machine {
                 return false;
             };
             let disk = disk.path;
-            self.image = self.image.replaced_by(config.text_at("/machine/install/image"));
+            self.image = self.image.replaced_by(config.installer_image());
             self.hardware.add_partition("EFI", disk, false);
             self.hardware.add_partition("META", disk, true);
         }

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::secrets::masker;
 use crate::talos::Version;
 use crate::talos::cluster::{Cluster, Component, MachineConfig, Node, Programs, join_errors};
+use crate::talos::config::Setting;
 
 const OVERRIDE: &str = "allow_any_kubernetes_version";
 
@@ -73,8 +74,8 @@ impl<'a> Versions<'a> {
         self.wanted.iter().any(|(node, config)| {
             let peer = || self.api_servers().next().filter(|_| config.is_control_plane());
             self.of(node).or_else(peer).is_some_and(|running| {
-                let etcd = "cluster.etcd.image";
-                !moves(Some(running), config).is_empty() || running.config.at(etcd) != config.at(etcd)
+                let etcd = Setting::EtcdImage;
+                !moves(Some(running), config).is_empty() || running.config.get(etcd) != config.get(etcd)
             })
         })
     }
