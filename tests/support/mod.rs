@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 pub const RPLAY: &str = env!("CARGO_BIN_EXE_rplay");
 const DEADLINE: Duration = Duration::from_secs(600);
+const LONGEST_NAP: Duration = Duration::from_millis(100);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -134,7 +135,8 @@ pub fn run(command: &mut Command) -> Run {
         match child.try_wait().unwrap() {
             Some(status) => break status,
             None if started.elapsed() > DEADLINE => child.kill().unwrap(),
-            None => std::thread::sleep(Duration::from_millis(5)),
+            // Many tests wait at once, and waking costs time that the others need.
+            None => std::thread::sleep((started.elapsed() / 50).clamp(Duration::from_millis(3), LONGEST_NAP)),
         }
     };
     let [stdout, stderr] = logs.each_mut().map(|log| {
