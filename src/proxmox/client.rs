@@ -97,14 +97,24 @@ impl Client {
 
     /// Makes a change, and waits for the task if it starts one.
     pub async fn change(&self, method: Method, path: &str, form: &[(&str, &str)]) -> Result<()> {
+        self.change_with_warnings(method, path, form).await.map(drop)
+    }
+
+    /// If the task ends with warnings, this says how to read them.
+    pub(super) async fn change_with_warnings(
+        &self,
+        method: Method,
+        path: &str,
+        form: &[(&str, &str)],
+    ) -> Result<Option<String>> {
         crate::gate::pass()?;
         match self.send(method, path, form).await?.as_str().filter(|answer| answer.starts_with("UPID:")) {
             Some(task) => self.finish(task).await,
-            None => Ok(()),
+            None => Ok(None),
         }
     }
 
-    async fn finish(&self, task: &str) -> Result<()> {
+    async fn finish(&self, task: &str) -> Result<Option<String>> {
         let node = task.split(':').nth(1).unwrap_or_default();
         let path = format!("/nodes/{}/tasks/{}/status", segment(node), segment(task));
         let (deadline, mut pause) = (Instant::now() + self.task_timeout, Duration::from_millis(50));
@@ -112,10 +122,11 @@ impl Client {
             // The task goes on whether or not one look at it succeeds.
             let last = match self.get(&path).await {
                 Ok(status) if status["status"] == "stopped" => {
+                    let log = format!("`pvenode task log '{task}'` on {node} shows its log");
                     return match status["exitstatus"].as_str().unwrap_or("no reason given") {
-                        exit if exit == "OK" || exit.starts_with("WARNINGS:") => Ok(()),
-                        reason => Err(Error::failed(format!("the task failed: {reason}"))
-                            .with_hint(format!("`pvenode task log '{task}'` on {node} shows its log"))),
+                        "OK" => Ok(None),
+                        exit if exit.starts_with("WARNINGS:") => Ok(Some(log)),
+                        reason => Err(Error::failed(format!("the task failed: {reason}")).with_hint(log)),
                     };
                 }
                 Ok(_) => "it is still running".to_owned(),
@@ -134,7 +145,8 @@ impl Client {
         let attempt = format!("{method} {}/api2/json{path}", self.origin);
         let url = format!("{}/api2/json{path}", self.origin);
         let mut request = self.http.request(method.clone(), url).headers(self.credentials.clone());
-        if method != Method::GET {
+        // pveproxy refuses a body with these.
+        if ![Method::GET, Method::DELETE].contains(&method) {
             request = request.form(form);
         }
         let response =

@@ -35,6 +35,17 @@ impl Settings {
         drive.split(',').next().filter(|volume| volume.contains(':')).map(str::to_owned)
     }
 
+    /// Every disk, attached or not.
+    pub fn disks(&self) -> Vec<String> {
+        const KINDS: [&str; 7] = ["scsi", "virtio", "sata", "ide", "efidisk", "tpmstate", "unused"];
+        let slots = self.0.as_object().into_iter().flatten().map(|(slot, _)| slot);
+        slots
+            .filter(|slot| KINDS.contains(&slot.trim_end_matches(|it: char| it.is_ascii_digit())))
+            .filter(|slot| self.part(slot, "media").is_none_or(|media| media != "cdrom"))
+            .filter_map(|slot| self.volume(slot))
+            .collect()
+    }
+
     pub fn disk_bytes(&self, slot: &str) -> Option<u64> {
         let size = self.part(slot, "size")?;
         let unit = size.chars().last().and_then(|unit| "KMGT".find(unit));

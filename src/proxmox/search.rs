@@ -24,14 +24,21 @@ pub struct Listed {
     is_reachable: bool,
 }
 
+pub enum Found {
+    Own(Machine),
+    /// Only this machine has the name, and it lacks the tag.
+    Namesake(u32),
+    Nothing,
+}
+
 enum Search {
-    Done(Option<Machine>),
+    Done(Found),
     /// This machine may turn out to be the one.
     Unfinished(u32),
 }
 
 impl Listed {
-    fn has_tag(&self, tag: &str) -> bool {
+    pub fn has_tag(&self, tag: &str) -> bool {
         self.tags.split([';', ',', ' ']).any(|it| it.eq_ignore_ascii_case(tag))
     }
 
@@ -64,10 +71,21 @@ impl Client {
 
     /// The machine called `name` that carries `tag`. If only others have that name, this is an error.
     pub async fn find_machine(&self, name: &str, tag: &str) -> Result<Option<Machine>> {
+        match self.look_for(name, tag).await? {
+            Found::Own(machine) => Ok(Some(machine)),
+            Found::Namesake(id) => Err(Error::failed(format!(
+                "VM {id} is called {name} but lacks the tag {tag}, so rplay did not create it and leaves it alone"
+            ))
+            .with_hint("rename one of the two, or add the tag to hand the VM over")),
+            Found::Nothing => Ok(None),
+        }
+    }
+
+    pub async fn look_for(&self, name: &str, tag: &str) -> Result<Found> {
         let deadline = Deadline::after(self.task_timeout);
         loop {
             match self.search(&self.guests().await?, name, tag).await? {
-                Search::Done(machine) => return Ok(machine),
+                Search::Done(found) => return Ok(found),
                 Search::Unfinished(id) if deadline.has_passed() => {
                     let problem = format!("cannot tell whether VM {id} is {name}: it is still being created");
                     return Err(still_locked(problem, id, deadline));
@@ -79,10 +97,20 @@ impl Client {
 
     /// Waits out a backup, snapshot or migration, during which Proxmox refuses changes. The machine may have moved.
     pub async fn find_unlocked(&self, name: &str, tag: &str) -> Result<Option<Machine>> {
+        self.find_once_free(name, tag, None).await
+    }
+
+    /// A hibernated machine keeps its lock for good, and can be started or deleted all the same.
+    pub async fn find_idle(&self, name: &str, tag: &str) -> Result<Option<Machine>> {
+        self.find_once_free(name, tag, Some("suspended")).await
+    }
+
+    async fn find_once_free(&self, name: &str, tag: &str, harmless: Option<&str>) -> Result<Option<Machine>> {
         let deadline = Deadline::after(self.task_timeout);
         loop {
             let machine = self.find_machine(name, tag).await?;
-            match machine.as_ref().and_then(|it| Some((it.id, it.settings.get("lock")?))) {
+            let lock = machine.as_ref().and_then(|it| Some((it.id, it.settings.get("lock")?)));
+            match lock.filter(|(_, lock)| Some(lock.as_str()) != harmless) {
                 None => return Ok(machine),
                 Some((id, lock)) if deadline.has_passed() => {
                     return Err(still_locked(format!("{name} (VM {id}) is locked for {lock}"), id, deadline));
@@ -110,7 +138,7 @@ impl Client {
             }
             machine.is_running =
                 self.get(&format!("{}/status/current", machine.path())).await?["status"] == "running";
-            return Ok(Search::Done(Some(machine)));
+            return Ok(Search::Done(Found::Own(machine)));
         }
         if let Some(Listed { id, node, .. }) = likely.iter().find(|guest| !guest.is_reachable) {
             return Err(Error::failed(format!("VM {id} may be {name}, and its node {node} is offline"))
@@ -122,13 +150,8 @@ impl Client {
             return Ok(Search::Unfinished(guest.id));
         }
         let namesakes: Vec<_> = others.into_iter().filter(|guest| guest.may_be_called(name)).collect();
-        match self.those_called(name, &namesakes).await?.first() {
-            Some(Machine { id, .. }) => Err(Error::failed(format!(
-                "VM {id} is called {name} but lacks the tag {tag}, so rplay did not create it and leaves it alone"
-            ))
-            .with_hint("rename one of the two, or add the tag to hand the VM over")),
-            None => Ok(Search::Done(None)),
-        }
+        let namesakes = self.those_called(name, &namesakes).await?;
+        Ok(Search::Done(namesakes.first().map_or(Found::Nothing, |machine| Found::Namesake(machine.id))))
     }
 
     async fn those_called(&self, name: &str, guests: &[&Listed]) -> Result<Vec<Machine>> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Even with no pause asked for, a wait must not spin.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
@@ -60,4 +60,10 @@ impl Deadline {
         }
         Ok(None)
     }
+}
+
+/// One attempt, for a question that is better left open than waited for.
+pub async fn within<T>(limit: Duration, attempt: impl Future<Output = Result<T>>) -> Result<T> {
+    let silence = |_| Error::failed(format!("no answer within {} s", limit.as_secs()));
+    tokio::time::timeout(limit, attempt).await.map_err(silence)?
 }

@@ -2,13 +2,19 @@
 # This role runs on localhost, and takes its settings from the first Proxmox host's variables.
 # inventory/group_vars/proxmox_hosts.yml describes them.
 proxmox_first_host: "{{ groups.proxmox_hosts[0] }}"
-proxmox_api_address: "{{ hostvars[proxmox_first_host].ansible_host | default(proxmox_first_host) }}"
+proxmox_api_urls: >-
+  {%- set urls = [] -%}
+  {%- for host in groups.proxmox_hosts -%}
+  {%-   set address = hostvars[host].ansible_host | default(host) -%}
+  {%-   set _ = urls.append('https://' ~ ('[%s]' if ':' in address else '%s') | format(address) ~ ':8006') -%}
+  {%- endfor -%}
+  {{ urls }}
 proxmox_own_api: "{{ hostvars[proxmox_first_host].proxmox_api | default({}, true) }}"
 proxmox_uses_site_token: "{{ not (proxmox_own_api.token_id | default('') or proxmox_own_api.password | default('')) }}"
 proxmox_site_access: >-
   {{ proxmox_stored_token | combine({} if proxmox_own_api.fingerprint | default('') else {'ca_file': proxmox_ca_file}) }}
 proxmox_api_access: >-
-  {{ {'url': 'https://' ~ ('[%s]' if ':' in proxmox_api_address else '%s') | format(proxmox_api_address) ~ ':8006'}
+  {{ {'url': proxmox_api_urls[0], 'fallback_urls': [] if 'url' in proxmox_own_api else proxmox_api_urls[1:]}
      | combine(proxmox_site_access if proxmox_uses_site_token else {}, proxmox_own_api) }}
 # Only a dry run goes on without one: the real run would have made it.
 proxmox_has_login: "{{ not proxmox_uses_site_token or proxmox_token_file is file }}"

@@ -41,6 +41,14 @@ impl Guests {
         Ok((client, machines))
     }
 
+    pub(super) async fn client(&self, context: &Context) -> Result<Client> {
+        self.api.connect(context).await
+    }
+
+    pub(super) fn names(&self) -> &[String] {
+        &self.names
+    }
+
     pub(super) fn tag(&self) -> &str {
         &self.tag
     }

@@ -1,14 +1,25 @@
 //! The `api` argument, which every Proxmox module takes.
 
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::time::sleep;
+
 use crate::error::{Error, Result};
 use crate::modules::arguments::seconds;
 use crate::modules::{Context, arguments};
 use crate::proxmox::{Client, Login, Trust};
 
+/// What each node has over the next. One that is switched off does not refuse: it says nothing.
+const HEAD_START: Duration = Duration::from_secs(1);
+
 arguments! {
     pub struct Api {
         /// Any node of the cluster, as `https://HOST:8006`.
         url: String,
+        /// Other nodes of the cluster, for when that one does not answer.
+        fallback_urls: Vec<String> = default(""),
         /// An API token's id, as `USER@REALM!NAME`.
         token_id: Option<String>,
         /// That token's secret.
@@ -40,6 +51,27 @@ impl Api {
             (None, Some(fingerprint)) => Trust::Fingerprint(fingerprint),
             (Some(_), Some(_)) => return Err(Error::failed("give the API ca_file or fingerprint, not both")),
         };
-        Client::connect(&self.url, &trust, &login, seconds(self.task_timeout)).await
+        let (trust, login, limit) = (&trust, &login, seconds(self.task_timeout));
+        if self.fallback_urls.is_empty() {
+            return Client::connect(&self.url, trust, login, limit).await;
+        }
+        let urls = [&self.url].into_iter().chain(&self.fallback_urls);
+        let attempt = |(place, url): (u32, &'_ String)| {
+            let url = url.clone();
+            async move {
+                sleep(HEAD_START * place).await;
+                let client = Client::connect(&url, trust, login, limit).await?;
+                client.list("/nodes").await.map(|_| client)
+            }
+        };
+        let mut attempts: FuturesUnordered<_> = (0..).zip(urls).map(attempt).collect();
+        let mut first_error = None;
+        while let Some(attempt) = attempts.next().await {
+            match attempt {
+                Ok(client) => return Ok(client),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| Error::failed("no node answers")))
     }
 }

@@ -3,14 +3,25 @@
 mod addresses;
 mod agents;
 mod api;
+mod delete;
 mod eject;
 mod hardware;
 mod iso;
+mod power;
+mod status;
 mod vm;
 mod vm_info;
 
 use super::Module;
 pub(super) use agents::{Agents, Guests};
 
-pub const MODULES: &[&Module] =
-    &[&addresses::MODULE, &eject::MODULE, &iso::MODULE, &vm::MODULE, &vm_info::MODULE];
+pub const MODULES: &[&Module] = &[
+    &addresses::MODULE,
+    &delete::MODULE,
+    &eject::MODULE,
+    &iso::MODULE,
+    &power::MODULE,
+    &status::MODULE,
+    &vm::MODULE,
+    &vm_info::MODULE,
+];

@@ -14,6 +14,7 @@ mod kubernetes;
 mod maintenance;
 mod nodes;
 mod reboot;
+mod record;
 mod reset;
 mod rollout;
 mod secrets;
@@ -34,6 +35,7 @@ pub const MODULES: &[&Module] = &[
     &kubeconfig::MODULE,
     &maintenance::MODULE,
     &reboot::MODULE,
+    &record::MODULE,
     &reset::MODULE,
     &secrets::MODULE,
     &secrets_info::MODULE,

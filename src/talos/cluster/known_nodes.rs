@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Node, lock_folder};
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::talos::api::Address;
 
 const FILE_NAME: &str = "known-nodes.json";
 const FORMAT: u32 = 1;
@@ -80,6 +81,13 @@ impl KnownNodes {
         Ok(self.read()?.into_iter().map(|entry| entry.address).collect())
     }
 
+    /// The same, with their names.
+    pub fn nodes(&self) -> Result<Vec<Node>> {
+        let node =
+            |entry: Entry| Ok(Node { hostname: entry.hostname, ..Node::at(Address::parse(&entry.address)?) });
+        self.read()?.into_iter().map(node).collect()
+    }
+
     /// Writes only if `change` changes something.
     pub async fn update(&self, node: &Node, change: impl FnOnce(&mut Record)) -> Result<()> {
         let _lock = lock_folder(&self.path).await?;
@@ -130,7 +138,6 @@ impl KnownNodes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::talos::api::Address;
 
     fn node(hostname: &str, address: &str) -> Node {
         Node { hostname: Some(hostname.to_owned()), ..Node::at(Address::parse(address).unwrap()) }

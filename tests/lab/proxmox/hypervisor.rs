@@ -1,5 +1,6 @@
 //! Makes the Talos lab's machines the guests of the same names: they run while Proxmox says so.
 //!
+//! A machine that halts stops its VM, which HA starts again. One whose VM is deleted loses its disks.
 //! A guest that `hangs` has a process, but does not boot. Its disks are named in reverse, as Linux may name them.
 
 use std::collections::HashMap;
@@ -33,13 +34,28 @@ impl Hypervisor {
         let (file, power, events) = (api.state_file.clone(), talos.power(), Arc::<Mutex<_>>::default());
         let ((stop, stopped), log) = (mpsc::channel(), events.clone());
         let thread = std::thread::spawn(move || {
+            let mut ids = HashMap::new();
             while stopped.recv_timeout(Duration::from_millis(30)) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let guests = visit_state(&file, |state| state["guests"].clone());
-                guests
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .for_each(|guest| follow(guest, &mut boots, &power, &log));
+                let guests = visit_state(&file, |state| {
+                    let guests = state["guests"].as_object_mut().unwrap();
+                    guests.values_mut().for_each(|guest| notice_halt(guest, &boots, &power));
+                    guests.clone()
+                });
+                // The first VM of a name is the machine. Any other only shares the name.
+                for (id, guest) in &guests {
+                    if let Some(name) = guest["config"]["name"].as_str().filter(|it| boots.contains_key(*it))
+                    {
+                        ids.entry(name.to_owned()).or_insert_with(|| id.clone());
+                    }
+                }
+                ids.retain(|name, id| {
+                    let gone = json!({"config": {"name": name}});
+                    follow(guests.get(id).unwrap_or(&gone), &mut boots, &power, &log);
+                    if !guests.contains_key(id) {
+                        power.discard_disks(name);
+                    }
+                    guests.contains_key(id)
+                });
             }
         });
         Self { stop: Some(stop), thread: Some(thread), events }
@@ -48,6 +64,16 @@ impl Hypervisor {
     /// Since the last call: `cp1 off`, `cp1 off, drained` and `cp1 on`.
     pub fn take_events(&self) -> Vec<String> {
         std::mem::take(&mut self.events.lock().unwrap())
+    }
+}
+
+fn notice_halt(guest: &mut Value, boots: &HashMap<String, Option<u64>>, power: &Power) {
+    let name = guest["config"]["name"].as_str().unwrap_or_default();
+    if boots.get(name).is_some_and(Option::is_some) && guest["status"] == "running" && power.take_halt(name) {
+        guest["status"] = json!("stopped");
+        if guest["ha"] == "started" && guest["ha_request"].is_null() {
+            guest["starting"] = json!(2);
+        }
     }
 }
 

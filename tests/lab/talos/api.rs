@@ -40,7 +40,7 @@ impl Call {
             ["Version", "ServiceList", "List", "EtcdMemberList", "EtcdStatus"].contains(&self.method());
         let reads_resources = self.path.starts_with("/cosi.");
         let applies = self.path.ends_with("/ApplyConfiguration");
-        let operates = ["Reboot", "EtcdSnapshot"].contains(&self.method());
+        let operates = ["Reboot", "Shutdown", "EtcdSnapshot"].contains(&self.method());
         let allowed = match self.roles {
             None if applies || reads_resources => true,
             None if !machine.is_1_13_or_newer() => {
@@ -72,6 +72,7 @@ pub fn answer(shared: &Shared, call: &Call) -> Result<Answer, Status> {
             shared.change(|world| actions::bootstrap(&mut world.machines[*index]))
         }
         "/machine.MachineService/Reboot" => actions::reboot(shared, *index),
+        "/machine.MachineService/Shutdown" => super::power::shut_down(shared, *index, request),
         "/machine.MachineService/Reset" => actions::reset(shared, *index, request),
         "/machine.MachineService/Upgrade" => actions::upgrade(shared, *index, request),
         "/machine.ImageService/Pull" => actions::pull(&mut shared.lock().machines[*index], request),

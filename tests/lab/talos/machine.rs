@@ -102,6 +102,8 @@ pub struct Machine {
     pub booted_with: Option<Config>,
     /// Told to start a new etcd cluster, and has not done so yet.
     pub bootstrapping: bool,
+    /// It has switched itself off, and no hypervisor has noticed yet.
+    pub has_halted: bool,
     /// The etcd cluster and the member whose data is on its disk.
     pub etcd_data: Option<(usize, u64)>,
     pub faults: Faults,
@@ -130,6 +132,7 @@ impl Machine {
             saved: None,
             booted_with: None,
             bootstrapping: false,
+            has_halted: false,
             etcd_data: None,
             faults: Faults::default(),
             listener: watch::Sender::new(None),

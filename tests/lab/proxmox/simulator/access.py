@@ -85,6 +85,8 @@ def needs(node: Node, method: str, path: list[str], form: dict[str, str]) -> lis
             vm = f"/vms/{rest[0] if rest else form['vmid']}"
             if method == "GET":
                 return [(vm, agent_privilege(node) if "agent" in rest else "VM.Audit")]
+            if method == "DELETE":
+                return [(vm, "VM.Allocate")]
             if "status" in rest or "resize" in rest:
                 return [(vm, "VM.PowerMgmt" if "status" in rest else "VM.Config.Disk")]
             needed = [] if rest else [(vm, "VM.Allocate")]

@@ -44,7 +44,7 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def answer(self, node: Node, body: str) -> object:
-        if "Transfer-Encoding" in self.headers or (body and self.command == "GET"):
+        if "Transfer-Encoding" in self.headers or (body and self.command in ("GET", "DELETE")):
             raise Refusal(501, "unexpected content")
         url = urlsplit(self.path)
         form = dict(parse_qsl(body or url.query))
@@ -79,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(text)
 
-    do_GET = do_POST = do_PUT = serve
+    do_DELETE = do_GET = do_POST = do_PUT = serve
 
 
 def main() -> None:

@@ -34,6 +34,11 @@ def pass_time(node: Node) -> None:
         if "later" in guest and is_due(guest["later"], "queries"):
             guest["config"] = guest.pop("later")["config"]
         is_up = node.nodes[guest["node"]]["online"]
+        if "ha_request" in guest and is_due(guest, "ha_queue"):
+            guest["ha"] = guest.pop("ha_request")
+            if guest["ha"] == "stopped" and guest["status"] == "running":
+                power_off(guest)
+            guest["starting"] = int(guest["ha"] == "started" and guest["status"] != "running")
         if is_up and guest.get("starting") and is_due(guest, "starting") and not guest.get("broken"):
             power_on(guest)
 
@@ -166,6 +171,15 @@ def migration_obstacle(node: Node, guest: dict, target: str) -> str | None:
     return None if node.nodes[target]["online"] else f"Can't connect to destination address of {target}"
 
 
+def refuse_deletion(vmid: str, guest: dict, purges: bool) -> None:
+    if guest["config"].get("protection"):
+        raise Refusal(500, f"can't remove VM {vmid} - protection mode enabled")
+    if guest.get("ha") and not purges:
+        raise Refusal(500, f"unable to remove VM {vmid} - used in HA resources and purge parameter not set.")
+    if guest["status"] == "running":
+        raise Refusal(500, f"VM {vmid} is running - destroy failed")
+
+
 def call(node: Node, name: str, kind: str, vmid: str, request: str, form: dict[str, str]) -> object:
     pass_time(node)
     guest = node.state["guests"].get(vmid)
@@ -174,7 +188,8 @@ def call(node: Node, name: str, kind: str, vmid: str, request: str, form: dict[s
 
     def task(kind: str, work) -> Task:
         def unless_locked(node: Node) -> str | None:
-            guest = node.state["guests"][vmid]
+            if not (guest := node.state["guests"].get(vmid)):
+                return f"Configuration file 'nodes/{name}/qemu-server/{vmid}.conf' does not exist"
             lock = guest["config"].get("lock")
             return f"VM is locked ({lock})" if lock else work(node, guest)
 
@@ -218,6 +233,23 @@ def call(node: Node, name: str, kind: str, vmid: str, request: str, form: dict[s
         config[form["disk"]] = re.sub(r"size=\w+", f"size={form['size']}", config[form["disk"]])
         node.log(f"resize {vmid} {form['disk']} {form['size']}")
 
+    def stop(node: Node, guest: dict) -> None:
+        power_off(guest)
+        node.log(f"stop {vmid}")
+
+    def ask_ha(state: str) -> Task:
+        """The task only queues the request."""
+
+        def work(node: Node) -> None:
+            node.state["guests"][vmid].update(ha_request=state, ha_queue=2 * QUERIES_TO_SETTLE)
+            node.log(f"HA {state} {vmid}")
+
+        return Task(name, "hastop" if state == "stopped" else "hastart", work)
+
+    def destroy(node: Node, _: dict) -> None:
+        del node.state["guests"][vmid]
+        node.log(f"destroy {vmid}{' with purge' * ('purge' in form)}")
+
     pending = guest.get("pending", {})
     match request:
         case "GET config":
@@ -228,7 +260,8 @@ def call(node: Node, name: str, kind: str, vmid: str, request: str, form: dict[s
             }
             return [{"key": key, **waiting.get(key, {})} for key in guest["config"] | pending]
         case "GET status/current":
-            return summary(vmid, guest)
+            service = {"managed": 1, "state": guest["ha"]} if ha.manages(guest) else {"managed": 0}
+            return summary(vmid, guest) | {"ha": service, "qmpstatus": guest.get("qmp", guest["status"])}
         case "GET agent/network-get-interfaces":
             return interfaces(node, guest)
         case "GET migrate" if "lock" not in guest["config"]:
@@ -239,8 +272,18 @@ def call(node: Node, name: str, kind: str, vmid: str, request: str, form: dict[s
             return task("qmconfig", alter)
         case "PUT resize":
             return task("resize", resize)
-        case "POST status/start" if not ha.manages(guest):
-            return task("qmstart", start)
+        case "POST status/start" if not node.is_quorate():
+            raise Refusal(500, "cluster not ready - no quorum?")
+        case "POST status/start":
+            return ask_ha("started") if ha.manages(guest) else task("qmstart", start)
+        case "POST status/shutdown" | "POST status/stop" if ha.manages(guest):
+            return ask_ha("stopped")
+        case "POST status/stop":
+            return task("qmstop", stop)
+        case "DELETE ":
+            require_known(form, "purge")
+            refuse_deletion(vmid, guest, purges="purge" in form)
+            return task("qmdestroy", destroy)
         case "POST status/shutdown":
             return task("qmshutdown", shut_down)
         case "POST migrate":
