@@ -16,6 +16,7 @@ mod language;
 mod layers;
 mod operating;
 mod platform;
+mod power;
 mod proxmox;
 mod support;
 mod system;

@@ -186,6 +186,14 @@ impl Cluster {
         Ok(self.list_versioned(resource, query).await?.0)
     }
 
+    /// In every namespace. Empty if the cluster lacks the kind.
+    pub async fn list_all(&self, api_version: &str, kind: &str) -> Result<Vec<Json>> {
+        match self.find_resource(api_version, kind).await? {
+            Some(resource) => self.list(&resource, &Query::default()).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// The objects, and the resource version from which to watch them.
     pub(super) async fn list_versioned(
         &self,

@@ -11,6 +11,7 @@ pub mod object;
 mod outage;
 pub mod ownership;
 mod proxy;
+pub mod quiesce;
 pub mod readiness;
 mod resource;
 mod stranded;

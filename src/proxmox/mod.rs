@@ -8,6 +8,5 @@ mod trust;
 
 pub use client::{Client, Login, segment};
 pub use machine::Machine;
-pub use power::Power;
 pub use search::Found;
 pub use trust::Trust;

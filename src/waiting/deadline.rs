@@ -63,7 +63,7 @@ impl Deadline {
 }
 
 /// One attempt, for a question that is better left open than waited for.
-pub async fn within<T>(limit: Duration, attempt: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn answer_within<T>(limit: Duration, attempt: impl Future<Output = Result<T>>) -> Result<T> {
     let silence = |_| Error::failed(format!("no answer within {} s", limit.as_secs()));
     tokio::time::timeout(limit, attempt).await.map_err(silence)?
 }

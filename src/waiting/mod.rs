@@ -5,4 +5,4 @@ mod deadline;
 pub mod interrupt;
 
 pub use blocking::{blocking, check, on_thread, with_relief, within};
-pub use deadline::{Deadline, within};
+pub use deadline::{Deadline, answer_within};

@@ -48,7 +48,7 @@ fn talos_1_13(options: Options) -> Options {
 }
 
 /// One bundle for all tests, because its RSA key takes seconds to make.
-fn secrets() -> &'static str {
+pub fn secrets() -> &'static str {
     static SECRETS: OnceLock<String> = OnceLock::new();
     SECRETS.get_or_init(|| Project::new().rplay(&["talos", "gensecret"]).succeeds().stdout)
 }

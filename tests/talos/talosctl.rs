@@ -88,7 +88,13 @@ fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
         .succeeds()
         .prints(&id("cp2"))
         .prints(&format!("{}:2380", lab.address("cp2")));
-    operator.on("cp2", "etcd status").succeeds().prints(&id("cp1")).prints(&id("cp2"));
+    operator
+        .on("cp2", "etcd status")
+        .succeeds()
+        .prints(&id("cp1"))
+        .prints(&id("cp2"))
+        .prints("20 kB")
+        .prints("16 kB");
     operator.on("cp1", "etcd snapshot etcd.db").succeeds().prints("snapshot info");
     operator.on("cp1", "kubeconfig kubeconfig").succeeds();
     assert!(project.read("kubeconfig").contains(&lab.endpoint()));
@@ -121,6 +127,13 @@ fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
         .prints("in immediate mode");
     operator.restart("cp2", "patch machineconfigs -p @env.yaml --mode reboot");
     operator.restart("worker1", "reboot --wait=false");
+
+    for (flags, drains) in [("--force", 0), ("", 1)] {
+        operator.on("worker1", &format!("shutdown --wait=false {flags}")).succeeds();
+        wait_until("worker1 is off", || lab.machine("worker1", |machine| machine.stage == Stage::Off));
+        assert_eq!(lab.events(&["drains"]).len(), drains);
+        lab.power_cycle("worker1", |_| {});
+    }
 
     let upgrade = "upgrade --wait=false --image installer.invalid/plain:v1.12.7";
     operator.on("cp2", upgrade).exits(1).prints("insufficient to maintain quorum");

@@ -41,6 +41,7 @@
     host: "{{ noble_k8s_api_server_override or omit }}"
     fallback_servers: "{{ noble_preflight_fallbacks }}"
     timeout: "{{ noble_k8s_api_timeout }}"
+    probe_timeout: "{{ noble_k8s_api_probe_timeout | default(omit) }}"
   register: noble_api
   # The doctor goes on after a failure.
   when: noble_preflight_address is success and noble_cluster is success and noble_preflight_kubeconfig is success

@@ -7,12 +7,20 @@ import socket
 import pve_ceph
 import pve_guests
 import pve_ha
-from pve import Json, NotYet, Refusal, cluster_nodes, run, settings
+from pve import Json, NotYet, Refusal, attempt, cluster_nodes, run, settings
 
 
 def read(path: str) -> str:
     with open(path) as file:
         return file.read()
+
+
+def require_booted() -> tuple[str, list[Json]]:
+    """Proxmox starts the guests that have `onboot` as part of the boot, in the operator's order."""
+    state = attempt("systemctl", "is-system-running").stdout.strip()
+    if state in ("initializing", "starting", "stopping"):
+        raise NotYet(f"the system is {state}")
+    return cluster_nodes()
 
 
 def whole_cluster() -> tuple[str, list[str]]:
@@ -55,18 +63,24 @@ def require_spare(node: str, others: list[str], reboots: bool) -> None:
         pve_guests.require_idle(node)
 
 
-def refuse_own_machine(node: str, guests: list[Json]) -> None:
-    """The run would end with the machine that it runs on."""
-    controller = settings["controller"]
-    if controller["identity"].split() == [socket.gethostname(), *read("/etc/machine-id").split()]:
-        raise Refusal("this run is on that very host, and would end with its reboot. Run it elsewhere.")
+def holds_the_controller(node: str, guest: Json) -> bool:
     # A container hides its machine's cards, but the host sees which one the connection comes from.
     client = os.environ.get("SSH_CONNECTION", "").split()[:1]
     neighbours = [line.split() for line in read("/proc/net/arp").splitlines()]
-    cards = {*controller["cards"].split(), *(entry[3] for entry in neighbours if entry[:1] == client)}
+    cards = {
+        *settings["controller"]["cards"].split(),
+        *(entry[3] for entry in neighbours if entry[:1] == client),
+    }
+    setup = " ".join(pve_guests.values(pve_guests.config(node, guest), r"net\d+")).lower()
+    return bool(cards & set(re.findall(r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}", setup)))
+
+
+def refuse_own_machine(node: str, guests: list[Json]) -> None:
+    """The run would end with the machine that it runs on."""
+    if settings["controller"]["identity"].split() == [socket.gethostname(), *read("/etc/machine-id").split()]:
+        raise Refusal("this run is on that very host, and would end with its reboot. Run it elsewhere.")
     for guest in guests:
-        setup = " ".join(pve_guests.values(pve_guests.config(node, guest), r"net\d+")).lower()
-        if cards & set(re.findall(r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}", setup)):
+        if holds_the_controller(node, guest):
             raise Refusal(
                 f"this run comes from its guest {pve_guests.title(guest)}. Move that guest to another node "
                 "first, or run from elsewhere."

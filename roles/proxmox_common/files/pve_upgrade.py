@@ -12,7 +12,7 @@ import pve_ceph
 import pve_guests
 import pve_ha
 import pve_plan
-from pve import Json, NotYet, Refusal, attempt, changes, cluster_nodes, get, run, settings
+from pve import Json, NotYet, Refusal, changes, get, run, settings
 
 RECORD = "/etc/pve/rplay-upgrade.json"
 FORMAT = 1
@@ -126,11 +126,7 @@ def check_once_more_before_the_reboot() -> Json:
 
 
 def wait_until_the_host_is_back() -> Json:
-    # Proxmox starts the guests that have `onboot` as part of the boot, in the operator's order.
-    state = attempt("systemctl", "is-system-running").stdout.strip()
-    if state in ("initializing", "starting", "stopping"):
-        raise NotYet(f"the system is {state}")
-    node, _ = cluster_nodes()
+    node, _ = pve_plan.require_booted()
     record = own_record()
     if node != record["node"]:
         raise Refusal(

@@ -13,8 +13,13 @@ proxmox_membership: "{{ proxmox_status | selectattr('type', 'eq', 'cluster') | f
 proxmox_nodes: "{{ proxmox_status | selectattr('type', 'eq', 'node') | list }}"
 proxmox_node: "{{ (proxmox_nodes | selectattr('local') | first).name }}"
 
+# These follow from tasks/boot_state.yml.
+proxmox_boot: "{{ proxmox_boot_query.stdout | from_json }}"
+proxmox_needs_reboot: "{{ proxmox_boot.flagged or proxmox_boot.running != proxmox_boot.due }}"
+
 # For tasks/step.yml. The scripts in files/ travel on standard input, so that nothing is left on the host.
-proxmox_scripts: [pve, pve_ceph, pve_ha, pve_guests, pve_packages, pve_plan, pve_upgrade, pve_storage, pve_token]
+proxmox_scripts:
+  [pve, pve_ceph, pve_ha, pve_guests, pve_packages, pve_plan, pve_upgrade, pve_storage, pve_token, pve_power, pve_status]
 proxmox_loader: |
   import json, sys, types
   job = json.load(sys.stdin)
@@ -39,3 +44,8 @@ proxmox_vm_tag: rplay-{{ talos_cluster.cluster_name | lower | regex_replace('[^a
 proxmox_token_file: "{{ proxmox_access_dir }}/token.json"
 proxmox_ca_file: "{{ proxmox_access_dir }}/pve-root-ca.pem"
 proxmox_stored_token: "{{ lookup('ansible.builtin.file', proxmox_token_file) | from_json if proxmox_token_file is file else {} }}"
+
+# By these a host tells whether this run is on it, or in one of its guests.
+proxmox_controller:
+  identity: "{{ lookup('ansible.builtin.pipe', 'uname -n; cat /etc/machine-id 2>/dev/null || true') }}"
+  cards: "{{ lookup('ansible.builtin.pipe', 'cat /sys/class/net/*/address 2>/dev/null || true') }}"

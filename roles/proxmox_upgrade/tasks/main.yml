@@ -41,7 +41,7 @@
   when: proxmox_answer.doubt is not none
 
 - name: Read the boot state
-  ansible.builtin.import_tasks: boot_state.yml
+  ansible.builtin.import_tasks: ../../proxmox_common/tasks/boot_state.yml
 
 - name: Check that the cluster can spare this host
   ansible.builtin.include_tasks: plan.yml

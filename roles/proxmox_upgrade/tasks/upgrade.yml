@@ -42,7 +42,7 @@
         lock_timeout: "{{ proxmox_apt_lock_timeout }}"
 
     - name: Read the boot state again
-      ansible.builtin.import_tasks: boot_state.yml
+      ansible.builtin.import_tasks: ../../proxmox_common/tasks/boot_state.yml
 
     - name: Require the boot state
       ansible.builtin.assert:

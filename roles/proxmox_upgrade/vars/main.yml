@@ -7,8 +7,6 @@ proxmox_step_settings:
   allow_quorum_loss: "{{ proxmox_upgrade_allow_quorum_loss | bool }}"
   migrate: "{{ proxmox_upgrade_migrate | bool }}"
 
-proxmox_boot: "{{ proxmox_boot_query.stdout | from_json }}"
-proxmox_needs_reboot: "{{ proxmox_boot.flagged or proxmox_boot.running != proxmox_boot.due }}"
 proxmox_has_work: "{{ proxmox_pending | length > 0 or (proxmox_needs_reboot | bool and proxmox_upgrade_reboot | bool) }}"
 proxmox_expects_reboot: >-
   {{ proxmox_upgrade_reboot | bool and (proxmox_needs_reboot | bool
@@ -17,8 +15,3 @@ proxmox_expects_reboot: >-
 # The hostnames of the Talos nodes on this host, and of those among them that HA does not move away.
 proxmox_talos_nodes: "{{ proxmox_plan.guests | selectattr('hostname', 'defined') | map(attribute='hostname') | unique | list }}"
 proxmox_drained_nodes: "{{ proxmox_plan.guests | selectattr('fate', 'eq', 'drain') | map(attribute='hostname') | unique | list }}"
-
-# By these a host tells whether this run is on it, or in one of its guests.
-proxmox_controller:
-  identity: "{{ lookup('ansible.builtin.pipe', 'uname -n; cat /etc/machine-id 2>/dev/null || true') }}"
-  cards: "{{ lookup('ansible.builtin.pipe', 'cat /sys/class/net/*/address 2>/dev/null || true') }}"

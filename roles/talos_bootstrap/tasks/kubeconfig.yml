@@ -10,4 +10,6 @@
     server: "{{ noble_talos_kubeconfig_server }}"
   register: talos_kubeconfig
   # A fresh clone lacks the file, which is no drift.
-  changed_when: talos_kubeconfig is changed and not (ansible_check_mode and talos_kubeconfig.path is not exists)
+  changed_when: talos_kubeconfig is changed and not (is_dry and talos_kubeconfig.path is not exists)
+  vars:
+    is_dry: "{{ ansible_check_mode or talos_only_checks | default(false) }}"

@@ -13,4 +13,4 @@
     output_dir: "{{ noble_talos_output_dir }}"
     machine_configs: false
   when: talos_cluster is success and talos_cluster.secrets_file is not none and talos_cluster.talosconfig is not exists
-  changed_when: not ansible_check_mode
+  changed_when: not (ansible_check_mode or talos_only_checks | default(false))

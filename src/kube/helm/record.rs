@@ -10,7 +10,7 @@ use super::claim::Maker;
 use super::release::Releases;
 use crate::error::{Context, Error, Result};
 use crate::kube::object::{Strategy, Writing};
-use crate::kube::{Json, Query, Resource, items, text, title};
+use crate::kube::{Cluster, Json, Query, Resource, items, text, title};
 use crate::waiting::Deadline;
 
 const LARGEST_RECORD: u64 = 256 << 20;
@@ -114,11 +114,7 @@ impl Releases {
                 .with_hint("use up to 53 lower-case letters, digits, dashes and dots"));
         }
         let stored = self.stored(namespace, name, &["status!=superseded"]).await?;
-        let revision = |object: &&Json| text(object, "/metadata/labels/version").parse::<u64>().ok();
-        let Some(latest) = stored.iter().max_by_key(revision) else { return Ok(None) };
-        let record =
-            decode(latest).ok_or_else(|| Error::failed(format!("{} is not a Helm record", title(latest))));
-        record.map(Some)
+        Ok(latest(stored)?.pop())
     }
 
     /// The earlier revisions that were once deployed.
@@ -162,6 +158,33 @@ impl Releases {
         };
         self.cluster.resource("v1", kind).await
     }
+}
+
+impl Cluster {
+    /// The latest revision of every release that is not uninstalled.
+    pub async fn helm_records(&self) -> Result<Vec<Record>> {
+        let query =
+            Query { labels: vec!["owner=helm".into(), "status!=superseded".into()], ..Query::default() };
+        let mut stored = Vec::new();
+        for kind in ["Secret", "ConfigMap"] {
+            stored.extend(self.list(&self.resource("v1", kind).await?, &query).await?);
+        }
+        Ok(latest(stored)?.into_iter().filter(|record| record.status() != "uninstalled").collect())
+    }
+}
+
+/// One record for each release.
+fn latest(mut stored: Vec<Json>) -> Result<Vec<Record>> {
+    let release = |object: &Json| {
+        ["/metadata/labels/name", "/metadata/namespace"].map(|at| text(object, at).to_owned())
+    };
+    let revision = |object: &Json| text(object, "/metadata/labels/version").parse::<u64>().ok();
+    stored.sort_by_key(|object| (release(object), std::cmp::Reverse(revision(object))));
+    stored.dedup_by_key(|object| release(object));
+    let read = |object| {
+        decode(object).ok_or_else(|| Error::failed(format!("{} is not a Helm record", title(object))))
+    };
+    stored.iter().map(read).collect()
 }
 
 fn decode(stored: &Json) -> Option<Record> {

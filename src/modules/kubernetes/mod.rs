@@ -26,6 +26,7 @@ mod remove_release;
 mod resolve_secrets;
 mod schedule;
 mod selector;
+mod status;
 mod substitution;
 mod tally;
 mod upkeep;
@@ -52,4 +53,5 @@ pub const MODULES: &[&Module] = &[
     &releases::MODULE,
     &remove_release::MODULE,
     &resolve_secrets::MODULE,
+    &status::MODULE,
 ];

@@ -8,7 +8,7 @@ use crate::modules::arguments::seconds;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::proxmox::Client;
 use crate::value::{Map, Value, map};
-use crate::waiting::within;
+use crate::waiting::answer_within;
 
 pub const MODULE: Module = Module::action::<Status>(
     "rplay.proxmox.status",
@@ -34,8 +34,9 @@ impl Action for Status {
             let client = self.guests.client(call).await?;
             client.guests().await.map(|_| client)
         };
-        let client = within(limit, first_contact).await?;
-        let reports = join_all(names.iter().map(|name| within(limit, self.describe(&client, name)))).await;
+        let client = answer_within(limit, first_contact).await?;
+        let reports =
+            join_all(names.iter().map(|name| answer_within(limit, self.describe(&client, name)))).await;
         let describe = |(name, report): (&String, Result<Map>)| {
             let mut vm = report.unwrap_or_else(|error| map! { "problem" => error.message() });
             vm.insert("name", name);

@@ -176,7 +176,7 @@ impl Maintenance {
 }
 
 /// The nodes that Kubernetes knows, by their name or their address, each with its object.
-async fn registered<'a>(cluster: &'a Cluster, api: &kube::Cluster) -> Result<Vec<(&'a Node, Json)>> {
+pub async fn registered<'a>(cluster: &'a Cluster, api: &kube::Cluster) -> Result<Vec<(&'a Node, Json)>> {
     let owner = |object: Json| {
         let addresses = kube::items(&object, "/status/addresses");
         let by_address = |node: &&Node| addresses.iter().any(|entry| entry["address"] == node.address.host());

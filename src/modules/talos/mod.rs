@@ -3,6 +3,7 @@
 mod address_info;
 mod apply;
 mod bootstrap;
+mod certificate_info;
 mod config;
 mod cordon;
 mod course;
@@ -19,8 +20,11 @@ mod reset;
 mod rollout;
 mod secrets;
 mod secrets_info;
+mod shutdown;
+mod status;
 mod upgrade;
 mod uptake;
+mod workloads;
 
 use super::Module;
 
@@ -28,6 +32,7 @@ pub const MODULES: &[&Module] = &[
     &address_info::MODULE,
     &apply::MODULE,
     &bootstrap::MODULE,
+    &certificate_info::MODULE,
     &config::MODULE,
     &etcd_snapshot::MODULE,
     &facts::MODULE,
@@ -39,5 +44,8 @@ pub const MODULES: &[&Module] = &[
     &reset::MODULE,
     &secrets::MODULE,
     &secrets_info::MODULE,
+    &shutdown::MODULE,
+    &status::MODULE,
     &upgrade::MODULE,
+    &workloads::MODULE,
 ];

@@ -46,7 +46,7 @@ impl Client {
         Ok(Self { transport: Transport::open(address, tls::pinned(fingerprint)?).await? })
     }
 
-    async fn call<R: Message + Default>(
+    pub(super) async fn call<R: Message + Default>(
         &self,
         method: &'static str,
         request: impl Message + 'static,
@@ -224,7 +224,7 @@ impl Client {
     }
 }
 
-fn pass_gate() -> Reply<()> {
+pub(super) fn pass_gate() -> Reply<()> {
     crate::gate::pass().map_err(|refusal| Failure::new(Cause::Refused(Code::Cancelled), refusal.message()))
 }
 

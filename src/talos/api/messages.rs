@@ -106,6 +106,10 @@ pub struct EtcdStatusReply {
 
 #[derive(Message)]
 pub struct EtcdMemberStatus {
+    #[prost(int64, tag = "2")]
+    pub db_size: i64,
+    #[prost(int64, tag = "3")]
+    pub db_size_in_use: i64,
     #[prost(uint64, tag = "4")]
     pub leader: u64,
     #[prost(string, repeated, tag = "8")]

@@ -5,6 +5,7 @@ mod client;
 mod devices;
 mod failure;
 mod messages;
+mod power;
 mod probe;
 mod programs;
 mod resources;

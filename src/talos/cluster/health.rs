@@ -38,6 +38,11 @@ pub async fn look(cluster: &Cluster, nodes: &[Node]) -> Result<Health> {
     Ok(join_errors(problems).map_or(Health::Good(names), Health::Wanting))
 }
 
+/// One node alone, whatever the state of the others.
+pub async fn require_working(cluster: &Cluster, node: &Node) -> Reply<()> {
+    examine(cluster, node).await.map(drop)
+}
+
 async fn examine(cluster: &Cluster, node: &Node) -> Reply<(String, Option<View>)> {
     let client = cluster.connect(&node.address).await?;
     let (machine, services) = tokio::try_join!(client.status(), client.services())?;

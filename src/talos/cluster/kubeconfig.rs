@@ -121,6 +121,15 @@ impl Admin {
     }
 }
 
+/// The certificates that a context holds, its user's and its cluster's, as base64 of PEM.
+pub fn certificates(file: &Value, context: Option<&str>) -> [Option<String>; 2] {
+    let context = context.filter(|name| !name.is_empty()).or_else(|| file.get("current-context")?.as_str());
+    [("user", "client-certificate-data"), ("cluster", AUTHORITY)].map(|(kind, field)| {
+        let name = entry(file, "context", context?)?.get(kind)?.as_str()?;
+        Some(entry(file, kind, name)?.get(field)?.as_str()?.to_owned())
+    })
+}
+
 fn der(encoded: &Value) -> Option<Vec<u8>> {
     Some(pem::parse(BASE64_STANDARD.decode(encoded.as_str()?).ok()?).ok()?.into_contents())
 }

@@ -25,7 +25,7 @@ pub use environment::Environment;
 pub use image::Registration;
 pub use machine::{mask_secrets, normalize, redacted_texts};
 pub use output::{NodeConfig, Output, TALOSCONFIG, missing_secrets, secrets_are_lost, sign_of_cluster};
-pub use pki::pem_text;
+pub use pki::{expiry, pem_text};
 pub use schema::size_meets;
 pub use setting::Setting;
 pub use talconfig::{Cluster, Node, Role};

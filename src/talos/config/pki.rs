@@ -121,6 +121,11 @@ pub fn certificate(der: &[u8]) -> Result<X509Certificate<'_>> {
     parsed.map(|(_, certificate)| certificate).map_err(|_| Error::parse("it is not an X.509 certificate"))
 }
 
+/// The last second in which the first certificate holds.
+pub fn expiry(encoded: &str) -> Result<i64> {
+    Ok(certificate(&first_block(encoded)?)?.validity().not_after.timestamp())
+}
+
 /// Whether `key` belongs to `certificate`, or `None` for a kind of key that ring cannot read.
 pub fn key_matches(certificate: &X509Certificate, key: &[u8]) -> Option<bool> {
     Some(KeyPair::try_from(key).ok()?.public_key_raw() == &*certificate.public_key().subject_public_key.data)

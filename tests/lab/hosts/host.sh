@@ -94,6 +94,7 @@ run_systemd() {
     env -i PATH="$PATH" SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 systemd-nspawn --quiet --boot --directory "$root" \
       --machine "$name" --register=no --keep-unit --link-journal=no --console=read-only \
       --resolv-conf=off --timezone=off || status=$?
+    while [ -e "$folder/stays-off" ]; do sleep 0.1; done
     ! was_cut || status=133
   done
 }

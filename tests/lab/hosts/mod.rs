@@ -285,6 +285,18 @@ impl Host {
         self.wait_until_up();
     }
 
+    /// Lets a host with systemd switch itself off, and stay so until `switch_on`.
+    pub fn expect_power_off(&self) {
+        for file in ["cut", "stays-off"] {
+            fs::write(self.folder.join(file), "").unwrap();
+        }
+    }
+
+    /// Returns while the host boots.
+    pub fn switch_on(&self) {
+        fs::remove_file(self.folder.join("stays-off")).unwrap();
+    }
+
     pub fn wait_until_up(&self) {
         self.wait_for(|| self.answers() && self.init().is_some());
         if self.systemd {

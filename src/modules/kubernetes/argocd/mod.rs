@@ -42,7 +42,7 @@ impl Applications {
     }
 }
 
-fn is_automated(application: &Json) -> bool {
+pub fn is_automated(application: &Json) -> bool {
     let automated = &application["spec"]["syncPolicy"]["automated"];
     automated.is_object() && automated["enabled"] != false
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 
 import ceph
@@ -35,7 +36,19 @@ def boot(node: Node) -> None:
             node.me.update(rejoining=QUERIES_TO_SETTLE, refusals=int(node.has_fault("refuses_early")))
 
 
-def halt(node: Node) -> None:
+def judge_power_off(node: Node) -> None:
+    """Every host is to go, so nothing that needs another may be left."""
+    node.log("poweroff")
+    storage = node.state.get("ceph")
+    if storage and "noout" not in storage["flags"]:
+        node.log("HARM: Ceph will move data")
+    for vmid, guest in node.guests().items():
+        if guest.get("ha") == "started" or (storage and guest["status"] == "running"):
+            node.log(f"HARM: guest {vmid} needs the other hosts")
+    node.me["online"] = False
+
+
+def judge_reboot(node: Node) -> None:
     node.log("reboot")
     if not all(node.nodes[member]["online"] for member in node.members()):
         node.log("HARM: another node is down")
@@ -46,6 +59,12 @@ def halt(node: Node) -> None:
     for vmid, guest in node.guests().items():
         if guest.get("starting") or ha.is_unsettled(node, guest):
             node.log(f"HARM: guest {vmid} is not ready")
+
+
+def halt(node: Node) -> None:
+    jobs = subprocess.run(["systemctl", "list-jobs"], capture_output=True, text=True, check=False).stdout
+    (judge_power_off if "poweroff.target" in jobs else judge_reboot)(node)
+    for guest in node.guests().values():
         if guest["node"] == node.name:
             if guest["status"] == "running":
                 guests.power_off(guest)

@@ -5,7 +5,7 @@ import cluster
 import guests
 import ha
 import storage
-from world import Node, Refusal, is_due
+from world import Hang, Node, Refusal, is_due
 
 
 def active_tasks(node: Node, name: str, kind: str) -> list[dict]:
@@ -32,6 +32,8 @@ def on_node(node: Node, name: str, method: str, path: list[str], form: dict[str,
         case "GET", "status":
             memory = {"total": member.get("gigabytes", 64) << 30, "used": 1 << 30}
             return {"memory": memory, "cpuinfo": {"model": member.get("cpu", "Lab CPU")}}
+        case "GET", "certificates", "info":
+            return [{"filename": "pve-ssl.pem", "notafter": member.get("certificate_end", 2**32)}]
         case "GET", "network":
             return [{"iface": bridge} for bridge in member.get("bridges", ["vmbr0"])]
         case "GET", "tasks" if form["source"] == "active":
@@ -52,6 +54,8 @@ def on_node(node: Node, name: str, method: str, path: list[str], form: dict[str,
 
 def route(node: Node, method: str, path: list[str], form: dict[str, str]) -> object:
     match method, *path:
+        case "GET", "cluster", "status" if node.has_fault("status_hangs"):
+            raise Hang
         case "GET", "cluster", "status":
             return cluster.cluster_status(node)
         case "GET", "cluster", "nextid":
