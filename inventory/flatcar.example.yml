@@ -1,5 +1,5 @@
 ---
-# Copy this to inventory/flatcar.yml, and replace the 192.0.2.x addresses. docs/flatcar.md is the guide.
+# Copy this to inventory/flatcar.yml, and replace the 192.0.2.x addresses.
 flatcar:
   vars:
     # false installs Flatcar to flatcar_install_disk. true runs it from memory, with a /persist partition.

@@ -1,6 +1,6 @@
 ---
 # Copy this to inventory/proxmox.yml, which Git ignores, and put in your hosts' addresses.
-# Their settings are in inventory/group_vars/proxmox_hosts.yml. docs/proxmox.md is the guide.
+# Their settings are in inventory/group_vars/proxmox_hosts.yml.
 all:
   hosts:
     # For the later phases of playbooks/deploy.yml.

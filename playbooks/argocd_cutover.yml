@@ -1,5 +1,5 @@
 ---
-# Turns on automated sync, with prune and self-heal. docs/argocd.md is the guide.
+# Turns on automated sync, with prune and self-heal.
 #
 #   rplay playbooks/argocd_cutover.yml                      noble-bootstrap-root
 #   -e noble_argocd_cutover_leaves=traefik,loki             those releases too

@@ -1,5 +1,5 @@
 ---
-# Network-boots Flatcar machines into a Kubernetes cluster, installed or live. docs/flatcar.md is the guide.
+# Network-boots Flatcar machines into a Kubernetes cluster, installed or live.
 #
 #   rplay -i inventory/flatcar.yml playbooks/flatcar_live.yml            everything
 #   rplay -i inventory/flatcar.yml playbooks/flatcar_live.yml -t STAGE   matchbox, deliver or bootstrap

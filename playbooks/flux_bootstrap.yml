@@ -1,5 +1,5 @@
 ---
-# Takes Talos nodes from maintenance mode to a cluster that Flux runs. docs/flux.md is the guide.
+# Takes Talos nodes from maintenance mode to a cluster that Flux runs.
 #
 #   rplay playbooks/flux_bootstrap.yml            every stage, after a confirmation
 #   rplay playbooks/flux_bootstrap.yml -t STAGE   talos, kube, kubeconfig, wait, namespaces, resources, crds or apps

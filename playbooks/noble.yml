@@ -1,5 +1,5 @@
 ---
-# Installs the platform on a running cluster, then registers it with Argo CD. docs/platform.md is the guide.
+# Installs the platform on a running cluster, then registers it with Argo CD.
 #
 #   -t noble    every component          -t cilium, -t argocd_install, ...   one component
 #   -t argocd   the Argo CD Applications

@@ -1,7 +1,7 @@
 ---
 # Forms the cluster that proxmox_cluster_name names. Without a name, it does nothing.
 - name: Proxmox - check every host, and create the cluster
-  hosts: proxmox_hosts
+  hosts: "{{ proxmox_play_hosts | default('proxmox_hosts') }}"
   gather_facts: false
   any_errors_fatal: true
   tasks:
@@ -12,7 +12,7 @@
       when: proxmox_cluster_name | default('', true) | string != ''
 
 - name: Proxmox - join the cluster, one host at a time
-  hosts: proxmox_hosts
+  hosts: "{{ proxmox_play_hosts | default('proxmox_hosts') }}"
   gather_facts: false
   any_errors_fatal: true
   serial: 1

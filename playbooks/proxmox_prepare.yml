@@ -3,7 +3,7 @@
 #
 #   rplay -i inventory/proxmox.yml playbooks/proxmox_prepare.yml --ask-pass
 - name: Proxmox - prepare the hosts
-  hosts: proxmox_hosts
+  hosts: "{{ proxmox_play_hosts | default('proxmox_hosts') }}"
   gather_facts: false
   any_errors_fatal: true
   roles:

@@ -1,7 +1,7 @@
 ---
 # Defines proxmox_storages and proxmox_backup_jobs. Without any, it does nothing.
 - name: Proxmox - storage and backup jobs
-  hosts: proxmox_hosts
+  hosts: "{{ proxmox_play_hosts | default('proxmox_hosts') }}"
   gather_facts: false
   any_errors_fatal: true
   # A cluster's members share their definitions.

@@ -2,7 +2,7 @@
 # Gives the site an API token that can manage VMs and nothing else, and the CA by which it knows the API.
 # With a login of your own in proxmox_api, it does nothing.
 - name: Proxmox - the site's API token
-  hosts: proxmox_hosts
+  hosts: "{{ proxmox_play_hosts | default('proxmox_hosts') }}"
   gather_facts: false
   any_errors_fatal: true
   tasks:

@@ -7,7 +7,7 @@
 
 - name: Proxmox - create the Talos VMs
   # The work is done on the controller, and only when the inventory has Proxmox hosts.
-  hosts: "{{ 'localhost' if groups.proxmox_hosts | default([]) else 'proxmox_hosts' }}"
+  hosts: "{{ 'localhost' if groups.proxmox_hosts | default([]) else proxmox_play_hosts | default('proxmox_hosts') }}"
   connection: local
   gather_facts: false
   tasks:

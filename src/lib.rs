@@ -34,4 +34,4 @@ mod waiting;
 mod warnings;
 mod yaml;
 
-pub use cli::{SiteFile, main};
+pub use cli::{Shipped, SiteFile, main};

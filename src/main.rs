@@ -1,5 +1,5 @@
 mod site;
 
 fn main() -> std::process::ExitCode {
-    rplay::main(site::SITE)
+    rplay::main(&site::SHIPPED)
 }

@@ -11,7 +11,9 @@ macro_rules! shipped {
     };
 }
 
-pub const SITE: &[rplay::SiteFile] = shipped![
+pub const SHIPPED: rplay::Shipped = rplay::Shipped { site: SITE, init: INIT };
+
+const SITE: &[rplay::SiteFile] = shipped![
     ".env.sample",
     ".gitignore",
     "ansible.cfg",
@@ -250,4 +252,18 @@ pub const SITE: &[rplay::SiteFile] = shipped![
     "roles/talos_upgrade/meta/main.yml",
     "roles/talos_upgrade/tasks/main.yml",
     "talos/talconfig.yaml",
+];
+
+const INIT: &[rplay::SiteFile] = shipped![
+    "init/advice.txt.j2",
+    "init/earlier-sites.tar.gz",
+    "init/site-readme.md.j2",
+    "init/tailoring/.gitignore.j2",
+    "init/tailoring/ansible.cfg.j2",
+    "init/tailoring/clusters/noble/bootstrap/argocd/bootstrap-root-application.yaml.j2",
+    "init/tailoring/clusters/noble/bootstrap/longhorn/values.yaml.j2",
+    "init/tailoring/inventory/group_vars/all.yml.j2",
+    "init/tailoring/inventory/group_vars/proxmox_hosts.yml.j2",
+    "init/tailoring/inventory/proxmox.yml.j2",
+    "init/tailoring/talos/talconfig.yaml.j2",
 ];

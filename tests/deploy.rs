@@ -1,11 +1,12 @@
 //! The shipped playbooks/deploy.yml, through all four phases.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::lab::charts::{KUBE_VIP, SECRET_PREFIX};
+use crate::lab::kubernetes::ArgoCd;
 use crate::lab::site::Site;
 use crate::support::{Project, RPLAY, Run, run, tools};
 
@@ -21,9 +22,43 @@ fn changes(run: &Run) -> Vec<String> {
     changed.map(|event| format!("{} {}", event["host"], event["task"]["name"])).collect()
 }
 
+/// With `RPLAY_INSTALLED`, which scripts/check-install sets, that program follows the README straight through, on three hosts.
 #[test]
-fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
-    let site = Site::start(1);
+fn the_readme_leads_from_answers_to_a_cluster_that_is_handed_over() {
+    let installed = std::env::var_os("RPLAY_INSTALLED").map(PathBuf::from);
+    let (site, git) = match &installed {
+        Some(program) => Site::from_answers(program, 3),
+        None => Site::from_answers(Path::new(RPLAY), 1),
+    };
+    let mut argo_cd = None;
+    for line in site.readme_commands() {
+        if line == "rplay playbooks/deploy.yml" && installed.is_none() {
+            each_phase_runs_alone_and_the_whole_then_changes_nothing(&site);
+            continue;
+        }
+        if line.contains("argocd_cutover.yml") {
+            argo_cd = Some(ArgoCd::start(&site.talos.kubernetes(), &git));
+        }
+        let done = site.type_in(&line).succeeds().never_prints("out of date");
+        // The first plan cannot see past the VMs that it would make.
+        if line.contains("--check") {
+            done.prints("Unknown until")
+        } else {
+            done.never_prints("WARNING")
+        };
+    }
+    let applications = site.talos.kubernetes().get("/apis/argoproj.io/v1alpha1/applications").unwrap();
+    let applications = applications["items"].as_array().unwrap();
+    assert!(argo_cd.is_some() && applications.len() > 10);
+    for application in applications {
+        let (policy, state) = (&application["spec"]["syncPolicy"], &application["status"]["sync"]["status"]);
+        assert!(policy["automated"].is_object() && state == "Synced", "{application}");
+    }
+    // What the runs have written is secret, so Git ignores it.
+    assert_eq!(site.type_in("git status --short").succeeds().stdout, "");
+}
+
+fn each_phase_runs_alone_and_the_whole_then_changes_nothing(site: &Site) {
     let deploy = |flags: &[&str]| run(site.deploy().args(["--output", "json"]).args(flags)).succeeds();
     let client = |program, line: &str| run(site.client(program).args(line.split(' '))).succeeds().stdout;
     let found = run(site
@@ -32,10 +67,9 @@ fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
         .args(["-c", "command -v ansible || command -v talosctl || command -v talhelper"]));
     assert_eq!(found.stdout, "");
 
-    deploy(&["--check", "--diff"]).prints("\"status\":\"unknown\"");
     assert!(!site.project.path("talos/talsecret.yaml").exists());
 
-    assert!(changes(&deploy(&["-t", "proxmox"])).iter().any(|change| change.contains("proxmox_baseline")));
+    assert!(changes(&deploy(&["-t", "proxmox"])).iter().any(|change| change.contains("proxmox_vms")));
     assert!(!site.project.path("talos/kubeconfig").exists());
     deploy(&["-t", "talos"]);
     assert_eq!(site.talos.etcd_clusters().len(), 1);
@@ -57,6 +91,7 @@ fn each_phase_runs_alone_and_the_whole_then_changes_nothing() {
     client("kubectl", "delete application -n argocd noble-bootstrap-root");
     let values = "clusters/noble/bootstrap/cilium/values.yaml";
     site.project.write(values, site.project.read(values) + "drifted: true\n");
+    site.type_in("git commit -qam Drift && git push -q").succeeds();
     let plan = changes(&deploy(&["--check", "--diff"]));
     assert_eq!(plan.len(), 2, "{plan:?}");
     assert_eq!(changes(&deploy(&[])), plan);
@@ -129,7 +164,13 @@ fn the_unedited_site_names_the_file_to_fill_in() {
     run(offline.args(["--net", RPLAY, "playbooks/deploy.yml"]))
         .exits(2)
         .prints("talos/talconfig.yaml")
-        .prints("192.0.2.");
+        .prints("192.0.2.")
+        .never_prints("WARNING");
+    project
+        .rplay(&["playbooks/deploy.yml", "-t", "proxmox"])
+        .exits(2)
+        .prints("no Proxmox hosts")
+        .never_prints("WARNING");
     assert!(!project.path("talos/talsecret.yaml").exists());
 }
 

@@ -8,7 +8,7 @@ noble_k8s_api_server_auto_fallback: true
 
 # Free addresses on the nodes' network for LoadBalancer Services, as ranges or CIDR blocks.
 noble_metallb_addresses: [192.0.2.100-192.0.2.120]
-# Or let Cilium announce them, and the API's address too; docs/cilium-first.md is the guide.
+# Or let Cilium announce them, and the API's address too.
 # noble_load_balancer: cilium
 # noble_cilium_addresses: [192.0.2.100-192.0.2.120]
 # noble_cilium_api_vip: 192.0.2.10

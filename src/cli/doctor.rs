@@ -4,11 +4,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::init::{self, Shipped};
 use super::vault_flags::VaultFlags;
 use crate::config::Config;
 use crate::engine::{Event, Events, Options, Runner, Standing};
 use crate::error::{Error, Result};
-use crate::report::{Checklist, Plain, print_findings};
+use crate::report::{Checklist, Console, Plain, print_findings};
 use crate::secrets::masker;
 use crate::vars::extra_vars;
 
@@ -36,13 +37,22 @@ pub struct Arguments {
     vault: VaultFlags,
 }
 
-pub async fn run(arguments: Arguments) -> Result<()> {
+pub async fn run(arguments: Arguments, shipped: &Shipped) -> Result<()> {
     if !arguments.playbooks.is_empty() {
         return check_playbooks(&arguments);
     }
     if !Path::new(PLAYBOOK).is_file() {
         return Err(Error::failed(format!("this folder has no {PLAYBOOK}"))
             .with_hint("run this in a site; 'rplay init DIR' writes one, and 'rplay doctor PLAYBOOK' checks any playbook"));
+    }
+    init::refuse_conflicts(Path::new("."))?;
+    // An older site still works, so this is no problem.
+    match init::is_out_of_date(Path::new("."), shipped) {
+        Ok(true) => Console::print(
+            "note    This site is out of date. 'rplay init --update --check --diff' shows what is new.",
+        ),
+        Ok(false) => {}
+        Err(error) => super::streams::warn(vec![error], &Config::default()),
     }
     let mut config = Config::load()?;
     super::playbook_flags::use_inventory(&mut config, &arguments.inventory);

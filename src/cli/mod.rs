@@ -26,7 +26,7 @@ use crate::config::Config;
 use crate::engine::Event;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::report::Plain;
-pub use init::SiteFile;
+pub use init::{Shipped, SiteFile};
 
 /// Templates and includes recurse. Their limits are set so that this is never reached.
 const STACK_BYTES: usize = 64 << 20;
@@ -36,7 +36,7 @@ const EXIT_UNEXPECTED: u8 = 250;
 struct Subcommand {
     name: &'static str,
     flags: fn() -> clap::Command,
-    run: fn(Vec<OsString>, &[SiteFile]) -> Result<()>,
+    run: fn(Vec<OsString>, &Shipped) -> Result<()>,
 }
 
 macro_rules! subcommand {
@@ -52,7 +52,7 @@ macro_rules! subcommand {
 const COMMANDS: &[Subcommand] = &[
     subcommand!(completions, |arguments, _| completions::run(&arguments)),
     subcommand!(doc, |arguments, _| doc::run(&arguments)),
-    subcommand!(doctor, |arguments, _| block_on(doctor::run(arguments))),
+    subcommand!(doctor, |arguments, site| block_on(doctor::run(arguments, site))),
     subcommand!(init, |arguments, site| init::run(&arguments, site)),
     subcommand!(inventory, |arguments, _| inventory::run(arguments)),
     subcommand!(talos, |arguments, _| block_on(talos::run(arguments))),
@@ -61,7 +61,7 @@ const COMMANDS: &[Subcommand] = &[
 ];
 
 /// Runs the `rplay` program with the process's arguments.
-pub fn main(site: &'static [SiteFile]) -> ExitCode {
+pub fn main(site: &'static Shipped) -> ExitCode {
     heap::grow_in_large_steps();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         dispatch(std::env::args_os().collect(), site).unwrap_or_else(|error| {
@@ -73,7 +73,7 @@ pub fn main(site: &'static [SiteFile]) -> ExitCode {
     ExitCode::from(worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(EXIT_UNEXPECTED))
 }
 
-fn dispatch(mut arguments: Vec<OsString>, site: &[SiteFile]) -> Result<u8> {
+fn dispatch(mut arguments: Vec<OsString>, site: &Shipped) -> Result<u8> {
     crate::tls::install();
     if std::env::var_os("RPLAY_DEBUG").is_some() {
         crate::report::trace_to_stderr();

@@ -48,6 +48,15 @@ fn run_playbooks(arguments: &Arguments, config: Config, loader: Arc<Loader>, eve
         ))
         .with_hint("put the earlier run's variables in its place"));
     }
+    if !arguments.only_lists() {
+        for playbook in &arguments.playbooks {
+            files::absolute(playbook)
+                .ancestors()
+                .skip(1)
+                .take(2)
+                .try_for_each(super::init::refuse_conflicts)?;
+        }
+    }
     let (connection_password, become_password) =
         if arguments.only_lists() { (None, None) } else { passwords(&config)? };
     connection_password.iter().chain(&become_password).for_each(|password| masker().add(password));

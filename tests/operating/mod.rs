@@ -1,5 +1,6 @@
 //! What an operator sees and steers: output, plans, resuming and inspection.
 
+mod answers;
 mod blocking;
 mod inspection;
 mod output;
@@ -8,3 +9,4 @@ mod resume_doubts;
 mod resume_generated;
 mod site;
 mod terminal;
+mod update;

@@ -36,9 +36,11 @@ fn init_writes_what_git_tracks_and_nothing_else() {
         .args(site)));
     assert_eq!(
         Vec::from_iter(written.symmetric_difference(&tracked)),
-        [""; 0],
-        "src/site.rs must list these"
+        ["100644 .rplay/base.tar.gz", "100644 .rplay/version", "100644 README.md"],
+        "src/site.rs must list the others"
     );
+    let cited = run(project.command("grep").args(["-rnIE", r"(^|[^/])\bdocs/[a-z-]+\.md", "."])).stdout;
+    assert_eq!(cited, "", "a site has no docs folder");
 }
 
 #[test]

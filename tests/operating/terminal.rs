@@ -4,24 +4,31 @@ use std::time::{Duration, Instant};
 
 use crate::support::{Project, RPLAY, run, tool};
 
-struct Terminal<'a>(&'a Project);
+pub struct Terminal<'a>(&'a Project);
 
 impl<'a> Terminal<'a> {
     fn start(project: &'a Project, columns: u16, playbook: &str, environment: &str) -> Self {
-        let terminal = Self(project.write("play.yml", playbook));
-        let script = format!("trap : INT; {environment} {RPLAY} play.yml; echo exit=$?; sleep 120");
+        Self::running(
+            project.write("play.yml", playbook),
+            columns,
+            &format!("{environment} {RPLAY} play.yml"),
+        )
+    }
+
+    pub fn running(project: &'a Project, columns: u16, command: &str) -> Self {
+        let (terminal, script) = (Self(project), format!("trap : INT; {command}; echo exit=$?; sleep 120"));
         terminal.tmux(&["new-session", "-d", "-x", &columns.to_string(), "-y", "60", "sh", "-c", &script]);
         terminal
     }
 
-    fn tmux(&self, arguments: &[&str]) -> String {
+    pub fn tmux(&self, arguments: &[&str]) -> String {
         run(self.0.command(tool("tmux")).args(["-S", "tmux.socket", "-f", "/dev/null"]).args(arguments))
             .succeeds()
             .stdout
     }
 
     /// The screen, with its colours if `flags` holds `e`, once it shows `text`.
-    fn screen_with(&self, text: &str, flags: &str) -> String {
+    pub fn screen_with(&self, text: &str, flags: &str) -> String {
         let started = Instant::now();
         loop {
             let screen = self.tmux(&["capture-pane", flags]);

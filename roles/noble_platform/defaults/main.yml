@@ -1,9 +1,11 @@
 ---
 # Paths in the Argo CD Applications start here.
 noble_repo_root: "{{ playbook_dir | dirname }}"
-noble_bootstrap_dir: "{{ noble_repo_root }}/clusters/noble/bootstrap"
-noble_secrets_dir: "{{ noble_repo_root }}/clusters/noble/secrets"
-noble_components_file: "{{ noble_repo_root }}/clusters/noble/components.yml"
+# The cluster's own folder in it.
+noble_cluster_dir: clusters/noble
+noble_bootstrap_dir: "{{ noble_repo_root }}/{{ noble_cluster_dir }}/bootstrap"
+noble_secrets_dir: "{{ noble_repo_root }}/{{ noble_cluster_dir }}/secrets"
+noble_components_file: "{{ noble_repo_root }}/{{ noble_cluster_dir }}/components.yml"
 noble_env_file: "{{ noble_repo_root }}/.env"
 
 noble_chart_mirror: ""

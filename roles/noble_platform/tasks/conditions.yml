@@ -11,7 +11,7 @@
 - name: Compare the load balancers' addresses with the nodes'
   rplay.talos.address_info:
     talconfig: "{{ noble_talconfig_file }}"
-    output_dir: "{{ noble_talos_output_dir | default(noble_talos_dir | default(noble_repo_root ~ '/talos') ~ '/out') }}"
+    output_dir: "{{ noble_talos_output_dir | default(noble_talos_folder ~ '/out') }}"
     generate: "{{ noble_talos_genconfig | default(true) }}"
     pools: "{{ noble_enabled_components | map(attribute='pools', default=[]) | flatten | select | reject('match', noble_example_address) | list }}"
     floating: "{{ noble_enabled_components | map(attribute='floating', default=[]) | flatten | select | reject('match', noble_example_address) | list }}"

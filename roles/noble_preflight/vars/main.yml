@@ -1,5 +1,5 @@
 ---
-noble_preflight_talos_dir: "{{ noble_talos_dir | default(playbook_dir | dirname ~ '/talos') }}"
+noble_preflight_talos_dir: "{{ [playbook_dir | dirname, noble_talos_dir | default('talos') | expanduser] | path_join }}"
 noble_preflight_talconfig: "{{ noble_talos_talconfig | default(noble_preflight_talos_dir ~ '/talconfig.yaml') }}"
 noble_preflight_output_dir: "{{ noble_talos_output_dir | default(noble_preflight_talos_dir ~ '/out') }}"
 noble_preflight_talos: >-

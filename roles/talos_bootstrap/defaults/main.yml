@@ -1,12 +1,14 @@
 ---
 # The other Talos roles depend on this one, so these apply to them all.
 
-noble_talos_dir: "{{ playbook_dir }}/../talos"
-noble_talos_talconfig: "{{ noble_talos_dir }}/talconfig.yaml"
-noble_talos_output_dir: "{{ noble_talos_dir }}/out"
-noble_talos_snapshot_dir: "{{ noble_talos_dir }}/backups"
+# A relative one starts at the site's root.
+noble_talos_dir: "{{ playbook_dir | dirname }}/talos"
+talos_folder: "{{ [playbook_dir | dirname, noble_talos_dir | expanduser] | path_join }}"
+noble_talos_talconfig: "{{ talos_folder }}/talconfig.yaml"
+noble_talos_output_dir: "{{ talos_folder }}/out"
+noble_talos_snapshot_dir: "{{ talos_folder }}/backups"
 
-noble_talos_kubeconfig: "{{ noble_talos_dir }}/kubeconfig"
+noble_talos_kubeconfig: "{{ talos_folder }}/kubeconfig"
 # The control plane to fetch it from. Empty means the first to answer.
 noble_talos_kubeconfig_endpoint: ""
 # Empty means admin@CLUSTER, and the talconfig's endpoint.

@@ -22,8 +22,10 @@
 
     - name: Report each node
       ansible.builtin.assert:
-        that: item.value.state in ['maintenance', 'configured'] and not item.value.was_configured | default(false)
-        success_msg: Talos node {{ item.key }} is {{ 'configured' if item.value.state == 'configured' else 'in maintenance mode' }}
+        that: is_to_come or item.value.state in ['maintenance', 'configured'] and not item.value.was_configured | default(false)
+        success_msg: >-
+          Talos node {{ item.key }} is
+          {{ 'a VM that deploy.yml will bring up' if is_to_come else 'configured' if item.value.state == 'configured' else 'in maintenance mode' }}
         fail_msg: >-
           Talos node {{ item.key }} at {{ item.value.address }}
           {{ 'belongs to another cluster. Check its ipAddress, or restore the talsecret.yaml that it was made with.'
@@ -33,3 +35,9 @@
              if item.value.state == 'maintenance' else
              'does not answer. Boot it and check its ipAddress; a VM that deploy.yml has yet to create is no cause for concern.' }}
       loop: "{{ talos_nodes | default({}) | dict2items }}"
+      vars:
+        vms: "{{ hostvars[groups.proxmox_hosts[0]].proxmox_vms | default([], true) if groups.proxmox_hosts | default([]) else [] }}"
+        # Without secrets there is no cluster yet.
+        is_to_come: >-
+          {{ talos_cluster.secrets_file is none and item.value.state not in ['maintenance', 'configured', 'foreign']
+             and item.key in vms | map(attribute='name', default='') }}

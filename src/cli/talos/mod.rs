@@ -1,9 +1,10 @@
 //! `rplay talos`: talhelper's commands, with its flags and file names.
 
 mod gensecret;
+mod places;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
@@ -17,6 +18,7 @@ use crate::secrets::Loader;
 use crate::secrets::masker;
 use crate::talos::config::{self, Bundle, Cluster, Environment, Output, Registration};
 use crate::warnings::take_warnings;
+use places::Places;
 
 /// Generate and check Talos machine configs from talhelper files
 #[derive(Parser)]
@@ -44,17 +46,17 @@ enum Command {
 
 #[derive(Args)]
 struct Genconfig {
-    /// The cluster's description
-    #[arg(short, long, value_name = "FILE", default_value = "talconfig.yaml")]
-    config_file: PathBuf,
+    /// The cluster's description [default: talconfig.yaml, or talos/talconfig.yaml in a site's root]
+    #[arg(short, long, value_name = "FILE")]
+    config_file: Option<PathBuf>,
     /// The secrets; the last file that exists is used [default: talsecret.yaml, .sops.yaml, .yml, .sops.yml]
     #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
     secret_file: Vec<PathBuf>,
     #[command(flatten)]
     variables: Variables,
-    /// Where to write
-    #[arg(short, long, value_name = "FOLDER", default_value = "clusterconfig")]
-    out_dir: PathBuf,
+    /// Where to write [default: clusterconfig, or in a site's root, out beside the talconfig]
+    #[arg(short, long, value_name = "FOLDER")]
+    out_dir: Option<PathBuf>,
     /// Do not register schematics with the image factory
     #[arg(long)]
     offline_mode: bool,
@@ -80,9 +82,8 @@ enum Subject {
 
 #[derive(Args)]
 struct Talconfig {
-    /// The cluster's description
-    #[arg(default_value = "talconfig.yaml")]
-    file: PathBuf,
+    /// The cluster's description [default: talconfig.yaml, or talos/talconfig.yaml in a site's root]
+    file: Option<PathBuf>,
     #[command(flatten)]
     variables: Variables,
 }
@@ -110,14 +111,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 async fn genconfig(options: &Genconfig, loader: &Arc<Loader>) -> Result<String> {
-    let cluster = load(&options.config_file, &options.variables, loader)?;
+    let places = Places::of(options.config_file.as_deref());
+    let out_dir = options.out_dir.as_ref().unwrap_or(&places.out_dir);
+    let cluster = load(&places, &options.variables, loader)?;
     cluster.check_contract()?;
-    let usual = Bundle::usual_files(Path::new(""));
+    let usual = Bundle::usual_files(&places.folder);
     let candidates = if options.secret_file.is_empty() { &usual[..] } else { &options.secret_file };
     let secrets = candidates.iter().rfind(|path| path.exists()).ok_or_else(|| {
-        config::missing_secrets(&cluster, &options.out_dir, options.secret_file.first().unwrap_or(&usual[0]))
+        config::missing_secrets(&cluster, out_dir, options.secret_file.first().unwrap_or(&usual[0]))
     })?;
-    let output = Output::plan(&cluster, &Bundle::load(secrets, &cluster.environment)?, &options.out_dir)?;
+    let output = Output::plan(&cluster, &Bundle::load(secrets, &cluster.environment)?, out_dir)?;
     if options.dry_run {
         return Ok(differences(&output));
     }
@@ -126,7 +129,7 @@ async fn genconfig(options: &Genconfig, loader: &Arc<Loader>) -> Result<String> 
     }
     output.write()?;
     let written: String = output.changes().map(|file| format!("wrote {}\n", file.path.display())).collect();
-    Ok(if written.is_empty() { format!("{} is up to date\n", options.out_dir.display()) } else { written })
+    Ok(if written.is_empty() { format!("{} is up to date\n", out_dir.display()) } else { written })
 }
 
 fn differences(output: &Output) -> String {
@@ -146,15 +149,16 @@ fn differences(output: &Output) -> String {
 fn validate(subject: Subject, loader: &Arc<Loader>) -> Result<String> {
     let file = match subject {
         Subject::Talconfig(Talconfig { file, variables }) => {
-            config::validate_cluster(&load(&file, &variables, loader)?).map(|_| file)
+            let places = Places::of(file.as_deref());
+            config::validate_cluster(&load(&places, &variables, loader)?).map(|_| places.talconfig)
         }
         Subject::Nodeconfig { file } => config::validate_machine_config(&file).map(|()| file),
     };
     Ok(format!("{} is valid\n", file?.display()))
 }
 
-fn load(talconfig: &Path, variables: &Variables, loader: &Arc<Loader>) -> Result<Cluster> {
-    let usual = Cluster::usual_env_files(Path::new(""));
+fn load(places: &Places, variables: &Variables, loader: &Arc<Loader>) -> Result<Cluster> {
+    let usual = Cluster::usual_env_files(&places.folder);
     let files = if variables.env_file.is_empty() { &usual } else { &variables.env_file };
-    Cluster::load(talconfig, Environment::load(loader.clone(), &[], files)?)
+    Cluster::load(&places.talconfig, Environment::load(loader.clone(), &[], files)?)
 }

@@ -13,7 +13,8 @@ noble_sops_files: >-
 
 noble_example_address: '192[.]0[.]2[.]'
 noble_metallb_ranges: "{{ [noble_metallb_addresses] | flatten | select | list }}"
-noble_talconfig_file: "{{ noble_talos_talconfig | default(noble_talos_dir | default(noble_repo_root ~ '/talos') ~ '/talconfig.yaml') }}"
+noble_talos_folder: "{{ [playbook_dir | dirname, noble_talos_dir | default(noble_repo_root ~ '/talos') | expanduser] | path_join }}"
+noble_talconfig_file: "{{ noble_talos_talconfig | default(noble_talos_folder ~ '/talconfig.yaml') }}"
 noble_talconfig_nodes: >-
   {{ (lookup('ansible.builtin.file', noble_talconfig_file) | from_yaml).nodes | default([])
      if noble_talconfig_file is file else [] }}

@@ -21,10 +21,19 @@ fn output(command: &mut Command) -> Result<String, String> {
 }
 
 impl GitServer {
+    /// An empty one, at which the Git of the site's user finds `GIT_URL`.
+    pub fn empty(site: &Project) -> Self {
+        let server = Self(Arc::new(tempfile::Builder::new().prefix("rplay-git-").tempdir().unwrap()));
+        let script = "git init -q --bare -b main \"$0\" && git config --global \"url.$0.insteadOf\" \"$1\" && \
+                      git config --global user.name Lab && git config --global user.email lab@lab.test";
+        run(site.command("sh").args(["-c", script]).arg(server.bare()).arg(GIT_URL)).succeeds();
+        server
+    }
+
     /// Makes the site a checkout of it, and pushes the site.
     pub fn of(site: &Project) -> Self {
-        let server = Self(Arc::new(tempfile::Builder::new().prefix("rplay-git-").tempdir().unwrap()));
-        let script = "git init -q --bare -b main \"$0\" && git init -q -b main && git remote add origin \"$0\" && \
+        let server = Self::empty(site);
+        let script = "git init -q -b main && git remote add origin \"$0\" && \
                       git config user.name Lab && git config user.email lab@lab.test";
         run(site.command("sh").args(["-c", script]).arg(server.bare())).succeeds();
         server.push(site);
