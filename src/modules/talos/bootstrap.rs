@@ -83,7 +83,7 @@ impl Resource for Bootstrap {
 
     async fn apply(&self, (cluster, node): Self::Plan, _: &Call, outcome: &mut Outcome) -> Result<()> {
         let timeout = seconds(self.timeout);
-        let mut wait = cluster.wait(format!("{node} to accept the bootstrap"), timeout);
+        let mut wait = cluster.wait(format!("{node} to accept the bootstrap"), timeout).on(&node, "etcd");
         let mut may_have_started = cluster.known.get(&node)?.bootstrap_sent;
         loop {
             let client = cluster.reach(&node).await?;
@@ -105,17 +105,14 @@ impl Resource for Bootstrap {
         }
 
         // A node can accept the bootstrap and never start etcd.
-        let mut wait = cluster.wait(format!("etcd to start on {node}"), timeout);
+        let mut wait = cluster.wait(format!("etcd to start on {node}"), timeout).on(&node, "etcd");
         loop {
             let services = async { cluster.connect(&node.address).await?.services().await }.await;
             match services.map(|services| services.into_iter().find(|service| service.id == "etcd")) {
                 Ok(Some(etcd)) if etcd.state == "Running" => return await_workers(&cluster, timeout).await,
                 Ok(etcd) => {
                     let reason = etcd.map_or("it has no etcd service".to_owned(), |etcd| etcd.summary());
-                    wait.again(
-                        Error::failed(reason).with_hint("`talosctl logs etcd` and `talosctl dmesg` say why"),
-                    )
-                    .await?;
+                    wait.again(Error::failed(reason)).await?;
                 }
                 Err(failure) => wait.again(failure).await?,
             }

@@ -35,7 +35,7 @@ impl Action for Facts {
 }
 
 async fn describe(cluster: &Cluster, node: &Node) -> Result<Map> {
-    match api::probe(&node.address, cluster.identity.as_ref()).await {
+    match cluster.probe(&node.address).await {
         Ok(NodeState::Ours(client)) => configured(&client).await,
         Ok(NodeState::Maintenance(api::Maintenance { fingerprint, client })) => {
             // Up to Talos 1.12, maintenance mode has no version call.

@@ -68,11 +68,30 @@ impl Action for WaitForHealth {
 pub async fn wait(cluster: &Cluster, nodes: &[Node], depth: Depth, timeout: Duration) -> Result<Vec<String>> {
     let mut wait = cluster.wait("a healthy cluster", timeout);
     loop {
-        match look(cluster, nodes, depth).await? {
+        let waited = match look(cluster, nodes, depth).await? {
             Health::Good(names) => return Ok(names),
-            Health::Wanting(problem) => wait.again(problem).await?,
+            Health::Wanting(problem) => wait.again(problem).await,
+        };
+        if let Err(error) = waited {
+            return Err(match absent_from_kubernetes(cluster, nodes, depth).await {
+                Some(absent) => cluster.with_logs(error, &absent, Some("kubelet")).await,
+                None => cluster.with_logs(error, nodes, None).await,
+            });
         }
     }
+}
+
+/// The nodes that only Kubernetes finds fault with. None if the trouble lies elsewhere.
+async fn absent_from_kubernetes(cluster: &Cluster, nodes: &[Node], depth: Depth) -> Option<Vec<Node>> {
+    let (Depth::Registered | Depth::Ready) = depth else { return None };
+    let Health::Good(names) = health::look(cluster, nodes).await.ok()? else { return None };
+    let (api, mut absent) = (kubernetes::connect(cluster).await.ok()?, Vec::new());
+    for (node, name) in nodes.iter().zip(names) {
+        if kubernetes::check_nodes(&api, &[name], matches!(depth, Depth::Ready)).await.is_err() {
+            absent.push(node.clone());
+        }
+    }
+    Some(absent)
 }
 
 async fn look(cluster: &Cluster, nodes: &[Node], depth: Depth) -> Result<Health> {

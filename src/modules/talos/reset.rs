@@ -12,7 +12,7 @@ use crate::modules::proxmox::{Agents, Guests};
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::secrets::masker;
 use crate::talos::api::{Address, Client};
-use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, Wipe, all_or_errors};
+use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, Wipe, all_or_errors, logs};
 use crate::value::Map;
 
 pub const MODULE: Module = Module::resource::<Reset>(
@@ -50,6 +50,7 @@ struct Machine {
 struct Member {
     cluster_name: Option<String>,
     control_plane: bool,
+    is_relayed: bool,
     etcd_members: Option<usize>,
     boot: Vec<u8>,
     wipe: Wipe,
@@ -137,8 +138,12 @@ impl Resource for Reset {
     async fn apply(&self, plan: Plan, _: &Call, _: &mut Outcome) -> Result<()> {
         let Plan { cluster, machines, .. } = &plan;
         if !plan.graceful {
-            return all_or_errors(join_all(machines.iter().map(|machine| self.reset(&plan, machine))).await)
-                .map(drop);
+            // Workers that are reached through the control planes go while those are still there.
+            for is_relayed in [true, false] {
+                let turn = machines.iter().filter(|machine| machine.is_relayed() == is_relayed);
+                all_or_errors(join_all(turn.map(|machine| self.reset(&plan, machine))).await)?;
+            }
+            return Ok(());
         }
         let mut course =
             Course::new("the reset", cluster, machines.iter().map(|machine| &machine.node).collect());
@@ -164,7 +169,8 @@ impl Reset {
         unless_silent(reply).map_err(|error| node.blame(error))?;
 
         // The reply comes first, and says nothing of whether the wipe worked.
-        let mut wait = cluster.wait(format!("{node} to be reset"), seconds(self.timeout));
+        let mut wait =
+            cluster.wait(format!("{node} to be reset"), seconds(self.timeout)).on(node, logs::MACHINED);
         loop {
             let obstacle = match cluster.connect(&node.address).await {
                 Ok(client) => {
@@ -196,6 +202,10 @@ impl Reset {
 }
 
 impl Machine {
+    fn is_relayed(&self) -> bool {
+        self.member.as_ref().is_some_and(|member| member.is_relayed)
+    }
+
     async fn find_in_maintenance(&self, cluster: &Cluster, agents: Option<&Agents>) -> Result<()> {
         let mut addresses = vec![self.maintenance_address.clone()];
         let mut complaint = String::new();
@@ -208,6 +218,9 @@ impl Machine {
         }
         if join_all(addresses.iter().map(|address| cluster.is_in_maintenance(address))).await.contains(&true)
         {
+            return Ok(());
+        }
+        if self.is_relayed() && cluster.is_stranger_to_control_planes(&self.node.address).await {
             return Ok(());
         }
         let addresses: Vec<_> = addresses.iter().map(Address::to_string).collect();
@@ -248,6 +261,7 @@ async fn member(client: &Client, graceful: bool) -> Result<Member> {
     Ok(Member {
         cluster_name: config.cluster_name().map(str::to_owned),
         control_plane,
+        is_relayed: client.is_relayed(),
         etcd_members,
         boot,
         wipe,

@@ -134,8 +134,12 @@ impl<'a> Rollout<'a> {
         let config = MachineConfig::running_on(client, masker()).await.map_err(|error| node.blame(error))?;
         let uptake = self.observe(node, client, &config).await?;
         let rebooted = self.take_down(node, client, trigger).await?;
-        let confirmed = uptake.confirm(Step { config: &config, has_booted: true, trial: None }).await;
-        confirmed.map_err(|setback| setback.error.context(format_args!("after {node} rebooted")))?;
+        if let Err(setback) = uptake.confirm(Step { config: &config, has_booted: true, trial: None }).await {
+            return Err(setback
+                .explain(self.cluster, node)
+                .await
+                .context(format_args!("after {node} rebooted")));
+        }
         self.bring_back(node, rebooted).await
     }
 
@@ -176,7 +180,10 @@ impl<'a> Rollout<'a> {
         self.require_health().await.with_context(|| format!("after {node} rebooted"))?;
         uncordon(self.cluster, node, &name, self.care.timeout()).await?;
         if was_ready && self.care.check_health {
-            let mut wait = self.cluster.wait(format!("{node} to be Ready again"), self.care.timeout());
+            let mut wait = self
+                .cluster
+                .wait(format!("{node} to be Ready again"), self.care.timeout())
+                .on(node, "kubelet");
             while let Err(obstacle) = kubernetes::check_ready(self.cluster, node, &name).await {
                 wait.again(obstacle).await?;
             }

@@ -9,7 +9,7 @@ use super::kubernetes::{self, ANSWER_DEADLINE};
 use super::rollout::Care;
 use crate::error::{Error, Result};
 use crate::talos::api::Client;
-use crate::talos::cluster::{Cluster, Component, Faults, MachineConfig, Node, Programs};
+use crate::talos::cluster::{Cluster, Component, Faults, MachineConfig, Node, Programs, logs};
 
 /// Talos acts on a config after it has replied, and does not say when it has finished.
 const REACTION: Duration = Duration::from_secs(2);
@@ -43,6 +43,13 @@ pub struct Setback {
     pub error: Error,
     /// Whether something that worked before does not now.
     pub is_regression: bool,
+}
+
+impl Setback {
+    /// Its error with the logs of what has failed, which a config that is put back would bury.
+    pub async fn explain(self, cluster: &Cluster, node: &Node) -> Error {
+        cluster.with_logs(self.error, std::slice::from_ref(node), Some(logs::CONTROLLERS)).await
+    }
 }
 
 impl<'a> Uptake<'a> {

@@ -7,7 +7,7 @@ use rustls::pki_types::ServerName;
 
 use crate::error::{Error, Result};
 
-const DEFAULT_PORT: u16 = 50000;
+pub(super) const DEFAULT_PORT: u16 = 50000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {

@@ -1,4 +1,4 @@
-//! The calls that rplay makes. Each goes to the node that was dialled, never through a proxy.
+//! The calls that rplay makes. Each goes to one node.
 
 use std::io::{Read, Write};
 use std::time::Duration;
@@ -22,6 +22,8 @@ pub enum ApplyMode {
     NoReboot = 2,
     /// For the next boot.
     Staged = 3,
+    /// Not saved, and taken back after a while unless another config follows.
+    Try = 4,
 }
 
 pub struct Applied {
@@ -46,6 +48,20 @@ impl Client {
         Ok(Self { transport: Transport::open(address, tls::pinned(fingerprint)?).await? })
     }
 
+    /// A client whose calls this node, a control plane, passes on. None for a port that it would not dial.
+    pub fn passing_on_to(&self, node: &Address) -> Option<Self> {
+        Some(Self { transport: self.transport.passing_on_to(node)? })
+    }
+
+    /// Where the node that answers was reached.
+    pub fn address(&self) -> &Address {
+        &self.transport.node
+    }
+
+    pub fn is_relayed(&self) -> bool {
+        self.transport.relay.is_some()
+    }
+
     pub(super) async fn call<R: Message + Default>(
         &self,
         method: &'static str,
@@ -60,7 +76,11 @@ impl Client {
         R::decode(item.as_slice()).map_err(Failure::garbled)
     }
 
-    async fn download(&self, method: &'static str, request: impl Message + 'static) -> Reply<Vec<u8>> {
+    pub(super) async fn download(
+        &self,
+        method: &'static str,
+        request: impl Message + 'static,
+    ) -> Reply<Vec<u8>> {
         let mut content = Vec::new();
         for piece in self.transport.stream::<Data>(method, request, CALL_DEADLINE).await?.all().await? {
             check(piece.metadata)?;
@@ -76,19 +96,27 @@ impl Client {
     }
 
     pub async fn apply(&self, config: &str, mode: ApplyMode) -> Reply<Applied> {
-        self.send_config(config, mode, false).await
+        self.send_config(ApplyRequest { data: config.into(), mode: mode as i32, ..ApplyRequest::default() })
+            .await
+    }
+
+    /// Talos goes back to whatever runs now, so a second try would make the first one last.
+    pub async fn try_config(&self, config: &str, length: Duration) -> Reply<Applied> {
+        let try_timeout = Some(Time { seconds: length.as_secs() as i64, nanos: 0 });
+        let mode = ApplyMode::Try as i32;
+        self.send_config(ApplyRequest { data: config.into(), mode, dry_run: false, try_timeout }).await
     }
 
     /// Asks what applying would do. This cancels the revert of a config that is being tried.
     pub async fn rehearse(&self, config: &str) -> Reply<Applied> {
-        self.send_config(config, ApplyMode::Auto, true).await
+        let mode = ApplyMode::Auto as i32;
+        self.send_config(ApplyRequest { data: config.into(), mode, dry_run: true, try_timeout: None }).await
     }
 
-    async fn send_config(&self, config: &str, mode: ApplyMode, dry_run: bool) -> Reply<Applied> {
-        if !dry_run {
+    async fn send_config(&self, request: ApplyRequest) -> Reply<Applied> {
+        if !request.dry_run {
             pass_gate()?;
         }
-        let request = ApplyRequest { data: config.into(), mode: mode as i32, dry_run };
         let reply: ApplyReply =
             self.call("/machine.MachineService/ApplyConfiguration", request, CALL_DEADLINE).await?;
         Ok(Applied {

@@ -5,6 +5,7 @@ use std::fmt;
 use rustls::{AlertDescription, CertificateError};
 use tonic::Code;
 
+use super::Address;
 use crate::error::Error;
 
 pub type Reply<T> = Result<T, Failure>;
@@ -104,6 +105,26 @@ impl Failure {
             // A node that has no certificate yet, such as a worker waiting for a control plane.
             other => Self::new(Cause::NotReady, format!("the Talos API is not ready (TLS alert {other:?})")),
         }
+    }
+
+    /// What a control plane met with on its own way to the node arrives as text.
+    pub(super) fn from_relayed_status(status: tonic::Status, relay: &Address) -> Self {
+        if std::error::Error::source(&status).is_some() || status.code() != Code::Unavailable {
+            return Self::from_status(status);
+        }
+        if !status.message().contains("signed by unknown authority") {
+            let message = format!("the control plane {relay} gets no answer from it: {}", status.message());
+            return Self::new(Cause::Silence, message);
+        }
+        let message = format!("the control plane {relay} finds it in maintenance mode or in another cluster");
+        let hint = "control planes pass calls on to configured nodes only; give a node its first config from a \
+                    machine that reaches it";
+        Self { hint: Some(hint), ..Self::new(Cause::UnknownIssuer, message) }
+    }
+
+    /// Adds how a second way to the node failed.
+    pub fn and(self, other: Self) -> Self {
+        Self { message: format!("{self}, and {other}"), hint: other.hint.or(self.hint), ..self }
     }
 
     pub(super) fn from_status(status: tonic::Status) -> Self {

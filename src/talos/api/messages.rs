@@ -53,6 +53,8 @@ pub struct ApplyRequest {
     pub mode: i32,
     #[prost(bool, tag = "5")]
     pub dry_run: bool,
+    #[prost(message, optional, tag = "6")]
+    pub try_timeout: Option<Time>,
 }
 
 #[derive(Message)]
@@ -155,6 +157,10 @@ impl Service {
     /// A service without a health check counts as healthy while it runs.
     pub fn is_healthy(&self) -> bool {
         self.state == "Running" && self.health.as_ref().is_none_or(|health| health.healthy || health.unknown)
+    }
+
+    pub fn is_ailing(&self) -> bool {
+        !self.is_healthy() && !["Finished", "Skipped"].contains(&self.state.as_str())
     }
 
     /// Such as `etcd is Waiting (Waiting for time sync)`.
@@ -288,7 +294,7 @@ pub struct ResourceMetadata {
     pub updated: Option<Time>,
 }
 
-/// By the node's clock.
+/// A moment by the node's clock, or a length of time.
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct Time {
     #[prost(int64, tag = "1")]

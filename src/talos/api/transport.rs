@@ -13,6 +13,7 @@ use tonic::client::Grpc;
 use tonic::transport::{Channel, Endpoint};
 use tonic_prost::ProstCodec;
 
+use super::address::DEFAULT_PORT;
 use super::{Address, Cause, Failure, Reply, tls};
 
 const LARGEST_MESSAGE: usize = 32 << 20;
@@ -20,7 +21,12 @@ const GREETING_DEADLINE: Duration = Duration::from_secs(3);
 
 /// Never reconnects: after a reboot, the node must prove who it is again.
 #[derive(Clone)]
-pub(super) struct Transport(Grpc<Channel>);
+pub(super) struct Transport {
+    grpc: Grpc<Channel>,
+    pub node: Address,
+    /// The control plane at the other end of the connection, if that is not the node.
+    pub relay: Option<Address>,
+}
 
 impl Transport {
     pub async fn open(address: &Address, config: Arc<rustls::ClientConfig>) -> Reply<Self> {
@@ -38,7 +44,13 @@ impl Transport {
         // With `https` here, tonic would add a second layer of TLS.
         let endpoint = Endpoint::from_shared(format!("http://{authority}")).map_err(Failure::garbled)?;
         let channel = endpoint.origin(origin).connect_with_connector(connector).await.map_err(lost)?;
-        Ok(Self(Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE)))
+        let grpc = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
+        Ok(Self { grpc, node: address.clone(), relay: None })
+    }
+
+    pub fn passing_on_to(&self, node: &Address) -> Option<Self> {
+        let relay = Some(self.node.clone());
+        (node.port() == DEFAULT_PORT).then(|| Self { grpc: self.grpc.clone(), node: node.clone(), relay })
     }
 
     /// A call with one reply. On the wire that is a stream of one message.
@@ -63,13 +75,20 @@ impl Transport {
         limit: Duration,
     ) -> Reply<Replies<R>> {
         let deadline = Instant::now() + limit;
-        let mut grpc = self.0.clone();
+        let mut grpc = self.grpc.clone();
         let call = async {
             grpc.ready().await.map_err(lost)?;
             let path = PathAndQuery::from_static(method);
-            let response =
-                grpc.server_streaming(tonic::Request::new(request), path, ProstCodec::default()).await;
-            response.map_err(Failure::from_status)
+            let mut request = tonic::Request::new(request);
+            // With `node`, unlike `nodes`, the replies and errors are the node's own.
+            if self.relay.is_some() {
+                request.metadata_mut().insert("node", self.node.host().parse().map_err(Failure::garbled)?);
+            }
+            let response = grpc.server_streaming(request, path, ProstCodec::default()).await;
+            response.map_err(|status| match &self.relay {
+                Some(relay) => Failure::from_relayed_status(status, relay),
+                None => Failure::from_status(status),
+            })
         };
         let response = timeout_at(deadline, call).await.map_err(|_| late(limit))??;
         Ok(Replies { stream: response.into_inner(), deadline, limit })

@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::{Cluster, Node, join_errors};
 use crate::error::{Error, Result};
-use crate::talos::api::{self, Address, Cause, Client, EtcdMember, Failure, NodeState, Reply};
+use crate::talos::api::{Address, Cause, Client, EtcdMember, Failure, NodeState, Reply};
 
 pub enum ForeseenTasks {
     /// This control plane holds etcd data, whether or not its etcd runs.
@@ -87,7 +87,7 @@ pub async fn find(cluster: &Cluster, timeout: Duration) -> Result<Option<Node>> 
 
 async fn holds_data(cluster: &Cluster, node: &Node, was_configured: bool) -> Reply<bool> {
     let stranger = |what: &str| Err(Failure::new(Cause::UnknownIssuer, what));
-    match api::probe(&node.address, cluster.identity.as_ref()).await? {
+    match cluster.probe(&node.address).await? {
         NodeState::Ours(client) => etcd_data(&client).await,
         NodeState::Maintenance(_) if !was_configured => Ok(false),
         NodeState::Maintenance(_) => stranger("it was configured, and now claims maintenance mode"),

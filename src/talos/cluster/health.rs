@@ -49,11 +49,8 @@ async fn examine(cluster: &Cluster, node: &Node) -> Reply<(String, Option<View>)
     let unmet = machine.status.unmet_conditions.unwrap_or_default();
     let unmet: Vec<_> = unmet.into_iter().filter(|condition| condition.name != NEEDS_CNI).collect();
     if machine.stage != "running" || !unmet.is_empty() {
-        let is_ailing = |service: &&Service| {
-            !service.is_healthy() && !["Finished", "Skipped"].contains(&service.state.as_str())
-        };
         let mut reasons: Vec<_> =
-            services.iter().filter(is_ailing).map(|service| service.summary()).collect();
+            services.iter().filter(|service| service.is_ailing()).map(Service::summary).collect();
         let explained = !reasons.is_empty();
         let conditions = unmet.iter().filter(|condition| !(explained && condition.name == "services"));
         reasons.extend(conditions.map(|condition| format!("{} ({})", condition.name, condition.reason)));

@@ -8,8 +8,10 @@ mod installer;
 mod known_nodes;
 pub mod kubeconfig;
 mod lock;
+pub mod logs;
 mod machine_config;
 mod programs;
+mod route;
 mod selector;
 mod wait;
 mod wipe;
@@ -21,7 +23,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::api::{self, Address, Cause, Client, Failure, Identity, NodeState, Reply};
+use super::api::{self, Address, Cause, Client, Identity, NodeState, Reply};
 use crate::error::{Error, Result, did_you_mean};
 pub use installer::Installer;
 pub use known_nodes::{KnownNodes, Record};
@@ -34,6 +36,8 @@ pub use wipe::Wipe;
 #[derive(Clone)]
 pub struct Node {
     pub address: Address,
+    /// Where it answers until its config has moved it to `address`.
+    pub former_address: Option<Address>,
     pub hostname: Option<String>,
     /// The name of a talconfig entry that stands for several machines.
     pub group: Option<String>,
@@ -49,6 +53,7 @@ impl Node {
     pub fn at(address: Address) -> Self {
         Self {
             address,
+            former_address: None,
             hostname: None,
             group: None,
             control_plane: None,
@@ -119,18 +124,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn wait(&self, goal: impl Into<String>, timeout: Duration) -> Wait {
-        Wait::new(goal.into(), timeout, self.progress.clone())
+    pub fn wait(&self, goal: impl Into<String>, timeout: Duration) -> Wait<'_> {
+        Wait::new(self, goal.into(), timeout)
     }
 
     pub fn possible_control_planes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(|node| node.control_plane != Some(false))
-    }
-
-    /// One attempt, verified both ways.
-    pub async fn connect(&self, address: &Address) -> Reply<Client> {
-        let no_identity = || Failure::new(Cause::UnknownIssuer, "there is no talosconfig yet");
-        Client::connect(address, self.identity.as_ref().ok_or_else(no_identity)?).await
     }
 
     /// One attempt, which also fails while the node is on its way to a reboot.
@@ -146,7 +145,7 @@ impl Cluster {
 
     /// First contact. Waits out silence, and nothing else.
     pub async fn reach(&self, node: &Node) -> Result<Client> {
-        let mut wait = self.wait(format!("Talos node {node}"), self.connect_timeout);
+        let mut wait = self.wait(format!("Talos node {node}"), self.connect_timeout).on(node, logs::MACHINED);
         loop {
             match self.connect_settled(node).await {
                 Err(failure) if failure.is_passing() => wait.again(failure).await?,
@@ -162,7 +161,7 @@ impl Cluster {
         earlier_boot: Option<&[u8]>,
         timeout: Duration,
     ) -> Result<Client> {
-        let mut wait = self.wait(format!("Talos node {node} to boot"), timeout);
+        let mut wait = self.wait(format!("Talos node {node} to boot"), timeout).on(node, logs::MACHINED);
         loop {
             match self.look_for_boot(node, earlier_boot).await {
                 Ok(client) => return Ok(client),

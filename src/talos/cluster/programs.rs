@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Component;
-use crate::talos::api::{Client, ContainerStatus, KubeletService, PodStatus, ProgramSpec, Reply};
+use super::{Component, logs};
+use crate::talos::api::{Client, ContainerStatus, KubeletService, Log, PodStatus, ProgramSpec, Reply};
 
 const STATIC_PODS: [Component; 3] =
     [Component::ApiServer, Component::ControllerManager, Component::Scheduler];
@@ -73,8 +73,26 @@ impl Programs {
 
     /// Tells one run of a static pod's program from the next.
     pub fn container(&self, component: Component) -> Option<&ContainerStatus> {
+        self.status(component)?.container_statuses.first()
+    }
+
+    /// The logs that can tell why static pods are at fault. The other pods depend on the first.
+    pub fn failing_logs(&self) -> Vec<Log> {
+        let log = |component: Component| match self.status(component).zip(self.container(component)) {
+            _ if self.spec(component).is_none() => Log::of(logs::CONTROLLERS),
+            Some((pod, container)) if !container.ready => Log::Container {
+                pod: pod.id.clone(),
+                name: component.to_string(),
+                id: container.id.rsplit('/').next().unwrap_or_default().chars().take(12).collect(),
+            },
+            _ => Log::of("kubelet"),
+        };
+        self.faults().into_keys().map(log).collect()
+    }
+
+    fn status(&self, component: Component) -> Option<&PodStatus> {
         let prefix = format!("kube-system/{component}-");
-        self.statuses.iter().find(|status| status.id.starts_with(&prefix))?.container_statuses.first()
+        self.statuses.iter().find(|status| status.id.starts_with(&prefix))
     }
 
     pub fn is_same_run(&self, before: &Self, component: Component) -> bool {

@@ -3,21 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::{Cluster, Node};
 use crate::error::{Error, Result};
 use crate::waiting::Deadline;
 
 pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 
-pub struct Wait {
+pub struct Wait<'a> {
+    cluster: &'a Cluster,
     goal: String,
     deadline: Deadline,
-    progress: Progress,
     shown: String,
+    /// The node that is awaited, and the service to suspect if none of its services is failing.
+    subject: Option<(&'a Node, &'static str)>,
 }
 
-impl Wait {
-    pub(super) fn new(goal: String, timeout: Duration, progress: Progress) -> Self {
-        Self { goal, deadline: Deadline::after(timeout), progress, shown: String::new() }
+impl<'a> Wait<'a> {
+    pub(super) fn new(cluster: &'a Cluster, goal: String, timeout: Duration) -> Self {
+        Self { cluster, goal, deadline: Deadline::after(timeout), shown: String::new(), subject: None }
+    }
+
+    /// Makes a failure show the log of what is failing on `node`, or else that of `suspect`.
+    pub fn on(self, node: &'a Node, suspect: &'static str) -> Self {
+        Self { subject: Some((node, suspect)), ..self }
     }
 
     /// Pauses before the next look. After the deadline, fails with `obstacle` and its hint instead.
@@ -25,11 +33,13 @@ impl Wait {
         let obstacle = obstacle.into();
         if self.deadline.has_passed() {
             let seconds = self.deadline.seconds();
-            return Err(obstacle.context(format_args!("gave up waiting for {} after {seconds} s", self.goal)));
+            let error = obstacle.context(format_args!("gave up waiting for {} after {seconds} s", self.goal));
+            let Some((node, suspect)) = self.subject else { return Err(error) };
+            return Err(self.cluster.with_logs(error, std::slice::from_ref(node), Some(suspect)).await);
         }
         if self.shown != obstacle.message() {
             obstacle.message().clone_into(&mut self.shown);
-            (self.progress)(format!("waiting for {}: {obstacle}", self.goal));
+            (self.cluster.progress)(format!("waiting for {}: {obstacle}", self.goal));
         }
         self.deadline.pause().await;
         Ok(())

@@ -3,6 +3,7 @@
 use super::api::{Call, require_control_plane};
 use super::config::{self, Config, minor};
 use super::machine::{Machine, Stage, UpgradeFault};
+use super::network;
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::{Shared, World};
 
@@ -10,7 +11,7 @@ const REBOOT: u64 = 0;
 const AUTO: u64 = 1;
 const NO_REBOOT: u64 = 2;
 const STAGED: u64 = 3;
-const TRY: u64 = 4;
+pub const TRY: u64 = 4;
 
 pub fn apply(shared: &Shared, call: &Call) -> Result<Answer, Status> {
     let (index, mode, dry_run) = (call.index, call.request.number(4), call.request.flag(5));
@@ -19,12 +20,16 @@ pub fn apply(shared: &Shared, call: &Call) -> Result<Answer, Status> {
     if old_maintenance && [NO_REBOOT, STAGED].contains(&mode) {
         return refuse(Code::Unimplemented, "this mode is not supported in maintenance mode");
     }
+    // Before anything else, so that a dry run and an invalid config do it too.
+    if mode != TRY {
+        shared.lock().machines[index].network.cancel_revert();
+    }
     let text = call.request.text(1);
     let is_accepted = shared.lock().accepted.contains(&text);
     let config =
         if is_accepted { Config::parse(&text).unwrap() } else { accept(&text, &version, old_maintenance)? };
     shared.change(|world| match &call.roles {
-        Some(_) => reconfigure(shared, world, index, config, mode, dry_run),
+        Some(_) => reconfigure(shared, world, call, config),
         None => {
             if !dry_run && world.machines[index].stage == Stage::Maintenance {
                 world.machines[index].saved = Some(config);
@@ -59,14 +64,8 @@ fn accept(text: &str, version: &str, old_maintenance: bool) -> Result<Config, St
     Ok(config)
 }
 
-fn reconfigure(
-    shared: &Shared,
-    world: &mut World,
-    index: usize,
-    config: Config,
-    mode: u64,
-    dry_run: bool,
-) -> Result<Answer, Status> {
+fn reconfigure(shared: &Shared, world: &mut World, call: &Call, config: Config) -> Result<Answer, Status> {
+    let (index, mode, dry_run) = (call.index, call.request.number(4), call.request.flag(5));
     let machine = &mut world.machines[index];
     let Some(running) = machine.running.clone() else { return refuse(Code::Unavailable, "rebooting") };
     // From 1.14 a node never reboots for a config, whatever has changed.
@@ -100,12 +99,11 @@ fn reconfigure(
     if mode == REBOOT {
         shared.restart(world, index, Stage::Stopping("rebooting"), |_| {});
     } else if mode != STAGED {
-        let (address, fits) = (machine.address(), config.fits(&machine.hardware));
-        machine.running = Some(config);
-        machine.provision();
-        if machine.address() != address || !fits {
-            world.serve_config(index);
+        if mode == TRY {
+            let seconds = call.request.messages(6).pop().map_or(60, |length| length.number(1));
+            network::revert_after(shared, world, index, std::time::Duration::from_secs(seconds));
         }
+        network::run_config(shared, world, index, config);
     }
     reply(if mode == REBOOT && needs_reboot { format!("{details}: {reason}") } else { details.to_owned() })
 }
@@ -223,6 +221,21 @@ pub fn pull(machine: &mut Machine, request: &Message) -> Result<Answer, Status> 
     find_image(machine, &image)?;
     machine.pulled_image = Some(image.clone());
     Ok(Answer::Plain(vec![message().with(2, message().with(1, "layer")), message().with(1, image)]))
+}
+
+pub fn pull_ahead(machine: &mut Machine, request: &Message) -> Result<Answer, Status> {
+    let (namespace, image) = (request.number(1), request.text(2));
+    if machine.stage != Stage::Up {
+        return refuse(Code::Unavailable, "error connecting to containerd: context deadline exceeded");
+    }
+    if ![1, 2].contains(&namespace) {
+        return refuse(Code::InvalidArgument, "invalid namespace NS_UNKNOWN");
+    }
+    if machine.lacks(&image) {
+        return refuse(Code::NotFound, format!("error pulling image: {image}: not found"));
+    }
+    machine.images.push((namespace, image));
+    Ok(Answer::Item(message()))
 }
 
 /// Checks nothing about etcd, and reports failure as an exit code in a stream that succeeds.

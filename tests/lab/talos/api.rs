@@ -9,7 +9,7 @@ use super::components::KUBELET;
 use super::machine::{Machine, Stage};
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::{Shared, World};
-use super::{actions, resources, snapshot};
+use super::{actions, logs, resources, snapshot};
 
 pub struct Call {
     pub index: usize,
@@ -24,6 +24,7 @@ impl Call {
     pub fn method(&self) -> &str {
         match self.path.as_str() {
             "/machine.MachineService/ApplyConfiguration" if self.request.flag(5) => "DryRun",
+            "/machine.MachineService/ApplyConfiguration" if self.request.number(4) == actions::TRY => "Try",
             "/machine.LifecycleService/Upgrade" => "LifecycleUpgrade",
             "/cosi.resource.State/List" => "ListResources",
             "/cosi.resource.State/Get" => "GetResource",
@@ -36,11 +37,11 @@ impl Call {
     }
 
     fn authorise(&self, machine: &Machine) -> Result<(), Status> {
-        let reads =
-            ["Version", "ServiceList", "List", "EtcdMemberList", "EtcdStatus"].contains(&self.method());
+        let reads = ["Version", "ServiceList", "List", "Logs", "EtcdMemberList", "EtcdStatus"]
+            .contains(&self.method());
         let reads_resources = self.path.starts_with("/cosi.");
         let applies = self.path.ends_with("/ApplyConfiguration");
-        let operates = ["Reboot", "Shutdown", "EtcdSnapshot"].contains(&self.method());
+        let operates = ["Reboot", "Shutdown", "ImagePull", "EtcdSnapshot"].contains(&self.method());
         let allowed = match self.roles {
             None if applies || reads_resources => true,
             None if !machine.is_1_13_or_newer() => {
@@ -58,7 +59,7 @@ impl Call {
 }
 
 pub fn is_stream(method: &str) -> bool {
-    ["Kubeconfig", "EtcdSnapshot", "Read", "List"].contains(&method)
+    ["Kubeconfig", "EtcdSnapshot", "Read", "List", "Logs"].contains(&method)
 }
 
 /// Blocks while real programs judge a config or make a snapshot.
@@ -75,6 +76,9 @@ pub fn answer(shared: &Shared, call: &Call) -> Result<Answer, Status> {
         "/machine.MachineService/Shutdown" => super::power::shut_down(shared, *index, request),
         "/machine.MachineService/Reset" => actions::reset(shared, *index, request),
         "/machine.MachineService/Upgrade" => actions::upgrade(shared, *index, request),
+        "/machine.MachineService/ImagePull" => {
+            actions::pull_ahead(&mut shared.lock().machines[*index], request)
+        }
         "/machine.ImageService/Pull" => actions::pull(&mut shared.lock().machines[*index], request),
         "/machine.LifecycleService/Upgrade" => {
             actions::run_installer(&mut shared.lock().machines[*index], request)
@@ -101,6 +105,7 @@ fn report(world: &World, call: &Call) -> Result<Answer, Status> {
             path => refuse(Code::Unknown, format!("stat {path}: no such file or directory")),
         },
         "/machine.MachineService/List" => list(machine, &call.request.text(1)),
+        "/machine.MachineService/Logs" => logs::tail(world, call),
         "/machine.MachineService/ServiceList" => Ok(service_list(world, call.index)),
         "/machine.MachineService/Kubeconfig" => kubeconfig(machine),
         "/machine.MachineService/EtcdMemberList" => etcd_members(world, call.index, call.request.flag(1)),

@@ -40,11 +40,11 @@ pub struct Spec {
 
 pub struct Process {
     version: u64,
-    id: u64,
+    pub id: u64,
     pub started: OffsetDateTime,
     /// When it answers or, if it is broken, exits.
     pub settles: Instant,
-    is_broken: bool,
+    pub is_broken: bool,
 }
 
 impl Components {
@@ -129,7 +129,7 @@ impl Process {
             "phase": "Running",
             "conditions": [{"type": "Ready", "status": if is_ready { "True" } else { "False" }}],
             "containerStatuses": [{
-                "name": name, "containerID": format!("containerd://{:x}", self.id), "ready": is_ready, "state": state,
+                "name": name, "containerID": format!("containerd://{:016x}", self.id), "ready": is_ready, "state": state,
                 "restartCount": crashed.map_or(0, |since| since.div_duration_f64(delays.refresh * 2) as u64),
             }],
         })

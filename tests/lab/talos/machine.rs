@@ -9,6 +9,7 @@ use super::components::Components;
 use super::config::{Config, minor, tag};
 use super::delays::Delays;
 use super::hardware::{Disk, Hardware};
+use super::network::Network;
 use super::pki::Listener;
 use super::wire::Status;
 
@@ -79,6 +80,10 @@ pub struct Faults {
     pub upgrade: Option<UpgradeFault>,
     /// The snapshot arrives with one byte altered.
     pub damaged_snapshot: bool,
+    /// Packets from the tests' own machine never arrive. Those of the other nodes do.
+    pub out_of_reach: bool,
+    /// Its registry lacks the images, and the web the manifests, whose names end so.
+    pub missing: Vec<String>,
 }
 
 pub struct Machine {
@@ -89,6 +94,9 @@ pub struct Machine {
     /// Installed by an upgrade, and run from the next boot.
     pub next_image: Option<Image>,
     pub pulled_image: Option<String>,
+    /// The images that it has been asked to pull, each after its containerd namespace.
+    pub images: Vec<(u64, String)>,
+    pub network: Network,
     pub hardware: Hardware,
     pub delays: Delays,
     /// An address that a program such as kube-vip has put on its link.
@@ -122,6 +130,8 @@ impl Machine {
             image: Image { version: version.to_owned(), schematic: None, extensions: Vec::new() },
             next_image: None,
             pulled_image: None,
+            images: Vec::new(),
+            network: Network::default(),
             hardware: Hardware::default(),
             delays: Delays::default(),
             floating_address: None,
@@ -148,6 +158,10 @@ impl Machine {
 
     pub fn address(&self) -> IpAddr {
         self.running.as_ref().and_then(Config::static_address).unwrap_or(self.dhcp_address)
+    }
+
+    pub fn lacks(&self, name: &str) -> bool {
+        self.faults.missing.iter().any(|end| name.ends_with(end))
     }
 
     pub fn clock_offset(&self) -> time::Duration {

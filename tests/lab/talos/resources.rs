@@ -7,11 +7,14 @@ use super::api::{Call, services};
 use super::components::{KUBELET, Spec};
 use super::config::Config;
 use super::machine::{Machine, Stage};
+use super::manifests;
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::World;
 
 /// Each type with its namespace. Nodes know no aliases.
-const TYPES: [(&str, &str); 16] = [
+const TYPES: &[(&str, &str)] = &[
+    ("controlplane", "ExtraManifestsConfigs.kubernetes.talos.dev"),
+    ("controlplane", "Manifests.kubernetes.talos.dev"),
     ("cluster", "Members.cluster.talos.dev"),
     ("meta", "ResourceDefinitions.meta.cosi.dev"),
     ("config", "MachineConfigs.config.talos.dev"),
@@ -82,7 +85,7 @@ fn find(world: &World, call: &Call) -> Result<Vec<Resource>, Status> {
     }
     let machine @ Machine { hardware, components, .. } = &world.machines[call.index];
     Ok(match kind.split('.').next().unwrap() {
-        "ResourceDefinitions" => TYPES.map(definition).into(),
+        "ResourceDefinitions" => TYPES.iter().copied().map(definition).collect(),
         "MachineConfigs" | "KubeletSpecs" if !call.has_role("os:admin") => {
             return refuse(Code::PermissionDenied, "not authorized");
         }
@@ -97,6 +100,13 @@ fn find(world: &World, call: &Call) -> Result<Vec<Resource>, Status> {
             let role = machine.running.as_ref().map_or("unknown", |config| config.text_at("/machine/type"));
             vec![yaml("machine-type", json!(role))]
         }
+        "Manifests" => {
+            manifests::rendered(machine).into_iter().map(|(id, objects)| yaml(id, objects)).collect()
+        }
+        "ExtraManifestsConfigs" => Vec::from_iter(
+            manifests::extras(machine)
+                .map(|extras| yaml("extra-manifests", json!({"extraManifests": extras}))),
+        ),
         "Members" => members(world, machine),
         "MachineStatuses" => vec![yaml("machine", status(world, call.index))],
         "Disks" => hardware.disk_statuses().into_iter().map(|(id, spec)| yaml(id, spec)).collect(),

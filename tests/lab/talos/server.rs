@@ -13,6 +13,7 @@ use tokio::task::JoinSet;
 
 use super::api::{self, Call};
 use super::machine::{Mishap, Stage};
+use super::network;
 use super::pki::{self, Listener};
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::Shared;
@@ -70,6 +71,10 @@ struct Connection {
 }
 
 async fn converse(shared: Shared, index: usize, listener: Listener, stream: TcpStream) -> Option<()> {
+    // A firewall drops the packets of new connections, and lets those that are open go on.
+    if !network::admits(&shared.lock().machines[index], stream.peer_addr().ok()?.ip()) {
+        return tokio::io::copy(&mut { stream }, &mut tokio::io::sink()).await.ok().map(drop);
+    }
     stream.set_nodelay(true).ok()?;
     let stream = tokio_rustls::TlsAcceptor::from(listener.tls).accept(stream).await.ok()?;
     let roles = stream.get_ref().1.peer_certificates().map(|chain| pki::roles(&chain[0]));
@@ -112,20 +117,9 @@ impl Connection {
     }
 
     fn route(&self, target: Option<String>) -> Result<usize, Status> {
-        let world = self.shared.lock();
-        let Some(target) = target.filter(|_| self.roles.is_some()) else { return Ok(self.index) };
-        let host = target.split(':').next().unwrap();
-        let is_target = |index: &usize| {
-            let machine = &world.machines[*index];
-            machine.address().to_string() == host || (machine.running.is_some() && machine.hostname() == host)
-        };
-        match (0..world.machines.len()).find(is_target) {
-            Some(index) if index == self.index => Ok(index),
-            _ if !world.machines[self.index].is_control_plane() => {
-                refuse(Code::PermissionDenied, "no request forwarding")
-            }
-            Some(index) if world.machines[index].running.is_some() => Ok(index),
-            _ => refuse(Code::Unavailable, format!("dial tcp {host}:{PORT}: connect: connection refused")),
+        match target.filter(|_| self.roles.is_some()) {
+            Some(target) => network::route(&mut self.shared.lock(), self.index, &target),
+            None => Ok(self.index),
         }
     }
 
@@ -144,6 +138,10 @@ impl Connection {
             }
         };
         match mishap {
+            // It is the control plane's connection that breaks, and it says so.
+            Some(Mishap::LoseRequest | Mishap::LoseReply) if index != self.index => {
+                return refuse(Code::Unavailable, "error reading from server: EOF");
+            }
             Some(Mishap::LoseRequest | Mishap::LoseReply) => self.cut.notify_one(),
             Some(Mishap::Hang | Mishap::HangAfterActing) => self.shared.lock().note(index, "hangs"),
             _ if self.shared.lock().machines[index].stage == Stage::Off => self.cut.notify_one(),

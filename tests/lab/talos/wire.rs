@@ -110,6 +110,7 @@ pub enum Code {
     PermissionDenied = 7,
     FailedPrecondition = 9,
     Unimplemented = 12,
+    Internal = 13,
     Unavailable = 14,
 }
 

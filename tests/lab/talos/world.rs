@@ -236,9 +236,10 @@ impl World {
     pub fn quorum(&self, index: usize) -> Option<Vec<u64>> {
         let (cluster, _) = self.machines[index].etcd_data.filter(|_| self.machines[index].runs_etcd())?;
         let is_running = |id: &u64| {
-            self.machines
-                .iter()
-                .any(|machine| machine.runs_etcd() && machine.etcd_data == Some((cluster, *id)))
+            let is_heard = |machine| super::network::carries_etcd(&self.machines[index], machine);
+            self.machines.iter().any(|machine| {
+                machine.runs_etcd() && machine.etcd_data == Some((cluster, *id)) && is_heard(machine)
+            })
         };
         let running: Vec<_> = self.etcd[cluster].iter().map(|member| member.id).filter(is_running).collect();
         (running.len() * 2 > self.etcd[cluster].len()).then_some(running)

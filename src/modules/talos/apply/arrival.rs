@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::modules::Context;
 use crate::talos::api::{self, ApplyMode, Cause, Client, Maintenance, NodeState};
 use crate::talos::cluster::etcd::{self, ForeseenTasks};
-use crate::talos::cluster::{Cluster, Record};
+use crate::talos::cluster::{Cluster, Record, logs};
 
 pub enum Found {
     Configured(Client),
@@ -36,7 +36,7 @@ pub async fn look(cluster: &Cluster, job: &Job, context: &Context) -> Result<Fou
     let record = job.record(cluster)?;
     let mut state = match job.mode {
         Mode::Secure => cluster.connect(&node.address).await.map(NodeState::Ours),
-        Mode::Auto | Mode::Insecure => api::probe(&node.address, cluster.identity.as_ref()).await,
+        Mode::Auto | Mode::Insecure => cluster.probe(&node.address).await,
     };
     let is_elsewhere = match &state {
         Ok(state) => matches!(state, NodeState::Maintenance(_)),
@@ -130,7 +130,7 @@ pub async fn see_in(
     let node = &job.node;
     let record = job.record(cluster)?;
     let patience = if record.config_sent || record.cordoned { timeout } else { cluster.connect_timeout };
-    let mut wait = cluster.wait(format!("Talos node {node}"), patience);
+    let mut wait = cluster.wait(format!("Talos node {node}"), patience).on(node, logs::MACHINED);
     let arrival = loop {
         match found {
             Found::Configured(client) => break Arrival::Configured(client),
@@ -177,7 +177,7 @@ async fn configure(
             return Err(node.blame(Error::from(failure).context("it refused its config")));
         }
     };
-    let mut wait = cluster.wait(format!("Talos node {node} to boot"), timeout);
+    let mut wait = cluster.wait(format!("Talos node {node} to boot"), timeout).on(node, logs::MACHINED);
     while let Err(obstacle) = cluster.look_for_boot(node, None).await {
         if awaits_bootstrap(cluster, job).await {
             return Ok(warnings);

@@ -75,16 +75,17 @@ impl Update<'_> {
         else {
             return Ok(());
         };
-        if !setback.is_regression {
-            return Err(setback.error.context(format_args!("after the config of {} changed", self.node)));
+        let is_regression = setback.is_regression;
+        let error = setback.explain(self.cluster, self.node).await;
+        if !is_regression {
+            return Err(error.context(format_args!("after the config of {} changed", self.node)));
         }
         (self.cluster.progress)(format!("putting back the previous config of {}", self.node));
         let sequel = match self.put_back(uptake, has_booted).await {
             Ok(sequel) => sequel.to_owned(),
             Err(error) => format!("putting its previous config back failed too: {error}"),
         };
-        Err(Error::failed(format!("{}; {sequel}", setback.error))
-            .with_hint("correct the change in the talconfig; `talosctl logs -k` on that node shows what the program says"))
+        Err(with_sequel(&error, &sequel).with_hint("correct the change in the talconfig"))
     }
 
     async fn put_back(&self, uptake: &Uptake<'_>, has_booted: bool) -> Result<&'static str> {
@@ -145,4 +146,10 @@ impl Update<'_> {
             }
         }
     }
+}
+
+/// Says what followed on the first line, ahead of any logs.
+pub fn with_sequel(error: &Error, sequel: &str) -> Error {
+    let (first, logs) = error.message().split_at(error.message().find('\n').unwrap_or(error.message().len()));
+    Error::failed(format!("{first}; {sequel}{logs}"))
 }
