@@ -3,6 +3,7 @@
 mod access;
 mod amend;
 mod cluster;
+mod deprecations;
 mod diagnosis;
 pub mod helm;
 pub mod merge;

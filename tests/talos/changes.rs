@@ -85,7 +85,15 @@ fn takes_no_node_down_while_another_is_unwell() {
     site.phase_a(&["noble_talos_timeout=1", "noble_talos_nodes=cp1"])
         .exits(2)
         .prints("did not take cp1")
-        .prints("etcd is Preparing");
+        .prints("etcd is Preparing")
+        // A service that has not started has no log of its own.
+        .prints("the log of machined on cp3 ends")
+        .prints("failed to pull etcd's image")
+        .prints("routine line 32")
+        .never_prints("routine line 31")
+        .never_prints(
+            secrets().lines().rfind(|line| line.contains(" token:")).unwrap().rsplit(' ').next().unwrap(),
+        );
     site.assert_untouched();
 
     // A change that needs no reboot may be the cure, so it starts; it stops when health does not follow.

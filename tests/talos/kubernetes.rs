@@ -82,7 +82,10 @@ fn the_kubeconfig_works_and_nodes_are_drained_before_they_reboot() {
             wait_until("it is down", || site.lab.events(&["Reboot"]) == ["worker1 Reboot"]);
             site.lab.faults("worker1", |faults| faults.never_ready = true);
         });
-        site.module("reboot", &reboot, &[]).exits(2).prints("worker1 is not Ready");
+        site.module("reboot", &reboot, &[])
+            .exits(2)
+            .prints("worker1 is not Ready")
+            .prints("container runtime network not ready");
     });
 
     // Only Kubernetes still knows of a worker that has died and been taken off the list.

@@ -9,7 +9,9 @@ mod hardware;
 mod interruption;
 mod inventory_hosts;
 mod kubernetes;
+mod kubernetes_upgrade;
 mod modules;
+mod network;
 mod programs;
 mod reset;
 mod talosctl;
@@ -27,7 +29,7 @@ const PHASE_A: &str = "playbooks/talos_phase_a.yml";
 const TALCONFIG: &str = "talos/talconfig.yaml";
 /// The calls that alter a node.
 const CHANGES: &[&str] =
-    &["ApplyConfiguration", "Bootstrap", "Reboot", "Upgrade", "LifecycleUpgrade", "Reset", "down"];
+    &["ApplyConfiguration", "Try", "Bootstrap", "Reboot", "Upgrade", "LifecycleUpgrade", "Reset", "down"];
 const NEEDS_NO_REBOOT: &str =
     "patches:\n  - |-\n    machine:\n      sysctls:\n        vm.swappiness: \"7\"\n";
 const NEEDS_A_REBOOT: &str =

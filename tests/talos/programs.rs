@@ -15,7 +15,7 @@ fn patch(text: &str) -> String {
 fn a_config_that_a_program_cannot_run_is_put_back() {
     let site = Site::running(nodes(3, 1));
     let before = site.running_config("cp1");
-    for (text, complaint) in [
+    for ((text, complaint), log) in [
         (format!("cluster: {{apiServer: {{{BAD_FLAG}}}}}"), "kube-apiserver is not ready (CrashLoopBackOff)"),
         (format!("cluster: {{scheduler: {{{BAD_FLAG}}}}}"), "kube-scheduler is not ready"),
         (format!("machine: {{kubelet: {{{BAD_FLAG}}}}}"), "kubelet is not healthy"),
@@ -27,14 +27,19 @@ fn a_config_that_a_program_cannot_run_is_put_back() {
             format!("cluster: {{apiServer: {{{BAD_FLAG}}}}}\nmachine: {{env: {{A: b}}}}"),
             "kube-apiserver is not ready",
         ),
-    ] {
+    ]
+    .into_iter()
+    .zip(["kube-apiserver", "kube-scheduler", "kubelet", "controller-runtime", "kube-apiserver"])
+    {
         site.add_to_talconfig(&patch(&text));
         site.lab.forget_events();
         site.phase_a(&["noble_talos_timeout=8"])
             .exits(2)
             .prints(complaint)
             .prints("its previous config was put back, and works")
-            .prints("untouched: cp2, cp3, worker1");
+            .prints("untouched: cp2, cp3, worker1")
+            .prints(&format!("the log of {log} on cp1 ends"))
+            .prints(if text.contains(BAD_FLAG) { "unknown flag: --no-such-flag" } else { "routine line 40" });
         assert_eq!(site.lab.events(&["ApplyConfiguration"]), ["cp1 ApplyConfiguration"; 2], "{text}");
         assert!(site.running_config("cp1") == before);
     }

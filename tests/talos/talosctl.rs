@@ -110,10 +110,38 @@ fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
         ("linkstatuses", "driver: virtio_net"),
         ("volumestatuses", "id: EPHEMERAL"),
         ("staticpods", "kind: Pod"),
+        ("manifests", "id: 10-kube-proxy"),
+        ("extramanifestsconfigs", "extraManifests: []"),
         ("staticpodstatuses", "id: kube-system/kube-apiserver-cp1"),
     ] {
         operator.on("cp1", &format!("get {kind} -o yaml")).succeeds().prints(line);
     }
+
+    operator.on("worker1", "logs kubelet --tail 2").succeeds().prints("line 39").never_prints("line 38");
+    operator.on("cp1", "logs -k kube-system/kube-scheduler-cp1:kube-scheduler").succeeds().prints("line 1\n");
+    operator.on("worker1", "logs etcd").prints("was not registered");
+    lab.faults("cp1", |faults| faults.missing.push(":v0".to_owned()));
+    operator.on("cp1", "image pull images.invalid/a:v0").exits(1).prints("not found");
+    operator.on("cp1", "image pull images.invalid/a:v1").succeeds();
+    operator.on("cp1", "image pull --namespace system images.invalid/b:v1").succeeds();
+    assert_eq!(lab.machine("cp1", |machine| Vec::from_iter(machine.images.iter().map(|it| it.0))), [2, 1]);
+
+    // Only a control plane passes calls on, and only to a node that answers it.
+    let through = |relay: &str, target: &str| {
+        operator.talosctl(&format!("get machinetypes -o yaml -e {} -n {target}", lab.address(relay)))
+    };
+    lab.faults("worker1", |faults| faults.out_of_reach = true);
+    through("cp2", &lab.address("worker1")).succeeds().prints("spec: worker");
+    lab.faults("worker1", |faults| faults.out_of_reach = false);
+    through("worker1", &lab.address("cp1")).exits(1).prints("no request forwarding");
+    through("cp1", &lab.network_address(99)).exits(1).prints("connection refused");
+
+    project.write("tried.yaml", "machine: {sysctls: {net.core.somaxconn: '7'}}");
+    let is_tried =
+        || lab.machine("worker1", |machine| machine.running.as_ref().unwrap().text.contains("somaxconn"));
+    operator.on("worker1", "patch machineconfigs -p @tried.yaml --mode try --timeout 1s").succeeds();
+    wait_until("it is taken back", || lab.events(&["Try", "reverts"]) == ["worker1 Try", "worker1 reverts"]);
+    assert!(!is_tried());
 
     // `patch` reads the running config and applies the result.
     project

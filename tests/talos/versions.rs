@@ -67,7 +67,8 @@ fn etcd_is_saved_before_a_version_changes_and_workers_do_not_go_first() {
     site.lab.forget_events();
     site.lab.expect(Harm::NoApiServer);
     site.phase_a(&[]).succeeds();
-    let expected = ["cp1 EtcdSnapshot", "cp1 ApplyConfiguration", "worker1 ApplyConfiguration"];
+    let expected =
+        [&["cp1 EtcdSnapshot"][..], &["cp1 ApplyConfiguration"; 4], &["worker1 ApplyConfiguration"]].concat();
     assert_eq!(site.lab.events(&["EtcdSnapshot", "ApplyConfiguration"]), expected);
     assert_eq!(site.snapshots(), 1);
 }

@@ -9,8 +9,13 @@ noble_talos_fingerprints: {}
 noble_talos_reinstalled: []
 # Refuse a config that names links or an install disk which the machine lacks.
 noble_talos_check_hardware: true
-# Allow a downgrade of Kubernetes, a skipped minor version, and an image whose version cannot be read.
+# Allow a downgrade of Kubernetes, a skipped minor version, an image whose version cannot be read, and the use
+# of what the new version has removed.
 noble_talos_allow_any_kubernetes_version: false
+# When CoreDNS, kube-proxy and Talos's other manifests are brought up to date: on_upgrade, always or never.
+noble_talos_sync_manifests: on_upgrade
+# Seconds in which a node must answer with a changed network, or Talos takes it back. 0 sends it untried.
+noble_talos_try_timeout: 60
 
 noble_talos_skip_bootstrap: false
 # The control plane that starts etcd. Empty means the first in the talconfig.

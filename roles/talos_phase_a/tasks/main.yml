@@ -17,6 +17,8 @@
     reinstalled: "{{ noble_talos_reinstalled }}"
     check_hardware: "{{ noble_talos_check_hardware }}"
     allow_any_kubernetes_version: "{{ noble_talos_allow_any_kubernetes_version }}"
+    sync_manifests: "{{ noble_talos_sync_manifests }}"
+    try_timeout: "{{ noble_talos_try_timeout }}"
     snapshot_dir: "{{ noble_talos_snapshot_dir }}"
     drain: "{{ noble_talos_drain }}"
     drain_timeout: "{{ noble_talos_drain_timeout }}"

@@ -9,7 +9,7 @@ mod chart;
 mod connection;
 mod context_info;
 mod definitions;
-mod display;
+pub(super) mod display;
 mod flux_charts;
 mod flux_folder;
 mod helm;

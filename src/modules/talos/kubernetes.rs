@@ -27,6 +27,17 @@ pub async fn connect(cluster: &Cluster) -> Result<Arc<kube::Cluster>> {
     Ok(select_ok(attempts).await.context("the Kubernetes API")?.0)
 }
 
+/// Waits for an API server to answer.
+pub async fn reach(cluster: &Cluster, timeout: Duration) -> Result<Arc<kube::Cluster>> {
+    let mut wait = cluster.wait("Kubernetes", timeout);
+    loop {
+        match connect(cluster).await {
+            Ok(api) => return Ok(api),
+            Err(obstacle) => wait.again(obstacle).await?,
+        }
+    }
+}
+
 /// Fails unless the API server at this URL is healthy.
 pub async fn connect_to(kubeconfig: &str, server: String, limit: Duration) -> Result<Arc<kube::Cluster>> {
     let kubeconfig = Some(Kubeconfig::Text(kubeconfig.to_owned()));

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::modules::arguments::seconds;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::talos::api::{Cause, Client, Failure, Reply};
-use crate::talos::cluster::{Cluster, Node, all_or_errors};
+use crate::talos::cluster::{Cluster, Node, all_or_errors, logs};
 
 pub const MODULE: Module = Module::action::<Shutdown>(
     "rplay.talos.shutdown",
@@ -46,7 +46,15 @@ impl Action for Shutdown {
         let cluster = &cluster;
         let stop =
             async |node: &Node| self.stop(cluster, node, call.check_mode).await.map_err(|it| node.blame(it));
-        let fates = all_or_errors(join_all(nodes.iter().map(stop)).await)?;
+        // Workers that are reached through the control planes go while those are still there.
+        let ways = join_all(nodes.iter().map(|node| cluster.is_behind_control_planes(node))).await;
+        let (first, rest): (Vec<_>, Vec<_>) =
+            nodes.into_iter().zip(ways).partition(|(_, is_behind)| *is_behind);
+        let (count, nodes) =
+            (first.len(), Vec::from_iter(first.into_iter().chain(rest).map(|(node, _)| node)));
+        let mut fates = join_all(nodes[..count].iter().map(stop)).await;
+        fates.extend(join_all(nodes[count..].iter().map(stop)).await);
+        let fates = all_or_errors(fates)?;
         let those = |wanted: Fate| -> Vec<_> {
             nodes
                 .iter()
@@ -64,7 +72,9 @@ impl Action for Shutdown {
 
 impl Shutdown {
     async fn stop(&self, cluster: &Cluster, node: &Node, dry: bool) -> Result<Fate> {
-        let mut wait = cluster.wait(format!("{} to shut down", node.name()), seconds(self.timeout));
+        let mut wait = cluster
+            .wait(format!("{} to shut down", node.name()), seconds(self.timeout))
+            .on(node, logs::MACHINED);
         // Silence means off only at first and after the shutdown has begun. In between, it is a reboot.
         let (mut has_answered, mut is_going) = (false, false);
         loop {

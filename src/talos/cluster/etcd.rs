@@ -80,7 +80,12 @@ pub async fn find(cluster: &Cluster, timeout: Duration) -> Result<Option<Node>> 
         match survey(cluster).await? {
             ForeseenTasks::Exists(node) => return Ok(Some(node)),
             ForeseenTasks::Absent => return Ok(None),
-            ForeseenTasks::Unknown(doubt) => wait.again(doubt).await?,
+            ForeseenTasks::Unknown(doubt) => {
+                if let Err(error) = wait.again(doubt).await {
+                    let nodes: Vec<_> = cluster.possible_control_planes().cloned().collect();
+                    return Err(cluster.with_logs(error, &nodes, None).await);
+                }
+            }
         }
     }
 }
@@ -121,6 +126,11 @@ pub(super) async fn view(client: &Client) -> Reply<View> {
         return Err(Failure::new(Cause::NotReady, format!("etcd reports: {reason}")));
     }
     Ok(View { id: status.member_id, members: client.etcd_members().await? })
+}
+
+/// Whether the node is a control plane whose etcd has a leader.
+pub async fn works(client: &Client) -> bool {
+    client.etcd_status().await.is_ok_and(|status| status.leader != 0)
 }
 
 /// What keeps these views from showing one etcd in which every member votes and answers.

@@ -88,6 +88,14 @@ impl KnownNodes {
         self.read()?.into_iter().map(node).collect()
     }
 
+    /// The latest other address that the node is on record at.
+    pub fn former_address(&self, node: &Node) -> Result<Option<Address>> {
+        let is_former = |other: &Node| {
+            other.hostname.is_some() && other.hostname == node.hostname && other.address != node.address
+        };
+        Ok(self.nodes()?.into_iter().rfind(is_former).map(|other| other.address))
+    }
+
     /// Writes only if `change` changes something.
     pub async fn update(&self, node: &Node, change: impl FnOnce(&mut Record)) -> Result<()> {
         let _lock = lock_folder(&self.path).await?;

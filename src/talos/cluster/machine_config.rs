@@ -42,7 +42,7 @@ impl Component {
         [Self::ApiServer, Self::ControllerManager, Self::Scheduler, Self::Proxy, Self::Kubelet];
 
     /// Its program, its place in the main document, and its own document from Talos 1.14.
-    fn names(self) -> [&'static str; 3] {
+    pub(super) fn names(self) -> [&'static str; 3] {
         match self {
             Self::Kubelet => ["kubelet", "machine.kubelet", "KubeletConfig"],
             Self::ApiServer => ["kube-apiserver", "cluster.apiServer", "KubeAPIServerConfig"],
@@ -61,6 +61,7 @@ impl fmt::Display for Component {
     }
 }
 
+#[derive(Clone)]
 pub struct MachineConfig {
     pub text: String,
     documents: Vec<Value>,

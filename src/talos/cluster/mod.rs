@@ -13,6 +13,7 @@ mod machine_config;
 mod programs;
 mod route;
 mod selector;
+mod stepping;
 mod wait;
 mod wipe;
 

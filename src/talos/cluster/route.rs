@@ -33,6 +33,11 @@ impl Cluster {
         Client::connect(address, self.identity.as_ref().ok_or_else(no_identity)?).await
     }
 
+    /// Whether it answers promptly, and by way of a control plane.
+    pub async fn is_behind_control_planes(&self, node: &Node) -> bool {
+        matches!(timeout(3 * HEAD_START, self.connect(&node.address)).await, Ok(Ok(client)) if client.is_relayed())
+    }
+
     /// Whether a control plane finds a machine there that lacks the cluster's certificate, as a wiped one does.
     pub async fn is_stranger_to_control_planes(&self, address: &Address) -> bool {
         matches!(self.relay(address).await, Some(Err(failure)) if failure.cause == Cause::UnknownIssuer)

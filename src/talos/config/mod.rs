@@ -23,7 +23,7 @@ pub use client::{ClientContext, Talosconfig};
 pub use dialect::Fields;
 pub use environment::Environment;
 pub use image::Registration;
-pub use machine::{mask_secrets, normalize, redacted_texts};
+pub use machine::{mask_secrets, normalize, redacted_texts, to_yaml};
 pub use output::{NodeConfig, Output, TALOSCONFIG, missing_secrets, secrets_are_lost, sign_of_cluster};
 pub use pki::{expiry, pem_text};
 pub use schema::size_meets;

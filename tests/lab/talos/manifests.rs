@@ -30,8 +30,11 @@ pub fn rendered(machine: &Machine) -> Vec<(String, Value)> {
         "stringData": {"token-id": id, "token-secret": secret},
     });
     let mut manifests = vec![("00-kubelet-bootstrapping-token".to_owned(), json!([token]))];
-    let proxy = &config.main().unwrap()["cluster"]["proxy"];
-    if let Some(image) = proxy["image"].as_str().filter(|_| proxy["disabled"] != true) {
+    let proxy =
+        config.of_kind("KubeProxyConfig").next().unwrap_or(&config.main().unwrap()["cluster"]["proxy"]);
+    if let Some(image) =
+        proxy["image"].as_str().filter(|_| proxy["disabled"] != true && proxy["enabled"] != false)
+    {
         manifests.push(("10-kube-proxy".to_owned(), json!([workload("DaemonSet", "kube-proxy", image)])));
     }
     let role = json!({

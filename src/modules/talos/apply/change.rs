@@ -6,8 +6,10 @@ use crate::modules::Context;
 use crate::secrets::masker;
 use crate::talos::Version;
 use crate::talos::api::Client;
-use crate::talos::cluster::{Cluster, MachineConfig, Programs};
+use crate::talos::cluster::{Cluster, Component, MachineConfig, Programs};
+use crate::talos::config::Setting;
 
+#[derive(Clone)]
 pub struct Change {
     pub before: MachineConfig,
     /// None when a dry run cannot ask.
@@ -16,8 +18,10 @@ pub struct Change {
     pub only_saves: bool,
     /// Of the node's Talos.
     pub minor: u32,
-    /// Whether one of its Kubernetes programs is at fault, which this change may cure.
-    pub is_ailing: bool,
+    /// The first of its Kubernetes programs that is at fault, which this change may cure.
+    pub fault: Option<Component>,
+    /// The config to try first, if the network changes.
+    pub trial: Option<MachineConfig>,
 }
 
 /// Compares the node's config with the wanted one. The node has the last word on what differs.
@@ -25,9 +29,9 @@ pub async fn plan(
     cluster: &Cluster,
     client: &Client,
     job: &Job,
+    wanted: &MachineConfig,
     context: &Context,
 ) -> Result<Option<Change>> {
-    let wanted = job.config()?;
     let (running, saved) = tokio::try_join!(client.running_config(), client.saved_config())?;
     let parse = |text| MachineConfig::parse(text, "the node's config", masker());
     // Somebody has staged a config, or is trying one.
@@ -38,6 +42,9 @@ pub async fn plan(
         return Ok(None);
     }
     let minor = Version::parse(&client.version().await?)?.minor;
+    // A network that runs and is not saved has not passed its trial.
+    let is_tried = job.tries_network
+        && [Some(&running), pending.as_ref()].into_iter().flatten().any(|it| !it.has_network_of(wanted));
     let persist = |pending: Option<MachineConfig>| {
         let before = pending.filter(|pending| !pending.means_the_same_as(wanted));
         Ok(before.map(|before| Change {
@@ -45,7 +52,8 @@ pub async fn plan(
             reboots: Some(false),
             only_saves: true,
             minor,
-            is_ailing: false,
+            fault: None,
+            trial: is_tried.then(|| wanted.clone()),
         }))
     };
     if has_it {
@@ -59,7 +67,12 @@ pub async fn plan(
             .with_hint("check the nodes' addresses in the talconfig"));
     }
     job.check_hardware(client, Some(&running)).await?;
-    let needs_boot = wanted.needs_boot(&running, minor);
+    // etcd goes on listening at the address that it started with, unless it listens at all of them.
+    let strands_etcd = *client.address() != job.node.address
+        && [Setting::EtcdAdvertisedSubnets, Setting::EtcdListenSubnets]
+            .iter()
+            .any(|it| running.get(*it).is_truthy());
+    let needs_boot = strands_etcd || wanted.needs_boot(&running, minor);
     // Even a rehearsal would cancel the revert of a config that is being tried.
     let reboots = if context.check_mode && pending.is_some() {
         needs_boot.then_some(true)
@@ -71,6 +84,30 @@ pub async fn plan(
         }
         Some(rehearsal.reboots || needs_boot)
     };
-    let is_ailing = !Programs::all(client).await?.faults().is_empty();
-    Ok(Some(Change { before: running, reboots, only_saves: false, minor, is_ailing }))
+    let trial = match reboots {
+        Some(true) if is_tried => {
+            let alone = running.with_network_of(wanted)?;
+            if !(context.check_mode && pending.is_some()) {
+                check_triable(client, &alone).await?;
+            }
+            Some(alone)
+        }
+        _ => is_tried.then(|| wanted.clone()),
+    };
+    let fault = Programs::all(client).await?.faults().into_keys().next();
+    Ok(Some(Change { before: running, reboots, only_saves: false, minor, fault, trial }))
+}
+
+/// A config that needs a reboot cannot be tried, so its network goes ahead of the rest.
+async fn check_triable(client: &Client, network_alone: &MachineConfig) -> Result<()> {
+    let reason = match client.rehearse(&network_alone.text).await {
+        Ok(rehearsal) if !rehearsal.reboots => return Ok(()),
+        Ok(_) => "that needs a reboot too".to_owned(),
+        Err(failure) if failure.is_passing() => return Err(failure.into()),
+        Err(failure) => failure.to_string(),
+    };
+    Err(Error::failed(format!(
+        "its new network cannot be tried ahead of the changes that need a reboot: {reason}"
+    ))
+    .with_hint("change the network in a run of its own, or set try_timeout to 0 to send it untried"))
 }

@@ -4,16 +4,17 @@
 mod arrival;
 mod change;
 mod drift;
+mod manifests;
+mod order;
+mod preparation;
+mod removals;
+mod trial;
 mod update;
 mod versions;
-
-use std::path::PathBuf;
 
 use futures_util::future::join_all;
 
 use super::cordon;
-use super::course::Course;
-use super::etcd_snapshot;
 use super::nodes::{Selection, per_node};
 use super::rollout::{Care, Rollout};
 use crate::error::{Error, Result};
@@ -21,12 +22,14 @@ use crate::modules::{Action, Call, Conduct, Context, Diff, Module, Outcome, Plac
 use crate::secrets::masker;
 use crate::talos::api::{Address, Client, Fingerprint};
 use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, all_or_errors, etcd, find_node, hardware};
+use crate::talos::config::Network;
 use crate::value::{Map, Value, map};
 use crate::warnings::warn;
 use arrival::{Arrival, Found};
 use change::Change;
-use update::Update;
-use versions::Versions;
+use manifests::When;
+use order::{Order, Turn};
+use preparation::Preparation;
 
 pub const MODULE: Module = Module::action::<Apply>(
     "rplay.talos.apply",
@@ -60,10 +63,15 @@ arguments! {
         update: bool = default("true"),
         /// Refuse a config that names links or an install disk which the machine lacks.
         check_hardware: bool = default("true"),
-        /// Allow a downgrade of Kubernetes, a skipped minor version, and an image whose version cannot be read.
+        /// Allow a downgrade of Kubernetes, a skipped minor version, an image whose version cannot be read, and
+        /// the use of what the new version has removed.
         allow_any_kubernetes_version: bool = default("false"),
         /// Where etcd's snapshot goes before a version changes. The default is `backups` beside the talosconfig.
         snapshot_dir: Option<String>,
+        /// When the objects that Talos made at the bootstrap, such as CoreDNS, are brought up to date.
+        sync_manifests: When = default("on_upgrade"),
+        /// Seconds in which a node must answer with a changed network, or Talos takes it back. 0 sends it untried.
+        try_timeout: u32 = default("60"),
         care: Care,
     }
 }
@@ -78,6 +86,7 @@ struct Job {
     fingerprint: Option<Fingerprint>,
     reinstalled: bool,
     checks_hardware: bool,
+    tries_network: bool,
     /// There is no record yet, and etcd lists it.
     is_member: bool,
 }
@@ -122,13 +131,14 @@ impl Action for Apply {
     const RUNS_IN_CHECK_MODE: bool = true;
 
     async fn run(self, call: &Call) -> Result<Outcome> {
-        let (cluster, nodes) = self.selection.open(call)?;
+        let (mut cluster, nodes) = self.selection.open(call)?;
         let mut jobs = self.jobs(call, &cluster, &nodes)?;
+        recall_addresses(&mut cluster, &mut jobs)?;
         recall_members(&cluster, &mut jobs, call).await?;
 
         // Nothing is sent until every node has had one look, and none of them is a stranger.
         let found = all_or_errors(join_all(jobs.iter().map(|job| arrival::look(&cluster, job, call))).await)?;
-        let mut snapshot = None;
+        let mut preparation = Preparation::default();
         if found.iter().any(|found| !matches!(found, Found::Configured(_))) {
             let states = || jobs.iter().zip(&found);
             let may_change =
@@ -136,7 +146,7 @@ impl Action for Apply {
             let new = states().filter(|(_, found)| matches!(found, Found::New(_))).map(|(job, _)| &job.node);
             let (may_change, new): (Vec<_>, Vec<_>) =
                 (may_change.map(|(job, _)| job).collect(), new.collect());
-            self.guard_versions(&cluster, &may_change, &new, &mut snapshot, call).await?;
+            preparation.make(&self, &cluster, (&may_change, &new), call).await?;
         }
         let (cluster, timeout, update) = (&cluster, self.care.timeout(), self.update);
         let steps = jobs.iter().zip(found).map(|(job, found)| async move {
@@ -146,7 +156,7 @@ impl Action for Apply {
                 Arrival::Unknown(reason) => Ok((Step::Unknown(reason), Vec::new())),
                 Arrival::Configured(_) if !update => Ok((Step::Nothing, Vec::new())),
                 Arrival::Configured(client) => {
-                    let change = change::plan(cluster, &client, job, call)
+                    let change = change::plan(cluster, &client, job, job.config()?, call)
                         .await
                         .map_err(|error| job.node.blame(error))?;
                     Ok((change.map_or(Step::Nothing, |change| Step::Change(change.into())), Vec::new()))
@@ -159,31 +169,20 @@ impl Action for Apply {
         let mut changes = Vec::new();
         for ((job, step), warnings) in jobs.iter().zip(&steps).zip(&mut warnings) {
             if let Step::Change(change) = step {
-                changes.push((job, change, warnings));
+                changes.push(Turn { job, change: Some(Change::clone(change)), warnings });
             }
         }
         if !changes.is_empty() {
-            let changing: Vec<_> = changes.iter().map(|(job, ..)| *job).collect();
-            self.guard_versions(cluster, &changing, &[], &mut snapshot, call).await?;
+            let changing: Vec<_> = changes.iter().map(|turn| turn.job).collect();
+            preparation.make(&self, cluster, (&changing, &[]), call).await?;
         }
         let cordoned = cordon::left_cordoned(cluster, &nodes)?;
         if !call.check_mode {
             cordon::release(cluster, &cordoned, &self.care).await?;
         }
         if !call.check_mode && !changes.is_empty() {
-            // A kubelet must not be newer than the API servers. A node that is ailing has the least to lose.
-            changes.sort_by_key(|(_, change, _)| (!change.before.is_control_plane(), !change.is_ailing));
             let rollout = &Rollout::begin(cluster, &self.care).await?;
-            let mut course =
-                Course::new("the change", cluster, changes.iter().map(|(job, ..)| &job.node).collect());
-            let mut ailing = changes.iter().filter(|(_, change, _)| change.is_ailing).count();
-            for (job, change, warnings) in changes {
-                ailing -= usize::from(change.is_ailing);
-                let (node, wanted) = (&job.node, job.config()?);
-                let update =
-                    Update { cluster, rollout, node, wanted, change, timeout, more_are_ailing: ailing > 0 };
-                *warnings = course.record(update.carry_out().await)?;
-            }
+            Order { task: &self, cluster, rollout, context: call }.carry_out(&mut changes).await?;
         }
         let drift = if update {
             drift::find(cluster, &jobs, self.care.checks_kubernetes()).await?
@@ -192,8 +191,27 @@ impl Action for Apply {
         };
         let mut outcome = report(&jobs, &steps, warnings, call.diff_mode);
         outcome.changed |= !cordoned.is_empty();
-        Ok(with_drift(outcome.with("snapshot", snapshot.as_deref()), drift, call.check_mode))
+        if update {
+            manifests::sync(&self, cluster, preparation.is_upgrade, call, &mut outcome).await?;
+        }
+        Ok(with_drift(outcome.with("snapshot", preparation.snapshot.as_deref()), drift, call.check_mode))
     }
+}
+
+/// A node whose config gives it its address may still be at the one on record, or at the one that the user gave.
+fn recall_addresses(cluster: &mut Cluster, jobs: &mut [Job]) -> Result<()> {
+    for job in jobs {
+        let statics = job.config.iter().flat_map(|config| Network::of(config.documents()).statics);
+        if !{ statics }.any(|held| job.node.address.host().parse() == Ok(held.prefix.addr())) {
+            continue;
+        }
+        job.node.former_address =
+            cluster.known.former_address(&job.node)?.or(job.maintenance_address.clone());
+        for node in cluster.nodes.iter_mut().filter(|node| node.address == job.node.address) {
+            node.former_address.clone_from(&job.node.former_address);
+        }
+    }
+    Ok(())
 }
 
 /// A fresh clone has no record, but etcd knows which control planes have been configured.
@@ -222,33 +240,6 @@ fn with_drift(mut outcome: Outcome, drift: Vec<String>, check_mode: bool) -> Out
 }
 
 impl Apply {
-    /// Checks the versions that `jobs` would bring, and saves etcd once before the first of them changes.
-    async fn guard_versions(
-        &self,
-        cluster: &Cluster,
-        jobs: &[&Job],
-        new: &[&Node],
-        snapshot: &mut Option<PathBuf>,
-        context: &Context,
-    ) -> Result<()> {
-        let versions = Versions::read(cluster, jobs, new).await?;
-        if !self.allow_any_kubernetes_version {
-            versions.check()?;
-        }
-        let timeout = self.care.timeout();
-        let is_due = snapshot.is_none() && !context.check_mode && versions.change();
-        if is_due && etcd::find(cluster, timeout).await?.is_some() {
-            let usual = || cluster.known.path.with_file_name("backups");
-            let folder = self.snapshot_dir.as_ref().map_or_else(usual, |folder| context.local_path(folder));
-            let path = snapshot.insert(etcd_snapshot::dated_file(&folder));
-            let saved = etcd_snapshot::save(cluster, path, timeout).await;
-            saved.map_err(|error| {
-                error.context("no version was changed, since etcd could not be saved first")
-            })?;
-        }
-        Ok(())
-    }
-
     fn jobs(&self, context: &Context, cluster: &Cluster, nodes: &[Node]) -> Result<Vec<Job>> {
         let addresses =
             per_node("maintenance_addresses", &self.maintenance_addresses, (cluster, nodes), Address::parse)?;
@@ -268,6 +259,7 @@ impl Apply {
                 fingerprint,
                 reinstalled: self.reinstalled.iter().any(|name| node.is_called(name.trim())),
                 checks_hardware: self.check_hardware,
+                tries_network: self.try_timeout > 0,
                 is_member: false,
             };
             if let Some(other) = jobs.iter().find(|other| other.first_address() == job.first_address()) {
@@ -310,7 +302,8 @@ fn report(jobs: &[Job], steps: &[Step], warnings: Vec<Vec<String>>, with_diffs: 
                     Some(false) => "needs no reboot",
                     None => "may need a reboot",
                 };
-                ("update", change.reboots, Some(note.to_owned()))
+                let trial = if change.trial.is_some() { "; its new network is tried first" } else { "" };
+                ("update", change.reboots, Some(format!("{note}{trial}")))
             }
         };
         nodes.push(map! { "name" => &name, "address" => address, "action" => action, "reboot" => reboot });

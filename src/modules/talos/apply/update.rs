@@ -1,21 +1,25 @@
 //! Gives a configured node its new config, and takes it back if the node cannot run it.
 
-use std::time::Duration;
-
+use super::Apply;
 use super::change::Change;
+use super::trial::Trial;
 use crate::error::{Context as _, Error, Result};
+use crate::kube;
+use crate::modules::arguments::seconds;
+use crate::modules::talos::kubernetes;
 use crate::modules::talos::rollout::{Rollout, unless_silent};
 use crate::modules::talos::uptake::{Step, Uptake};
+use crate::talos::Version;
 use crate::talos::api::{ApplyMode, Cause, Code, Reply};
-use crate::talos::cluster::{Cluster, Component, MachineConfig, NEVER_REBOOTS, Node, etcd};
+use crate::talos::cluster::{Cluster, Component, MachineConfig, NEVER_REBOOTS, Node, etcd, logs};
 
 pub struct Update<'a> {
+    pub task: &'a Apply,
     pub cluster: &'a Cluster,
     pub rollout: &'a Rollout<'a>,
     pub node: &'a Node,
     pub wanted: &'a MachineConfig,
     pub change: &'a Change,
-    pub timeout: Duration,
     /// The cluster cannot be healthy until a later node has had its cure too.
     pub more_are_ailing: bool,
 }
@@ -23,13 +27,61 @@ pub struct Update<'a> {
 impl Update<'_> {
     /// Returns the node's warnings about its config.
     pub async fn carry_out(&self) -> Result<Vec<String>> {
-        match self.change {
-            Change { only_saves: true, .. } => {
-                self.deliver(self.wanted, ApplyMode::NoReboot).await.map_err(|error| self.node.blame(error))
-            }
-            Change { reboots: Some(true), .. } => self.with_reboot().await,
-            _ => self.at_once().await,
+        let warnings = match self.change {
+            Change { only_saves: true, .. } => self.send_live().await?,
+            Change { reboots: Some(true), .. } => self.with_reboot().await?,
+            _ => self.at_once().await?,
+        };
+        let is_left = |former: &_| {
+            self.change.trial.is_some() && self.cluster.nodes.iter().all(|node| node.address != *former)
+        };
+        if let Some(former) = self.node.former_address.clone().filter(is_left) {
+            self.cluster.known.forget(&Node::at(former)).await?;
         }
+        self.await_kubelet_version().await?;
+        Ok(warnings)
+    }
+
+    /// Makes the node run and keep the config that needs no reboot: the wanted one, or its network alone.
+    async fn send_live(&self) -> Result<Vec<String>> {
+        let Self { task, cluster, node, change, .. } = *self;
+        let send = async {
+            if let Some(config) = &change.trial {
+                Trial { cluster, node, config, length: seconds(task.try_timeout) }.run().await?;
+            }
+            self.deliver(change.trial.as_ref().unwrap_or(self.wanted), ApplyMode::NoReboot).await
+        };
+        send.await.map_err(|error| node.blame(error))
+    }
+
+    /// A kubelet is healthy before it has reached an API server, and its Node shows when it has.
+    async fn await_kubelet_version(&self) -> Result<()> {
+        let Self { task, cluster, node, .. } = *self;
+        let image = self.wanted.image(Component::Kubelet);
+        let is_due = image != self.change.before.image(Component::Kubelet)
+            && self.rollout.is_live()
+            && task.care.checks_health()
+            && task.care.checks_kubernetes();
+        let Some(wanted) = image.filter(|_| is_due).and_then(|it| Version::of_image(it).ok()) else {
+            return Ok(());
+        };
+        let has_reported = || async {
+            let (name, api) =
+                (cluster.reach(node).await?.node_name().await?, kubernetes::connect(cluster).await?);
+            let object = api.get(&api.resource("v1", "Node").await?, None, &name).await?.unwrap_or_default();
+            let reported = kube::text(&object, "/status/nodeInfo/kubeletVersion");
+            // A tag may go on, as with -slim, and so may a build's own version.
+            match reported.split(['-', '+']).next() == wanted.to_string().split('-').next() {
+                true => Ok(()),
+                false => Err(Error::failed(format!("its Node still has the version {reported}"))),
+            }
+        };
+        let mut wait =
+            cluster.wait(format!("the kubelet {wanted} of {node}"), task.care.timeout()).on(node, "kubelet");
+        while let Err(obstacle) = has_reported().await {
+            wait.again(obstacle).await?;
+        }
+        Ok(())
     }
 
     async fn at_once(&self) -> Result<Vec<String>> {
@@ -39,18 +91,18 @@ impl Update<'_> {
         let endangers_api = wanted.is_control_plane()
             && wanted.settings(Component::ApiServer) != before.settings(Component::ApiServer)
             && !uptake.faults.contains_key(&Component::ApiServer);
-        if endangers_api {
-            rollout
-                .require_health()
-                .await
-                .with_context(|| format!("did not restart the API server of {node}"))?;
+        // A trial that fails takes the node away for a while.
+        let endangers_etcd = self.change.trial.is_some() && !etcd::can_spare(cluster, node).await;
+        if endangers_api || endangers_etcd {
+            let step = if endangers_api { "restart the API server" } else { "change the network" };
+            rollout.require_health().await.with_context(|| format!("did not {step} of {node}"))?;
             uptake = rollout.observe(node, &cluster.reach(node).await?, before).await?;
         }
         (cluster.progress)(format!("updating {node}"));
-        let warnings = self.deliver(wanted, ApplyMode::NoReboot).await.map_err(|error| node.blame(error))?;
-        cluster.await_boot(node, None, self.timeout).await?;
+        let warnings = self.send_live().await?;
+        cluster.await_boot(node, None, self.task.care.timeout()).await?;
         self.confirm(&uptake, false).await?;
-        if !(self.change.is_ailing && self.more_are_ailing) {
+        if !(self.change.fault.is_some() && self.more_are_ailing) {
             rollout.require_health().await.with_context(|| format!("after the config of {node} changed"))?;
         }
         Ok(warnings)
@@ -58,7 +110,11 @@ impl Update<'_> {
 
     async fn with_reboot(&self) -> Result<Vec<String>> {
         let Self { rollout, node, .. } = *self;
-        let client = rollout.approach(node).await?;
+        let mut client = rollout.approach(node).await?;
+        if self.change.trial.is_some() {
+            self.send_live().await?;
+            client = rollout.approach(node).await?;
+        }
         let uptake = rollout.observe(node, &client, &self.change.before).await?;
         let mut warnings = Vec::new();
         let trigger = async { self.reboot_into(self.wanted).await.map(|given| warnings = given) };
@@ -95,7 +151,7 @@ impl Update<'_> {
         } else if etcd::can_spare(cluster, node).await {
             let boot = cluster.reach(node).await?.boot_id().await?;
             self.reboot_into(before).await?;
-            cluster.await_boot(node, Some(&boot), self.timeout).await?;
+            cluster.await_boot(node, Some(&boot), self.task.care.timeout()).await?;
         } else {
             self.deliver(before, ApplyMode::Staged).await?;
             return Ok("its previous config is saved for its next boot, since etcd cannot spare it now");
@@ -120,8 +176,12 @@ impl Update<'_> {
     /// After a lost reply, looks at what the node holds before sending again.
     async fn deliver(&self, config: &MachineConfig, mode: ApplyMode) -> Result<Vec<String>> {
         let (cluster, text) = (self.cluster, &config.text);
-        let (mut wait, mut is_in_doubt) =
-            (cluster.wait(format!("{} to take its config", self.node), self.timeout), false);
+        let (mut wait, mut is_in_doubt) = (
+            cluster
+                .wait(format!("{} to take its config", self.node), self.task.care.timeout())
+                .on(self.node, logs::MACHINED),
+            false,
+        );
         loop {
             let attempt = async {
                 let client = cluster.connect_settled(self.node).await?;

@@ -1,5 +1,7 @@
 //! Refuses the changes of Kubernetes version that Talos would accept and that a cluster may not survive.
 
+use std::ops::RangeInclusive;
+
 use futures_util::future::join_all;
 
 use super::Job;
@@ -16,6 +18,7 @@ struct Running<'a> {
     node: &'a Node,
     config: MachineConfig,
     programs: Programs,
+    talos: Version,
 }
 
 impl Running<'_> {
@@ -23,6 +26,16 @@ impl Running<'_> {
     fn release(&self, component: Component) -> Result<Version> {
         release(component, self.config.image(component).or(self.programs.image(component)))
     }
+}
+
+/// One program of one node that is to run another image than now or, on a new node, than the cluster's.
+pub struct Move<'a> {
+    pub node: &'a Node,
+    pub config: &'a MachineConfig,
+    pub component: Component,
+    /// The minor versions that it enters. None for a patch release, or an image that tells no version.
+    pub minors: RangeInclusive<u32>,
+    pub is_new: bool,
 }
 
 pub struct Versions<'a> {
@@ -47,7 +60,13 @@ impl<'a> Versions<'a> {
             let readings = nodes.iter().map(|node| async move {
                 let client = cluster.connect(&node.address).await?;
                 let config = MachineConfig::running_on(&client, masker()).await?;
-                Result::<Running>::Ok(Running { node, config, programs: Programs::all(&client).await? })
+                let talos = Version::parse(&client.version().await?)?;
+                Result::<Running>::Ok(Running {
+                    node,
+                    config,
+                    talos,
+                    programs: Programs::all(&client).await?,
+                })
             });
             let (mut running, mut silent) = (Vec::new(), Vec::new());
             for (node, reading) in nodes.iter().zip(join_all(readings).await) {
@@ -78,6 +97,27 @@ impl<'a> Versions<'a> {
                 !moves(Some(running), config).is_empty() || running.config.get(etcd) != config.get(etcd)
             })
         })
+    }
+
+    pub fn moves(&self) -> Vec<Move<'a>> {
+        let mut all = Vec::new();
+        for &(node, config) in &self.wanted {
+            let peer = || self.api_servers().next().filter(|_| config.is_control_plane());
+            let Some(running) = self.of(node).or_else(peer) else { continue };
+            for component in moves(Some(running), config) {
+                let ends =
+                    running.release(component).ok().zip(release(component, config.image(component)).ok());
+                let (from, to) = ends.map_or((0, 0), |(from, to)| (from.minor, to.minor));
+                all.push(Move {
+                    node,
+                    config,
+                    component,
+                    minors: from + 1..=to,
+                    is_new: self.of(node).is_none(),
+                });
+            }
+        }
+        all
     }
 
     pub fn check(&self) -> Result<()> {
@@ -117,6 +157,13 @@ impl<'a> Versions<'a> {
                     "set kubernetesVersion to a 1.{} release and apply that first",
                     from.minor + 1
                 )));
+        }
+        // Before 1.11, Talos does not check this itself.
+        if let Some(Running { talos, .. }) =
+            running.filter(|it| to.minor > *it.talos.kubernetes_minors().end())
+        {
+            return Err(Error::failed(format!("its Talos {talos} is too old for Kubernetes {to}"))
+                .with_hint("run playbooks/talos_upgrade.yml first"));
         }
         let stays_behind = |running: &&Running| {
             self.wanted.iter().all(|(node, _)| node.address != running.node.address)
