@@ -44,8 +44,12 @@ impl Client {
     }
 
     /// Asks the guest. Only HA uses force at the end of `limit`.
-    pub async fn shut_down(&self, machine: &Machine, limit: Duration) -> Result<()> {
+    pub async fn shut_down(&self, machine: &Machine, limit: Duration, waits: bool) -> Result<()> {
         let seconds = limit.as_secs().to_string();
+        if !waits {
+            let path = format!("{}/status/shutdown", machine.path());
+            return self.change(Method::POST, &path, &[("timeout", &seconds)]).await;
+        }
         self.switch(machine, ("shutdown", &[("timeout", &seconds)]), limit, Power::stays_off).await
     }
 

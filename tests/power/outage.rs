@@ -51,9 +51,29 @@ fn shutdown_and_startup_lose_nothing() {
     play(project, &format!("{shutdown} --check")).succeeds().prints("Would power off: pve1, pve2, pve3");
     assert_eq!((hosts.take_events(), cordoned(&site).len()), (vec![], 1));
 
-    // The budget can never be met. Until the worker is off, the watcher still requires the control planes.
-    kill_when(project, shutdown, || site.talos.events(&["Shutdown"]).len() == 1);
-    assert_eq!((pods("app%3Dweb").len(), cordoned(&site).len()), (0, 4));
+    // The budget can never be met, and no node goes while a volume that nothing uses is still attached.
+    let claim = json!({
+        "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"},
+        "spec": {"volumeName": "data", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+    });
+    cluster.apply("/api/v1/namespaces/default/persistentvolumeclaims/data", claim);
+    let attachment = |finalizers: &[&str]| {
+        let attachment = json!({
+            "apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment",
+            "metadata": {"name": "data", "finalizers": finalizers},
+            "spec": {"attacher": "pretend", "nodeName": "worker1", "source": {"persistentVolumeName": "data"}},
+        });
+        cluster.apply("/apis/storage.k8s.io/v1/volumeattachments/data", attachment);
+    };
+    attachment(&["lab.test/detaching"]);
+    let mut looks = 0;
+    kill_when(project, shutdown, || {
+        looks += usize::from(pods("app%3Dweb").is_empty());
+        looks > 50
+    });
+    assert_eq!((site.talos.events(&["Shutdown"]).len(), cordoned(&site).len()), (0, 4));
+    attachment(&[]);
+    kubectl("delete volumeattachment data --ignore-not-found");
     site.talos.assert_unharmed();
     site.talos.expect_outage();
     hosts.hosts.iter().for_each(|host| host.expect_power_off());

@@ -10,4 +10,4 @@ noble_shutdown_timeout: 120
 noble_shutdown_keep_namespaces: [kube-system, longhorn-system, rook-ceph, kyverno]
 
 # Seconds for a host to answer, and then for its quorum, its Ceph and its guests.
-noble_startup_host_timeout: 600
+noble_startup_host_timeout: 300

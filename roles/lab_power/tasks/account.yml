@@ -3,19 +3,18 @@
   vars:
     names: "{{ talos_cluster.nodes | default([]) | map(attribute='hostname') | list }}"
     nodes: "{{ names | select | list + talos_cluster.nodes | default([]) | rejectattr('hostname') | map(attribute='address') | list }}"
-    strangers: "{{ power_strangers | default([]) | reject('in', power_stopped) | list }}"
-    confirmed: "{{ [] if power_vm_problems else power_vms }}"
+    strangers: "{{ power_strangers | unique | reject('in', power_stopped) | list }}"
     hosts: "{{ power_hosts if power_stops_hosts else [] }}"
     fates: "{{ hosts | zip(hosts | map('extract', hostvars) | map(attribute='power_fate', default='left out')) | list }}"
     are_hosts_off: "{{ hosts | length > 0 and fates | rejectattr(1, 'eq', 'silent') | list | length == 0 }}"
     groups_of_lines:
       - ["{{ 'Would shut down' if ansible_check_mode else 'Shut down' }}", "{{ power_stopped | unique | list }}"]
-      - [Off already, "{{ confirmed | reject('in', power_stopped + strangers) | list }}"]
+      - [Off already, "{{ power_confirmed | unique | reject('in', power_stopped + strangers) | list }}"]
       - ["{{ 'Would power off' if ansible_check_mode else 'Powering off' }}", "{{ fates | selectattr(1, 'eq', 'off') | map('first') | list }}"]
       - ["Left on, in maintenance mode or in another cluster", "{{ strangers }}"]
       - - "Did not answer, and taken to be off"
         - >-
-          {{ ([] if power_problems or ansible_check_mode and power_stopped else nodes | reject('in', power_stopped + confirmed + strangers) | list)
+          {{ ([] if power_problems else nodes | reject('in', power_stopped + power_confirmed + strangers) | list)
              + fates | selectattr(1, 'eq', 'silent') | map('first') | list }}
     problems: >-
       {{ ([power_workloads.msg] if power_workloads is failed else []) + power_problems + power_host_problems

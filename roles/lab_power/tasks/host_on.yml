@@ -33,5 +33,8 @@
 
     - name: Start its guests
       ansible.builtin.import_tasks: attempt.yml
-      vars: {power_step: start_the_guests_that_were_running}
+      vars:
+        power_step: start_the_guests_that_were_running
+        # The cluster is next, and must not wait long for a guest that is broken.
+        step_settings: {timeout: "{{ [noble_startup_host_timeout | int, 120] | min }}"}
       when: power_problems is not defined

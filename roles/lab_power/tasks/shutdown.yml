@@ -15,6 +15,8 @@
     power_problems: []
     power_vm_problems: []
     power_stopped: []
+    power_confirmed: []
+    power_strangers: []
 
 - name: Stop the cluster
   when: power_has_cluster
@@ -37,7 +39,7 @@
       loop:
         - {title: workers, nodes: "{{ talos_cluster.nodes | selectattr('role', 'eq', 'worker') | list }}"}
         - {title: control planes, nodes: "{{ talos_cluster.nodes | rejectattr('role', 'eq', 'worker') | list }}"}
-        - {title: nodes that have come up meanwhile, nodes: "{{ [] if ansible_check_mode else talos_cluster.nodes }}"}
+        - {title: nodes that have come up meanwhile, is_last: true, nodes: "{{ [] if ansible_check_mode else talos_cluster.nodes }}"}
       loop_control:
         loop_var: power_turn
         label: "{{ power_turn.title }}"

@@ -22,8 +22,10 @@
         step: status.describe_the_host
         step_settings:
           query_timeout: "{{ noble_status_timeout }}"
-          stored_id: "{{ proxmox_stored_token.token_id | default('') if inventory_hostname == groups.proxmox_hosts[0] else '' }}"
-          user: "{{ (proxmox_stored_token.token_id | default('')).split('!')[0] }}"
+          stored_id: "{{ token }}"
+          user: "{{ token.split('!')[0] }}"
+        has_own_login: "{{ proxmox_api.token_id | default('') or proxmox_api.password | default('') }}"
+        token: "{{ '' if has_own_login or inventory_hostname != status_hosts[0] else proxmox_stored_token.token_id | default('') }}"
 
     - name: Note its state
       ansible.builtin.set_fact:

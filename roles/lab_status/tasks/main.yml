@@ -53,7 +53,7 @@
 
 - name: Ask Kubernetes
   ansible.builtin.include_tasks: kubernetes.yml
-  when: talos_cluster.nodes is defined and noble_talos_check_kubernetes | bool
+  when: status_has_kubernetes and noble_talos_check_kubernetes | bool
 
 - name: Read the certificates
   rplay.talos.certificate_info:

@@ -157,7 +157,8 @@ def start(node: str, guest: Json) -> None:
     # Another guest may have got its id since.
     if now["status"] == "running" or now.get("name") != guest.get("name"):
         return
-    if guest["vmid"] not in asked and not settings["dry_run"]:
+    # A start that failed is tried again: its storage may be on a guest that is still booting.
+    if not settings["dry_run"]:
         pve_guests.act(node, guest, "status/start", int(settings["timeout"]) + 60)
     if guest["vmid"] not in asked:
         asked.add(guest["vmid"])

@@ -16,12 +16,13 @@ pub const MODULE: Module = Module::action::<SetPower>(
     Conduct::Converges,
 );
 
-choices! { enum State { Running = "running", Stopped = "stopped" } }
+choices! { enum State { Running = "running", Stopped = "stopped", Stopping = "stopping" } }
 
 arguments! {
     struct SetPower {
         guests: Guests,
-        /// `stopped` asks each guest to shut down, and has HA leave it off. The result's `switched` names those that changed.
+        /// `stopped` asks each guest to shut down. `stopping` is for guests that are about to do so themselves: it only
+        /// tells HA, which would start them again. The result names the VMs as `switched` or `unchanged`.
         state: State,
         /// Seconds for each VM to get there. Only HA then stops one by force.
         timeout: u32 = default("300"),
@@ -34,41 +35,47 @@ impl Action for SetPower {
     async fn run(self, call: &Call) -> Result<Outcome> {
         let (client, names) = (self.guests.client(call).await?, self.guests.names());
         let switches = names.iter().map(|name| self.switch(&client, name, call.check_mode));
-        let switched: Vec<_> = all_or_errors(join_all(switches).await)?.into_iter().flatten().collect();
-        Ok(Outcome::changed_if(!switched.is_empty()).with("switched", switched))
+        let switches = all_or_errors(join_all(switches).await)?;
+        let those = |wanted: bool| -> Vec<_> {
+            names
+                .iter()
+                .zip(&switches)
+                .filter(|(_, it)| **it == Some(wanted))
+                .map(|(name, _)| name.clone())
+                .collect()
+        };
+        let outcome = Outcome::changed_if(switches.contains(&Some(true)));
+        Ok(outcome.with("switched", those(true)).with("unchanged", those(false)))
     }
 }
 
 impl SetPower {
-    /// Gives the name back, unless the VM is as wanted already.
-    async fn switch(&self, client: &Client, name: &str, dry: bool) -> Result<Option<String>> {
+    /// Whether the VM had to be switched. None if there is no such VM to stop.
+    async fn switch(&self, client: &Client, name: &str, dry: bool) -> Result<Option<bool>> {
         let (tag, limit) = (self.guests.tag(), seconds(self.timeout));
-        match self.state {
-            State::Running => {
-                let machine = client.find_machine(name, tag).await?.ok_or_else(|| {
-                    Error::failed(format!("there is no VM {name}"))
-                        .with_hint("playbooks/deploy.yml creates it")
-                })?;
-                if machine.is_running {
-                    return Ok(None);
-                }
-                if !dry {
-                    let machine = client.find_idle(name, tag).await?.unwrap_or(machine);
-                    let attempt = format!("cannot start {name} (VM {})", machine.id);
-                    client.start(&machine, limit).await.context(attempt)?;
-                }
+        if self.state == State::Running {
+            let machine = client.find_machine(name, tag).await?.ok_or_else(|| {
+                Error::failed(format!("there is no VM {name}")).with_hint("playbooks/deploy.yml creates it")
+            })?;
+            let is_due = !machine.is_running;
+            if is_due && !dry {
+                let machine = client.find_idle(name, tag).await?.unwrap_or(machine);
+                client
+                    .start(&machine, limit)
+                    .await
+                    .context(format!("cannot start {name} (VM {})", machine.id))?;
             }
-            State::Stopped => {
-                let Found::Own(machine) = client.look_for(name, tag).await? else { return Ok(None) };
-                let attempt = format!("cannot shut down {name} (VM {})", machine.id);
-                if client.power(&machine).await.context(&attempt)?.stays_off() {
-                    return Ok(None);
-                }
-                if !dry {
-                    client.shut_down(&machine, limit).await.context(attempt)?;
-                }
-            }
+            return Ok(Some(is_due));
         }
-        Ok(Some(name.to_owned()))
+        let Found::Own(machine) = client.look_for(name, tag).await? else { return Ok(None) };
+        let stop = async {
+            let (power, waits) = (client.power(&machine).await?, self.state == State::Stopped);
+            let is_due = !power.stays_off() && (waits || power.ha.is_some());
+            if is_due && !dry {
+                client.shut_down(&machine, limit, waits).await?;
+            }
+            Ok::<_, Error>(Some(is_due))
+        };
+        stop.await.context(format!("cannot shut down {name} (VM {})", machine.id))
     }
 }
