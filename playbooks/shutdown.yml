@@ -15,11 +15,8 @@
   hosts: proxmox_hosts
   gather_facts: false
   tasks:
-    - name: Require that the cluster has had its turn
-      ansible.builtin.assert:
-        that: hostvars.localhost.power_stops_hosts is defined
-        fail_msg: The cluster is shut down from localhost, so --limit must include it.
-        quiet: true
+    - name: Refuse a limit that leaves the cluster out
+      ansible.builtin.import_tasks: tasks/needs_localhost.yml
 
     - name: Switch it off
       ansible.builtin.include_role:

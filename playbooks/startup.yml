@@ -4,6 +4,9 @@
   hosts: proxmox_hosts
   gather_facts: false
   tasks:
+    - name: Refuse a limit that leaves the cluster out
+      ansible.builtin.import_tasks: tasks/needs_localhost.yml
+
     - name: See it back
       ansible.builtin.import_role:
         name: lab_power

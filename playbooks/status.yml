@@ -5,6 +5,9 @@
   gather_facts: false
   check_mode: true
   tasks:
+    - name: Refuse a limit that leaves the cluster out
+      ansible.builtin.import_tasks: tasks/needs_localhost.yml
+
     - name: Look at the host
       ansible.builtin.import_role:
         name: lab_status

@@ -50,7 +50,10 @@ fn logins_certificates_and_downloads() {
 
     let checksum = json!({"checksum": format!("sha256:{}", "ab".repeat(32))});
     download(&pinned, checksum).succeeds().recap("localhost", "changed=1");
-    download(&api.access(), json!({})).succeeds().recap("localhost", "changed=0");
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let first_is_down =
+        json!({"url": format!("https://{}", silent.local_addr().unwrap()), "fallback_urls": [api.url]});
+    download(&with(api.access(), first_is_down), json!({})).succeeds().recap("localhost", "changed=0");
     assert_eq!(api.take_events(), ["download pve1 https://factory.lab.test/a.iso"]);
 }
 

@@ -7,6 +7,11 @@
     hosts: "{{ power_hosts if power_stops_hosts else [] }}"
     fates: "{{ hosts | zip(hosts | map('extract', hostvars) | map(attribute='power_fate', default='left out')) | list }}"
     are_hosts_off: "{{ hosts | length > 0 and fates | rejectattr(1, 'eq', 'silent') | list | length == 0 }}"
+    # A host that SSH does not reach may show elsewhere that it is on.
+    seen: "{{ hosts | map('extract', hostvars) | map(attribute='power_online', default=[]) | flatten | unique | list }}"
+    still_on: >-
+      {{ seen | reject('in', hosts | map('extract', hostvars) | map(attribute='power_node', default='') | list) | list
+         + (['the hosts of the VMs'] if are_hosts_off and power_stopped | intersect(power_vms) else []) }}
     groups_of_lines:
       - ["{{ 'Would shut down' if ansible_check_mode else 'Shut down' }}", "{{ power_stopped | unique | list }}"]
       - [Off already, "{{ power_confirmed | unique | reject('in', power_stopped + strangers) | list }}"]
@@ -18,6 +23,7 @@
              + fates | selectattr(1, 'eq', 'silent') | map('first') | list }}
     problems: >-
       {{ ([power_workloads.msg] if power_workloads is failed else []) + power_problems + power_host_problems
+         + ([still_on | join(', ') ~ ': on, but not reached by SSH, so not switched off'] if still_on else [])
          + ([] if are_hosts_off else power_vm_problems)
          + fates | selectattr(1, 'eq', 'left out') | map('join', ' was ') | list }}
   block:

@@ -16,7 +16,7 @@
     power_fate: "{{ 'silent' if is_silent else 'on' }}"
     power_problems: "{{ [] if is_silent else [inventory_hostname ~ ': ' ~ power_contact.msg] }}"
   vars:
-    is_silent: "{{ power_contact.msg is search('(?i)timed? ?out|connection refused|no route|is unreachable') }}"
+    is_silent: "{{ power_contact.msg is search('(?i)answered within|timed? ?out|connection refused|no route|is unreachable') }}"
   when: power_contact.ping is not defined
 
 - name: Switch the host off
@@ -30,6 +30,11 @@
     - name: Record the guests
       ansible.builtin.import_tasks: attempt.yml
       vars: {power_step: record_the_running_guests}
+
+    - name: Note which hosts it sees
+      ansible.builtin.set_fact:
+        power_node: "{{ proxmox_answer.node | default('') }}"
+        power_online: "{{ proxmox_answer.online | default([]) }}"
 
     - name: Record Ceph's flag
       ansible.builtin.import_tasks: attempt.yml

@@ -56,7 +56,7 @@
 
 - name: Require that everything has started
   ansible.builtin.fail:
-    msg: "Run this playbook again once these are mended: {{ problems | join('; ') }}"
+    msg: "Mend these, and run this playbook again without --resume: {{ problems | join('; ') }}"
   vars:
     problems: >-
       {{ power_host_problems + ([proxmox_power.msg] if proxmox_power | default({}) is failed else []) + power_problems | default([]) }}

@@ -51,7 +51,7 @@ def start_order(node: str, guest: Json) -> int:
     return int(order[1]) if order else 2**31
 
 
-def record_the_running_guests() -> None:
+def record_the_running_guests() -> Json:
     node, record = this_node(), read_record()
     guests = {guest["vmid"]: guest for guest in record["guests"]}
     for guest in pve_guests.running_on(node):
@@ -60,6 +60,10 @@ def record_the_running_guests() -> None:
     record["guests"] = sorted(guests.values(), key=lambda guest: int(guest["order"]))
     if not settings["dry_run"]:
         write_record(record)
+    return {
+        "node": node,
+        "online": [entry["name"] for entry in get("/cluster/status") if entry.get("online")],
+    }
 
 
 def record_whether_noout_is_set() -> None:
