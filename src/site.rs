@@ -85,6 +85,7 @@ const SITE: &[rplay::SiteFile] = shipped![
     "playbooks/talos_phase_a.yml",
     "playbooks/talos_reset.yml",
     "playbooks/talos_upgrade.yml",
+    "playbooks/tasks/needs_localhost.yml",
     "playbooks/tasks/noble_selected.yml",
     "roles/flatcar/defaults/main.yml",
     "roles/flatcar/files/check-machine.sh" as 0o755,

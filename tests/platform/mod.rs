@@ -33,6 +33,7 @@ fn the_platform_installs_and_is_handed_to_argo_cd() {
     components::one_of_your_own_takes_a_few_lines(&lab, &git);
     cutover::refuses_what_is_not_as_in_git_or_not_healthy(&lab, &git);
     cutover::hands_everything_over_in_one_command(&lab);
+    crate::power::assert_row(&lab.play("playbooks/status.yml", &[]), "  cilium", "Argo CD, Synced, Healthy");
     cutover::a_push_takes_effect_and_deletes_no_data(&lab, &git);
     cutover::removes_stale_applications_on_request(&lab);
     components::one_that_is_off_is_reported_and_can_be_removed(&lab);

@@ -33,7 +33,7 @@ fn kill_when(project: &Project, line: &str, mut is_time: impl FnMut() -> bool) {
 
 /// Checks that the status screen has a line that starts with `start`, such as `! cp1`, and holds `text`.
 #[track_caller]
-fn assert_row(status: &Run, start: &str, text: &str) {
+pub fn assert_row(status: &Run, start: &str, text: &str) {
     let is_it = |line: &str| line.starts_with(&format!("{start}  ")) && line.contains(text);
     assert!(status.stdout.lines().any(is_it), "no line {start:?} with {text:?} in:\n{}", status.output());
 }

@@ -9,6 +9,12 @@
     fail_msg: noble_shutdown_hosts is set, but the inventory has no Proxmox hosts. Pass -i inventory/proxmox.yml.
     quiet: true
 
+- name: Require a cluster otherwise
+  ansible.builtin.assert:
+    that: power_has_cluster or noble_shutdown_hosts | bool
+    fail_msg: "{{ noble_talos_talconfig }} has no nodes of yours. To switch the hosts off, pass -e noble_shutdown_hosts=true."
+    quiet: true
+
 - name: Begin the account
   ansible.builtin.set_fact:
     power_stops_hosts: "{{ noble_shutdown_hosts | bool }}"

@@ -12,7 +12,7 @@
     generate: false
   register: talos_cluster
   ignore_errors: true
-  when: talos_hostnames | length > 0
+  when: talos_hostnames | length > 0 or status_has_vms or (noble_talos_output_dir ~ '/talosconfig') is file
 
 - name: Ask the cluster
   when: talos_cluster.nodes is defined

@@ -25,7 +25,7 @@ def membership() -> Json:
 
 
 def ceph() -> Json:
-    health = pve_ceph.ask("status")["health"] if pve_ceph.is_here() else {"status": None}
+    health: Json = pve_ceph.ask("status")["health"] if pve_ceph.is_here() else {"status": None}
     return {"status": health["status"], "checks": list(health.get("checks", {}))}
 
 
