@@ -38,8 +38,12 @@ fn a_network_is_kept_only_once_the_node_answers_with_it() {
         .exits(2)
         .prints("its etcd has lost the other members; it was not kept")
         .prints("the log of controller-runtime on cp1 ends");
+    assert_eq!(site.lab.events(SENT), ["cp1 Try", "cp1 reverts"]);
+    // To the run after a kill, that etcd must not look as if it had been down all along.
+    site.project.write("inventory/host_vars/localhost/try.yml", "noble_talos_try_timeout: 12\n");
+    site.kill_during(PHASE_A, "cp1", "Try", Mishap::HangAfterActing);
+    site.phase_a(&[QUICKLY]).exits(2).prints("its etcd has lost the other members; it was not kept");
     assert!(site.running_config("cp1") == before[0] && site.saved_config("cp1") == before[0]);
-    assert_eq!(site.lab.events(&["Try"]), ["cp1 Try"]);
 
     // The old network answers for a moment. A run that is killed then leaves a node that comes back by itself,
     // and a lost reply must not cause a second try, after which Talos would go back to the first.

@@ -220,7 +220,7 @@ impl Machine {
         {
             return Ok(());
         }
-        if self.is_relayed() && cluster.is_stranger_to_control_planes(&self.node.address).await {
+        if cluster.is_stranger_to_control_planes(&self.node.address).await {
             return Ok(());
         }
         let addresses: Vec<_> = addresses.iter().map(Address::to_string).collect();

@@ -38,9 +38,10 @@ impl Cluster {
         matches!(timeout(3 * HEAD_START, self.connect(&node.address)).await, Ok(Ok(client)) if client.is_relayed())
     }
 
-    /// Whether a control plane finds a machine there that lacks the cluster's certificate, as a wiped one does.
+    /// Whether only the control planes find a machine there, which lacks their certificate, as a wiped one does.
     pub async fn is_stranger_to_control_planes(&self, address: &Address) -> bool {
         matches!(self.relay(address).await, Some(Err(failure)) if failure.cause == Cause::UnknownIssuer)
+            && self.dial(address).await.is_err_and(|failure| failure.cause == Cause::Silence)
     }
 
     /// None if there is no other way to try.

@@ -31,13 +31,13 @@ impl Preparation {
         (jobs, new): (&[&Job], &[&Node]),
         context: &Context,
     ) -> Result<()> {
-        let versions = Versions::read(cluster, jobs, new).await?;
+        let timeout = task.care.timeout();
+        let versions = Versions::read(cluster, jobs, new, timeout).await?;
         let moves = versions.moves();
         if !task.allow_any_kubernetes_version {
             versions.check()?;
             removals::check_configs(&moves)?;
         }
-        let timeout = task.care.timeout();
         if !versions.change() || etcd::find(cluster, timeout).await?.is_none() {
             return Ok(());
         }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::update::with_sequel;
 use crate::error::{Context as _, Error, Result};
 use crate::secrets::masker;
-use crate::talos::api::{ApplyMode, Cause, Client, Code};
+use crate::talos::api::{Cause, Client, Code};
 use crate::talos::cluster::{Cluster, MachineConfig, Node, Record, etcd, logs};
 use crate::warnings::warn;
 
@@ -36,15 +36,26 @@ impl Trial<'_> {
     pub async fn run(&self) -> Result<()> {
         let Self { cluster, node, config, .. } = *self;
         let client = cluster.reach(node).await?;
-        let saved = match client.saved_config().await? {
+        let running = MachineConfig::running_on(&client, masker()).await?;
+        // A run that was killed may have left it on trial, and then its present state is no standard.
+        let is_on_trial = running.has_network_of(config);
+        let previous = match client.saved_config().await?.filter(|_| is_on_trial) {
             Some(text) => MachineConfig::parse(text, "the node's config", masker())?,
-            None => MachineConfig::running_on(&client, masker()).await?,
+            None => running,
+        };
+        let has_etcd = match is_on_trial {
+            true => client
+                .services()
+                .await?
+                .iter()
+                .any(|service| service.id == "etcd" && service.state == "Running"),
+            false => etcd::works(&client).await,
         };
         let was_direct = !client.is_relayed()
             || matches!(timeout(LOOK_DEADLINE, cluster.dial(client.address())).await, Ok(Ok(_)));
         // Another address or firewall may be meant to leave a worker to the control planes. A wrong gateway is not.
-        let may_hide = *client.address() != node.address || !config.has_firewall_of(&saved);
-        let standard = Standard { is_direct: was_direct && !may_hide, has_etcd: etcd::works(&client).await };
+        let may_hide = *client.address() != node.address || !config.has_firewall_of(&previous);
+        let standard = Standard { is_direct: was_direct && !may_hide, has_etcd };
 
         (cluster.progress)(format!("trying the new network of {node}"));
         // If this run is killed, the next then knows to wait for the node.
@@ -57,7 +68,7 @@ impl Trial<'_> {
                 Ok(())
             }
             Ok(_) => Ok(()),
-            Err(obstacle) => Err(self.see_back(obstacle, &saved).await?),
+            Err(obstacle) => Err(self.see_back(obstacle, &previous).await?),
         };
         cluster.known.update(node, Record::mark_configured).await?;
         outcome
@@ -130,7 +141,7 @@ impl Trial<'_> {
     }
 
     /// Waits for the node to be as it was, and gives the account of the failed trial.
-    async fn see_back(&self, obstacle: Error, saved: &MachineConfig) -> Result<Error> {
+    async fn see_back(&self, obstacle: Error, previous: &MachineConfig) -> Result<Error> {
         let Self { cluster, node, .. } = *self;
         let seconds = self.length.as_secs();
         let failed = Error::failed(format!("its new network did not work within {seconds} s: {obstacle}"));
@@ -138,12 +149,11 @@ impl Trial<'_> {
             cluster.wait(format!("{node} to have its previous network"), cluster.connect_timeout + STEADY);
         let is_back = || async {
             let client = cluster.connect(&node.address).await?;
-            if MachineConfig::running_on(&client, masker()).await?.has_network_of(saved) {
-                return Ok(());
-            }
-            // Any other request to apply, even a dry run, has stopped Talos's own timer.
-            client.apply(&saved.text, ApplyMode::NoReboot).await?;
-            Err(Error::failed("it still has the new one"))
+            let running = MachineConfig::running_on(&client, masker()).await?;
+            running
+                .has_network_of(previous)
+                .then_some(())
+                .ok_or_else(|| Error::failed("it still has the new one"))
         };
         while let Err(obstacle) = is_back().await {
             wait.again(obstacle).await.map_err(|error| {

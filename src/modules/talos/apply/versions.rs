@@ -1,6 +1,7 @@
 //! Refuses the changes of Kubernetes version that Talos would accept and that a cluster may not survive.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 
@@ -46,7 +47,12 @@ pub struct Versions<'a> {
 
 impl<'a> Versions<'a> {
     /// `jobs` are the nodes that may get a config, and `new` those among them that are in maintenance mode.
-    pub async fn read(cluster: &'a Cluster, jobs: &[&'a Job], new: &[&Node]) -> Result<Self> {
+    pub async fn read(
+        cluster: &'a Cluster,
+        jobs: &[&'a Job],
+        new: &[&Node],
+        timeout: Duration,
+    ) -> Result<Self> {
         let is_among = |node: &Node, nodes: &[&Node]| nodes.iter().any(|other| other.address == node.address);
         let wanted: Vec<_> = jobs.iter().filter_map(|job| Some((&job.node, job.config.as_ref()?))).collect();
         let chosen: Vec<_> = wanted.iter().map(|(node, _)| *node).collect();
@@ -54,8 +60,15 @@ impl<'a> Versions<'a> {
             !is_among(node, new) && (node.control_plane != Some(false) || is_among(node, &chosen))
         };
         let nodes: Vec<_> = cluster.nodes.iter().filter(matters).collect();
-        let mut wait =
-            cluster.wait("a control plane to tell its Kubernetes version", cluster.connect_timeout);
+        let mut patience = cluster.connect_timeout;
+        for node in &chosen {
+            // An earlier run has left it on trial, or rebooting.
+            let record = cluster.known.get(node)?;
+            if record.configured && (record.config_sent || record.cordoned) {
+                patience = timeout;
+            }
+        }
+        let mut wait = cluster.wait("the nodes to tell their Kubernetes versions", patience);
         loop {
             let readings = nodes.iter().map(|node| async move {
                 let client = cluster.connect(&node.address).await?;
