@@ -1,7 +1,7 @@
 # Your Talos cluster, in talhelper's format. Check it with: rplay talos validate
 # Replace each 192.0.2.x address with your own; until then, the playbooks stop here.
 clusterName: noble
-talosVersion: v1.12.6
+talosVersion: v1.13.9
 kubernetesVersion: v1.35.2
 # The address that the control planes share (their vip, below). It must be free on your network.
 endpoint: https://192.0.2.10:6443
