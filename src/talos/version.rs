@@ -6,10 +6,13 @@ use std::ops::RangeInclusive;
 use crate::error::{Error, Result};
 
 /// The minor versions of Talos whose configs rplay generates.
-pub const CONTRACTS: RangeInclusive<u32> = 9..=13;
+pub const CONTRACTS: RangeInclusive<u32> = 9..=14;
 
 /// The contract from which networking is set by separate documents.
 pub const NETWORK_DOCUMENTS: u32 = 12;
+
+/// The contract from which installing and Kubernetes are too.
+pub const KUBERNETES_DOCUMENTS: u32 = 14;
 
 /// A 1.x release, such as `v1.12.6` or `v1.13.0-beta.1`. The fields are in the order that sorts them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,6 +10,7 @@ mod interruption;
 mod inventory_hosts;
 mod kubernetes;
 mod kubernetes_upgrade;
+mod layout;
 mod modules;
 mod network;
 mod programs;

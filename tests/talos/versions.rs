@@ -19,23 +19,10 @@ fn a_downgrade_is_refused_for_configured_and_for_new_nodes() {
 
 #[test]
 fn versions_are_read_from_the_layout_of_talos_1_14_and_never_guessed() {
-    let site = Site::running(nodes(1, 0));
+    let site = Site::running(Options { talos_version: "v1.14.0", ..nodes(1, 0) });
     let file = "talos/out/noble-cp1.yaml";
     let generated = site.project.read(file);
-    let in_new_layout = |version: &str| {
-        let lines = generated.lines().filter(|line| !line.ends_with(KUBERNETES_VERSION));
-        let documents =
-            [("KubeletConfig", "kubelet"), ("KubeAPIServerConfig", "kube-apiserver")].map(|(kind, image)| {
-                format!("---\napiVersion: v1alpha1\nkind: {kind}\nimage: a.test/{image}{version}\n")
-            });
-        lines.flat_map(|line| [line, "\n"]).collect::<String>() + &documents.concat()
-    };
-
-    site.lab.machine("cp1", |machine| {
-        let old = machine.running.as_mut().unwrap();
-        old.text = in_new_layout(":v1.34.3");
-        machine.saved = Some(old.clone());
-    });
+    let in_new_layout = |version: &str| generated.replace(&format!(":{KUBERNETES_VERSION}"), version);
     for (version, complaint) in [
         (":v1.37.0", "from Kubernetes v1.34.3 to v1.37.0 skips"),
         (":v1.33.1", "is a downgrade"),

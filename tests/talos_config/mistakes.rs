@@ -110,9 +110,9 @@ fn refuses_the_configs_that_talosctl_refuses() {
 
 #[test]
 fn a_newer_talos_has_two_ways_forward() {
-    validate(&talconfig(14, ""))
+    validate(&talconfig(15, "").replace("v1.32.4", "v1.34.4"))
         .exits(4)
-        .prints("configContract: v1.13")
+        .prints("configContract: v1.14")
         .prints("with the argument generate=false");
     let project = cluster(&talconfig(14, "configContract: v1.13"));
     genconfig(&project, &[]).succeeds();

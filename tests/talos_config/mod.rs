@@ -1,6 +1,7 @@
 //! Config generation, checked against the real talosctl.
 
 mod files;
+mod layout;
 mod mistakes;
 mod modules;
 mod oracle;

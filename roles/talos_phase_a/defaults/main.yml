@@ -23,3 +23,5 @@ noble_talos_bootstrap_node_ip: ""
 
 # A cluster whose bootstrap was skipped may have no etcd to wait for.
 noble_talos_wait_healthy: "{{ not (noble_talos_skip_bootstrap | bool) }}"
+# The kinds of Talos 1.14's documents that a config in the older layout may remove from a node.
+noble_talos_remove_documents: []

@@ -16,6 +16,7 @@
     fingerprints: "{{ noble_talos_fingerprints }}"
     reinstalled: "{{ noble_talos_reinstalled }}"
     check_hardware: "{{ noble_talos_check_hardware }}"
+    remove_documents: "{{ noble_talos_remove_documents }}"
     allow_any_kubernetes_version: "{{ noble_talos_allow_any_kubernetes_version }}"
     sync_manifests: "{{ noble_talos_sync_manifests }}"
     try_timeout: "{{ noble_talos_try_timeout }}"

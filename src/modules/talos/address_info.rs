@@ -142,7 +142,8 @@ fn floating_problems(node: &Node, config: &MachineConfig, address: IpAddr) -> Ve
     let adopted = adopters.find(|adopters| !adopters.is_empty()).map(|adopters| {
         format!(
             "On a control plane that holds {address}, {} would take it for the node's own address, and lose it when it \
-             moves. In a talconfig patch for the control planes, set machine.kubelet.nodeIP.validSubnets and \
+             moves. In a talconfig patch for the control planes, set machine.kubelet.nodeIP.validSubnets \
+             (from Talos 1.14, KubeNodeConfig's nodeIP.validSubnets) and \
              cluster.etcd.advertisedSubnets to [THE NODES' SUBNET, \"!{}\"].",
             adopters.join(" and "),
             ipnet::IpNet::from(address),

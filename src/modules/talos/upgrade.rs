@@ -121,6 +121,16 @@ impl Upgrade {
                 }
             };
         let (release, target) = (Version::parse(&release)?, Installer::new(&image, version)?);
+        if target.release.minor < release.minor {
+            let config = MachineConfig::running_on(client, masker()).await?;
+            if let Some(kind) = config.too_new_for(target.release.minor) {
+                return Err(Error::failed(format!(
+                    "Talos {} could not read the {kind} of its config",
+                    target.release
+                ))
+                .with_hint("correct the version, or first give it a config without the documents of 1.14"));
+            }
+        }
         let mut etcd_members = None;
         if control_plane && !target.is_running(&release, &extensions) {
             etcd_members = client.etcd_members().await.ok().map(|members| members.len());

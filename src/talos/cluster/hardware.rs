@@ -2,15 +2,22 @@
 //! machine lacks, skips that part, and can be left with no address.
 
 use super::MachineConfig;
-use super::selector::{glob, selects};
+use super::selector::{glob, selects, selects_disk};
 use crate::error::{Error, Result};
 use crate::talos::api::{Client, Disk, Link};
 use crate::talos::config::{self, Fields, Setting};
 use crate::value::Value;
 
 /// The documents that make a link of their name.
-const MAKERS: [&str; 6] =
-    ["BondConfig", "BridgeConfig", "DummyLinkConfig", "VLANConfig", "VRFConfig", "WireguardConfig"];
+const MAKERS: [&str; 7] = [
+    "BondConfig",
+    "BridgeConfig",
+    "DummyLinkConfig",
+    "VLANConfig",
+    "VRFConfig",
+    "VethConfig",
+    "WireguardConfig",
+];
 /// Links that appear once a node is configured.
 const LATER_LINKS: [&str; 2] = ["kubespan", "siderolink"];
 
@@ -31,9 +38,24 @@ pub async fn check(
     }
     // A machine that has Talos on a disk does not install again.
     if running.is_none() && client.system_disk().await?.is_none() {
-        let mut disks = client.disks().await?;
-        disks.retain(Disk::is_writable);
-        if let Some(fault) = disk_fault(config.install_section(), &disks) {
+        let all = client.disks().await?;
+        let disks: Vec<_> = all.iter().filter(|disk| disk.is_writable()).collect();
+        let fault = match config.of_kind("UnattendedInstallConfig").next() {
+            Some(install) => {
+                let makes_disks = config.of_kind("RAIDArrayConfig").next().is_some();
+                selection_fault(
+                    install.text("provisioning.diskSelector.match"),
+                    &all,
+                    makes_disks,
+                    &mut doubts,
+                )
+            }
+            None if config.install_section().is_null() => {
+                Some("the config names no disk to install on".to_owned())
+            }
+            None => disk_fault(config.install_section(), &disks),
+        };
+        if let Some(fault) = fault {
             faults.extend([fault, format!("its disks are {}", list(disks.iter()))]);
         }
     }
@@ -84,7 +106,9 @@ fn link_faults(config: &MachineConfig, links: &[Link]) -> (Vec<String>, Vec<Stri
     let mut used: Vec<&Value> = Vec::new();
     for document in config.documents() {
         match document.text("kind") {
-            kind if MAKERS.contains(&kind) => names.push(document.text("name").to_owned()),
+            kind if MAKERS.contains(&kind) => {
+                names.extend(["name", "peer.name"].map(|field| document.text(field).to_owned()))
+            }
             "LinkConfig" | "DHCPv4Config" | "DHCPv6Config" => used.push(document.at("name")),
             "Layer2VIPConfig" => used.push(document.at("link")),
             _ => {}
@@ -148,7 +172,39 @@ fn matches_patterns(selector: &Value, fields: &[(&str, &String)]) -> bool {
     fields.iter().all(|(field, value)| !selector.flag(field) || glob(selector.text(field), value))
 }
 
-fn disk_fault(install: &Value, disks: &[Disk]) -> Option<String> {
+/// Talos takes the first of all its devices that matches, and waits for ever if none does.
+fn selection_fault(
+    expression: &str,
+    disks: &[Disk],
+    makes_disks: bool,
+    doubts: &mut Vec<String>,
+) -> Option<String> {
+    let selector = format!("the install disk's selector `{expression}`");
+    let answers: Option<Vec<_>> =
+        disks.iter().map(|disk| Some(selects_disk(expression, disk)?.then_some(disk))).collect();
+    let matched = answers.map(|answers| Vec::from_iter(answers.into_iter().flatten()));
+    // An array appears only once the machine has its config.
+    match matched.filter(|matched| !(makes_disks && matched.is_empty())).as_deref() {
+        None => {
+            doubts.push(format!("rplay cannot tell which disk {selector} matches"));
+            None
+        }
+        Some([disk]) if !disk.is_writable() => {
+            Some(format!("{selector} matches {}, which is read-only", disk.dev_path))
+        }
+        Some(matched) => count_fault(&selector, matched),
+    }
+}
+
+fn count_fault(selector: &str, matched: &[&Disk]) -> Option<String> {
+    match Vec::from_iter(matched.iter().map(|disk| disk.dev_path.as_str())).as_slice() {
+        [] => Some(format!("{selector} matches no disk")),
+        [_] => None,
+        paths => Some(format!("{selector} matches {}, and Talos could wipe either", paths.join(" and "))),
+    }
+}
+
+fn disk_fault(install: &Value, disks: &[&Disk]) -> Option<String> {
     let Some(selector) = install.get("diskSelector") else {
         let path = install.at("disk").as_str()?;
         let has_it =
@@ -179,9 +235,5 @@ fn disk_fault(install: &Value, disks: &[Disk]) -> Option<String> {
                 .is_none_or(|condition| config::size_meets(disk.size, &condition.to_string()))
     };
     let selector = format!("the install disk's selector {}", selector.repr());
-    match Vec::from_iter(disks.iter().filter(is_selected).map(|disk| disk.dev_path.as_str())).as_slice() {
-        [] => Some(format!("{selector} matches no disk")),
-        [_] => None,
-        paths => Some(format!("{selector} matches {}, and Talos could wipe either", paths.join(" and "))),
-    }
+    count_fault(&selector, &Vec::from_iter(disks.iter().copied().filter(is_selected)))
 }

@@ -1,5 +1,6 @@
 //! A machine config as text to send, and what it says in either of Talos's layouts.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::Programs;
@@ -7,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::secrets::Masker;
 use crate::talos::api::{Client, Identity};
 use crate::talos::config::{self, Fields, Setting};
+use crate::talos::version::KUBERNETES_DOCUMENTS;
 use crate::value::Value;
 
 /// From this minor version on, Talos never reboots to apply a config.
@@ -165,6 +167,45 @@ impl MachineConfig {
             .with_hint("check its address; to change its role, reset it first"))
     }
 
+    /// A kind of document in it that came with 1.14, if Talos 1.`minor` is older. Such a Talos cannot read it.
+    pub fn too_new_for(&self, minor: u32) -> Option<&str> {
+        self.newer_documents()
+            .next()
+            .filter(|_| minor < KUBERNETES_DOCUMENTS)
+            .map(|document| document.text("kind"))
+    }
+
+    fn newer_documents(&self) -> impl Iterator<Item = &Value> {
+        self.documents.iter().filter(|document| config::since(document) >= KUBERNETES_DOCUMENTS)
+    }
+
+    /// A config replaces the whole of `running`, and one in the old layout says nothing about the documents of
+    /// 1.14, so it must not take them away unasked. `removable` are the kinds that may go.
+    pub fn check_layout(&self, running: &Self, minor: u32, removable: &[String]) -> Result<()> {
+        if let Some(kind) = self.too_new_for(minor) {
+            return Err(Error::failed(format!(
+                "it runs Talos 1.{minor}, and the {kind} of its config needs 1.14"
+            ))
+            .with_hint("run playbooks/talos_upgrade.yml first"));
+        }
+        let is_lost = |old: &&Value| {
+            let kind = old.text("kind");
+            !removable.iter().any(|listed| listed.trim() == kind)
+                && self.of_kind(kind).all(|new| new.text("name") != old.text("name"))
+        };
+        let lost: BTreeSet<_> =
+            running.newer_documents().filter(is_lost).map(|old| old.text("kind")).collect();
+        if lost.is_empty() || self.of_kind("KubeClusterConfig").next().is_some() {
+            return Ok(());
+        }
+        let kinds = Vec::from_iter(lost).join(",");
+        Err(Error::failed(format!("its config is in the layout of Talos 1.13, and would remove these documents of 1.14 from it: {kinds}"))
+            .with_hint(format!(
+                "take configContract out of the talconfig, or add the documents as patches; to be rid of them, \
+                 run once with the argument remove_documents={kinds}"
+            )))
+    }
+
     /// The components that are certain to restart when this config replaces `running`. Others may.
     pub fn restarts(&self, running: &Self, programs: &Programs) -> Vec<Component> {
         let restarts = |&component: &Component| {
@@ -193,6 +234,9 @@ impl MachineConfig {
             let files = config.get(Setting::Files).as_list().unwrap_or_default();
             values.push(files.iter().filter(|file| !is_live(file)).cloned().collect());
             values.push(config.of_kind("EnvironmentConfig").cloned().collect());
+            // The sandbox starts only at boot, and without it an isolated containerd does not start again.
+            let profile = config.of_kind("SecurityProfileConfig").next();
+            values.push(profile.is_some_and(|profile| profile.flag("workloadIsolation")).into());
             // Until 1.14, nothing restarts containerd, which holds the registries' logins.
             if minor < NEVER_REBOOTS {
                 let registries =

@@ -10,7 +10,7 @@ use super::talconfig::{Cluster, Node};
 use crate::error::{Error, Result};
 use crate::value::Value;
 
-pub(super) const LINK_KINDS: [&str; 7] = [
+pub(super) const LINK_KINDS: [&str; 8] = [
     "LinkConfig",
     "BondConfig",
     "BridgeConfig",
@@ -18,6 +18,7 @@ pub(super) const LINK_KINDS: [&str; 7] = [
     "DummyLinkConfig",
     "WireguardConfig",
     "VRFConfig",
+    "VethConfig",
 ];
 
 pub struct Address<'a> {
@@ -76,6 +77,9 @@ impl<'a> Network<'a> {
                 "Layer2VIPConfig" => network.vips.extend(read([document.at("name")], false)),
                 "ResolverConfig" => network.others.extend(read(document.items("nameservers"), false)),
                 "DHCPv4Config" | "DHCPv6Config" => network.has_dhcp = true,
+                "VethConfig" => {
+                    [document, document.at("peer")].into_iter().for_each(|end| network.add_link(end, true))
+                }
                 kind if LINK_KINDS.contains(&kind) => {
                     let is_alone =
                         kind == "DummyLinkConfig" || (kind == "BridgeConfig" && !document.flag("links"));

@@ -11,6 +11,7 @@ use super::environment::Environment;
 use super::machine::{mask_record, normalize};
 use super::pki::{self, Key, Pair};
 use super::schema::{self, Decoder, Unknown};
+use super::setting;
 use crate::error::{Context, Error, Result, Source};
 use crate::secrets::Masker;
 use crate::secrets::masker;
@@ -71,10 +72,13 @@ impl Bundle {
 
     /// Stands in where configs are only checked. Nothing rendered from it may be written.
     pub fn placeholder() -> Self {
-        let word = BASE64_STANDARD.encode("placeholder");
+        const FILLER: &str = "a stand-in for a 32-byte secret.";
+        let word = BASE64_STANDARD.encode(FILLER);
+        let file = BASE64_STANDARD.encode(pem::encode(&pem::Pem::new("PLACEHOLDER", FILLER)));
         let mut bundle = Value::default();
-        TOKENS.iter().chain(&[SECRETBOX, SERVICE_ACCOUNT_KEY]).for_each(|field| bundle.set(field, &word));
-        AUTHORITIES.iter().for_each(|field| bundle.set(field, map! { "crt" => &word, "key" => &word }));
+        TOKENS.iter().chain(&[SECRETBOX]).for_each(|field| bundle.set(field, &word));
+        bundle.set(SERVICE_ACCOUNT_KEY, &file);
+        AUTHORITIES.iter().for_each(|field| bundle.set(field, map! { "crt" => &file, "key" => &file }));
         Self(bundle)
     }
 
@@ -98,10 +102,10 @@ impl Bundle {
 
     /// Recovers the bundle from the config of one of its control planes.
     pub fn from_machine_config(text: &str, name: &str) -> Result<Self> {
-        let main = normalize(text, name)?.into_iter().find(|document| document.get("machine").is_some());
+        let main = setting::gathered(&normalize(text, name)?);
         let mut bundle = Value::default();
         for (in_bundle, in_config) in Self::PLACES {
-            bundle.set(in_bundle, main.as_ref().map(|main| main.at(in_config)));
+            bundle.set(in_bundle, main.at(in_config));
         }
         Self(bundle).checked().with_context(|| format!("{name} is not a control plane's config"))
     }

@@ -23,7 +23,7 @@ pub use client::{ClientContext, Talosconfig};
 pub use dialect::Fields;
 pub use environment::Environment;
 pub use image::Registration;
-pub use machine::{mask_secrets, normalize, redacted_texts, to_yaml};
+pub use machine::{mask_secrets, normalize, redacted_texts, since, to_yaml};
 pub use output::{NodeConfig, Output, TALOSCONFIG, missing_secrets, secrets_are_lost, sign_of_cluster};
 pub use pki::{expiry, pem_text};
 pub use schema::size_meets;
@@ -54,5 +54,5 @@ fn render_cluster(cluster: &Cluster, bundle: &Bundle) -> Result<Vec<Vec<Value>>>
 pub fn validate_machine_config(path: &Path) -> Result<()> {
     let documents = dialect::parse(&files::read_text(path)?, &Source::secret(path))?;
     let mut decoder = schema::Decoder::new(u32::MAX, schema::Unknown::Refuse);
-    machine::MachineConfig::decode(&documents, &mut decoder)?.validate().context(path.display())
+    machine::MachineConfig::decode(&documents, &mut decoder)?.validate(u32::MAX).context(path.display())
 }

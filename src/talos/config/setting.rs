@@ -1,6 +1,9 @@
 //! Where a machine config keeps each setting. Talos 1.14 moved many out of the main document into documents of
 //! their own. It still reads the old places, so one config may mix the two layouts.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::dialect::Fields;
 use crate::value::Value;
 
@@ -65,22 +68,76 @@ const PLACES: [(Setting, &str, &str); 25] = [
     (CoreDnsImage, "cluster.coreDNS.image", "KubeCoreDNSConfig.image"),
 ];
 
+/// Images and PEM files that have moved too. The main document has the files in base64.
+const IMAGES: [(&str, &str); 5] = [
+    ("machine.kubelet.image", "KubeletConfig.image"),
+    ("cluster.apiServer.image", "KubeAPIServerConfig.image"),
+    ("cluster.controllerManager.image", "KubeControllerManagerConfig.image"),
+    ("cluster.scheduler.image", "KubeSchedulerConfig.image"),
+    ("cluster.proxy.image", "KubeProxyConfig.image"),
+];
+const PEM_FILES: [(&str, &str); 5] = [
+    ("cluster.ca.crt", "KubeAPIServerCAConfig.issuingCA.cert"),
+    ("cluster.ca.key", "KubeAPIServerCAConfig.issuingCA.key"),
+    ("cluster.aggregatorCA.crt", "KubeAggregatorCAConfig.issuingCA.cert"),
+    ("cluster.aggregatorCA.key", "KubeAggregatorCAConfig.issuingCA.key"),
+    ("cluster.serviceAccount.key", "KubeServiceAccountConfig.issuer.privateKey"),
+];
+
+/// A key that encrypts Secrets in etcd: its field of `cluster`, and what the API server calls it.
+pub struct EncryptionKey {
+    pub field: &'static str,
+    pub provider: &'static str,
+    pub name: &'static str,
+}
+
+pub const SECRETBOX_KEY: EncryptionKey =
+    EncryptionKey { field: "secretboxEncryptionSecret", provider: "secretbox", name: "key2" };
+pub const AESCBC_KEY: EncryptionKey =
+    EncryptionKey { field: "aescbcEncryptionSecret", provider: "aescbc", name: "key1" };
+
 impl Setting {
     /// Its value in a config's documents, or null.
     pub fn of(self, documents: &[Value]) -> &Value {
         let Some((_, old, new)) = PLACES.iter().find(|(setting, ..)| *setting == self) else {
             return &Value::Null;
         };
-        let moved = new.split_once('.').and_then(|(kind, path)| Some(first(documents, kind)?.at(path)));
-        moved.unwrap_or_else(|| main(documents).at(old))
+        moved(documents, new).unwrap_or_else(|| main(documents).at(old))
     }
 }
 
-pub fn first<'a>(documents: &'a [Value], kind: &str) -> Option<&'a Value> {
+/// The main document, with the settings and secrets that have left it put back.
+pub fn gathered(documents: &[Value]) -> Value {
+    let mut whole = main(documents).clone();
+    for (old, new) in PLACES.iter().map(|(_, old, new)| (*old, *new)).chain(IMAGES) {
+        moved(documents, new).filter(|value| !value.is_null()).inspect(|value| whole.set(old, *value));
+    }
+    for (old, new) in PEM_FILES {
+        moved(documents, new)
+            .and_then(Value::as_str)
+            .inspect(|pem| whole.set(old, BASE64_STANDARD.encode(pem)));
+    }
+    let rules = moved(documents, "KubeEtcdEncryptionConfig.config.resources").and_then(Value::as_list);
+    for provider in rules.unwrap_or_default().iter().flat_map(|rule| rule.items("providers")) {
+        for key in [SECRETBOX_KEY, AESCBC_KEY] {
+            let listed =
+                provider.at(key.provider).items("keys").iter().find(|item| item.text("name") == key.name);
+            listed.inspect(|item| whole.set(&format!("cluster.{}", key.field), item.at("secret")));
+        }
+    }
+    whole
+}
+
+/// `place` is a kind and a path. None if there is no document of that kind.
+fn moved<'a>(documents: &'a [Value], place: &str) -> Option<&'a Value> {
+    let (kind, path) = place.split_once('.')?;
+    Some(first(documents, kind)?.at(path))
+}
+
+fn first<'a>(documents: &'a [Value], kind: &str) -> Option<&'a Value> {
     documents.iter().find(|document| document.text("kind") == kind)
 }
 
-/// The main document, or null.
-pub fn main(documents: &[Value]) -> &Value {
+fn main(documents: &[Value]) -> &Value {
     first(documents, "").unwrap_or(&Value::Null)
 }

@@ -2,6 +2,7 @@
 
 use super::api::{Call, require_control_plane};
 use super::config::{self, Config, minor};
+use super::layout;
 use super::machine::{Machine, Stage, UpgradeFault};
 use super::network;
 use super::wire::{Answer, Code, Message, Status, message, refuse};
@@ -50,7 +51,7 @@ fn accept(text: &str, version: &str, old_maintenance: bool) -> Result<Config, St
         true => Status(Code::Unknown, format!("failed to parse config: {reason}")),
         false => invalid(reason),
     })?;
-    config::validate(text).map_err(invalid)?;
+    if minor(version) >= 14 { layout::validate(&config) } else { config::validate(text) }.map_err(invalid)?;
     if config.main().is_none() {
         return Err(invalid("the applied machine configuration doesn't contain v1alpha1 config".to_owned()));
     }

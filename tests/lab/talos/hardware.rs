@@ -18,6 +18,27 @@ pub struct Disk {
     pub boots: bool,
 }
 
+impl Disk {
+    /// The lab reads the terms that rplay writes for a path or a WWID, and no others.
+    pub fn is_selected(&self, expression: &str) -> bool {
+        let holds = |term: &str| match term.trim().split('"').collect::<Vec<_>>()[..] {
+            ["disk.dev_path == ", path, ""] => path == self.path,
+            ["", link, " in disk.symlinks"] => link == self.symlink(),
+            ["glob(", pattern, ", disk.wwid)"] => {
+                let (start, end) = pattern.split_once('*').unwrap_or((pattern, ""));
+                self.wwid.starts_with(start) && self.wwid.ends_with(end)
+            }
+            ["disk.transport != ", "", ""] | ["!disk.readonly" | "!disk.cdrom"] => true,
+            _ => panic!("the lab cannot read the selector {expression}"),
+        };
+        expression.split("||").any(|terms| terms.split("&&").all(holds))
+    }
+
+    fn symlink(&self) -> String {
+        self.path.replace("/dev/", "/dev/disk/by-id/qemu-")
+    }
+}
+
 #[derive(Clone)]
 pub struct Partition {
     pub label: String,
@@ -101,7 +122,7 @@ impl Hardware {
             json!({
                 "dev_path": disk.path, "size": disk.gigabytes * 1_000_000_000, "model": "QEMU HARDDISK",
                 "pretty_size": format!("{} GB", disk.gigabytes), "transport": "virtio", "wwid": disk.wwid,
-                "symlinks": [disk.path.replace("/dev/", "/dev/disk/by-id/qemu-")],
+                "symlinks": [disk.symlink()],
             })
         };
         let others = [

@@ -181,6 +181,10 @@ impl Machine {
             let wwid = config.text_at("/machine/install/diskSelector/wwid");
             let (start, end) = wwid.split_once('*').unwrap_or((wwid, ""));
             let is_chosen = |disk: &&Disk| {
+                if let Some(install) = config.of_kind("UnattendedInstallConfig").next() {
+                    return disk
+                        .is_selected(install["provisioning"]["diskSelector"]["match"].as_str().unwrap());
+                }
                 (named.is_empty() || disk.path == named)
                     && disk.wwid.starts_with(start)
                     && disk.wwid.ends_with(end)

@@ -20,6 +20,7 @@ mod config;
 mod delays;
 mod hardware;
 mod kubernetes;
+mod layout;
 mod logs;
 mod machine;
 mod manifests;
@@ -174,7 +175,13 @@ impl TalosLab {
             let (address, control_plane) = (self.address(name), name.starts_with("cp"));
             text += &format!("  - hostname: {name}\n    ipAddress: {address}\n");
             text += &format!("    controlPlane: {control_plane}\n    installDisk: /dev/sda\n");
-            if self.options.kubernetes && control_plane {
+            if self.options.kubernetes && control_plane && config::minor(self.options.talos_version) >= 14 {
+                text += &format!(
+                    "    patches:\n      - |-\n        cluster: {{etcd: {{advertisedSubnets: {own}}}}}\n      - |-\n        \
+                     {{apiVersion: v1alpha1, kind: KubeNodeConfig, nodeIP: {{validSubnets: {own}}}}}\n      - |-\n        \
+                     {{apiVersion: v1alpha1, kind: KubeAPIServerConfig, certExtraSANs: [{KUBE_VIP}]}}\n"
+                );
+            } else if self.options.kubernetes && control_plane {
                 text += &format!(
                     "    patches:\n      - |-\n        machine: {{kubelet: {{nodeIP: {{validSubnets: {own}}}}}}}\n        \
                      cluster: {{etcd: {{advertisedSubnets: {own}}}, apiServer: {{certSANs: [{KUBE_VIP}]}}}}\n"
@@ -231,7 +238,7 @@ impl TalosLab {
         self.faults(name, |faults| faults.mishaps.push((method.to_owned(), mishap)));
     }
 
-    /// Lets the nodes take a config in the layout of Talos 1.14, which the lab's talosctl is too old to judge.
+    /// Lets the nodes take this config without judging it.
     pub fn accept(&self, config: &str) {
         self.shared.lock().accepted.push(config.to_owned());
     }

@@ -174,7 +174,12 @@ async fn configure(
         }
         Err(failure) => {
             cluster.known.forget(node).await?;
-            return Err(node.blame(Error::from(failure).context("it refused its config")));
+            // Not every release tells its version in maintenance mode.
+            let hint = job
+                .config()?
+                .too_new_for(0)
+                .map(|_| "this config needs a machine that has booted Talos 1.14 or later");
+            return Err(node.blame(Error::from(failure).context("it refused its config").with_hint(hint)));
         }
     };
     let mut wait = cluster.wait(format!("Talos node {node} to boot"), timeout).on(node, logs::MACHINED);

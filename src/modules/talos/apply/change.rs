@@ -60,6 +60,7 @@ pub async fn plan(
         return persist(pending);
     }
     wanted.check_role(&running)?;
+    wanted.check_layout(&running, minor, &job.removable)?;
     // A node may have no name yet, and that must not bar the change that gives it one.
     let own_name = client.node_name().await.ok().filter(|name| !job.node.is_called(name));
     if let Some(other) = cluster.nodes.iter().find(|other| own_name.is_some() && other.hostname == own_name) {

@@ -66,6 +66,8 @@ arguments! {
         /// Allow a downgrade of Kubernetes, a skipped minor version, an image whose version cannot be read, and
         /// the use of what the new version has removed.
         allow_any_kubernetes_version: bool = default("false"),
+        /// The kinds of Talos 1.14's documents that a config in the older layout may remove from a node.
+        remove_documents: Vec<String> = default(""),
         /// Where etcd's snapshot goes before a version changes. The default is `backups` beside the talosconfig.
         snapshot_dir: Option<String>,
         /// When the objects that Talos made at the bootstrap, such as CoreDNS, are brought up to date.
@@ -87,6 +89,8 @@ struct Job {
     reinstalled: bool,
     checks_hardware: bool,
     tries_network: bool,
+    /// Kinds of documents.
+    removable: Vec<String>,
     /// There is no record yet, and etcd lists it.
     is_member: bool,
 }
@@ -260,6 +264,7 @@ impl Apply {
                 reinstalled: self.reinstalled.iter().any(|name| node.is_called(name.trim())),
                 checks_hardware: self.check_hardware,
                 tries_network: self.try_timeout > 0,
+                removable: self.remove_documents.clone(),
                 is_member: false,
             };
             if let Some(other) = jobs.iter().find(|other| other.first_address() == job.first_address()) {

@@ -1,4 +1,4 @@
-//! The config that `talosctl gen config` starts from, for each contract.
+//! The config that `talosctl gen config` starts from, for each contract up to 1.13.
 
 use super::document;
 use crate::talos::config::bundle::Bundle;

@@ -4,6 +4,9 @@ mod base;
 mod network;
 mod node;
 mod redact;
+mod replaced;
+mod rules;
+mod split;
 mod validate;
 
 use std::fmt;
@@ -43,6 +46,11 @@ pub fn normalize(text: &str, name: &str) -> Result<Vec<Value>> {
     let config =
         documents.and_then(|raw| MachineConfig::decode(&raw, &mut Decoder::new(u32::MAX, Unknown::Keep)));
     config.map(|config| config.encode()).map_err(|error| error.context(format!("cannot read {name}")))
+}
+
+/// The first minor version of Talos that knows a document's kind, or 0.
+pub fn since(document: &Value) -> u32 {
+    record_of(document.text("kind")).since
 }
 
 pub fn to_yaml(documents: &[Value]) -> String {

@@ -3,14 +3,14 @@
 
 use std::path::PathBuf;
 
-use super::{Document, MAIN_RECORD, MachineConfig, base, document, network};
+use super::{Document, MAIN_RECORD, MachineConfig, base, document, network, split};
 use crate::error::{Context, Position, Result, Source};
 use crate::talos::config::bundle::Bundle;
 use crate::talos::config::dialect::{self, Fields, Raw};
 use crate::talos::config::schema::{Decoder, Shape, Unknown, template_view};
 use crate::talos::config::talconfig::{Cluster, Node};
-use crate::talos::config::{patch, template};
-use crate::talos::version::NETWORK_DOCUMENTS;
+use crate::talos::config::{patch, setting, template};
+use crate::talos::version::{KUBERNETES_DOCUMENTS, NETWORK_DOCUMENTS};
 use crate::value::{Map, Value, map};
 
 /// Node fields that go into the main document as they are.
@@ -42,19 +42,23 @@ impl Renderer<'_> {
         let mut decoder = Decoder::new(minor, Unknown::Refuse);
         let (mut main, companions) = base::documents(self.cluster, self.node.role, bundle);
         self.set_node_fields(&mut main)?;
-        let documents: Vec<_> = [&main].into_iter().chain(&companions).map(Raw::from).collect();
+        let documents = match self.cluster.contract >= KUBERNETES_DOCUMENTS {
+            true => split::documents(&main, companions)?,
+            false => [vec![main], companions].concat(),
+        };
+        let documents: Vec<_> = documents.iter().map(Raw::from).collect();
         let mut config = MachineConfig::decode(&documents, &mut decoder)?;
         patch::apply(&mut config, self.generated_documents()?.iter().map(Raw::from).collect(), minor)?;
 
         for patches in [self.node.settings.items("patches"), self.cluster.settings.items("patches")] {
-            let data = template_data(config.main());
+            let data = self.patch_data(&config);
             for patch in patches {
                 let applied =
                     self.read_patch(patch, &data).and_then(|read| patch::apply(&mut config, read, minor));
                 applied.map_err(|error| error.at(patch.position()))?;
             }
         }
-        let data = template_data(config.main());
+        let data = self.patch_data(&config);
         for name in self.node.settings.items("extraManifests") {
             let text = name.as_str().unwrap_or_default();
             let documents = self.read_template(text.strip_prefix('@').unwrap_or(text), &data);
@@ -62,8 +66,20 @@ impl Renderer<'_> {
                 config.documents.push(Document::decode(&raw, &mut decoder)?);
             }
         }
-        config.validate()?;
+        config.validate(minor)?;
         Ok(config)
+    }
+
+    /// Templates see one main document in every layout.
+    fn patch_data(&self, config: &MachineConfig) -> Value {
+        if self.cluster.contract < KUBERNETES_DOCUMENTS {
+            return template_data(config.main());
+        }
+        let mut whole = setting::gathered(&config.encode());
+        if !whole.flag("machine.install.disk") {
+            whole.set("machine.install.disk", self.node.settings.text("installDisk"));
+        }
+        template_data(&whole)
     }
 
     fn set_node_fields(&self, main: &mut Value) -> Result<()> {

@@ -6,10 +6,12 @@ use std::net::IpAddr;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Document, MachineConfig};
+use super::{Document, MachineConfig, record_of, rules};
 use crate::error::{Error, Result};
 use crate::talos::config::addresses::{LINK_KINDS, prefix};
 use crate::talos::config::dialect::Fields;
+use crate::talos::config::setting::{AESCBC_KEY, SECRETBOX_KEY};
+use crate::talos::version::KUBERNETES_DOCUMENTS;
 use crate::value::Value;
 
 /// A document, and the fields of the main one that it replaces.
@@ -28,7 +30,7 @@ const CONFLICTS: [(&str, &[&str]); 4] = [
 ];
 
 const REQUIRED: [(&str, &[&str]); 9] = [
-    ("", &["version", "machine.type", "machine.ca.crt", "cluster.controlPlane.endpoint"]),
+    ("", &["version", "machine.type", "machine.ca.crt"]),
     ("BondConfig", &["links", "bondMode"]),
     ("VLANConfig", &["vlanID", "parent"]),
     ("WireguardConfig", &["privateKey"]),
@@ -40,14 +42,16 @@ const REQUIRED: [(&str, &[&str]); 9] = [
 ];
 
 /// Fails with `message` at `subject` unless `holds`.
-fn require(holds: bool, subject: &Value, message: impl Into<String>) -> Result<()> {
+pub(super) fn require(holds: bool, subject: &Value, message: impl Into<String>) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::parse(message).at(subject.position())) }
 }
 
 impl MachineConfig {
-    pub fn validate(&self) -> Result<()> {
+    /// For Talos 1.`minor`.
+    pub fn validate(&self, minor: u32) -> Result<()> {
         let main = self.main();
         require(!main.is_null(), main, "there is no main document, with machine and cluster")?;
+        self.refuse_replaced_fields()?;
         for (place, document) in self.documents.iter().enumerate() {
             let (identity, body) = (&document.identity, &document.body);
             let is_link = |document: &Document| LINK_KINDS.contains(&document.identity.kind.as_str());
@@ -58,24 +62,58 @@ impl MachineConfig {
             if let Some(other) = self.documents[..place].iter().find(clashes) {
                 require(false, body, format!("{identity} clashes with {}", other.identity))?;
             }
-            check_document(document, main).map_err(|error| match identity.is_main() {
+            check_document(document, main, minor).map_err(|error| match identity.is_main() {
                 true => error,
                 false => error.context(identity).at(body.position()),
             })?;
         }
         check_role(main)?;
+        self.check_essentials()?;
         check_machine(main.at("machine"))?;
         check_cluster(main.at("cluster"))
     }
+
+    /// What may be set in either layout, and must be in one.
+    fn check_essentials(&self) -> Result<()> {
+        let main = self.main();
+        let has = |kind| self.of_kind(kind).next().is_some();
+        let needs = |holds, message| require(holds, &Value::Null, message);
+        let is_split = has("KubeClusterConfig");
+        needs(
+            is_split || main.flag("cluster.controlPlane.endpoint"),
+            "cluster.controlPlane.endpoint is required",
+        )?;
+        // Talos 1.14 lets a machine that is installed already do without.
+        let install = main.at("machine.install");
+        let may_lack_it = install.is_null() && (is_split || has("UnattendedInstallConfig"));
+        needs(
+            may_lack_it || install.flag("disk") || install.flag("diskSelector"),
+            "machine.install needs disk or diskSelector",
+        )?;
+        let has_identity =
+            has("DiscoveryIdentityConfig") || (main.flag("cluster.id") && main.flag("cluster.secret"));
+        needs(has_identity || !has("DiscoveryServiceConfig"), "discovery needs a DiscoveryIdentityConfig")?;
+        let has_discovery = has("DiscoveryServiceConfig") || main.flag("cluster.discovery.enabled");
+        let spans = main.flag("machine.network.kubespan.enabled")
+            || self.of_kind("KubeSpanConfig").any(|body| body.flag("enabled"));
+        needs(has_discovery || !spans, "KubeSpan needs discovery")?;
+        let has_key = has("KubeEtcdEncryptionConfig")
+            || [SECRETBOX_KEY, AESCBC_KEY].iter().any(|key| main.at("cluster").flag(key.field));
+        let serves_api = main.text("machine.type") != "worker" && has("KubeAPIServerCAConfig");
+        needs(has_key || !serves_api, "a control plane needs a KubeEtcdEncryptionConfig")
+    }
 }
 
-fn check_document(document: &Document, main: &Value) -> Result<()> {
+fn check_document(document: &Document, main: &Value, minor: u32) -> Result<()> {
     let (kind, body) = (document.identity.kind.as_str(), &document.body);
     let listed = |table: &[(&str, &'static [&'static str])]| {
         table.iter().find(|(known, _)| *known == kind).map(|(_, fields)| *fields).unwrap_or_default()
     };
-    let name = super::record_of(kind).field("name").map(|field| field.name);
-    for field in listed(&REQUIRED).iter().chain(&name) {
+    let is_misplaced = record_of(kind).is_for_control_planes && main.text("machine.type") == "worker";
+    require(!is_misplaced, body, "it is only allowed on control planes")
+        .map_err(|error| error.with_hint("move the patch under controlPlane"))?;
+    let name = record_of(kind).field("name").map(|field| field.name);
+    for field in listed(&REQUIRED).iter().chain(listed(rules::REQUIRED)).chain(&name) {
         require(body.flag(field), body.at(field), format!("{field} is required"))?;
     }
     for field in listed(&CONFLICTS) {
@@ -115,15 +153,20 @@ fn check_document(document: &Document, main: &Value) -> Result<()> {
             )
         }
         "VolumeConfig" => {
-            let names = ["STATE", "EPHEMERAL", "IMAGECACHE"];
+            let names = ["STATE", "EPHEMERAL", "IMAGECACHE", "ETCD", "CRI", "KUBELET", "LOG"];
+            let names = &names[..if minor < KUBERNETES_DOCUMENTS { 3 } else { names.len() }];
             require(
                 names.contains(&body.text("name")),
                 body,
                 format!("the name must be one of {}", names.join(", ")),
             )
         }
-        "UserVolumeConfig" | "RawVolumeConfig" | "SwapVolumeConfig" => check_volume(body),
-        _ => Ok(()),
+        "UserVolumeConfig" | "RawVolumeConfig" | "SwapVolumeConfig" => {
+            let is_too_new = body.text("filesystem.type") == "btrfs" && minor < KUBERNETES_DOCUMENTS;
+            require(!is_too_new, body.at("filesystem.type"), "btrfs needs Talos 1.14 or later")?;
+            check_volume(body)
+        }
+        _ => rules::check(kind, body),
     }
 }
 
@@ -187,19 +230,17 @@ fn check_role(main: &Value) -> Result<()> {
     }
 }
 
+pub(super) fn check_disk_path(written: &Value) -> Result<()> {
+    let disk = written.as_str().unwrap_or_default();
+    require(disk.is_empty() || disk.starts_with("/dev/"), written, "the install disk must be a path in /dev")
+        .map_err(|error| {
+            error.with_hint(format!("write /dev/{}", disk.trim_start_matches('/').trim_start_matches("dev/")))
+        })
+}
+
 fn check_machine(machine: &Value) -> Result<()> {
     let install = machine.at("install");
-    let has_disk = install.flag("disk") || install.flag("diskSelector");
-    require(has_disk, &Value::Null, "machine.install needs disk or diskSelector")?;
-    let disk = install.text("disk");
-    require(
-        disk.is_empty() || disk.starts_with("/dev/"),
-        install.at("disk"),
-        "the install disk must be a path in /dev",
-    )
-    .map_err(|error| {
-        error.with_hint(format!("write /dev/{}", disk.trim_start_matches('/').trim_start_matches("dev/")))
-    })?;
+    check_disk_path(install.at("disk"))?;
     let arguments = install.at("extraKernelArgs");
     let is_ignored = arguments.is_truthy() && install.flag("grubUseUKICmdline");
     require(!is_ignored, arguments, "machine.install.extraKernelArgs cannot be used with grubUseUKICmdline")
@@ -212,7 +253,13 @@ fn check_machine(machine: &Value) -> Result<()> {
             "a file needs a path, and an op of create, append or overwrite",
         )?;
     }
-    for (key, value) in machine.at("nodeLabels").as_map().into_iter().flatten() {
+    check_labels(machine.at("nodeLabels"))?;
+    check_taints(machine.at("nodeTaints"))?;
+    machine.items("network.interfaces").iter().try_for_each(check_interface)
+}
+
+pub(super) fn check_labels(labels: &Value) -> Result<()> {
+    for (key, value) in labels.as_map().into_iter().flatten() {
         let (key, text) = (key.to_string(), value.as_str().unwrap_or_default());
         let name = key.split_once('/').map_or(key.as_str(), |(_, name)| name);
         require(
@@ -222,7 +269,11 @@ fn check_machine(machine: &Value) -> Result<()> {
         )
         .map_err(|error| error.with_hint("a name or value is up to 63 letters, digits, -, _ and ."))?;
     }
-    for (key, value) in machine.at("nodeTaints").as_map().into_iter().flatten() {
+    Ok(())
+}
+
+pub(super) fn check_taints(taints: &Value) -> Result<()> {
+    for (key, value) in taints.as_map().into_iter().flatten() {
         let effect = value.as_str().and_then(|text| text.rsplit(':').next()).unwrap_or_default();
         let is_known = ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect);
         require(
@@ -231,7 +282,7 @@ fn check_machine(machine: &Value) -> Result<()> {
             format!("the taint {key} must end in NoSchedule, PreferNoSchedule or NoExecute"),
         )?;
     }
-    machine.items("network.interfaces").iter().try_for_each(check_interface)
+    Ok(())
 }
 
 fn is_label(text: &str) -> bool {
@@ -258,7 +309,7 @@ fn check_interface(device: &Value) -> Result<()> {
     device.get("wireguard").map_or(Ok(()), check_wireguard)
 }
 
-fn check_cni(cni: &Value) -> Result<()> {
+pub(super) fn check_cni(cni: &Value) -> Result<()> {
     let name = cni.text("name");
     require(
         ["flannel", "custom", "none"].contains(&name),

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Position, Result};
 use crate::talos::config::dialect::{Raw, RawKind};
-use crate::talos::config::machine::Document;
+use crate::talos::config::machine::{Document, MachineConfig};
 use crate::talos::config::schema::{Shape, record};
 use crate::value::{Map, Value};
 
@@ -25,6 +25,10 @@ impl Deletion {
 
     pub fn is_whole_document(&self) -> bool {
         self.path.is_empty()
+    }
+
+    pub fn refuse_if_replaced(&self, config: &MachineConfig) -> Result<()> {
+        config.refuse_deleting_replaced(&self.path.join(".")).map_err(|error| error.at(&self.position))
     }
 
     pub fn apply(&self, document: &mut Document) -> Result<()> {

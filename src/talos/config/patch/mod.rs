@@ -47,6 +47,9 @@ fn merge_document(
         config.documents.retain(|document| document.identity != *identity);
         return Ok(());
     }
+    if identity.is_main() {
+        deletions.iter().try_for_each(|deletion| deletion.refuse_if_replaced(config))?;
+    }
     let patch = Document::decode(raw, decoder)?;
     let only_deletes = !deletions.is_empty() && patch.is_blank();
     match config.documents.iter_mut().find(|document| document.identity == *identity) {

@@ -14,10 +14,14 @@ use std::sync::LazyLock;
 
 pub use decode::{Decoder, Unknown};
 pub use encode::{encode, is_empty, template_view};
-pub use scalar::{Scalar, size_meets};
+pub use scalar::{Scalar, size_meets, split_size_condition};
 
-const TABLES: [&str; 3] =
-    [include_str!("machine.schema"), include_str!("documents.schema"), include_str!("talhelper.schema")];
+const TABLES: [&str; 4] = [
+    include_str!("machine.schema"),
+    include_str!("documents.schema"),
+    include_str!("kubernetes.schema"),
+    include_str!("talhelper.schema"),
+];
 
 static RECORDS: LazyLock<HashMap<&str, Record>> = LazyLock::new(|| {
     let mut records = HashMap::<&str, Record>::new();
@@ -29,8 +33,9 @@ static RECORDS: LazyLock<HashMap<&str, Record>> = LazyLock::new(|| {
         if !line.starts_with(' ') {
             current = name;
             let since = words.clone().find_map(since).unwrap_or(0);
-            let is_document = words.any(|word| word == "document");
-            records.insert(name, Record { is_document, since, fields: Vec::new() });
+            let [is_document, is_for_control_planes] =
+                ["document", "controlplane"].map(|option| words.clone().any(|word| word == option));
+            records.insert(name, Record { is_document, is_for_control_planes, since, fields: Vec::new() });
             continue;
         }
         let fields = match name.strip_prefix('+').and_then(|lender| records.get(lender)) {
@@ -46,6 +51,8 @@ static RECORDS: LazyLock<HashMap<&str, Record>> = LazyLock::new(|| {
 pub struct Record {
     /// Whether the record's name is the `kind` of a machine config document.
     pub is_document: bool,
+    /// `controlplane`: a worker refuses this document.
+    pub is_for_control_planes: bool,
     /// The first Talos minor version that has it.
     pub since: u32,
     pub fields: Vec<Field>,
@@ -91,7 +98,8 @@ pub enum Shape {
 
 /// The record called `name`. A test checks that every name in the tables has one.
 pub fn record(name: &str) -> &'static Record {
-    static NONE: Record = Record { is_document: false, since: 0, fields: Vec::new() };
+    static NONE: Record =
+        Record { is_document: false, is_for_control_planes: false, since: 0, fields: Vec::new() };
     RECORDS.get(name).unwrap_or(&NONE)
 }
 

@@ -132,14 +132,24 @@ fn bytes(text: &str) -> Option<u64> {
     Some((number * base.powi(power)) as u64)
 }
 
-/// Whether `size` meets a condition such as `>= 100GB`.
-pub fn size_meets(size: u64, condition: &str) -> bool {
+/// The operator and the bytes of a condition such as `>= 100GB`.
+pub fn split_size_condition(condition: &str) -> Option<(&str, u64)> {
     let limit = condition.trim_start_matches([' ', '<', '>', '=']);
-    let operator = condition.strip_suffix(limit).unwrap_or_default();
-    bytes(limit).is_some_and(|limit| match size.cmp(&limit) {
-        std::cmp::Ordering::Less => operator.contains('<'),
-        std::cmp::Ordering::Equal => operator.contains('=') || operator.trim().is_empty(),
-        std::cmp::Ordering::Greater => operator.contains('>'),
+    let operator = match condition.strip_suffix(limit)?.trim() {
+        "" | "=" | "==" => "==",
+        operator @ ("<" | "<=" | ">" | ">=") => operator,
+        _ => return None,
+    };
+    Some((operator, bytes(limit)?))
+}
+
+pub fn size_meets(size: u64, condition: &str) -> bool {
+    split_size_condition(condition).is_some_and(|(operator, limit)| {
+        operator.contains(match size.cmp(&limit) {
+            std::cmp::Ordering::Less => '<',
+            std::cmp::Ordering::Equal => '=',
+            std::cmp::Ordering::Greater => '>',
+        })
     })
 }
 

@@ -69,6 +69,11 @@ pub fn cluster(cluster: &Cluster) -> Result<()> {
             error.context(format!("node {}", node.hostname)).at(node.settings.at("hostname").position())
         };
         check_node(node).map_err(in_node)?;
+        let image = node.settings.at("talosImageURL");
+        if cluster.talos_version.minor >= 14 && image.as_str() == Some("ghcr.io/siderolabs/installer") {
+            let warning = fault(image, format!("{image} has no releases from Talos 1.14 on"));
+            warn(in_node(warning.with_hint("remove talosImageURL, to install from the image factory")));
+        }
         let addresses = node.addresses.iter().map(|address| ("address", address));
         for claim in
             [("hostname", &node.hostname), ("file name", &node.file_name)].into_iter().chain(addresses)
