@@ -4,11 +4,11 @@ use super::{Component, MachineConfig};
 use crate::error::Result;
 use crate::secrets::masker;
 use crate::talos::config::{self, Fields};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, map};
 
 const FIREWALL: [&str; 2] = ["NetworkDefaultActionConfig", "NetworkRuleConfig"];
 /// The other documents that decide whether packets reach a node, and come back.
-const NETWORK: [&str; 21] = [
+const NETWORK: [&str; 20] = [
     "BGPInstanceConfig",
     "BlackholeRouteConfig",
     "BondConfig",
@@ -23,7 +23,6 @@ const NETWORK: [&str; 21] = [
     "Layer2VIPConfig",
     "LinkAliasConfig",
     "LinkConfig",
-    "ResolverConfig",
     "RoutingRuleConfig",
     "StaticHostConfig",
     "VLANConfig",
@@ -31,6 +30,8 @@ const NETWORK: [&str; 21] = [
     "VethConfig",
     "WireguardConfig",
 ];
+/// It counts too, but for its `hostDNS`, which the old layout has elsewhere and which Talos refuses in both places.
+const RESOLVER: &str = "ResolverConfig";
 /// Where the main document holds the same, and which keys there count.
 const SECTIONS: [(&str, fn(&str) -> bool); 2] =
     [("machine.network", |key| key != "hostname"), ("machine.sysctls", is_network_parameter)];
@@ -48,6 +49,7 @@ impl MachineConfig {
         self.has_firewall_of(other)
             && NETWORK.iter().all(|kind| self.of_kind(kind).eq(other.of_kind(kind)))
             && SECTIONS.iter().all(|(path, counts)| self.entries(path, counts) == other.entries(path, counts))
+            && self.resolver(|key| key != "hostDNS") == other.resolver(|key| key != "hostDNS")
             && self.network_parameters() == other.network_parameters()
     }
 
@@ -58,8 +60,17 @@ impl MachineConfig {
     /// This config with the network of `other`.
     pub fn with_network_of(&self, other: &Self) -> Result<Self> {
         let travels = |document: &&Value| is_network(document) || document.text("kind") == "SysctlConfig";
-        let own = self.documents().iter().filter(|document| !travels(document));
+        let own = self
+            .documents()
+            .iter()
+            .filter(|document| !travels(document) && document.text("kind") != RESOLVER);
         let mut documents: Vec<_> = own.chain(other.documents().iter().filter(travels)).cloned().collect();
+        let mut resolver = other.resolver(|key| key != "hostDNS");
+        resolver.extend(self.resolver(|key| key == "hostDNS"));
+        if !resolver.is_empty() {
+            resolver.extend(map! { "apiVersion" => "v1alpha1", "kind" => RESOLVER });
+            documents.push(resolver.into());
+        }
         for (path, counts) in SECTIONS {
             let mut section = self.entries(path, |key| !counts(key));
             section.extend(other.entries(path, counts));
@@ -98,6 +109,11 @@ impl MachineConfig {
 
     fn entries(&self, path: &str, counts: impl Fn(&str) -> bool) -> Map {
         entries(self.of_kind("").next().unwrap_or(&Value::Null).at(path), counts)
+    }
+
+    fn resolver(&self, counts: fn(&str) -> bool) -> Map {
+        let is_setting = |key: &str| counts(key) && !["apiVersion", "kind"].contains(&key);
+        self.of_kind(RESOLVER).flat_map(|it| entries(it, is_setting)).collect()
     }
 
     fn network_parameters(&self) -> Map {
@@ -142,6 +158,22 @@ mod tests {
         assert!(between.has_network_of(&new) && !old.has_network_of(&new));
         assert!(
             config("machine: {network: {}}").has_network_of(&config("machine: {network: {hostname: a}}"))
+        );
+    }
+
+    #[test]
+    fn host_dns_stays_where_its_layout_has_it() {
+        let resolver =
+            |fields: &str| format!("\n---\n{{apiVersion: v1alpha1, kind: ResolverConfig, {fields}}}");
+        let (main, servers) =
+            ("machine: {features: {hostDNS: {enabled: true}}}", "nameservers: [{address: 192.0.2.1}]");
+        assert!(config(main).has_network_of(&config(&resolver("hostDNS: {enabled: true}"))));
+        let new = config(&resolver(&format!("hostDNS: {{enabled: true}}, {servers}")));
+        let between = config(main).with_network_of(&new).unwrap();
+        assert!(
+            between.means_the_same_as(&config(&format!("{main}{}", resolver(servers)))),
+            "{}",
+            between.text
         );
     }
 
