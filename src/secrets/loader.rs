@@ -155,6 +155,11 @@ impl Loader {
         files::decode_text(decrypted.content, path)
     }
 
+    /// The user's age keys, from wherever sops finds them.
+    pub fn age_identities(&self) -> Result<Vec<Box<dyn age::Identity + Send + Sync>>> {
+        sops::identities(&self.settings.sops)
+    }
+
     /// Opens a `!vault` value.
     pub fn open_vault(&self, ciphertext: &Text) -> Result<Text> {
         if let Some(clear) = lock(&self.opened_values).get(ciphertext.as_str()) {

@@ -83,4 +83,14 @@ fn only_the_sites_vms_go_and_a_deploy_then_makes_a_new_cluster() {
     play(&project, DEPLOY).succeeds();
     assert_eq!(lab.etcd_clusters(), [["cp1"], ["cp1"]]);
     assert_eq!(lab.machine("cp1", |machine| machine.etcd_data.unwrap().0), 1);
+
+    // One node goes with its VM, and a restore finds the other through its guest agent.
+    let remove = "talos_remove -e noble_talos_nodes=worker1 -e noble_talos_remove_vm=true";
+    play(&project, &format!("{remove} -e noble_talos_remove_confirm=noble")).succeeds();
+    assert_eq!(ids(&hosts), ["200", "201", "202", "100"]);
+    play(&project, "talos_backup").succeeds();
+    lab.power_cycle("cp1", |machine| machine.wipe());
+    play(&project, "talos_restore -e noble_talos_restore_confirm=noble -e noble_talos_reinstalled=cp1")
+        .succeeds();
+    assert!(lab.etcd_origin().is_some());
 }

@@ -1,5 +1,6 @@
 //! The Talos playbooks and modules, against simulated nodes.
 
+mod backup;
 mod bootstrap;
 mod bring_up;
 mod changes;
@@ -14,6 +15,8 @@ mod layout;
 mod modules;
 mod network;
 mod programs;
+mod recovery;
+mod removal;
 mod reset;
 mod talosctl;
 mod trust;

@@ -12,6 +12,18 @@ use crate::support::{RPLAY, run};
 pub const RESET: &str = "playbooks/talos_reset.yml";
 pub const CONFIRMED: &str = "noble_talos_reset_confirm=noble";
 
+impl Site {
+    /// Runs rplay at a terminal, where `answer` is typed.
+    pub(super) fn typing(&self, arguments: &[&str], answer: &str) -> Run {
+        let mut keyboard = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
+        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
+        let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap();
+        writeln!(keyboard, "{answer}").unwrap();
+        run(self.project.command(RPLAY).args(arguments).stdin(terminal))
+    }
+}
+
 #[test]
 fn needs_the_clusters_name() {
     let site = Site::running(nodes(1, 0));
@@ -106,14 +118,7 @@ fn wipes_every_volume_on_the_system_disk_and_lists_what_stays() {
 #[test]
 fn takes_the_name_as_typed_at_a_terminal() {
     let site = Site::running(nodes(1, 0));
-    let typing = |answer: &str| {
-        let mut keyboard = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
-        pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
-        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
-        let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap();
-        writeln!(keyboard, "{answer}").unwrap();
-        run(site.project.command(RPLAY).arg(RESET).stdin(terminal))
-    };
+    let typing = |answer| site.typing(&[RESET], answer);
     typing("yes")
         .exits(2)
         .prints("EVERY node")

@@ -178,6 +178,33 @@ fn drives_a_cluster_through_every_call_that_it_shares_with_rplay() {
 }
 
 #[test]
+fn removes_a_member_and_recovers_from_a_snapshot() {
+    let operator = Operator::new(nodes(3, 0));
+    let (lab, project) = (&operator.lab, &operator.project);
+    lab.names().iter().for_each(|name| operator.configure(name, "controlplane.yaml"));
+    operator.on("cp1", "bootstrap").succeeds();
+    operator.on("cp1", "etcd snapshot etcd.db").succeeds();
+    operator.on("cp1", "service kubelet restart").succeeds().prints("restarted");
+    let remove = |name| {
+        let id = lab.machine(name, |machine| machine.etcd_data.unwrap().1);
+        operator.on("cp1", &format!("etcd remove-member {id:016x}"))
+    };
+    lab.power_off("cp3");
+    remove("cp2").exits(1).prints("unhealthy cluster");
+    remove("cp3").succeeds();
+    remove("cp3").exits(1).prints("member not found");
+    assert_eq!(lab.etcd_clusters(), [["cp1", "cp2"]]);
+
+    lab.power_off("cp2");
+    operator.on("cp1", "read /var/lib/etcd/member/snap/db").succeeds().prints("members_removed");
+    operator.on("cp1", "bootstrap --recover-from etcd.db").exits(1).prints("not empty");
+    operator.restart("cp1", "reset --wait=false --graceful=false --reboot --system-labels-to-wipe EPHEMERAL");
+    operator.on("cp1", "bootstrap --recover-from etcd.db").succeeds();
+    assert!(lab.etcd_origin() == std::fs::read(project.path("etcd.db")).ok());
+    assert_eq!(lab.etcd_clusters()[1], ["cp1"]);
+}
+
+#[test]
 fn sees_the_behaviour_of_talos_1_13_and_can_split_a_cluster() {
     let operator = Operator::new(talos_1_13(nodes(2, 1)));
     operator.insecure("cp1", "version --short").succeeds().prints("v1.13.3");

@@ -10,7 +10,7 @@ use crate::modules::arguments::seconds;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::talos::api::{Cause, Code, Failure};
 use crate::talos::cluster::etcd::{self, ForeseenTasks};
-use crate::talos::cluster::{Cluster, Node, Record, all_or_errors, find_node};
+use crate::talos::cluster::{Cluster, Node, Record, Repairs, all_or_errors, find_node};
 
 pub const MODULE: Module = Module::resource::<Bootstrap>(
     "rplay.talos.bootstrap",
@@ -54,7 +54,20 @@ impl Resource for Bootstrap {
             },
         };
         if let Some(holder) = holder {
-            return Ok(Observed::Exists(holder));
+            return match etcd::outcast(&cluster).await {
+                None => Ok(Observed::Exists(holder)),
+                Some(node) => Err(node
+                    .blame(Error::failed("it has come back with etcd data, and is no longer a member"))
+                    .with_hint("wipe it with playbooks/talos_remove.yml, and run this again")),
+            };
+        }
+        if Repairs::read(&cluster)?.restore.is_some() {
+            return Err(Error::failed("a restore broke off, so no empty etcd was started").with_hint(
+                format!(
+                    "run playbooks/talos_restore.yml again; to start with nothing instead, delete {}",
+                    Repairs::path(&cluster).display()
+                ),
+            ));
         }
         for other in cluster.nodes.iter().filter(|other| other.address != node.address) {
             if cluster.known.get(other)?.bootstrap_sent {

@@ -2,6 +2,7 @@
 
 mod address_info;
 mod apply;
+mod backup;
 mod bootstrap;
 mod certificate_info;
 mod config;
@@ -16,12 +17,15 @@ mod maintenance;
 mod nodes;
 mod reboot;
 mod record;
+mod remove;
 mod reset;
+mod restore;
 mod rollout;
 mod secrets;
 mod secrets_info;
 mod shutdown;
 mod status;
+mod unpack;
 mod upgrade;
 mod uptake;
 mod workloads;
@@ -31,6 +35,7 @@ use super::Module;
 pub const MODULES: &[&Module] = &[
     &address_info::MODULE,
     &apply::MODULE,
+    &backup::MODULE,
     &bootstrap::MODULE,
     &certificate_info::MODULE,
     &config::MODULE,
@@ -41,11 +46,14 @@ pub const MODULES: &[&Module] = &[
     &maintenance::MODULE,
     &reboot::MODULE,
     &record::MODULE,
+    &remove::MODULE,
     &reset::MODULE,
+    &restore::MODULE,
     &secrets::MODULE,
     &secrets_info::MODULE,
     &shutdown::MODULE,
     &status::MODULE,
+    &unpack::MODULE,
     &upgrade::MODULE,
     &workloads::MODULE,
 ];

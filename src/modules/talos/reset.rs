@@ -175,13 +175,7 @@ impl Reset {
             let obstacle = match cluster.connect(&node.address).await {
                 Ok(client) => {
                     cluster.known.update(node, Record::mark_configured).await?;
-                    if client.boot_id().await.is_ok_and(|boot| boot != member.boot) {
-                        return Err(node
-                            .blame(Error::failed("it rebooted with its config, so the reset failed"))
-                            .with_hint(
-                                "its console says why; if it cannot leave the cluster, set graceful to false",
-                            ));
-                    }
+                    require_same_boot(node, &client, &member.boot).await?;
                     Error::failed("it has not gone down")
                 }
                 Err(_) => {
@@ -199,6 +193,16 @@ impl Reset {
             wait.again(obstacle).await?;
         }
     }
+}
+
+/// For a node that has been told to reset, and still answers with the cluster's certificate.
+pub(super) async fn require_same_boot(node: &Node, client: &Client, earlier: &[u8]) -> Result<()> {
+    if client.boot_id().await.is_ok_and(|boot| boot != earlier) {
+        return Err(node.blame(Error::failed("it rebooted with its config, so the reset failed")).with_hint(
+            "its console says why; if it cannot leave the cluster, reset it with graceful set to false",
+        ));
+    }
+    Ok(())
 }
 
 impl Machine {

@@ -35,7 +35,7 @@ fn unwrap(wrapped: &str, identities: &[Box<dyn Identity + Send + Sync>]) -> Opti
     reader.read_to_end(&mut key).ok().map(|_| key)
 }
 
-fn identities(options: &Options) -> Result<Vec<Box<dyn Identity + Send + Sync>>> {
+pub fn identities(options: &Options) -> Result<Vec<Box<dyn Identity + Send + Sync>>> {
     let path_from = |variable| env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
     let usual = if cfg!(target_os = "macos") { "~/Library/Application Support" } else { "~/.config" };
     let usual =

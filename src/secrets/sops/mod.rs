@@ -12,6 +12,7 @@ use crate::files;
 use crate::program;
 use crate::value::Value;
 
+pub(super) use age_keys::identities;
 pub use formats::Format;
 
 #[derive(Default)]

@@ -12,7 +12,7 @@ use super::{Address, Cause, Failure, Fingerprint, Identity, Reply, tls};
 
 pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(30);
 /// Without a quorum, etcd calls hang instead of failing.
-const ETCD_DEADLINE: Duration = Duration::from_secs(10);
+pub(super) const ETCD_DEADLINE: Duration = Duration::from_secs(10);
 const LARGEST_KUBECONFIG: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -256,7 +256,7 @@ pub(super) fn pass_gate() -> Reply<()> {
     crate::gate::pass().map_err(|refusal| Failure::new(Cause::Refused(Code::Cancelled), refusal.message()))
 }
 
-fn check(metadata: Option<Metadata>) -> Reply<()> {
+pub(super) fn check(metadata: Option<Metadata>) -> Reply<()> {
     match metadata.filter(|metadata| !metadata.error.is_empty()) {
         Some(metadata) => Err(Failure::new(Cause::Refused(Code::Unknown), metadata.error)),
         None => Ok(()),

@@ -10,6 +10,7 @@ mod messages;
 mod power;
 mod probe;
 mod programs;
+mod repair;
 mod resources;
 mod tls;
 mod transport;

@@ -67,6 +67,23 @@ impl Transport {
         }
     }
 
+    /// A call that sends a stream, and whose reply says nothing. It is for control planes, which are never relayed.
+    pub async fn upload(
+        &self,
+        method: &'static str,
+        pieces: impl futures_util::Stream<Item: Message + 'static> + Send + 'static,
+        limit: Duration,
+    ) -> Reply<()> {
+        let mut grpc = self.grpc.clone();
+        let call = async {
+            grpc.ready().await.map_err(lost)?;
+            let (request, path) = (tonic::Request::new(pieces), PathAndQuery::from_static(method));
+            let response = grpc.client_streaming(request, path, ProstCodec::default()).await;
+            response.map(tonic::Response::into_inner).map_err(Failure::from_status)
+        };
+        timeout(limit, call).await.map_err(|_| late(limit))?
+    }
+
     /// `limit` covers the whole stream.
     pub async fn stream<R: Message + Default + 'static>(
         &self,

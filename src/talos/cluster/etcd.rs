@@ -25,7 +25,7 @@ pub async fn survey(cluster: &Cluster) -> Result<ForeseenTasks> {
     let mut answers = FuturesUnordered::new();
     for node in cluster.possible_control_planes() {
         let was_configured = cluster.known.get(node)?.configured;
-        answers.push(async move { (node, holds_data(cluster, node, was_configured).await) });
+        answers.push(async move { (node, probe_for_data(cluster, node, was_configured).await) });
     }
     let (mut doubts, mut may_pass) = (Vec::new(), true);
     while let Some((node, answer)) = answers.next().await {
@@ -45,9 +45,9 @@ pub async fn survey(cluster: &Cluster) -> Result<ForeseenTasks> {
     }
 }
 
-/// The list of nodes may be incomplete, so this also asks those that rplay has on record and those that
-/// the listed ones have discovered. Any of them may be gone for good, so only a verified answer counts.
-async fn survey_unlisted(cluster: &Cluster) -> Result<ForeseenTasks> {
+/// The list of nodes may be incomplete. These are on record, or discovered by the listed ones, and may be
+/// control planes.
+pub async fn unlisted(cluster: &Cluster) -> Result<Vec<Node>> {
     let is_listed = |name: &String| cluster.nodes.iter().any(|node| node.is_called(name));
     let mut discoveries = Vec::new();
     for node in cluster.possible_control_planes() {
@@ -59,9 +59,15 @@ async fn survey_unlisted(cluster: &Cluster) -> Result<ForeseenTasks> {
     let mut names: BTreeSet<_> =
         discovered.filter(|addresses| !addresses.iter().any(is_listed)).flatten().collect();
     names.extend(cluster.known.addresses()?.into_iter().filter(|name| !is_listed(name)));
-    let nodes: Vec<_> = names.iter().filter_map(|name| Address::parse(name).ok().map(Node::at)).collect();
-    let answers =
-        nodes.iter().map(|node| async { Some(etcd_data(&cluster.connect(&node.address).await.ok()?).await) });
+    Ok(names.iter().filter_map(|name| Address::parse(name).ok().map(Node::at)).collect())
+}
+
+/// Any of them may be gone for good, so only a verified answer counts.
+async fn survey_unlisted(cluster: &Cluster) -> Result<ForeseenTasks> {
+    let nodes = unlisted(cluster).await?;
+    let answers = nodes
+        .iter()
+        .map(|node| async { Some(holds_data(&cluster.connect(&node.address).await.ok()?).await) });
     let mut survey = ForeseenTasks::Absent;
     for (node, answer) in nodes.iter().zip(join_all(answers).await) {
         match answer {
@@ -90,10 +96,10 @@ pub async fn find(cluster: &Cluster, timeout: Duration) -> Result<Option<Node>> 
     }
 }
 
-async fn holds_data(cluster: &Cluster, node: &Node, was_configured: bool) -> Reply<bool> {
+async fn probe_for_data(cluster: &Cluster, node: &Node, was_configured: bool) -> Reply<bool> {
     let stranger = |what: &str| Err(Failure::new(Cause::UnknownIssuer, what));
     match cluster.probe(&node.address).await? {
-        NodeState::Ours(client) => etcd_data(&client).await,
+        NodeState::Ours(client) => holds_data(&client).await,
         NodeState::Maintenance(_) if !was_configured => Ok(false),
         NodeState::Maintenance(_) => stranger("it was configured, and now claims maintenance mode"),
         NodeState::Foreign => stranger("it belongs to another cluster"),
@@ -101,25 +107,27 @@ async fn holds_data(cluster: &Cluster, node: &Node, was_configured: bool) -> Rep
 }
 
 /// Asking for members is not enough: an etcd that is starting, or has no quorum, lists none.
-async fn etcd_data(client: &Client) -> Reply<bool> {
+pub async fn holds_data(client: &Client) -> Reply<bool> {
     let (_, control_plane, services) =
         tokio::try_join!(client.require_settled(), client.is_control_plane(), client.services())?;
     match services.iter().find(|service| service.id == "etcd") {
         _ if !control_plane => Ok(false),
         Some(etcd) if etcd.state == "Running" => Ok(true),
         Some(etcd) if ["Preparing", "Failed"].contains(&etcd.state.as_str()) => client.has_etcd_data().await,
+        // Between two crashes it is `Waiting`, as it is before its folder is mounted.
+        Some(etcd) if etcd.summary().contains("going to restart") => client.has_etcd_data().await,
         Some(etcd) => Err(Failure::new(Cause::NotReady, etcd.summary())),
         None => Err(Failure::new(Cause::NotReady, "its services have not started")),
     }
 }
 
 /// What one control plane's etcd says.
-pub(super) struct View {
-    id: u64,
-    members: Vec<EtcdMember>,
+pub struct View {
+    pub id: u64,
+    pub members: Vec<EtcdMember>,
 }
 
-pub(super) async fn view(client: &Client) -> Reply<View> {
+pub async fn view(client: &Client) -> Reply<View> {
     let status = client.etcd_status().await?;
     if !status.errors.is_empty() || status.leader == 0 {
         let reason = if status.errors.is_empty() { "no leader".to_owned() } else { status.errors.join(", ") };
@@ -146,7 +154,7 @@ pub(super) async fn problems(cluster: &Cluster, views: &[(&Node, View)]) -> Vec<
             return Some(Error::failed(format!("{name} is still a learner")));
         }
         let answers = views.iter().any(|(_, view)| view.id == member.id) || answers(cluster, member).await;
-        let hint = "if that machine is gone for good, remove it with `talosctl etcd remove-member`";
+        let hint = "if that machine is gone for good, remove it with playbooks/talos_remove.yml";
         (!answers).then(|| Error::failed(format!("{name} does not answer")).with_hint(hint))
     });
     join_all(checks).await.into_iter().flatten().collect()
@@ -164,6 +172,27 @@ pub async fn members(cluster: &Cluster) -> Vec<EtcdMember> {
     cluster.ask_any_control_plane(Duration::ZERO, ask).await.map(|(_, members)| members).unwrap_or_default()
 }
 
+/// A control plane that holds etcd data although the working etcd does not list it. It can never join.
+pub async fn outcast(cluster: &Cluster) -> Option<&Node> {
+    let listed = members(cluster).await;
+    let is_absent = |node: &&Node| !listed.is_empty() && !listed.iter().any(|member| is_node(member, node));
+    for node in cluster.possible_control_planes().filter(is_absent) {
+        let Ok(client) = cluster.connect(&node.address).await else { continue };
+        if let Ok((true, name)) = tokio::try_join!(holds_data(&client), client.node_name()) {
+            // It may have joined meanwhile, or go by another name and address there.
+            let id = client.etcd_status().await.map(|status| status.member_id).ok();
+            let is_it = |member: &EtcdMember| {
+                is_node(member, node) || Some(member.id) == id || member.hostname == name || member.is_learner
+            };
+            let listed = members(cluster).await;
+            if !listed.is_empty() && !listed.iter().any(is_it) {
+                return Some(node);
+            }
+        }
+    }
+    None
+}
+
 pub fn is_node(member: &EtcdMember, node: &Node) -> bool {
     node.is_called(&member.hostname)
         || peer_addresses(member).iter().any(|peer| peer.host() == node.address.host())
@@ -175,7 +204,7 @@ pub fn peer_addresses(member: &EtcdMember) -> Vec<Address> {
 }
 
 /// For a member that is not among the nodes being checked.
-async fn answers(cluster: &Cluster, member: &EtcdMember) -> bool {
+pub async fn answers(cluster: &Cluster, member: &EtcdMember) -> bool {
     for address in peer_addresses(member) {
         if let Ok(client) = cluster.connect(&address).await
             && view(&client).await.is_ok_and(|view| view.id == member.id)

@@ -129,6 +129,11 @@ impl MachineConfig {
         document.at("issuingCA.cert").as_str().or_else(accepted).map(str::to_owned)
     }
 
+    /// The same for the CA of the Talos API.
+    pub fn talos_authority(&self) -> Option<String> {
+        config::pem_text(self.at("machine.ca.crt").as_str()?)
+    }
+
     pub fn api_server_port(&self) -> u16 {
         let port = self.get(Setting::ApiServerPort);
         port.as_i64().and_then(|port| port.try_into().ok()).filter(|port| *port != 0).unwrap_or(6443)

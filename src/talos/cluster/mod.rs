@@ -11,6 +11,7 @@ mod lock;
 pub mod logs;
 mod machine_config;
 mod programs;
+mod repairs;
 mod route;
 mod selector;
 mod stepping;
@@ -31,6 +32,7 @@ pub use known_nodes::{KnownNodes, Record};
 pub use lock::lock_folder;
 pub use machine_config::{Component, MachineConfig, NEVER_REBOOTS};
 pub use programs::{Faults, Programs};
+pub use repairs::{Recovery, Removed, Repairs, Restoring};
 pub use wait::{Progress, Wait};
 pub use wipe::Wipe;
 

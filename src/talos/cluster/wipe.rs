@@ -24,6 +24,12 @@ impl Wipe {
         Ok(Self::plan(&system_disk.unwrap_or_default(), &volumes, &partitions, &disks))
     }
 
+    /// The least that takes etcd's data with it. The node keeps its config.
+    pub fn etcd_only(&self) -> Vec<String> {
+        let has_own_volume = self.volumes.iter().any(|id| id == "ETCD");
+        vec![if has_own_volume { "ETCD" } else { "EPHEMERAL" }.to_owned()]
+    }
+
     fn plan(system_disk: &str, volumes: &[Volume], partitions: &[Partition], disks: &[Disk]) -> Self {
         let is_wiped = |volume: &&Volume| {
             let id = volume.id.as_str();

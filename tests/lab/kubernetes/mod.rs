@@ -21,6 +21,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
 use tokio::runtime::Runtime;
 
+use crate::support::{run, tool};
 use api::Api;
 pub use argocd::{ArgoCd, GitServer};
 pub use keys::{KeyPair, Keys};
@@ -28,6 +29,8 @@ use process::{Folder, Process};
 pub use stranger::Stranger;
 
 const START_DEADLINE: Duration = Duration::from_secs(300);
+const ETCD_MEMBER: &str = "--name=lab --data-dir=etcd --initial-advertise-peer-urls=unix://peer.socket:0 \
+    --initial-cluster=lab=unix://peer.socket:0";
 const CONTROLLERS: &str = "clusterrole-aggregation,daemonset,deployment,disruption,garbagecollector,job,\
     namespace,nodelifecycle,persistentvolume-binder,pv-protection,pvc-protection,replicaset,\
     root-ca-cert-publisher,serviceaccount,statefulset";
@@ -92,7 +95,7 @@ pub struct Cluster {
     api: Api,
     runtime: Option<Runtime>,
     api_server: Mutex<Option<Process>>,
-    other_processes: Vec<Process>,
+    other_processes: Mutex<Vec<Process>>,
     folder: Folder,
 }
 
@@ -116,13 +119,13 @@ impl Cluster {
         write_kubeconfig(&kubeconfig, &server, &options.keys.ca.certificate, &token);
 
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        let mut cluster = Self {
+        let cluster = Self {
             address,
             kubeconfig,
             api: Api::new(server, &options.keys.ca.certificate, token),
             runtime: Some(runtime.unwrap()),
             api_server: Mutex::new(None),
-            other_processes: vec![start_etcd(folder.path())],
+            other_processes: Mutex::new(vec![start_etcd(folder.path())]),
             folder,
         };
         cluster.restart_api_server();
@@ -238,7 +241,40 @@ impl Cluster {
         *running = Some(process);
     }
 
-    fn start_controllers(&mut self) {
+    pub fn snapshot(&self) -> Vec<u8> {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("snapshot");
+        self.etcdctl(&format!(
+            "--endpoints=unix://etcd.socket:0 --command-timeout=60s snapshot save {}",
+            file.display()
+        ));
+        fs::read(file).unwrap()
+    }
+
+    /// Stops everything, deletes etcd's data, and starts again from `snapshot` or from nothing.
+    pub fn replace_etcd(&self, snapshot: Option<&[u8]>) {
+        let folder = self.folder.path();
+        self.api_server.lock().unwrap().take();
+        self.other_processes.lock().unwrap().clear();
+        fs::remove_dir_all(folder.join("etcd")).unwrap();
+        for socket in ["etcd.socket:0", "peer.socket:0"] {
+            fs::remove_file(folder.join(socket)).unwrap();
+        }
+        if let Some(snapshot) = snapshot {
+            fs::write(folder.join("snapshot"), snapshot).unwrap();
+            self.etcdctl(&format!("snapshot restore snapshot {ETCD_MEMBER}"));
+        }
+        self.other_processes.lock().unwrap().push(start_etcd(folder));
+        self.restart_api_server();
+        self.start_controllers();
+    }
+
+    fn etcdctl(&self, arguments: &str) {
+        let mut command = std::process::Command::new(tool("etcdctl"));
+        run(command.current_dir(self.folder.path()).args(arguments.split_whitespace())).succeeds();
+    }
+
+    fn start_controllers(&self) {
         let common = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false";
         // Pretend nodes send no heartbeat, hence the long grace period.
         let flags = format!(
@@ -249,7 +285,7 @@ impl Cluster {
         let mut controllers = Process::start("kube-controller-manager", &flags, self.folder.path());
         let scheduler = Process::start("kube-scheduler", common, self.folder.path());
         self.await_path(&mut controllers, "/api/v1/namespaces/default/serviceaccounts/default");
-        self.other_processes.extend([controllers, scheduler]);
+        self.other_processes.lock().unwrap().extend([controllers, scheduler]);
     }
 
     fn await_path(&self, process: &mut Process, path: &'static str) {
@@ -294,11 +330,11 @@ fn ready_condition(ready: bool) -> Json {
 
 /// etcd reads `unix://NAME:0` as a socket in its working folder, which needs no free port.
 fn start_etcd(folder: &Path) -> Process {
-    let flags = "--name=lab --data-dir=etcd --unsafe-no-fsync --log-level=error \
-        --listen-client-urls=unix://etcd.socket:0 --advertise-client-urls=unix://etcd.socket:0 \
-        --listen-peer-urls=unix://peer.socket:0 --initial-advertise-peer-urls=unix://peer.socket:0 \
-        --initial-cluster=lab=unix://peer.socket:0";
-    Process::start("etcd", flags, folder)
+    let flags = format!(
+        "{ETCD_MEMBER} --unsafe-no-fsync --log-level=error --listen-peer-urls=unix://peer.socket:0 \
+         --listen-client-urls=unix://etcd.socket:0 --advertise-client-urls=unix://etcd.socket:0"
+    );
+    Process::start("etcd", &flags, folder)
 }
 
 fn write_kubeconfig(path: &Path, server: &str, ca: &str, token: &str) {

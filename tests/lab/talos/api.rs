@@ -9,7 +9,7 @@ use super::components::KUBELET;
 use super::machine::{Machine, Stage};
 use super::wire::{Answer, Code, Message, Status, message, refuse};
 use super::world::{Shared, World};
-use super::{actions, logs, resources, snapshot};
+use super::{actions, logs, repair, resources};
 
 pub struct Call {
     pub index: usize,
@@ -70,7 +70,7 @@ pub fn answer(shared: &Shared, call: &Call) -> Result<Answer, Status> {
     match call.path.as_str() {
         "/machine.MachineService/ApplyConfiguration" => actions::apply(shared, call),
         "/machine.MachineService/Bootstrap" => {
-            shared.change(|world| actions::bootstrap(&mut world.machines[*index]))
+            shared.change(|world| repair::bootstrap(&mut world.machines[*index], request))
         }
         "/machine.MachineService/Reboot" => actions::reboot(shared, *index),
         "/machine.MachineService/Shutdown" => super::power::shut_down(shared, *index, request),
@@ -83,7 +83,15 @@ pub fn answer(shared: &Shared, call: &Call) -> Result<Answer, Status> {
         "/machine.LifecycleService/Upgrade" => {
             actions::run_installer(&mut shared.lock().machines[*index], request)
         }
-        "/machine.MachineService/EtcdSnapshot" => etcd_snapshot(shared, *index),
+        "/machine.MachineService/EtcdSnapshot" => repair::snapshot(shared, *index),
+        "/machine.MachineService/EtcdRecover" => {
+            repair::receive(&mut shared.lock().machines[*index], request)
+        }
+        "/machine.MachineService/EtcdRemoveMemberByID" => repair::remove_member(shared, *index, request),
+        "/machine.MachineService/ServiceRestart" => repair::restart_service(shared, *index, request),
+        "/machine.MachineService/Read" if request.text(1) == repair::DATABASE => {
+            repair::database(shared, *index)
+        }
         _ => report(&shared.lock(), call),
     }
 }
@@ -151,6 +159,11 @@ pub fn services(world: &World, index: usize) -> Vec<Service> {
             "cri" => running(id),
             _ if machine.faults.no_time_sync => service(id, "Waiting", "Waiting for time sync"),
             "etcd" if machine.stage != Stage::Up => service(id, "Stopping", "Sending SIGTERM to task"),
+            "etcd" if machine.is_expelled() => service(
+                id,
+                "Waiting",
+                "Error running Containerd(etcd), going to restart forever: exit code 1",
+            ),
             "etcd" if !machine.runs_etcd() => service(id, "Preparing", "Running pre state"),
             "etcd" => Service { healthy: world.quorum(index).is_some(), ..running(id) },
             KUBELET => Service { healthy: machine.components.answers(KUBELET), ..running(id) },
@@ -178,7 +191,7 @@ pub fn require_control_plane(machine: &Machine, what: &str) -> Result<(), Status
     refuse(Code::Unimplemented, format!("{what} is only available on control plane nodes"))
 }
 
-fn no_etcd<T>() -> Result<T, Status> {
+pub fn no_etcd<T>() -> Result<T, Status> {
     refuse(Code::DeadlineExceeded, "context deadline exceeded")
 }
 
@@ -205,20 +218,6 @@ fn etcd_status(world: &World, index: usize) -> Result<Answer, Status> {
         None => status.with(8, "etcdserver: no leader"),
     };
     Ok(Answer::Item(message().with(2, status.with_number(10, id))))
-}
-
-fn etcd_snapshot(shared: &Shared, index: usize) -> Result<Answer, Status> {
-    let (address, damaged) = {
-        let machine = &shared.lock().machines[index];
-        require_control_plane(machine, "etcd snapshot")?;
-        if !machine.runs_etcd() {
-            return no_etcd();
-        }
-        (machine.address(), machine.faults.damaged_snapshot)
-    };
-    let mut content = snapshot::take(address).to_vec();
-    content[5000] ^= u8::from(damaged);
-    Ok(Answer::file(&content))
 }
 
 fn kubeconfig(machine: &Machine) -> Result<Answer, Status> {

@@ -29,10 +29,16 @@ pub fn follow(
         if cluster.get().is_none() {
             let Some((options, endpoint)) = options(&shared.lock(), network, cilium_vip) else { continue };
             let server = SocketAddr::new(options.address, PORT);
-            cluster.get_or_init(|| Arc::new(Cluster::start(options)));
+            let started = cluster.get_or_init(|| Arc::new(Cluster::start(options)));
+            shared.lock().data.real = Some((0, Arc::downgrade(started)));
             open_doors(shared, server, (!cilium_vip).then_some(endpoint));
         }
-        let (cluster, nodes) = (cluster.get().unwrap(), nodes(&shared.lock()));
+        let cluster = cluster.get().unwrap();
+        if follow_new_etcd(shared, cluster) {
+            // Its Nodes are absent or outdated, so each is reported anew, as running or as missed.
+            reported.values_mut().for_each(|(node, _)| (node.boot_id, node.is_ready) = (String::new(), true));
+        }
+        let nodes = nodes(&shared.lock());
         for (name, node) in nodes {
             match (node, reported.get_mut(&name)) {
                 (Some(node), before) => {
@@ -50,6 +56,22 @@ pub fn follow(
             }
         }
     }
+}
+
+/// The real etcd holds the data of the newest cluster: nothing, or the snapshot that it started from.
+fn follow_new_etcd(shared: &Shared, cluster: &Arc<Cluster>) -> bool {
+    let (newest, origin) = {
+        let mut world = shared.lock();
+        let Some(newest) = world.etcd.len().checked_sub(1) else { return false };
+        if world.data.real.as_ref().is_some_and(|(held, _)| *held == newest) {
+            return false;
+        }
+        world.kubernetes_nodes.clear();
+        (newest, world.data.origin.clone())
+    };
+    cluster.replace_etcd(origin.as_deref());
+    shared.lock().data.real = Some((newest, Arc::downgrade(cluster)));
+    true
 }
 
 /// Each control plane's port is open while its API server answers. An endpoint that is no machine's address
@@ -70,7 +92,10 @@ fn open_doors(shared: &Shared, server: SocketAddr, endpoint: Option<IpAddr>) {
 }
 
 async fn keep_door(shared: Shared, server: SocketAddr, holders: Vec<usize>, vip: Option<IpAddr>) {
-    let serves = |index: usize| shared.lock().serves_api(index);
+    let serves = |index: usize| {
+        let world = shared.lock();
+        world.serves_api(index) && world.data.real_of(&world.machines[index]).is_some()
+    };
     loop {
         tokio::time::sleep(TICK).await;
         let Some(holder) = holders.iter().copied().find(|index| serves(*index)) else { continue };

@@ -114,6 +114,12 @@ pub struct Machine {
     pub has_halted: bool,
     /// The etcd cluster and the member whose data is on its disk.
     pub etcd_data: Option<(usize, u64)>,
+    /// The member that the others have removed while this machine kept its data.
+    pub expelled: Option<u64>,
+    /// What was sent for a recovery.
+    pub uploaded: Option<Vec<u8>>,
+    /// Whether the bootstrap is to start from that.
+    pub recovering: bool,
     pub faults: Faults,
     pub listener: watch::Sender<Option<Listener>>,
     /// Whether the port is open as `listener` says.
@@ -144,6 +150,9 @@ impl Machine {
             bootstrapping: false,
             has_halted: false,
             etcd_data: None,
+            expelled: None,
+            uploaded: None,
+            recovering: false,
             faults: Faults::default(),
             listener: watch::Sender::new(None),
             listening: false,
@@ -230,7 +239,12 @@ impl Machine {
     }
 
     pub fn runs_etcd(&self) -> bool {
-        self.can_start_etcd() && self.etcd_data.is_some()
+        self.can_start_etcd() && self.etcd_data.is_some() && !self.is_expelled()
+    }
+
+    /// Its etcd exits as soon as it starts.
+    pub fn is_expelled(&self) -> bool {
+        self.etcd_data.is_some_and(|(_, id)| self.expelled == Some(id))
     }
 
     pub fn listen(&mut self, listener: Option<Listener>) {

@@ -27,6 +27,7 @@ mod manifests;
 mod network;
 mod pki;
 mod power;
+mod repair;
 mod resources;
 mod server;
 mod snapshot;
@@ -116,6 +117,7 @@ impl TalosLab {
         let world = World {
             machines: machines.collect(),
             etcd: Vec::new(),
+            data: Default::default(),
             events: Vec::new(),
             kubernetes_wake: options.kubernetes.then_some(wake),
             kubernetes_nodes: Vec::new(),
@@ -308,6 +310,11 @@ impl TalosLab {
             clusters.push(names);
         }
         clusters
+    }
+
+    /// The snapshot that the newest etcd cluster was started from.
+    pub fn etcd_origin(&self) -> Option<Vec<u8>> {
+        self.shared.lock().data.origin.clone()
     }
 
     /// What has happened, in order: calls such as `cp1 Bootstrap`, and `cp1 down`, `cp1 up`, `cp1 hangs`.

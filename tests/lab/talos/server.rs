@@ -101,7 +101,7 @@ impl Connection {
             body.flow_control().release_capacity(piece.len()).ok()?;
             frame.extend(piece);
         }
-        let (path, request) = (head.uri.path().to_owned(), Message(frame.get(5..)?.to_vec()));
+        let (path, request) = (head.uri.path().to_owned(), join(&frame)?);
         let header = |name| head.headers.get(name).map(|value| value.to_str().unwrap().to_owned());
         let fan_out = header("nodes").filter(|_| self.roles.is_some());
         if fan_out.is_some() && path.starts_with("/cosi.") {
@@ -149,6 +149,17 @@ impl Connection {
         }
         std::future::pending().await
     }
+}
+
+/// The messages of a request. Those of an upload read as one whose fields repeat.
+fn join(mut frames: &[u8]) -> Option<Message> {
+    let mut joined = message();
+    while let Some(([_, length @ ..], rest)) = frames.split_first_chunk::<5>() {
+        let (content, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
+        joined.0.extend(content);
+        frames = rest;
+    }
+    Some(joined)
 }
 
 /// Under the `nodes` header, a node's failure travels as metadata in a call that succeeds.

@@ -1,14 +1,48 @@
-//! A real etcd snapshot, because talosctl opens the ones that it is sent.
+//! What the simulated etcd clusters hold. Their snapshots are real, because talosctl and etcd open them.
 
 use std::net::IpAddr;
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock, Weak};
 
+use sha2::{Digest, Sha256};
+
+use super::machine::Machine;
 use super::wait_until;
+use super::world::Shared;
+use crate::lab::kubernetes::Cluster;
 use crate::support::{run, tool};
 
+#[derive(Default)]
+pub struct Data {
+    /// The snapshot that the newest cluster was started from.
+    pub origin: Option<Vec<u8>>,
+    /// The real Kubernetes, and the cluster whose data its etcd holds.
+    pub real: Option<(usize, Weak<Cluster>)>,
+}
+
+impl Data {
+    pub fn real_of(&self, machine: &Machine) -> Option<&Weak<Cluster>> {
+        let (held, real) = self.real.as_ref()?;
+        (machine.etcd_data?.0 == *held).then_some(real)
+    }
+}
+
+pub fn is_whole(snapshot: &[u8]) -> bool {
+    snapshot.split_last_chunk::<32>().is_some_and(|(pages, checksum)| Sha256::digest(pages)[..] == *checksum)
+}
+
+/// Of the machine's etcd.
+pub fn take(shared: &Shared, index: usize) -> Vec<u8> {
+    let (address, real): (_, Option<Arc<Cluster>>) = {
+        let world = shared.lock();
+        let machine = &world.machines[index];
+        (machine.address(), world.data.real_of(machine).and_then(Weak::upgrade))
+    };
+    real.map_or_else(|| of_nothing(address).to_vec(), |real| real.snapshot())
+}
+
 /// The snapshot of an empty database. The first caller runs etcd at `address` to make it.
-pub fn take(address: IpAddr) -> &'static [u8] {
+fn of_nothing(address: IpAddr) -> &'static [u8] {
     static SNAPSHOT: OnceLock<Vec<u8>> = OnceLock::new();
     SNAPSHOT.get_or_init(|| {
         let folder = tempfile::tempdir().unwrap();

@@ -24,6 +24,7 @@ pub struct World {
     pub machines: Vec<Machine>,
     /// The members of every etcd cluster that was ever started.
     pub etcd: Vec<Vec<EtcdMember>>,
+    pub data: super::snapshot::Data,
     /// Lines such as `cp1 Bootstrap` for calls, and `cp1 down` or `cp1 up`.
     pub events: Vec<String>,
     /// Wakes the thread that runs the real Kubernetes, if the lab has one.
@@ -293,6 +294,13 @@ impl World {
         let is_waiting = |machine: &Machine| machine.can_start_etcd() && machine.etcd_data.is_none();
         for index in 0..self.machines.len() {
             if is_waiting(&self.machines[index]) && std::mem::take(&mut self.machines[index].bootstrapping) {
+                let machine = &mut self.machines[index];
+                let snapshot = machine.uploaded.take_if(|_| machine.recovering);
+                // The reply has long gone, so only the node's log tells of a snapshot that is absent or damaged.
+                if machine.recovering && !snapshot.as_deref().is_some_and(super::snapshot::is_whole) {
+                    continue;
+                }
+                self.data.origin = snapshot;
                 self.etcd.push(Vec::new());
                 self.join_etcd(index, self.etcd.len() - 1);
             }

@@ -31,8 +31,8 @@ pub async fn find(cluster: &Cluster, jobs: &[Job], asks_kubernetes: bool) -> Res
     }
     drift.extend(unlisted(cluster, &answering, asks_kubernetes).await?.into_iter().map(|name| {
         format!(
-            "{name} is in the cluster and not in the talconfig: list it there again, and to be rid of it, reset it \
-             with playbooks/talos_reset.yml and delete its Node"
+            "{name} is in the cluster and not in the talconfig: list it there again, or remove it with \
+             playbooks/talos_remove.yml"
         )
     }));
     Ok(drift)
