@@ -7,12 +7,12 @@ use crate::lab::talos::{Harm, KUBERNETES_VERSION, Mishap, wait_until};
 
 #[test]
 fn images_are_pulled_first_and_no_program_gets_ahead_of_an_api_server() {
-    let site = Site::new(nodes(2, 1));
+    let site = Site::new(Options { talos_version: "v1.14.0", ..nodes(2, 1) });
     site.replace_in_talconfig(KUBERNETES_VERSION, "v1.33.6");
     site.phase_a(&[]).succeeds();
     site.lab.forget_events();
 
-    let removed = "machine: {kubelet: {extraConfig: {featureGates: {LegacySidecarContainers: true}}}}";
+    let removed = "{apiVersion: v1alpha1, kind: KubeletConfig, config: {featureGates: {LegacySidecarContainers: true}}}";
     site.add_to_talconfig(&format!("patches:\n  - |-\n    {removed}\n"));
     site.phase_a(&["--check"]).exits(2).prints("feature gate LegacySidecarContainers, which Kubernetes 1.34");
     site.add_to_talconfig("");

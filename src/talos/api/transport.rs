@@ -23,9 +23,9 @@ const GREETING_DEADLINE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub(super) struct Transport {
     grpc: Grpc<Channel>,
-    pub node: Address,
+    pub node: Arc<Address>,
     /// The control plane at the other end of the connection, if that is not the node.
-    pub relay: Option<Address>,
+    pub relay: Option<Arc<Address>>,
 }
 
 impl Transport {
@@ -45,12 +45,16 @@ impl Transport {
         let endpoint = Endpoint::from_shared(format!("http://{authority}")).map_err(Failure::garbled)?;
         let channel = endpoint.origin(origin).connect_with_connector(connector).await.map_err(lost)?;
         let grpc = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
-        Ok(Self { grpc, node: address.clone(), relay: None })
+        Ok(Self { grpc, node: address.clone().into(), relay: None })
     }
 
     pub fn passing_on_to(&self, node: &Address) -> Option<Self> {
         let relay = Some(self.node.clone());
-        (node.port() == DEFAULT_PORT).then(|| Self { grpc: self.grpc.clone(), node: node.clone(), relay })
+        (node.port() == DEFAULT_PORT).then(|| Self {
+            grpc: self.grpc.clone(),
+            node: node.clone().into(),
+            relay,
+        })
     }
 
     /// A call with one reply. On the wire that is a stream of one message.

@@ -40,7 +40,7 @@ pub use wipe::Wipe;
 pub struct Node {
     pub address: Address,
     /// Where it answers until its config has moved it to `address`.
-    pub former_address: Option<Address>,
+    pub former_address: Option<Box<Address>>,
     pub hostname: Option<String>,
     /// The name of a talconfig entry that stands for several machines.
     pub group: Option<String>,

@@ -60,7 +60,7 @@ impl Cluster {
 
     /// That address may have gone to another node since, so the name must match.
     async fn find_at_former_address(&self, node: &Node) -> Option<Client> {
-        let address = node.former_address.as_ref()?;
+        let address = node.former_address.as_deref()?;
         let client = first_answer(self.dial(address), self.relay(address)).await.ok()?;
         let name = client.node_name().await.ok()?;
         let short = |name: &str| name.split('.').next().map(str::to_lowercase);

@@ -33,8 +33,10 @@ const NETWORK: [&str; 20] = [
 /// It counts too, but for its `hostDNS`, which the old layout has elsewhere and which Talos refuses in both places.
 const RESOLVER: &str = "ResolverConfig";
 /// Where the main document holds the same, and which keys there count.
-const SECTIONS: [(&str, fn(&str) -> bool); 2] =
+const SECTIONS: [(&str, KeyFilter); 2] =
     [("machine.network", |key| key != "hostname"), ("machine.sysctls", is_network_parameter)];
+
+type KeyFilter = fn(&str) -> bool;
 
 fn is_network_parameter(key: &str) -> bool {
     key.starts_with("net.") || key.starts_with("net/")

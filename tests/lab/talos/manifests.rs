@@ -12,12 +12,17 @@ fn config(machine: &Machine) -> Option<&Config> {
 
 /// The manifests that its config adds, in the form of Talos's resource.
 pub fn extras(machine: &Machine) -> Option<Vec<Value>> {
-    let cluster = &config(machine)?.main()?["cluster"];
+    let config = config(machine)?;
+    let cluster = &config.main()?["cluster"];
     let listed = |key: &str| cluster[key].as_array().into_iter().flatten();
     let remote = listed("extraManifests").map(|url| json!({"name": url, "url": url, "priority": "99"}));
     let inline = listed("inlineManifests")
         .map(|it| json!({"name": it["name"], "priority": "99", "inlineManifest": it["contents"]}));
-    Some(remote.chain(inline).collect())
+    let documents =
+        config.of_kind("KubeExternalManifestConfig").chain(config.of_kind("KubeInlineManifestConfig"));
+    let documents =
+        documents.map(|it| json!({"name": it["name"], "priority": "99", "inlineManifest": it["manifest"]}));
+    Some(remote.chain(inline).chain(documents).collect())
 }
 
 /// Each manifest's id, and its list of objects. One that cannot be downloaded is simply absent.

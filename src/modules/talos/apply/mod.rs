@@ -210,7 +210,7 @@ fn recall_addresses(cluster: &mut Cluster, jobs: &mut [Job]) -> Result<()> {
             continue;
         }
         job.node.former_address =
-            cluster.known.former_address(&job.node)?.or(job.maintenance_address.clone());
+            cluster.known.former_address(&job.node)?.or(job.maintenance_address.clone()).map(Box::new);
         for node in cluster.nodes.iter_mut().filter(|node| node.address == job.node.address) {
             node.former_address.clone_from(&job.node.former_address);
         }

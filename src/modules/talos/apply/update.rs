@@ -35,7 +35,7 @@ impl Update<'_> {
         let is_left = |former: &_| {
             self.change.trial.is_some() && self.cluster.nodes.iter().all(|node| node.address != *former)
         };
-        if let Some(former) = self.node.former_address.clone().filter(is_left) {
+        if let Some(former) = self.node.former_address.as_deref().cloned().filter(is_left) {
             self.cluster.known.forget(&Node::at(former)).await?;
         }
         self.await_kubelet_version().await?;
