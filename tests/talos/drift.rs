@@ -32,7 +32,7 @@ fn a_node_that_the_talconfig_has_lost_is_drift() {
             .exits(10)
             .prints(&named("cp3"))
             .prints(&named("worker1"))
-            .prints("talos_reset.yml");
+            .prints("talos_remove.yml");
     }
 }
 
