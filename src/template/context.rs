@@ -152,8 +152,12 @@ impl Origin {
     /// For values that are never templated.
     pub const DATA: Self = Self(None);
 
+    pub fn is_data(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn is_settled(&self, value: &Value) -> bool {
-        self.0.is_none() || is_settled(value)
+        self.is_data() || is_settled(value)
     }
 
     /// The term for a scalar that needs no templating.

@@ -117,9 +117,9 @@ impl Writer<'_> {
 
     pub(super) fn call_block(&mut self, name: &str) -> Result<()> {
         if std::mem::take(&mut self.block_is_called) {
-            self.write("__printed|captured");
+            self.write("__printed|captured|returned");
         } else if self.local_names.as_ref().is_none_or(Vec::is_empty) {
-            self.write(&format!("self.{name}()|captured"));
+            self.write(&format!("self.{name}()|captured|returned"));
         } else {
             return Err(Error::failed(format!("here, self.{name}() cannot be part of a larger expression"))
                 .with_hint(format!("write {{% set text = self.{name}() %}} first")));

@@ -214,7 +214,7 @@ impl Writer<'_> {
                 Err(Error::failed("a block takes no arguments"))
             }
             ast::CallType::Function("super") => {
-                self.write("super()|captured");
+                self.write("super()|captured|returned");
                 Ok(())
             }
             ast::CallType::Block(name) => self.call_block(name),

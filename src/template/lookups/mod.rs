@@ -53,12 +53,13 @@ pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
     let mut call = call.skip(1);
     // As in Ansible, an option that is `none` has its default.
     call.named.retain(|(_, value)| !value.is_none() || matches!(lookup.native_name(), "" | "sequence"));
-    let want_list = call.take("wantlist").flag(false)? || want_list;
-    let on_error = call.take("errors").choice(&["strict", "warn", "ignore"])?;
+    call.named.retain(|(name, _)| !want_list || name != "wantlist");
     // `env` may be given `default=undef()`, and only Ansible knows which of its lookups take such values.
     if let Some(fault) = call.first_fault().filter(|_| !matches!(lookup.native_name(), "env" | "")) {
         return Ok(fault.clone());
     }
+    let want_list = call.take("wantlist").flag(want_list)?;
+    let on_error = call.take("errors").choice(&["strict", "warn", "ignore"])?;
     let mut found = match check_default(&call, lookup.native_name()).and_then(|()| lookup.run(&call)) {
         Ok(found) => found,
         Err(_)

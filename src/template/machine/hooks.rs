@@ -55,8 +55,8 @@ const HOOKS: &[(&str, Hook)] = &[
     ("falsity", |_, operands| Ok((!operands.term(0).is_true()?).into())),
     ("defined", |_, operands| operands.term(0).checked()),
     // Reading minijinja's list makes a new one of ours, so that a literal is never shared between runs.
-    ("list", |_, operands| Ok(operands.term(0).literal_if(true))),
-    ("tuple", |_, operands| Ok(Term::tuple(operands.term(0).items_with_faults()?).literal_if(true))),
+    ("list", |_, operands| Ok(operands.term(0).into_literal())),
+    ("tuple", |_, operands| Ok(Term::tuple(operands.term(0).items_with_faults()?).into_literal())),
     ("dict", dict),
     ("blank", |state, _| Ok(if Render::of(state)?.context.is_compat() { "".into() } else { Term::Blank })),
     ("missing", |_, operands| {
@@ -70,6 +70,7 @@ const HOOKS: &[(&str, Hook)] = &[
     ("hidden", hidden),
     ("embedded", |state, operands| Ok(Render::of(state)?.context.render(&operands.text(0)))),
     ("captured", |state, operands| Ok(Render::of(state)?.assemble(operands.name(0))?.value)),
+    ("returned", |_, operands| operands.term(0).returned()),
     ("passed_on", |_, operands| operands.term(0).passed_on()),
     ("variable", |state, operands| {
         Ok(super::render::read_name(&Render::of(state)?.context, operands.name(0)))
@@ -122,7 +123,7 @@ fn compare(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
 fn dict(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let flat = operands.term(0).items_with_faults()?;
     let entries = flat.as_chunks().0.iter().map(|[key, value]| Ok((key.to_key()?, value.clone())));
-    Ok(Term::from(entries.collect::<Result<Entries>>()?).literal_if(true))
+    Ok(Term::from(entries.collect::<Result<Entries>>()?).into_literal())
 }
 
 fn hidden(_: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {

@@ -38,7 +38,7 @@ pub const LIST_METHODS: &[(&str, Function)] = &[
         let [reverse] = call.bind(["reverse"])?;
         replace_items(list, sort_by_key(list.items()?, reverse.int_or(0)? != 0, |item| Ok(item.clone()))?)
     }),
-    ("copy", |list, call| call.bare(list.items_with_faults()?)),
+    ("copy", |list, call| call.bare(Term::from(list.items_with_faults()?).wrapped_like(list.list()?))),
     ("index", index),
     ("count", count),
 ];

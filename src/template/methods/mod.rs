@@ -52,7 +52,7 @@ pub fn invoke(Bound { name, receiver, function }: &Bound, call: &Call<'_>) -> Re
     match *name {
         "range" => function(receiver, call),
         "values" | "items" if !receiver.is_literal() => function(receiver.inspect()?, call),
-        "values" | "items" | "copy" => function(&receiver.clone().passed_on()?, call),
+        "values" | "items" | "copy" => function(&receiver.clone().returned()?, call),
         _ if receiver.is_markup() => {
             Ok(function(receiver, &strings::escape_arguments(name, call)?)?.made_from(receiver))
         }

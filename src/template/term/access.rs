@@ -116,7 +116,7 @@ pub fn slice(holder: &Term, start: &Term, stop: &Term, step: &Term) -> Result<Te
         _ => {
             let list = holder.list()?;
             let items = indexes.filter_map(|index| list.get(index as usize)).collect();
-            if list.is_tuple() { Term::tuple(items) } else { items.into() }.literal_if(holder.is_literal())
+            if list.is_tuple() { Term::tuple(items) } else { items.into() }.wrapped_like(list)
         }
     })
 }

@@ -51,7 +51,7 @@ impl Operator {
                 let mut items = first.items();
                 items.extend(second.items());
                 let sum = if first.is_tuple() { Term::tuple(items) } else { items.into() };
-                Ok(sum.literal_if(left.is_literal() && right.is_literal()))
+                Ok(sum.wrapped_as_sum(first, second))
             }
             (Self::Multiply, Term::Str(_) | Term::Bytes(_) | Term::List(_), Term::Int(_) | Term::Bool(_)) => {
                 repeat(left, right)
@@ -203,7 +203,7 @@ fn repeat(sequence: &Term, times: &Term) -> Result<Term> {
     let list = sequence.list()?;
     let count = limits::check_items(list.len().saturating_mul(times))?;
     let items = list.items().into_iter().cycle().take(count).collect();
-    Ok(Term::List(List::new(list.kind, items)).literal_if(sequence.is_literal()))
+    Ok(Term::List(List::new(list.kind, items)).wrapped_like(list))
 }
 
 impl Term {

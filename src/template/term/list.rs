@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::Term;
+use super::literal::Wrapper;
 use super::release::release;
 use crate::error::Result;
 use crate::sync::lock;
@@ -23,8 +24,7 @@ pub enum ListKind {
 #[derive(Clone)]
 pub struct List {
     pub kind: ListKind,
-    /// See `literal`.
-    pub(super) is_literal: bool,
+    pub(super) wrapper: Wrapper,
     state: Arc<Mutex<State>>,
 }
 
@@ -42,12 +42,13 @@ enum State {
 
 impl List {
     pub fn new(kind: ListKind, items: Vec<Term>) -> Self {
-        Self { kind, is_literal: false, state: Arc::new(Mutex::new(State::Own(items))) }
+        Self { kind, wrapper: Wrapper::Result, state: Arc::new(Mutex::new(State::Own(items))) }
     }
 
     pub fn shared(raw: Arc<Vec<Value>>, origin: Origin) -> Self {
+        let wrapper = if origin.is_data() { Wrapper::Result } else { Wrapper::Variable };
         let state = State::Shared { raw, origin, read: HashMap::new(), reached: 0 };
-        Self { kind: ListKind::List, is_literal: false, state: Arc::new(Mutex::new(state)) }
+        Self { kind: ListKind::List, wrapper, state: Arc::new(Mutex::new(state)) }
     }
 
     pub fn is(&self, other: &Self) -> bool {

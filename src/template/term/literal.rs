@@ -5,43 +5,77 @@ use super::{Entries, List, Term};
 use crate::error::Result;
 use crate::template::limits;
 
+/// The lazy wrapper that Ansible would hold a list in. Wrapping a bare list is what copies it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wrapper {
+    Bare,
+    /// That of a variable or an argument, which templates its items.
+    Variable,
+    /// That of what a filter, function or method made.
+    Result,
+}
+
 impl Term {
     pub fn is_literal(&self) -> bool {
         match self {
-            Self::List(list) => list.is_literal,
+            Self::List(list) => list.wrapper == Wrapper::Bare,
             Self::Dict(dict) => dict.is_literal,
             _ => false,
         }
     }
 
-    pub fn literal_if(mut self, is_literal: bool) -> Self {
+    pub fn into_literal(self) -> Self {
+        self.wrapped_in(Wrapper::Bare)
+    }
+
+    /// For a slice, multiple or copy of `source`.
+    pub fn wrapped_like(self, source: &List) -> Self {
+        self.wrapped_in(source.wrapper)
+    }
+
+    /// Two kinds of wrapper cannot be merged, so their sum is bare. So is any sum of tuples.
+    pub(super) fn wrapped_as_sum(self, first: &List, second: &List) -> Self {
+        self.wrapped_in(match (first.wrapper, second.wrapper) {
+            _ if first.is_tuple() => Wrapper::Bare,
+            (Wrapper::Bare, only) | (only, Wrapper::Bare) => only,
+            (first, second) if first == second => first,
+            _ => Wrapper::Bare,
+        })
+    }
+
+    /// What a filter, function, macro or included template gets for this.
+    pub fn passed_on(self) -> Result<Self> {
+        self.copied_if_bare(Wrapper::Variable)
+    }
+
+    /// What a template gets when a filter, function or block returns this.
+    pub fn returned(self) -> Result<Self> {
+        match self {
+            Self::Range(range) => range.items().map(Self::from),
+            other => other.copied_if_bare(Wrapper::Result),
+        }
+    }
+
+    fn wrapped_in(mut self, wrapper: Wrapper) -> Self {
         match &mut self {
-            Self::List(list) => list.is_literal = is_literal,
-            Self::Dict(dict) => dict.is_literal = is_literal,
+            Self::List(list) => list.wrapper = wrapper,
+            Self::Dict(dict) => dict.is_literal = wrapper == Wrapper::Bare,
             _ => {}
         }
         self
     }
 
-    /// What a filter, function, macro or included template gets for this.
-    pub fn passed_on(self) -> Result<Self> {
+    fn copied_if_bare(self, wrapper: Wrapper) -> Result<Self> {
         if !self.is_literal() {
             return Ok(self);
         }
         let _level = limits::descend()?;
+        let copy = |member: Self| member.copied_if_bare(wrapper);
         if let Self::List(list) = &self {
-            let items = list.items().into_iter().map(Self::passed_on).collect::<Result<_>>()?;
-            return Ok(Self::List(List::new(list.kind, items)));
+            let items = list.items().into_iter().map(copy).collect::<Result<_>>()?;
+            return Ok(Self::List(List::new(list.kind, items)).wrapped_in(wrapper));
         }
         let entries = self.dict()?.entries_with_faults().into_iter();
-        entries.map(|(key, value)| Ok((key, value.passed_on()?))).collect::<Result<Entries>>().map(Self::from)
-    }
-
-    /// What a template gets when a filter or function returns this.
-    pub fn returned(self) -> Result<Self> {
-        match self {
-            Self::Range(range) => range.items().map(Self::from),
-            other => other.passed_on(),
-        }
+        entries.map(|(key, value)| Ok((key, copy(value)?))).collect::<Result<Entries>>().map(Self::from)
     }
 }
