@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import stat
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -197,7 +198,8 @@ def content_diff(it: Finding) -> object:
     if not it.aspect.startswith("result.diff"):
         return False
     has_stray_bytes = re.search("[\udc80-\udcff]", str(it.wanted)) or "\ufffd" in str(it.got)
-    is_same = it.of("assemble", "copy", "template") and "path" in it.rplay.result and it.ansible_diff
+    diff = it.of("assemble", "copy", "template") and it.ansible_diff
+    is_same = diff and ("path" in it.rplay.result or ("after" in diff and diff.get("before") == diff["after"]))
     return it.of("unarchive") or is_same or has_stray_bytes or str(it.wanted).startswith("$PLACE")
 
 
@@ -305,7 +307,13 @@ def only_the_top(it: Finding) -> object:
 @listed("`keep_newer` also keeps a file with a backslash or bracket in its name")
 def kept_whatever_its_name(it: Finding) -> object:
     is_kept = it.path in it.rplay.before and it.rplay.before[it.path] == it.rplay.after.get(it.path)
-    return it.of("unarchive") and it.given("keep_newer") and re.search(r"[\\\[]", it.path) and is_kept
+    notes = " ".join(node.note for node in it.case.tree.values() if node.note.startswith("zip of"))
+    is_overlooked = any(
+        it.path.endswith(f"/{name}") and re.search("[ST]", stat.filemode(int(mode, 8)))
+        for name, mode in re.findall(r"(?:\(|; )([^;:]+): file (\d{4})", notes)
+    )
+    is_missed = is_overlooked or re.search(r"[\\\[]", it.path)
+    return it.of("unarchive") and it.given("keep_newer") and is_missed and is_kept
 
 
 @listed("`path` is absolute")

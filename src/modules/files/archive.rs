@@ -174,7 +174,12 @@ impl Archive<'_> {
             let verdicts = try_join_all(verdicts).await?;
             let differing =
                 entries.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Differs);
-            let overlooked = all_overlooked(&detailed.stdout_text(), differing.map(|(entry, _)| &entry.path));
+            // Ansible misses a moved member under its name in the archive, whatever is in its real place.
+            let in_place = differing
+                .map(|(entry, _)| &entry.path)
+                .filter(|path| moved.is_empty() || names.contains(path));
+            let overlooked = all_overlooked(&detailed.stdout_text(), in_place.chain(&moved))
+                .filter(|_| verdicts.contains(&Verdict::Differs));
             let places = entries.into_iter().map(|entry| entry.path).zip(&verdicts);
             let (spared, places): (Vec<_>, Vec<_>) =
                 places.partition(|(_, verdict)| **verdict == Verdict::Newer);

@@ -187,8 +187,10 @@ impl Wanted {
             change.before.insert("mode", mode::display(left));
             change.after.insert("mode", mode::display(bits));
         }
-        if let Some((asked, current)) =
-            self.flags.as_ref().filter(|(asked, current)| !flags_hold(asked, current))
+        // Nor has a link flags, so those that were read are another file's. As in Ansible, `chattr` gets to refuse.
+        let holds =
+            |asked: &str, current| if stat.is_link() { asked.is_empty() } else { flags_hold(asked, current) };
+        if let Some((asked, current)) = self.flags.as_ref().filter(|(asked, current)| !holds(asked, current))
         {
             change.before.insert("attributes", current);
             change.after.insert("attributes", asked);
