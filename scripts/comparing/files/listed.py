@@ -199,7 +199,9 @@ def content_diff(it: Finding) -> object:
         return False
     has_stray_bytes = re.search("[\udc80-\udcff]", str(it.wanted)) or "\ufffd" in str(it.got)
     diff = it.of("assemble", "copy", "template") and it.ansible_diff
-    is_same = diff and ("path" in it.rplay.result or ("after" in diff and diff.get("before") == diff["after"]))
+    is_same = diff and (
+        "path" in it.rplay.result or ("after" in diff and diff.get("before") == diff["after"])
+    )
     return it.of("unarchive") or is_same or has_stray_bytes or str(it.wanted).startswith("$PLACE")
 
 
@@ -214,7 +216,16 @@ def own_means(it: Finding) -> object:
 @listed("The result describes the folder")
 def folder_result(it: Finding) -> object:
     is_of_last_step = "state" in it.ansible.result or not it.ansible.result.get("dest", "").endswith("/")
-    return it.is_field and it.copies_folder and not it.given("remote_src") and is_of_last_step
+    # Its status is the last step's too, so a dry run hides the file that its real run goes on to write.
+    real = it.trial.ansible[1]
+    hides_work = (it.run, it.aspect, it.ansible.status, it.rplay.status) == (
+        "check",
+        "status",
+        "ok",
+        "changed",
+    )
+    hides_work = hides_work and (real.before != real.after or "failed to validate" in real.message)
+    return (it.is_field or hides_work) and it.copies_folder and not it.given("remote_src") and is_of_last_step
 
 
 @listed("A task that reports no change leaves nothing behind")

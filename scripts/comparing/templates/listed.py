@@ -11,7 +11,8 @@ REFUSALS = {
     "Numbers": r"128-bit|bound is too large|cannot work out timedelta \* (int|float)$",
     "Wrong types": r"expected (bytes|an? [\w ,']+), not |cannot order date|is not an IP address|query '\d\.\d'",
     "Methods": r"(the function '\w+'|a macro, module, loop or namespace) cannot be a value",
-    "Keys and options": r"cannot be a key|(omit|without 'else') cannot be a value",
+    "Keys and options": r"cannot be a key|(omit|without 'else'|'template' failed: a range) cannot be a value",
+    "Macro arguments": r"duplicate argument `",
     "`list.count`": r"2\.19 miscounts",
     "Encodings": r"the text is not UTF-(16|32)|cannot be recoded",
     "`autoescape true`": r"does not support autoescape",
@@ -33,8 +34,13 @@ def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
     if HOLDS_UNDEFINED.search(case.source()) and blame_differs(case, theirs, ours):
         return "Two faults"
     if ours.value is None:
-        if "not a real number" in ours.error and re.search(r"\dj\b|complex", str(theirs)):
+        hides_value = case.form == "{{ $it is defined }}"
+        if "not a real number" in ours.error and (hides_value or re.search(r"\dj\b|complex", str(theirs))):
             return "Numbers"
+        if "bad escape" in ours.error and re.search(r"\\ud[89a-f]", case.source()):
+            return "Syntax"
+        if "template_vars" in form and "is undefined" in ours.error and HOLDS_UNDEFINED.search(case.source()):
+            return "Keys and options"
         if (name := re.search(r"the encoding '(.*)' is not", ours.error)) and not is_encoding(name[1]):
             return "Encodings"
         return next((row for row, message in REFUSALS.items() if re.search(message, ours.error)), None)

@@ -3,7 +3,7 @@
 use futures_util::future::OptionFuture;
 use futures_util::join;
 
-use super::attributes::{Attributes, describe};
+use super::attributes::{Attributes, describe, state_name};
 use super::folders;
 use super::managed::{Applied, AtLink, FileOptions, FilePlan, ManagedFile};
 use super::metadata::refuse_circle;
@@ -162,6 +162,7 @@ impl Destination {
         }
         let folder = (creates_folder && !file.exists()).then(|| paths::parent(&path).to_owned());
         let (differs, diff_mode) = (file.differs_from(&source), file.diff_mode);
+        let is_hard_link = state_name(file.stat.as_ref()) == "hard";
         let mut diff: Value = file.preview.iter().map(Preview::field).collect();
         let Decision { outcome, plan } = file.decide_copy(&source);
         let mut outcome = outcome.with("checksum", &source.checksum).with_fields(described);
@@ -171,10 +172,12 @@ impl Destination {
             outcome.fields.extend(map! { "dest" => &path, "path" => &path });
             if diff_mode {
                 let change = plan.as_ref().map(|plan| plan.change.clone()).unwrap_or_default();
-                let [before, after] = [change.before, change.after].map(|mut side| {
-                    side.insert("path", &path);
-                    side
-                });
+                let [before, after] =
+                    [(change.before, "hard"), (change.after, "file")].map(|(mut side, state)| {
+                        side.insert("path", &path);
+                        side.extend(is_hard_link.then(|| ("state".into(), state.into())));
+                        side
+                    });
                 diff = Diff::new("", before, after).field();
             }
         }

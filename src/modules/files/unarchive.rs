@@ -28,9 +28,9 @@ const GZIP_START: [u8; 2] = [0x1f, 0x8b];
 arguments! {
     struct Unarchive {
         /// The archive, looked for in `files/`. With `remote_src`, a path on the host or a URL.
-        src: String,
+        src: String = not_null(),
         /// The folder to unpack into, which must exist.
-        dest: HostPath,
+        dest: HostPath = not_null(),
         /// `src` is on the host, or is a URL that the host can reach.
         remote_src: bool = default("false"),
         /// The opposite of `remote_src`.

@@ -43,7 +43,7 @@ struct Progress {
     current: Option<Term>,
     length: Option<usize>,
     /// The arguments of the last `loop.changed`.
-    watched: Option<Term>,
+    watched: Option<Vec<Term>>,
 }
 
 impl fmt::Debug for Walk {
@@ -188,7 +188,20 @@ fn cycle(walk: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn changed(walk: &Term, call: &Call<'_>) -> Result<Term> {
-    let values = Term::tuple(call.positional.clone());
-    let before = lock(&Walk::of(walk)?.progress).watched.replace(values.clone());
-    Ok((!before.map_or(Ok(false), |before| before.equals(&values))?).into())
+    let values = &call.positional;
+    let Some(before) = lock(&Walk::of(walk)?.progress).watched.replace(values.clone()) else {
+        return Ok(true.into());
+    };
+    for (old, new) in before.iter().zip(values) {
+        // Python does not look into a value that it compares with itself.
+        let is_itself = match (old, new) {
+            (Term::List(old), Term::List(new)) => old.is(new),
+            (Term::Dict(old), Term::Dict(new)) => old.is(new),
+            _ => false,
+        };
+        if !is_itself && !old.compared()?.equals(new.compared()?)? {
+            return Ok(true.into());
+        }
+    }
+    Ok((before.len() != values.len()).into())
 }
