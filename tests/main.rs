@@ -22,3 +22,4 @@ mod support;
 mod system;
 mod talos;
 mod talos_config;
+mod tools;

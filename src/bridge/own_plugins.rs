@@ -19,6 +19,7 @@ pub enum PluginKind {
     Lookup,
     Inventory,
     Vars,
+    Callback,
 }
 
 impl PluginKind {
@@ -30,11 +31,12 @@ impl PluginKind {
             Self::Lookup => "lookup",
             Self::Inventory => "inventory",
             Self::Vars => "vars",
+            Self::Callback => "callback",
         }
     }
 }
 
-const FOLDERS: [(&str, Option<PluginKind>); 8] = [
+const FOLDERS: [(&str, Option<PluginKind>); 10] = [
     ("library", Some(PluginKind::Module)),
     ("action_plugins", Some(PluginKind::Module)),
     ("filter_plugins", Some(PluginKind::Filter)),
@@ -42,6 +44,8 @@ const FOLDERS: [(&str, Option<PluginKind>); 8] = [
     ("lookup_plugins", Some(PluginKind::Lookup)),
     ("inventory_plugins", Some(PluginKind::Inventory)),
     ("vars_plugins", Some(PluginKind::Vars)),
+    ("callback_plugins", Some(PluginKind::Callback)),
+    ("cache_plugins", None),
     ("module_utils", None),
 ];
 /// Documentation and leftovers, which may share a plugin's name.
@@ -77,6 +81,7 @@ impl OwnPlugins {
             (PluginKind::Lookup, &config.lookup_plugins),
             (PluginKind::Inventory, &config.inventory_plugins),
             (PluginKind::Vars, &config.vars_plugins),
+            (PluginKind::Callback, &config.callback_plugins),
         ] {
             folders.iter().for_each(|folder| own.add_files(kind, folder, 2));
         }
@@ -143,6 +148,17 @@ impl Bridge {
     pub fn has_own(&self, kind: PluginKind) -> bool {
         self.own.has_any.load(Ordering::Relaxed)
             && lock(&self.own.index).files.iter().any(|file| file.0 == kind)
+    }
+
+    /// The names of the repository's own callback plugins.
+    pub fn own_callbacks(&self) -> Vec<String> {
+        let index = lock(&self.own.index);
+        let is_plugin = |(kind, name, path): &&(PluginKind, String, PathBuf)| {
+            *kind == PluginKind::Callback
+                && name != "__init__"
+                && path.extension().is_some_and(|it| it == "py")
+        };
+        index.files.iter().filter(is_plugin).map(|file| file.1.clone()).collect()
     }
 
     /// Runs `read`, and forgets the plugins that it came across. A role that never runs must not lend its own.

@@ -16,8 +16,10 @@ use crate::files::TempFolder;
 use crate::sync::lock;
 use crate::value::Map;
 
-const SOURCES: [(&str, &str); 11] = [
+const SOURCES: [(&str, &str); 13] = [
     ("__init__.py", include_str!("python/__init__.py")),
+    ("caches.py", include_str!("python/caches.py")),
+    ("callbacks.py", include_str!("python/callbacks.py")),
     ("channel.py", include_str!("python/channel.py")),
     ("connection.py", include_str!("python/connection.py")),
     ("inventories.py", include_str!("python/inventories.py")),
@@ -62,6 +64,8 @@ impl Server {
                 .env("ANSIBLE_LOCAL_TEMP", folder.path().join("tmp"))
                 // The echo of its arguments tells which a module takes for secret. From 2.21 on, it must be asked for.
                 .env("ANSIBLE_INJECT_INVOCATION", "true")
+                // Only rplay writes the log, because only rplay knows what to mask.
+                .env("ANSIBLE_LOG_PATH", "/dev/null")
                 .envs(config.path.iter().map(|path| ("ANSIBLE_CONFIG", path)))
                 .stdin(Stdio::piped())
                 .stdout(OwnedFd::from(UnixListener::bind(folder.path().join("socket"))?))

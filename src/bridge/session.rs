@@ -66,14 +66,15 @@ impl Session {
     pub async fn turn(&mut self, message: Message) -> Result<Turn> {
         let stream = self.stream.clone();
         let received = tokio::task::spawn_blocking(move || exchange(&stream, &message, None)).await;
-        self.understand(received.context("the bridge stopped")?)
+        self.understand(received.context("the bridge stopped")?, PATIENCE)
     }
 
     pub(super) fn finish(mut self, request: Map, answer: impl Fn(&Value) -> Result<Value>) -> Result<Value> {
         let mut message = self.request(request);
         loop {
             let stream = self.stream.clone();
-            match self.understand(waiting::on_thread(move || exchange(&stream, &message, Some(PATIENCE)))?)? {
+            let received = waiting::on_thread(move || exchange(&stream, &message, Some(PATIENCE)))?;
+            match self.understand(received, PATIENCE)? {
                 Turn::Question(question) => message = self.reply(answer(&question.fields).map(Message::from)),
                 Turn::Finished { result, warnings } => {
                     warnings.into_iter().for_each(|warning| warn(Error::failed(warning)));
@@ -83,10 +84,25 @@ impl Session {
         }
     }
 
-    fn understand(&mut self, received: std::io::Result<Message>) -> Result<Turn> {
+    /// Runs `request`, and keeps the worker for the next. Unlike other waits, this goes on after a signal.
+    pub fn tell(&mut self, request: Map, limit: Duration) -> Result<Value> {
+        let received = exchange(&self.stream, &self.request(request), Some(limit));
+        let turn = self.understand(received, limit);
+        // Its worker holds state of its own, so it serves nobody else afterwards.
+        (self.is_new, self.is_finished) = (false, false);
+        match turn? {
+            Turn::Question(_) => Err(Error::failed("it has asked for a task's variables")),
+            Turn::Finished { result, warnings } => {
+                warnings.into_iter().for_each(|warning| warn(Error::failed(warning)));
+                result
+            }
+        }
+    }
+
+    fn understand(&mut self, received: std::io::Result<Message>, limit: Duration) -> Result<Turn> {
         let message = received.map_err(|error| match error.kind() {
             IoKind::WouldBlock | IoKind::TimedOut => {
-                Error::failed(format!("Ansible gave no answer within {} seconds", PATIENCE.as_secs()))
+                Error::failed(format!("Ansible gave no answer within {} seconds", limit.as_secs()))
             }
             IoKind::InvalidData => Error::failed(format!("Ansible's answer cannot be read: {error}")),
             _ => self.server.ended(),

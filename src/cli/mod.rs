@@ -9,6 +9,9 @@ mod inventory;
 mod listing;
 mod playbook;
 mod playbook_flags;
+mod pull;
+mod run;
+mod session;
 mod streams;
 mod talos;
 mod vars;
@@ -36,7 +39,24 @@ const EXIT_UNEXPECTED: u8 = 250;
 struct Subcommand {
     name: &'static str,
     flags: fn() -> clap::Command,
-    run: fn(Vec<OsString>, &Shipped) -> Result<()>,
+    run: fn(Vec<OsString>, &Shipped) -> Result<u8>,
+}
+
+/// What a command ends with, if not with an error.
+trait Ending {
+    fn code(self) -> u8;
+}
+
+impl Ending for () {
+    fn code(self) -> u8 {
+        0
+    }
+}
+
+impl Ending for u8 {
+    fn code(self) -> u8 {
+        self
+    }
 }
 
 macro_rules! subcommand {
@@ -44,7 +64,7 @@ macro_rules! subcommand {
         Subcommand {
             name: stringify!($name),
             flags: $name::Arguments::command,
-            run: |words, site| $run($name::Arguments::parse_from(words), site),
+            run: |words, site| $run($name::Arguments::parse_from(words), site).map(Ending::code),
         }
     };
 }
@@ -55,6 +75,8 @@ const COMMANDS: &[Subcommand] = &[
     subcommand!(doctor, |arguments, site| block_on(doctor::run(arguments, site))),
     subcommand!(init, |arguments, site| init::run(&arguments, site)),
     subcommand!(inventory, |arguments, _| inventory::run(arguments)),
+    subcommand!(pull, |arguments, _| pull::run(&arguments)),
+    subcommand!(run, |arguments, _| run::run(&arguments)),
     subcommand!(talos, |arguments, _| block_on(talos::run(arguments))),
     subcommand!(vars, |arguments, _| vars::run(&arguments)),
     subcommand!(vault, |arguments, _| vault::run(arguments)),
@@ -78,20 +100,22 @@ fn dispatch(mut arguments: Vec<OsString>, site: &Shipped) -> Result<u8> {
     if std::env::var_os("RPLAY_DEBUG").is_some() {
         crate::report::trace_to_stderr();
     }
-    match take_subcommand(&mut arguments) {
-        Some(command) => (command.run)(arguments, site).map(|()| 0),
-        None => playbook::run(playbook_flags::Arguments::try_parse_from(&arguments).unwrap_or_else(|_| {
-            // Describing the other commands costs time, so only a run that prints help does it.
-            playbook_flags::Arguments::command().after_help(other_commands()).get_matches_from(&arguments);
-            Parser::parse_from(arguments)
-        })),
+    if let Some(command) = take_subcommand(&mut arguments) {
+        return (command.run)(arguments, site);
     }
+    let flags = playbook_flags::Arguments::try_parse_from(&arguments).unwrap_or_else(|_| {
+        // Describing the other commands costs time, so only a run that prints help does it.
+        playbook_flags::Arguments::command().after_help(other_commands()).get_matches_from(&arguments);
+        Parser::parse_from(&arguments)
+    });
+    playbook::run(&flags, &arguments)
 }
 
 /// A link's name or a first word chooses the command. A first word that names a file is a playbook.
 fn take_subcommand(arguments: &mut Vec<OsString>) -> Option<&'static Subcommand> {
     let find = |name: &str| COMMANDS.iter().find(|command| command.name == name);
-    if let Some(name) = Path::new(arguments.first()?).file_name()?.to_str()?.strip_prefix("ansible-") {
+    let link = Path::new(arguments.first()?).file_name()?.to_str()?;
+    if let Some(name) = link.strip_prefix("ansible-").or((link == "ansible").then_some("run")) {
         return find(name);
     }
     let command = find(arguments.get(1)?.to_str()?).filter(|command| !Path::new(command.name).is_file())?;

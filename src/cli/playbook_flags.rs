@@ -14,33 +14,12 @@ use crate::files;
 pub struct Arguments {
     #[arg(required = true, value_name = "PLAYBOOK")]
     pub playbooks: Vec<PathBuf>,
-    /// An inventory file, folder or script, or a list of hosts with a comma in it
-    #[arg(short, long, alias = "inventory-file")]
-    inventory: Vec<String>,
-    /// Run only on hosts that also match this pattern
-    #[arg(short, long, value_name = "PATTERN")]
-    pub limit: Option<String>,
-    /// Variables, as key=value, YAML, JSON or @FILE
-    #[arg(short, long, value_name = "VARS")]
-    pub extra_vars: Vec<String>,
     /// Run only tasks with these tags
     #[arg(short, long, value_delimiter = ',')]
     tags: Vec<String>,
     /// Leave out tasks with these tags
     #[arg(long, value_delimiter = ',', value_name = "TAGS")]
     skip_tags: Vec<String>,
-    /// Change nothing; report what would change
-    #[arg(short = 'C', long)]
-    pub check: bool,
-    /// Show the differences in what changes
-    #[arg(short = 'D', long)]
-    diff: bool,
-    /// How many hosts to work on at once
-    #[arg(short, long, value_parser = clap::value_parser!(u32).range(1..))]
-    forks: Option<u32>,
-    /// Print more; repeat for more still
-    #[arg(short, long, action = ArgAction::Count)]
-    verbose: u8,
     /// Run handlers even on a host where a task failed
     #[arg(long)]
     force_handlers: bool,
@@ -56,27 +35,6 @@ pub struct Arguments {
     /// With --resume: what to do about a command that was cut off
     #[arg(long, requires = "resume", value_name = "CHOICE")]
     pub in_flight: Option<crate::engine::InFlight>,
-    /// Exit with 10 if anything changed or, with --check, would change
-    #[arg(long)]
-    pub fail_on_change: bool,
-    /// How to show the run [default: live on a terminal, otherwise plain]
-    #[arg(long, value_name = "FORMAT", env = "RPLAY_OUTPUT")]
-    pub output: Option<crate::report::Format>,
-    /// Read conditions and list-like text as this older ansible-core did
-    #[arg(long, value_name = "VERSION", value_parser = ["2.18", "2.19"], env = "RPLAY_COMPAT")]
-    pub compat: Option<String>,
-    /// Refuse whatever would have to run through Ansible
-    #[arg(long)]
-    no_bridge: bool,
-    /// Do not mask known secrets in the output
-    #[arg(long)]
-    pub show_secrets: bool,
-    /// Further folders that hold modules
-    #[arg(short = 'M', long, value_delimiter = ':', value_name = "FOLDERS")]
-    module_path: Vec<String>,
-    /// Has nothing to do: rplay keeps no facts between runs
-    #[arg(long)]
-    flush_cache: bool,
 
     /// List the hosts of each play
     #[arg(long, help_heading = "Without running")]
@@ -92,6 +50,57 @@ pub struct Arguments {
     pub syntax_check: bool,
 
     #[command(flatten)]
+    pub run: RunFlags,
+}
+
+// The flags that ad-hoc commands have too.
+#[derive(clap::Args)]
+#[command(next_help_heading = None::<&str>)]
+pub struct RunFlags {
+    /// An inventory file, folder or script, or a list of hosts with a comma in it
+    #[arg(short, long, alias = "inventory-file")]
+    inventory: Vec<String>,
+    /// Run only on hosts that also match this pattern
+    #[arg(short, long, value_name = "PATTERN")]
+    pub limit: Option<String>,
+    /// Variables, as key=value, YAML, JSON or @FILE
+    #[arg(short, long, value_name = "VARS")]
+    pub extra_vars: Vec<String>,
+    /// Change nothing; report what would change
+    #[arg(short = 'C', long)]
+    pub check: bool,
+    /// Show the differences in what changes
+    #[arg(short = 'D', long)]
+    diff: bool,
+    /// How many hosts to work on at once
+    #[arg(short, long, value_parser = clap::value_parser!(u32).range(1..))]
+    forks: Option<u32>,
+    /// Print more; repeat for more still
+    #[arg(short, long, action = ArgAction::Count)]
+    verbose: u8,
+    /// Exit with 10 if anything changed or, with --check, would change
+    #[arg(long)]
+    pub fail_on_change: bool,
+    /// How to show the run [default: live on a terminal, otherwise plain]
+    #[arg(long, value_name = "FORMAT", env = "RPLAY_OUTPUT")]
+    pub output: Option<crate::report::Format>,
+    /// Read conditions and list-like text as this older ansible-core did
+    #[arg(long, value_name = "VERSION", value_parser = ["2.18", "2.19"], env = "RPLAY_COMPAT")]
+    pub compat: Option<String>,
+    /// Fail whatever would have to run through Ansible
+    #[arg(long)]
+    no_bridge: bool,
+    /// Do not mask known secrets in the output
+    #[arg(long)]
+    pub show_secrets: bool,
+    /// Further folders that hold modules
+    #[arg(short = 'M', long, value_delimiter = ':', value_name = "FOLDERS")]
+    module_path: Vec<String>,
+    /// Forget the cached facts of every host first
+    #[arg(long)]
+    pub flush_cache: bool,
+
+    #[command(flatten)]
     connection: ConnectionFlags,
     #[command(flatten)]
     privileges: BecomeFlags,
@@ -105,7 +114,7 @@ struct ConnectionFlags {
     /// Log in as this user
     #[arg(short, long)]
     user: Option<String>,
-    /// ssh or local
+    /// ssh, local, docker, podman, chroot, kubectl or pct
     #[arg(short, long)]
     connection: Option<String>,
     /// Seconds to wait for a connection
@@ -154,20 +163,30 @@ struct BecomeFlags {
 impl Arguments {
     /// Lays the flags over the settings.
     pub fn apply_to(&self, config: &mut Config) {
-        fn replace<T: Clone>(setting: &mut T, flag: &Option<T>) {
-            flag.iter().for_each(|value| setting.clone_from(value));
-        }
-        let (connection, privileges) = (&self.connection, &self.privileges);
-        use_inventory(config, &self.inventory);
+        self.run.apply_to(config);
         config.tags.extend(self.tags.iter().map(|tag| tag.trim().to_owned()));
         if self.list_tags && config.tags.is_empty() {
             config.tags = vec!["all".to_owned(), "never".to_owned()];
         }
         config.skip_tags.extend(self.skip_tags.iter().map(|tag| tag.trim().to_owned()));
+        config.force_handlers |= self.force_handlers;
+    }
+
+    pub fn only_lists(&self) -> bool {
+        self.list_hosts || self.list_tasks || self.list_tags || self.syntax_check
+    }
+}
+
+impl RunFlags {
+    pub fn apply_to(&self, config: &mut Config) {
+        fn replace<T: Clone>(setting: &mut T, flag: &Option<T>) {
+            flag.iter().for_each(|value| setting.clone_from(value));
+        }
+        let (connection, privileges) = (&self.connection, &self.privileges);
+        use_inventory(config, &self.inventory);
         config.library.extend(self.module_path.iter().map(|folder| files::expand_home(folder)));
         config.no_bridge |= self.no_bridge;
         config.diff_always |= self.diff;
-        config.force_handlers |= self.force_handlers;
         config.verbosity = config.verbosity.saturating_add(self.verbose);
         config.forks = self.forks.map_or(config.forks, |forks| forks as usize).max(1);
 
@@ -196,10 +215,6 @@ impl Arguments {
         config.become_ask_pass |= privileges.ask_become_pass;
         config.become_password_file =
             first_path(&privileges.become_password_file, &config.become_password_file);
-    }
-
-    pub fn only_lists(&self) -> bool {
-        self.list_hosts || self.list_tasks || self.list_tags || self.syntax_check
     }
 }
 

@@ -18,7 +18,7 @@ use crate::error::{Error, Position, Result};
 use crate::files;
 
 pub use settings::Config;
-pub use types::{Gathering, GroupNames, HashBehaviour, Strictness};
+pub use types::{Gathering, GroupNames, HashBehaviour, ResultFormat, SortOrder, Strictness};
 
 impl Config {
     /// Reads the environment and the first ansible.cfg in Ansible's lookup order.

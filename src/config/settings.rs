@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::Sources;
 use super::become_methods::BecomeMethods;
-use super::types::{self, Base, Gathering, GroupNames, HashBehaviour, Setting, Strictness};
+use super::types::{
+    self, Base, Gathering, GroupNames, HashBehaviour, ResultFormat, Setting, SortOrder, Strictness,
+};
 use crate::error::{Error, Result};
 use crate::value::Value;
 
@@ -78,6 +80,8 @@ settings! {
         ["ANSIBLE_VARS_PLUGINS", "defaults.vars_plugins"];
     vars_plugins_enabled: Vec<String> = "host_group_vars", "VARIABLE_PLUGINS_ENABLED",
         ["ANSIBLE_VARS_ENABLED", "defaults.vars_plugins_enabled"];
+    callback_plugins: Vec<PathBuf> = "{home}/plugins/callback:/usr/share/ansible/plugins/callback",
+        "DEFAULT_CALLBACK_PLUGIN_PATH", ["ANSIBLE_CALLBACK_PLUGINS", "defaults.callback_plugins"];
     no_bridge: bool = "no", "RPLAY_NO_BRIDGE", ["RPLAY_NO_BRIDGE", "rplay.no_bridge"];
     /// The Python that has Ansible, if it is not to be searched for.
     ansible_python: Option<PathBuf> = "", "RPLAY_ANSIBLE_PYTHON", ["RPLAY_ANSIBLE_PYTHON", "rplay.ansible_python"];
@@ -95,6 +99,17 @@ settings! {
     any_errors_fatal: bool = "no", "ANY_ERRORS_FATAL", ["ANSIBLE_ANY_ERRORS_FATAL", "defaults.any_errors_fatal"];
     error_on_missing_handler: bool = "yes", "ERROR_ON_MISSING_HANDLER",
         ["ANSIBLE_ERROR_ON_MISSING_HANDLER", "defaults.error_on_missing_handler"];
+    enable_task_debugger: bool = "no", "ENABLE_TASK_DEBUGGER", ["ANSIBLE_ENABLE_TASK_DEBUGGER", "defaults.enable_task_debugger"];
+    task_debugger_ignore_errors: bool = "yes", "TASK_DEBUGGER_IGNORE_ERRORS",
+        ["ANSIBLE_TASK_DEBUGGER_IGNORE_ERRORS", "defaults.task_debugger_ignore_errors"];
+    module_name: String = "command", "DEFAULT_MODULE_NAME", ["defaults.module_name"];
+    module_args: Option<String> = "", "DEFAULT_MODULE_ARGS", ["ANSIBLE_MODULE_ARGS", "defaults.module_args"];
+    fact_caching: String = "memory", "CACHE_PLUGIN", ["ANSIBLE_CACHE_PLUGIN", "defaults.fact_caching"];
+    /// Other plugins read this key themselves, as an address.
+    fact_cache_folder: Option<PathBuf> = "", "_uri", ["ANSIBLE_CACHE_PLUGIN_CONNECTION", "defaults.fact_caching_connection"];
+    fact_cache_prefix: String = "", "_prefix", ["ANSIBLE_CACHE_PLUGIN_PREFIX", "defaults.fact_caching_prefix"];
+    /// In seconds; 0 is no limit.
+    fact_cache_timeout: u64 = "86400", "CACHE_PLUGIN_TIMEOUT", ["ANSIBLE_CACHE_PLUGIN_TIMEOUT", "defaults.fact_caching_timeout"];
     tags: Vec<String> = "", "TAGS_RUN", ["ANSIBLE_RUN_TAGS", "tags.run"];
     skip_tags: Vec<String> = "", "TAGS_SKIP", ["ANSIBLE_SKIP_TAGS", "tags.skip"];
 
@@ -127,6 +142,12 @@ settings! {
     ssh_executable: Option<String> = "", "ssh_executable", ["ANSIBLE_SSH_EXECUTABLE", "ssh_connection.ssh_executable"];
     pkcs11_provider: Option<String> = "", "pkcs11_provider", ["ANSIBLE_PKCS11_PROVIDER", "ssh_connection.pkcs11_provider"];
     use_tty: bool = "yes", "use_tty", ["ANSIBLE_SSH_USETTY", "ssh_connection.usetty"];
+    docker_extra_args: String = "", "docker_extra_args", ["docker_connection.extra_cli_args"];
+    docker_working_dir: Option<String> = "", "working_dir", ["ANSIBLE_DOCKER_WORKING_DIR", "docker_connection.working_dir"];
+    docker_privileged: bool = "no", "privileged", ["ANSIBLE_DOCKER_PRIVILEGED", "docker_connection.privileged"];
+    podman_executable: String = "podman", "podman_executable", ["ANSIBLE_PODMAN_EXECUTABLE"];
+    podman_extra_args: String = "", "podman_extra_args", ["ANSIBLE_PODMAN_EXTRA_ARGS", "defaults.podman_extra_args"];
+    chroot_executable: String = "chroot", "chroot_exe", ["ANSIBLE_CHROOT_EXE", "chroot_connection.exe"];
     executable: String = "/bin/sh", "DEFAULT_EXECUTABLE", ["ANSIBLE_EXECUTABLE", "defaults.executable"];
     /// On the host, so it is not expanded here.
     remote_tmp: String = "~/.ansible/tmp", "remote_tmp", ["ANSIBLE_REMOTE_TMP", "ANSIBLE_REMOTE_TEMP", "defaults.remote_tmp"];
@@ -204,6 +225,30 @@ settings! {
     /// The reporter also honours `NO_COLOR`.
     nocolor: bool = "no", "ANSIBLE_NOCOLOR", ["ANSIBLE_NOCOLOR", "defaults.nocolor"];
     force_color: bool = "no", "ANSIBLE_FORCE_COLOR", ["ANSIBLE_FORCE_COLOR", "defaults.force_color"];
+    log_path: Option<PathBuf> = "", "DEFAULT_LOG_PATH", ["ANSIBLE_LOG_PATH", "defaults.log_path"];
+
+    stdout_callback: String = "default", "DEFAULT_STDOUT_CALLBACK", ["ANSIBLE_STDOUT_CALLBACK", "defaults.stdout_callback"];
+    callbacks_enabled: Vec<String> = "", "CALLBACKS_ENABLED", ["ANSIBLE_CALLBACKS_ENABLED", "defaults.callbacks_enabled"];
+    /// Whether ad-hoc commands have callbacks too.
+    bin_ansible_callbacks: bool = "no", "DEFAULT_LOAD_CALLBACK_PLUGINS",
+        ["ANSIBLE_LOAD_CALLBACK_PLUGINS", "defaults.bin_ansible_callbacks"];
+    result_format: ResultFormat = "json", "result_format", ["ANSIBLE_CALLBACK_RESULT_FORMAT", "defaults.callback_result_format"];
+    pretty_results: Option<bool> = "", "pretty_results", ["ANSIBLE_CALLBACK_FORMAT_PRETTY", "defaults.callback_format_pretty"];
+    show_custom_stats: bool = "no", "SHOW_CUSTOM_STATS", ["ANSIBLE_SHOW_CUSTOM_STATS", "defaults.show_custom_stats"];
+    json_indent: usize = "4", "json_indent", ["ANSIBLE_JSON_INDENT", "defaults.json_indent"];
+    /// A number, or `all`.
+    profile_limit: String = "20", "output_limit", ["PROFILE_TASKS_TASK_OUTPUT_LIMIT", "callback_profile_tasks.task_output_limit"];
+    profile_order: SortOrder = "descending", "sort_order", ["PROFILE_TASKS_SORT_ORDER", "callback_profile_tasks.sort_order"];
+    profile_summary_only: bool = "no", "summary_only", ["PROFILE_TASKS_SUMMARY_ONLY", "callback_profile_tasks.summary_only"];
+    junit_folder: PathBuf = "~/.ansible.log", "output_dir", ["JUNIT_OUTPUT_DIR"];
+    junit_class_by_file: bool = "no", "task_class", ["JUNIT_TASK_CLASS"];
+    junit_relative_to: Option<PathBuf> = "", "task_relative_path", ["JUNIT_TASK_RELATIVE_PATH"];
+    junit_out_of_tree: Option<String> = "", "replace_out_of_tree_path", ["JUNIT_REPLACE_OUT_OF_TREE_PATH"];
+    junit_fail_on_change: bool = "no", "fail_on_change", ["JUNIT_FAIL_ON_CHANGE"];
+    junit_fail_on_ignore: bool = "no", "fail_on_ignore", ["JUNIT_FAIL_ON_IGNORE"];
+    junit_includes_setup: bool = "yes", "include_setup_tasks_in_report", ["JUNIT_INCLUDE_SETUP_TASKS_IN_REPORT"];
+    junit_hides_arguments: bool = "no", "hide_task_arguments", ["JUNIT_HIDE_TASK_ARGUMENTS"];
+    junit_prefix: String = "", "test_case_prefix", ["JUNIT_TEST_CASE_PREFIX"];
 }
 
 fn setting<T: Setting>(sources: &Sources, places: &[&str], default: &str) -> Result<T> {

@@ -54,13 +54,13 @@ fn refuses_what_it_would_misread() {
 
 #[test]
 fn warns_of_settings_without_effect() {
-    let file = "[defaults]\nbecome = true\nlog_path = x\nretry_files_enabled = False\npipelining = true\nremote_user = me # mine\n";
+    let file = "[defaults]\nbecome = true\nkeep_remote_files = yes\nretry_files_enabled = False\npipelining = true\nremote_user = me # mine\n";
     let config = read(file, &[]).unwrap();
     assert!(!config.r#become);
     assert_eq!(
         config.warnings.iter().map(Error::message).collect::<Vec<_>>(),
         [
-            "rplay does not support the setting log_path: no log file is written",
+            "rplay does not support the setting keep_remote_files: scratch files are always removed",
             "become has no effect under [defaults]; it belongs under [privilege_escalation]",
             "this value includes the # and what follows it",
         ]

@@ -177,6 +177,14 @@ choice! {
     GroupNames { Warn = "never", Keep = "ignore", ReplaceAndWarn = "always", Replace = "silently" }
 }
 
+choice! {
+    ResultFormat { Json = "json", Yaml = "yaml" }
+}
+
+choice! {
+    SortOrder { Descending = "descending", Ascending = "ascending", AsRun = "none" }
+}
+
 impl HashBehaviour {
     /// Sets `key`, on top of whatever `variables` holds under it.
     pub fn set(self, variables: &mut Map, key: &Value, value: &Value) {

@@ -70,31 +70,10 @@ const ERRORS: &[Unsupported] = &[
 
 /// A run would show or keep less than the user expects, or fail where they can see it.
 const WARNINGS: &[Unsupported] = &[
-    setting(&["ANSIBLE_LOG_PATH", "defaults.log_path"], &["/dev/null"], "no log file is written"),
-    setting(
-        &["ANSIBLE_CACHE_PLUGIN", "defaults.fact_caching"],
-        &["memory", "ansible.builtin.memory"],
-        "facts last for one run",
-    ),
-    setting(
-        &["ANSIBLE_STDOUT_CALLBACK", "defaults.stdout_callback"],
-        &["default", "ansible.builtin.default"],
-        "the output is that of the default callback",
-    ),
-    setting(
-        &["ANSIBLE_CALLBACKS_ENABLED", "defaults.callbacks_enabled"],
-        &[],
-        "callback plugins are not run",
-    ),
     setting(
         &["ANSIBLE_RETRY_FILES_ENABLED", "defaults.retry_files_enabled"],
         &["false"],
         "no .retry file is written",
-    ),
-    setting(
-        &["ANSIBLE_ENABLE_TASK_DEBUGGER", "defaults.enable_task_debugger"],
-        &["false"],
-        "there is no task debugger",
     ),
     setting(
         &["ANSIBLE_JINJA2_EXTENSIONS", "defaults.jinja2_extensions"],

@@ -196,21 +196,10 @@ impl Runner {
         }
     }
 
-    /// Names the bridged tasks, or under `--no-bridge` refuses the first that is not behind an include.
-    pub(super) fn announce_bridged(&mut self, playbooks: &[Playbook]) -> Result<()> {
-        let library = self.library.clone();
-        let bridge = &library.bridge;
-        if library.config.no_bridge {
-            let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
-            for task in plays.flat_map(|play| tasks_in(&play.steps, &play.handlers)) {
-                if let (Some((subject, _)), Err(refusal)) = (self.foreign_part(&task), bridge.usable()) {
-                    return Err(task.locate(refusal.context(format!("{subject} is not native"))));
-                }
-            }
-        }
-        let foreseen = bridge.looking_ahead(|| ForeseenTasks::of(playbooks, self, false));
+    /// Names the bridged tasks, and those that will fail if they are reached.
+    pub(super) fn announce_bridged(&mut self, playbooks: &[Playbook]) {
+        let foreseen = self.library.bridge.looking_ahead(|| ForeseenTasks::of(playbooks, self, false));
         self.announce(foreseen.tasks.into_iter().map(|(task, _)| task));
-        Ok(())
     }
 
     /// For what an include brings in that could not be foreseen.

@@ -218,7 +218,7 @@ impl Checkup<'_> {
     fn setting(&mut self, keyword: &str, value: &Value, fallback: &Position) {
         let Some(name) = value.as_text().filter(|name| !is_template(name)) else { return };
         let verdict = match keyword {
-            "connection" => connection::is_local(name).map(drop),
+            "connection" => connection::Kind::parse(name).map(drop),
             "strategy" => super::play::is_free(name).map(drop),
             _ => BecomeMethod::parse(name).map(drop),
         };

@@ -1,31 +1,50 @@
 //! The one stream of things that happen. Secrets are masked here, before any reporter sees them.
 
-use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::Stats;
+use super::masking::Mask;
+use crate::bridge::Route;
 use crate::error::{Error, Position};
 use crate::modules::{Diff, Part};
-use crate::secrets::Masker;
+use crate::playbook::Task;
 use crate::secrets::masker;
 use crate::value::{Map, Value};
 use crate::warnings::take_warnings;
 
 pub enum Event {
+    PlaybookStarted(PathBuf),
     PlayStarted {
         name: String,
         number: usize,
         total: usize,
+        /// Its `hosts`, joined with commas.
+        pattern: String,
+        position: Position,
     },
     NoHostsMatched,
     NoHostsLeft,
     TaskStarted(TaskInfo),
+    /// Only in a detailed run.
+    HostStarted {
+        task: TaskInfo,
+        host: Arc<str>,
+    },
+    /// A handler has become due. Only in a detailed run.
+    Notified {
+        handler: TaskInfo,
+        host: Arc<str>,
+    },
     Finished(Box<Report>),
     Retrying {
         task: TaskInfo,
-        host: String,
+        host: Arc<str>,
+        delegate: Option<String>,
         retries_left: u64,
+        /// The result as Ansible gives it to a callback.
+        whole: Map,
     },
     Included {
         task: TaskInfo,
@@ -48,7 +67,16 @@ pub enum Event {
     Warning(Diagnostic),
     /// An error that ends the run.
     Fatal(Diagnostic),
+    /// What `set_stats` has recorded, by host or under `_run`. It comes just before the recap.
+    CustomStats(Map),
     Recap(Stats),
+}
+
+impl Event {
+    /// Whether it belongs on standard error, beside whatever shows the results.
+    pub fn is_aside(&self) -> bool {
+        matches!(self, Self::Progress { .. } | Self::Notice(_) | Self::Warning(_) | Self::Fatal(_))
+    }
 }
 
 #[derive(Clone)]
@@ -59,6 +87,62 @@ pub struct TaskInfo {
     pub in_step: bool,
     pub hosts: usize,
     pub position: Position,
+    pub about: Arc<About>,
+}
+
+/// What callbacks are told of a task. It is empty unless the run is detailed.
+#[derive(Clone, Default)]
+pub struct About {
+    /// Tells this start of the task from all others.
+    pub id: usize,
+    /// The same for each start of one task of a playbook, as in its batches.
+    pub origin: Option<usize>,
+    pub action: String,
+    pub resolved_action: String,
+    /// Its full name and its short one.
+    pub role: Option<(String, String)>,
+    pub tags: Vec<String>,
+    /// As they are written. Empty under `no_log`.
+    pub arguments: Map,
+    /// The `NAME` of `with_NAME`.
+    pub lookup: Option<String>,
+}
+
+impl TaskInfo {
+    pub(super) fn new(task: &Task, title: String, is_detailed: bool) -> Self {
+        let (is_handler, position) = (task.inherited.in_handlers, task.position.clone());
+        let about = Arc::new(if is_detailed { About::of(task) } else { About::default() });
+        Self { title, is_handler, in_step: true, hosts: 1, position, about }
+    }
+
+    /// The title without its role.
+    pub fn name(&self) -> &str {
+        let bare = |(role, _): &(String, _)| self.title.strip_prefix(role.as_str())?.strip_prefix(" : ");
+        self.about.role.as_ref().and_then(bare).unwrap_or(&self.title)
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}:{}", self.position.path().display(), self.position.line)
+    }
+}
+
+impl About {
+    fn of(task: &Task) -> Self {
+        static STARTED: AtomicUsize = AtomicUsize::new(0);
+        let may_hide = task.inherited.setting("no_log").any(|flag| flag.to_flag() != Some(false));
+        let resolved = task.route.as_ref().and_then(Route::full_name).map(str::to_owned);
+        let short = || task.action_name.rsplit('.').next().unwrap_or_default();
+        Self {
+            id: STARTED.fetch_add(1, Ordering::Relaxed),
+            origin: (!task.implicit).then(|| std::ptr::from_ref(task).addr()),
+            action: if task.implicit { short() } else { &task.action_name }.to_string(),
+            resolved_action: resolved.unwrap_or_else(|| format!("ansible.builtin.{}", short())),
+            role: task.inherited.role.as_ref().map(|role| (role.name.clone(), role.short_name.clone())),
+            tags: task.inherited.tags.clone(),
+            arguments: if may_hide { Map::new() } else { task.arguments.of_statement("_raw_params") },
+            lookup: task.control.looping.as_ref().and_then(|looping| looping.lookup.clone()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +174,8 @@ pub struct Report {
     /// A dry run cannot tell what it would do.
     pub is_unknown: bool,
     pub fields: Map,
+    /// The result as Ansible gives it to a callback. Empty unless the run is detailed.
+    pub whole: Map,
     pub always_shown: bool,
     pub diffs: Vec<Diff>,
     pub parts: Vec<Part>,
@@ -133,6 +219,7 @@ pub struct Events {
     reporter: Arc<dyn Fn(&Event) + Send + Sync>,
     masks: bool,
     is_silent: Arc<AtomicBool>,
+    is_detailed: Arc<AtomicBool>,
 }
 
 /// No event is reported until this is dropped.
@@ -146,7 +233,16 @@ impl Drop for Silence {
 
 impl Events {
     pub fn new(reporter: impl Fn(&Event) + Send + Sync + 'static, masks: bool) -> Self {
-        Self { reporter: Arc::new(reporter), masks, is_silent: Arc::default() }
+        Self { reporter: Arc::new(reporter), masks, is_silent: Arc::default(), is_detailed: Arc::default() }
+    }
+
+    /// From now on, events have each task's particulars and whole results, which callbacks need.
+    pub fn give_details(&self) {
+        self.is_detailed.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_detailed(&self) -> bool {
+        self.is_detailed.load(Ordering::Relaxed)
     }
 
     pub fn emit(&self, event: Event) {
@@ -174,114 +270,4 @@ impl Events {
         }
         (self.reporter)(&event);
     }
-}
-
-struct Mask<'a>(&'a Masker);
-
-impl Mask<'_> {
-    fn event(&self, event: &mut Event) {
-        match event {
-            Event::PlayStarted { name: text, .. }
-            | Event::Output { line: text, .. }
-            | Event::Progress { message: text, .. } => self.text(text),
-            Event::TaskStarted(task) | Event::Retrying { task, .. } => self.text(&mut task.title),
-            Event::Included { task, what, item, .. } => {
-                self.text(&mut task.title);
-                self.text(what);
-                item.iter_mut().for_each(|item| self.value(item));
-            }
-            Event::Finished(report) => self.report(report),
-            Event::Warning(diagnostic) | Event::Fatal(diagnostic) => self.diagnostic(diagnostic),
-            Event::Notice(_) | Event::NoHostsMatched | Event::NoHostsLeft | Event::Recap(_) => {}
-        }
-    }
-
-    fn report(&self, report: &mut Report) {
-        self.text(&mut report.task.title);
-        report.delegate.iter_mut().for_each(|delegate| self.text(delegate));
-        report.item.iter_mut().for_each(|item| self.value(item));
-        // The fields' names are the module's own.
-        let masked: Vec<_> = report
-            .fields
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), self.masked(value)?)))
-            .collect();
-        report.fields.extend(masked);
-        for diff in &mut report.diffs {
-            match diff {
-                Diff::Prepared(text) => self.text(text),
-                Diff::Change { before_header, before, after_header, after } => {
-                    [before_header, after_header].into_iter().for_each(|header| self.text(header));
-                    [before, after].into_iter().for_each(|side| self.value(side));
-                }
-            }
-        }
-        report.parts.iter_mut().for_each(|part| self.text(&mut part.text));
-        report.error.iter_mut().for_each(|error| self.diagnostic(error));
-    }
-
-    fn diagnostic(&self, diagnostic: &mut Diagnostic) {
-        let mut texts = vec![&mut diagnostic.message];
-        texts.extend(&mut diagnostic.hint);
-        texts.extend(diagnostic.excerpt.as_mut().and_then(|excerpt| excerpt.line.as_mut()));
-        for (text, excerpt) in &mut diagnostic.notes {
-            texts.push(text);
-            texts.extend(excerpt.as_mut().and_then(|excerpt| excerpt.line.as_mut()));
-        }
-        texts.into_iter().for_each(|text| self.text(text));
-    }
-
-    fn text(&self, text: &mut String) {
-        if let Cow::Owned(masked) = self.0.mask(text) {
-            *text = masked;
-        }
-    }
-
-    fn value(&self, value: &mut Value) {
-        if let Some(masked) = self.masked(value) {
-            *value = masked;
-        }
-    }
-
-    /// `None` when there is nothing to hide, which spares copying a large result.
-    fn masked(&self, value: &Value) -> Option<Value> {
-        let changed = |text: &str| match self.0.mask(text) {
-            Cow::Owned(masked) => Some(masked.into()),
-            Cow::Borrowed(_) => None,
-        };
-        match value {
-            Value::Str(text) => changed(text),
-            Value::Int(number) => changed(&number.to_string()),
-            Value::Map(map) => self.masked_map(map).map(Value::from),
-            Value::List(items)
-                if let Some(pieces) = items.iter().map(Value::as_str).collect::<Option<Vec<_>>>() =>
-            {
-                Some(self.0.mask_pieces(&pieces)?.iter().map(AsRef::<str>::as_ref).collect())
-            }
-            Value::List(items) => {
-                let masked: Vec<_> = items.iter().map(|item| self.masked(item)).collect();
-                masked
-                    .iter()
-                    .any(Option::is_some)
-                    .then(|| masked.into_iter().zip(items.iter()).map(or_original).collect())
-            }
-            _ => None,
-        }
-    }
-
-    fn masked_map(&self, map: &Map) -> Option<Map> {
-        let masked: Vec<_> = map.iter().map(|(key, value)| (self.masked(key), self.masked(value))).collect();
-        masked.iter().any(|(key, value)| key.is_some() || value.is_some()).then(|| {
-            let entries = masked.into_iter().zip(map);
-            entries
-                .map(|((key, value), original)| {
-                    (or_original((key, original.0)), or_original((value, original.1)))
-                })
-                .collect()
-        })
-    }
-}
-
-fn or_original((masked, original): (Option<Value>, &Value)) -> Value {
-    masked.unwrap_or_else(|| original.clone())
 }

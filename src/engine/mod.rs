@@ -9,8 +9,10 @@ mod compatibility;
 mod connection;
 mod cursor;
 mod event;
+mod fact_cache;
 mod host_variables;
 mod journal;
+mod masking;
 mod play;
 mod prompts;
 mod resume;
@@ -38,6 +40,10 @@ use crate::template::{self, Templar};
 use crate::value::{Map, Value, map};
 use crate::vars::Store;
 use crate::warnings::warn;
+use crate::yaml::Node;
+
+/// The release of ansible-core that rplay behaves as.
+pub const ANSIBLE_VERSION: &str = "2.19.15";
 
 /// What the command line asks for, beyond the settings that it overrides in [`Config`].
 #[derive(Default)]
@@ -55,6 +61,9 @@ pub struct Options {
     pub in_flight: Option<InFlight>,
     /// Whether a reporter shows the output of running commands.
     pub streams_output: bool,
+    /// Whether somebody can answer the debugger.
+    pub can_debug: bool,
+    pub flush_cache: bool,
     pub connection_password: Option<Password>,
     pub become_password: Option<Password>,
 }
@@ -80,6 +89,8 @@ pub struct Runner {
     library: Arc<Library>,
     store: Arc<Store>,
     stats: Stats,
+    custom_stats: Map,
+    fact_cache: Option<fact_cache::FactCache>,
     failed: HashSet<Arc<str>>,
     unreachable: HashSet<Arc<str>>,
     ever_unreachable: HashSet<Arc<str>>,
@@ -106,7 +117,7 @@ impl Runner {
     ) -> Result<Self> {
         let config = Arc::new(config);
         let bridge = Bridge::new(config.clone(), loader.keyring(), extra_vars.clone());
-        for playbook in options.playbooks.iter().filter(|path| path.exists()) {
+        for playbook in options.playbooks.iter().filter(|path| path.exists() || path.is_absolute()) {
             crate::files::absolute(playbook)
                 .parent()
                 .iter()
@@ -133,13 +144,16 @@ impl Runner {
         };
         let (journal, resumption) = resume::open(&options, &loader)?;
         let services = Arc::new(Services::new(config, loader, templar, bridge));
-        let runner = Self {
+        let fact_cache = fact_cache::FactCache::open(&services.bridge, options.compat_2_18);
+        let mut runner = Self {
             seeking: options.start_at_task.clone(),
             stepping: options.step,
             shared: Arc::new(Shared { services, connections: Arc::default(), events, options, journal }),
             library: Arc::new(library),
             store: Arc::new(store),
             stats: Stats::default(),
+            custom_stats: Map::new(),
+            fact_cache,
             failed: HashSet::new(),
             unreachable: HashSet::new(),
             ever_unreachable: HashSet::new(),
@@ -150,7 +164,19 @@ impl Runner {
             plays_started: 0,
             plays_total: 0,
         };
+        runner.begin_fact_cache();
         Ok(runner)
+    }
+
+    pub fn bridge(&self) -> &Arc<Bridge> {
+        &self.library.bridge
+    }
+
+    /// For a play that no file holds. It counts as being at `path`.
+    pub fn load_made(&mut self, path: &Path, play: &Node) -> Result<Playbook> {
+        self.check_limit()?;
+        self.enter_folder(path.parent().unwrap_or(path))?;
+        Playbook::read(path, play, &self.library, &self.store)
     }
 
     pub fn load(&mut self, path: &Path) -> Result<Playbook> {
@@ -165,16 +191,20 @@ impl Runner {
 
     pub async fn run(&mut self, playbooks: &[Playbook]) -> Result<Verdict> {
         self.plays_total = playbooks.iter().map(|playbook| playbook.plays.len()).sum();
-        self.announce_bridged(playbooks)?;
+        self.announce_bridged(playbooks);
         if !self.library.tags.awaits_includes() {
             self.library.tags.unmatched().into_iter().for_each(warn);
         }
         self.begin_journal(playbooks).await?;
         for playbook in playbooks {
+            self.emit(Event::PlaybookStarted(playbook.path.clone()));
             for play in &playbook.plays {
                 if self.run_play(play).await?.is_break() {
                     break;
                 }
+            }
+            if !self.custom_stats.is_empty() {
+                self.emit(Event::CustomStats(self.custom_stats.clone()));
             }
             self.emit(Event::Recap(self.stats.clone()));
             if self.verdict != Verdict::Succeeded {
@@ -200,6 +230,7 @@ impl Runner {
     }
 
     pub async fn disconnect(&self) {
+        self.fact_cache.iter().for_each(|cache| cache.weed(&self.store));
         self.shared.connections.close().await;
     }
 
@@ -267,11 +298,11 @@ impl Runner {
 
 /// The magic variables that hold for the whole run.
 fn run_variables(config: &Config, options: &Options) -> Map {
-    let (minor, revision) = if options.compat_2_18 { (18, 12) } else { (19, 15) };
-    let version = format!("2.{minor}.{revision}");
+    let version = if options.compat_2_18 { "2.18.12" } else { ANSIBLE_VERSION };
+    let part = |place| version.split('.').nth(place).and_then(|digits| digits.parse::<i64>().ok());
     let run_tags = if config.tags.is_empty() { vec!["all".to_owned()] } else { config.tags.clone() };
     let mut variables = map! {
-        "ansible_version" => map! { "string" => &version, "full" => &version, "major" => 2, "minor" => minor, "revision" => revision },
+        "ansible_version" => map! { "string" => version, "full" => version, "major" => part(0), "minor" => part(1), "revision" => part(2) },
         "ansible_check_mode" => options.check_mode,
         "ansible_diff_mode" => config.diff_always,
         "ansible_forks" => config.forks,

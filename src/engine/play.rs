@@ -32,6 +32,8 @@ pub(super) struct RunningPlay<'a> {
     pub handler_names: HashMap<usize, String>,
     pub is_free: bool,
     pub is_pinned: bool,
+    /// Whether its strategy asks for the debugger.
+    pub is_debugged: bool,
     pub gather_facts: Option<bool>,
     pub max_fail_percentage: Option<f64>,
 }
@@ -43,8 +45,13 @@ impl Runner {
             self.prepare(play).await.map_err(|error| error.at(&play.position))?;
         self.plays_started += 1;
         let (number, total) = (self.plays_started, self.plays_total);
+        let pattern = running.patterns.join(",");
+        let started = || {
+            let (name, pattern, position) = (name.clone(), pattern.clone(), play.position.clone());
+            Event::PlayStarted { name, number, total, pattern, position }
+        };
         if running.hosts.is_empty() {
-            self.emit(Event::PlayStarted { name, number, total });
+            self.emit(started());
             self.emit(Event::NoHostsMatched);
             return Ok(ControlFlow::Continue(()));
         }
@@ -52,7 +59,7 @@ impl Runner {
         self.unreachable.extend(self.ever_unreachable.iter().cloned());
         let hosts = running.hosts.clone();
         for batch in batches(&hosts, &sizes) {
-            self.emit(Event::PlayStarted { name: name.clone(), number, total });
+            self.emit(started());
             if std::mem::take(&mut running.is_stale) {
                 running.everyone = self.select(&running.patterns)?.iter().map(|host| &**host).collect();
             }
@@ -113,6 +120,7 @@ impl Runner {
             is_stale: false,
             handler_names: HashMap::new(),
             is_pinned: strategy.ends_with("host_pinned"),
+            is_debugged: strategy.ends_with("debug"),
             patterns,
             play,
             vars,
@@ -154,7 +162,7 @@ impl Runner {
 /// Whether a strategy is `free` or else linear. Any other is an error.
 pub(super) fn is_free(strategy: &str) -> Result<bool> {
     match strategy.trim_start_matches("ansible.builtin.").trim_start_matches("mitogen_") {
-        "linear" => Ok(false),
+        "linear" | "debug" => Ok(false),
         "free" | "host_pinned" => Ok(true),
         _ => {
             Err(Error::failed(format!("rplay has no strategy '{strategy}'")).with_hint("use linear or free"))

@@ -120,6 +120,7 @@ impl Runner {
         drop(silence);
         (self.store, self.playbook_folder, self.seeking, self.announced) = before;
         (self.stats, self.failed, self.unreachable, self.ever_unreachable) = Default::default();
+        self.custom_stats = Default::default();
         (self.plays_started, self.verdict) = (0, super::Verdict::Succeeded);
         let Some(resumption) = &mut self.resumption else { return Ok(Vec::new()) };
         resumption.history = history;

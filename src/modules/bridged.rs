@@ -147,11 +147,11 @@ fn describe_host(call: &Call) -> Result<Map> {
     let address = call.target.address();
     let ssh = match &address.transport {
         Transport::Ssh(ssh) => Some(ssh),
-        Transport::Local { .. } => None,
+        Transport::Local { .. } | Transport::Container(_) => None,
     };
     let (method, user) = call.task.privileges.clone().unzip();
     Ok(map! {
-        "transport" => if ssh.is_some() { "ssh" } else { "local" },
+        "transport" => address.transport.kind(),
         "address" => ssh.map_or(&address.name, |ssh| &ssh.host),
         "port" => ssh.and_then(|ssh| ssh.port),
         "user" => ssh.and_then(|ssh| ssh.user.as_ref()),

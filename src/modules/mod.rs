@@ -31,6 +31,7 @@ pub use call::{Call, Context, OutputSink, Services};
 pub use declaration::{Conduct, Module, Payload, Place};
 pub use outcome::{Decision, Diff, Effect, Outcome, Part, PartState};
 pub use system::facts::interpreter::reporting_it as reporting_python;
+pub use system::facts::platform::own_fqdn;
 use turns::{Moment, Turn};
 
 /// A module that manages state. Check mode and diffs follow from the three steps.

@@ -52,8 +52,17 @@ pub enum Effect {
     GatheredFacts(Map),
     SetFacts(Map),
     IncludeVars(Map),
-    AddHost { name: String, groups: Vec<String>, vars: Map },
-    JoinGroup { group: String, parents: Vec<String> },
+    /// The result's `ansible_stats`.
+    Stats(Map),
+    AddHost {
+        name: String,
+        groups: Vec<String>,
+        vars: Map,
+    },
+    JoinGroup {
+        group: String,
+        parents: Vec<String>,
+    },
 }
 
 impl Outcome {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::fields::Fields;
 use super::{Reader, Role};
 use crate::error::{Error, Position, Result};
+use crate::template::is_template;
 use crate::value::Value;
 use crate::vars::TaskVars;
 use crate::warnings::warn;
@@ -14,7 +15,7 @@ use crate::warnings::warn;
 const MAX_DEPTH: usize = 500;
 
 /// The innermost value of each of these wins.
-const SETTINGS: [&str; 17] = [
+const SETTINGS: [&str; 18] = [
     "any_errors_fatal",
     "become",
     "become_exe",
@@ -23,6 +24,7 @@ const SETTINGS: [&str; 17] = [
     "become_user",
     "check_mode",
     "connection",
+    "debugger",
     "diff",
     "ignore_errors",
     "ignore_unreachable",
@@ -33,6 +35,8 @@ const SETTINGS: [&str; 17] = [
     "throttle",
     "timeout",
 ];
+
+const DEBUGGER: [&str; 5] = ["always", "never", "on_failed", "on_unreachable", "on_skipped"];
 
 /// Settings that a play cannot have.
 const INNER_SETTINGS: [&str; 2] = ["delegate_facts", "delegate_to"];
@@ -126,10 +130,11 @@ impl Inherited {
                 self.module_defaults.push((name, arguments.clone()));
             }
         }
-        if let Some(node) = fields.take("debugger").filter(|node| node.to_value().as_str() != Some("never")) {
-            return Err(Error::parse("rplay has no task debugger")
-                .at(&node.position)
-                .with_hint("remove 'debugger'"));
+        let debugger = self.setting("debugger").next().map(Value::to_string);
+        if let Some(odd) = debugger.filter(|when| !DEBUGGER.contains(&when.as_str()) && !is_template(when)) {
+            return Err(Error::parse(format!("'debugger' cannot be '{odd}'"))
+                .at(fields.position)
+                .with_hint(format!("use {}", DEBUGGER.join(", "))));
         }
         let tags = reader.tags(fields, self)?;
         self.tags.extend(tags);
@@ -183,7 +188,7 @@ impl Inherited {
 
 /// Ansible accepts these in a role's meta file and on an `import_playbook`, and does nothing with them.
 pub(super) fn skip_idle_keywords(fields: &mut Fields) {
-    let others = ["debugger", "environment", "module_defaults", "name", "vars"];
+    let others = ["environment", "module_defaults", "name", "vars"];
     while let Some((name, key, _)) =
         fields.take_matching(|name| SETTINGS.contains(&name) || others.contains(&name))
     {

@@ -29,7 +29,7 @@ pub use task::{Block, Loop, Step, Steps, Task};
 use crate::error::{Error, Result};
 use crate::value::{Map, Value};
 use crate::vars::{PlayVars, Store};
-use crate::yaml::NodeKind;
+use crate::yaml::{Node, NodeKind};
 use fields::Fields;
 
 pub struct Playbook {
@@ -46,6 +46,13 @@ impl Playbook {
         let mut plays = Vec::new();
         read_plays(&crate::files::absolute(path), &Import::default(), library, store, &mut plays)?;
         Ok(Self { path: path.to_owned(), plays })
+    }
+
+    /// For a play that no file holds. It counts as being at `path`.
+    pub fn read(path: &Path, root: &Node, library: &Library, store: &Arc<Store>) -> Result<Self> {
+        let read = Fields::of(root, "play")?;
+        let play = Play::read(read, path.parent().unwrap_or(path), &Import::default(), library, store)?;
+        Ok(Self { path: path.file_name().unwrap_or_default().into(), plays: vec![play] })
     }
 }
 

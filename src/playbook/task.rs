@@ -121,6 +121,11 @@ impl Task {
         }
     }
 
+    /// Unlike `setup`, this leaves a host counting as gathered.
+    pub fn gathers_facts(&self) -> bool {
+        self.action_name.rsplit('.').next() == Some("gather_facts")
+    }
+
     pub fn is_include(&self) -> bool {
         matches!(self.action, Action::IncludeTasks { .. } | Action::IncludeRole { .. })
     }

@@ -32,6 +32,14 @@ impl Console {
         size.map_or((24, 80), |size| (size.ws_row.into(), size.ws_col.into()))
     }
 
+    pub(super) fn is_coloured(&self) -> bool {
+        self.coloured
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.width
+    }
+
     pub fn new(config: &Config) -> Self {
         let refused = config.nocolor || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
 

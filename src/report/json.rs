@@ -12,7 +12,7 @@ const VERSION: u32 = 1;
 
 pub fn report(event: &Event, diff_context: usize) {
     let (name, details) = match event {
-        Event::PlayStarted { name, number, total } => {
+        Event::PlayStarted { name, number, total, .. } => {
             ("play_started", json!({ "name": name, "number": number, "total": total }))
         }
         Event::NoHostsMatched => ("no_hosts_matched", json!({})),
@@ -22,7 +22,8 @@ pub fn report(event: &Event, diff_context: usize) {
             if report.item.is_some() { "item_finished" } else { "task_finished" },
             finished(report, diff_context),
         ),
-        Event::Retrying { task: info, host, retries_left } => {
+        Event::Retrying { task: info, host, delegate, retries_left, .. } => {
+            let host = super::plain::with_delegate(host, delegate);
             ("retrying", json!({ "task": task(info), "host": host, "retries_left": retries_left }))
         }
         Event::Included { task: info, what, hosts, item } => (
@@ -34,6 +35,8 @@ pub fn report(event: &Event, diff_context: usize) {
         Event::Notice(message) => ("notice", json!({ "message": message })),
         Event::Warning(warning) => ("warning", diagnostic(warning)),
         Event::Fatal(error) => ("error", diagnostic(error)),
+        Event::CustomStats(stats) => ("custom_stats", json!({ "stats": serde_json::to_value(stats).ok() })),
+        Event::PlaybookStarted(_) | Event::HostStarted { .. } | Event::Notified { .. } => return,
         Event::Recap(stats) => ("recap", json!({ "hosts": stats })),
     };
     let mut line = json!({ "version": VERSION, "time": jiff::Timestamp::now().to_string(), "event": name });

@@ -65,7 +65,7 @@ impl Live {
 impl Progress {
     fn follow(&mut self, event: &Event) {
         match event {
-            Event::PlayStarted { name, number, total } => {
+            Event::PlayStarted { name, number, total, .. } => {
                 self.play = format!("Play {number} of {total}: {name}")
             }
             Event::TaskStarted(task) => {
@@ -87,9 +87,9 @@ impl Progress {
                 }] += 1;
             }
             Event::Progress { host, message } => drop(self.waits.insert(host.clone(), message.clone())),
-            Event::Retrying { host, retries_left, .. } => drop(
-                self.waits.insert(host.as_str().into(), format!("trying again; {retries_left} retries left")),
-            ),
+            Event::Retrying { host, retries_left, .. } => {
+                drop(self.waits.insert(host.clone(), format!("trying again; {retries_left} retries left")))
+            }
             Event::Output { host, line } => {
                 self.output.push_back(format!("{host} | {line}"));
                 self.output.drain(..self.output.len().saturating_sub(DETAIL_LINES));

@@ -1,24 +1,24 @@
 //! Turns events into output. Nothing else prints during a run.
 
+mod callbacks;
 mod checklist;
 mod console;
 mod diagnostic;
 mod diff;
+mod dump;
 mod findings;
 mod json;
 mod live;
 mod plain;
+mod reporter;
+mod screen;
 mod summary;
-
-use std::io::IsTerminal;
 
 pub use checklist::Checklist;
 pub use console::Console;
 pub use findings::print_findings;
 pub use plain::Plain;
-
-use crate::config::Config;
-use crate::engine::Event;
+pub use reporter::{AdHoc, Reporter, Wishes};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -28,36 +28,6 @@ pub enum Format {
     Plain,
     /// One event per line
     Json,
-}
-
-/// Without a `format`, a terminal gets the live view, unless `-v` asks for every result.
-pub fn reporter(
-    format: Option<Format>,
-    config: &Config,
-    is_dry_run: bool,
-) -> Box<dyn Fn(&Event) + Send + Sync> {
-    let can_redraw =
-        std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-    match format.unwrap_or(if can_redraw && config.verbosity == 0 { Format::Live } else { Format::Plain }) {
-        Format::Json => {
-            let context = config.diff_context;
-            Box::new(move |event| json::report(event, context))
-        }
-        Format::Live => {
-            let live = live::Live::start(config, is_dry_run, can_redraw);
-            Box::new(move |event| live.report(event))
-        }
-        Format::Plain => {
-            let (plain, plan) = (
-                Plain::new(config),
-                (is_dry_run && config.diff_always).then(|| summary::Summary::new(config, true)),
-            );
-            Box::new(move |event| {
-                plain.report(event);
-                plan.iter().for_each(|plan| plan.report(event));
-            })
-        }
-    }
 }
 
 /// Prints rplay's own diagnostics. Those of its libraries stay out, because they may hold secrets.

@@ -58,6 +58,59 @@ pub enum Transport {
         folder: Option<PathBuf>,
     },
     Ssh(Box<SshAddress>),
+    Container(Box<Container>),
+}
+
+/// A place that a program enters, such as `podman exec` or `chroot`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Container {
+    /// The connection's short name.
+    pub kind: &'static str,
+    /// What tells it from the others of its kind.
+    pub name: String,
+    /// Runs the command that follows it in the container, with its standard streams.
+    pub entry: Vec<String>,
+    /// For the entry's program, which keeps secrets out of its arguments.
+    pub environment: Vec<(String, Password)>,
+    /// Who commands run as, if that is known.
+    pub user: Option<String>,
+    /// The machine that the entry runs on, if not the controller.
+    pub host: Option<SshAddress>,
+}
+
+impl fmt::Debug for Container {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.kind, self.name)
+    }
+}
+
+impl Transport {
+    /// The connection's short name.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Local { .. } => "local",
+            Self::Ssh(_) => "ssh",
+            Self::Container(container) => container.kind,
+        }
+    }
+
+    /// What is reached, under whatever name the inventory has for it. `None` is the controller.
+    pub fn machine(&self) -> Option<String> {
+        match self {
+            Self::Local { .. } => None,
+            Self::Ssh(ssh) => Some(ssh.host.clone()),
+            Self::Container(container) => Some(format!("{container:?}")),
+        }
+    }
+
+    /// The SSH connection that carries it, which may end outside a container.
+    pub(super) fn carrier(&self) -> Option<&SshAddress> {
+        match self {
+            Self::Local { .. } => None,
+            Self::Ssh(ssh) => Some(ssh),
+            Self::Container(container) => container.host.as_ref(),
+        }
+    }
 }
 
 /// What is not set here comes from the user's ssh configuration.

@@ -46,13 +46,12 @@ impl Connections {
             _ if to.allows_same_user => true,
             Transport::Local { .. } => !local::is_user(&to.user),
             Transport::Ssh(ssh) => ssh.user.as_ref() != Some(&to.user),
+            Transport::Container(container) => container.user.as_ref() != Some(&to.user),
         });
         let new_host = |address: &Address| {
             let link = Arc::new(Link::new(address.clone(), self.dialer.clone()));
-            let endpoint = match &address.transport {
-                Transport::Ssh(ssh) => Some((ssh.host.clone(), ssh.port)),
-                Transport::Local { .. } => None,
-            };
+            let port = address.transport.carrier().and_then(|ssh| ssh.port);
+            let endpoint = address.transport.machine().map(|machine| (machine, port));
             let machine = lock(&self.machines).entry(endpoint).or_default().clone();
             Arc::new(Host { link, team: Arc::default(), machine })
         };
@@ -170,7 +169,7 @@ impl Route {
         self.host.link.connect(host, port).await
     }
 
-    /// Gives `line` to the login shell of an SSH host.
+    /// Gives `line` to the login shell of a host other than the controller.
     pub async fn raw(&self, line: &str) -> Result<Output> {
         self.host.machine.dismiss_guests(&self.client).await;
         let output = self.host.link.raw(line, self.address.workplace.has_terminal).await;

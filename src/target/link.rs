@@ -1,4 +1,4 @@
-//! The way to run a command line on one host: our own SSH, the `ssh` program, or a local shell.
+//! The way to run a command line on one host: our own SSH, the `ssh` program, a container's program, or a local shell.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::request::{Capture, os_error};
 use super::session::{Event, Session};
 use super::ssh::{Connection, DialFailure, Dialer, Plan, SystemSsh};
-use super::{Address, Output, OutputStream, SshAddress, Stream, Transport, remote};
+use super::{Address, Output, OutputStream, SshAddress, Stream, Transport, quote_all, remote};
 use crate::error::{Error, Result};
 
 /// A default sshd allows ten sessions on a connection, and is slow to forget closed ones.
@@ -48,35 +48,47 @@ impl Link {
 
     /// How long to wait for a program to start on the host.
     pub fn patience(&self) -> Duration {
-        match &self.address.transport {
-            Transport::Ssh(ssh) => ssh.timeout.saturating_add(SLACK),
-            Transport::Local { .. } => SLACK,
-        }
+        self.address.transport.carrier().map_or(SLACK, |ssh| ssh.timeout.saturating_add(SLACK))
     }
 
     pub async fn login_user(&self) -> Result<Option<String>> {
         match &self.address.transport {
             Transport::Ssh(ssh) => Ok(self.plan(ssh).await?.user().map(str::to_owned)),
+            Transport::Container(container) => Ok(container.user.clone()),
             Transport::Local { .. } => Ok(None),
         }
     }
 
     /// Gives `line` to the login shell, connecting first if need be.
     pub async fn open(&self, line: &str, terminal: bool) -> Result<Session> {
-        let ssh = match &self.address.transport {
-            Transport::Ssh(ssh) => ssh,
-            Transport::Local { .. } if terminal => {
-                return Err(Error::failed(
-                    "this become method needs a terminal, which a local connection lacks",
-                )
-                .with_hint("use sudo, or connect to this machine by SSH"));
-            }
+        match &self.address.transport {
+            Transport::Ssh(ssh) => self.open_over(ssh, line, terminal).await,
+            other if terminal => Err(Error::failed(format!(
+                "this become method needs a terminal, which a {} connection lacks",
+                other.kind()
+            ))
+            .with_hint("use sudo, or connect by SSH")),
             Transport::Local { folder } => {
                 let mut shell = tokio::process::Command::new("/bin/sh");
                 shell.args(["-c", line]).current_dir(folder.as_deref().unwrap_or(".".as_ref()));
-                return Session::spawn(&mut shell, false);
+                Session::spawn(&mut shell, false)
             }
-        };
+            Transport::Container(container) => {
+                let argv: Vec<_> =
+                    container.entry.iter().map(String::as_str).chain(["/bin/sh", "-c", line]).collect();
+                if let Some(ssh) = &container.host {
+                    return self.open_over(ssh, &quote_all(argv), false).await;
+                }
+                let mut entry = tokio::process::Command::new(argv[0]);
+                entry
+                    .args(&argv[1..])
+                    .envs(container.environment.iter().map(|(name, value)| (name, &value.0)));
+                Session::spawn(&mut entry, false).map_err(unreachable)
+            }
+        }
+    }
+
+    async fn open_over(&self, ssh: &SshAddress, line: &str, terminal: bool) -> Result<Session> {
         loop {
             let (connection, is_new) = match self.carrier(ssh, SESSIONS_PER_CONNECTION).await? {
                 (Carrier::System(system), _) => return system.open(line, terminal),
@@ -110,10 +122,11 @@ impl Link {
     }
 
     pub async fn connect(&self, host: &str, port: u16) -> Result<Stream> {
-        let Transport::Ssh(ssh) = &self.address.transport else {
+        if self.address.is_local() {
             return Ok(Box::new(tokio::net::TcpStream::connect((host, port)).await.map_err(os_error)?));
-        };
-        if let (Carrier::Native(connection), _) = self.carrier(ssh, usize::MAX).await?
+        }
+        if let Transport::Ssh(ssh) = &self.address.transport
+            && let (Carrier::Native(connection), _) = self.carrier(ssh, usize::MAX).await?
             && let Some(stream) = connection.forward(host, port).await?
         {
             return Ok(stream);

@@ -25,7 +25,7 @@ mod session;
 mod ssh;
 
 pub use crate::python::quote::{quote, quote_all};
-pub use address::{Address, Become, BecomeMethod, Password, SshAddress, Transport, Workplace};
+pub use address::{Address, Become, BecomeMethod, Container, Password, SshAddress, Transport, Workplace};
 pub use changes::Target;
 pub use command::{Command, Guard, Guarded, Output, OutputStream};
 pub use connections::Connections;
@@ -36,3 +36,8 @@ pub use jobs::{Job, JobStatus};
 pub use observer::{Login, Observer, Stream, Uname, User};
 #[cfg(any(test, feature = "fuzzing"))]
 pub(crate) use {remote::fuzzing::wire as fuzz_wire, ssh::fuzzing::known_hosts as fuzz_known_hosts};
+
+/// The name of the account that rplay runs as.
+pub fn own_user() -> &'static str {
+    &local::own_account().name
+}

@@ -28,6 +28,7 @@ mod tests;
 
 pub use compile::{Syntax, outline};
 pub use file::FileOptions;
+pub use python::paths::relative as relative_path;
 pub use scope::{Scope, find_file, with_defaults, with_variables, withholding};
 pub use templar::{Options, Templar, compat_hint};
 

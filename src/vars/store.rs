@@ -33,6 +33,8 @@ pub(super) struct Learnt {
     pub facts: Map,
     /// The same, as `ansible_facts` spells them.
     pub namespaced_facts: Arc<Map>,
+    /// Whether `gather_facts` has run.
+    pub is_gathered: bool,
     pub included: Map,
     /// From `set_fact` and `register`.
     pub set: Map,
@@ -80,11 +82,17 @@ impl Store {
     }
 
     pub fn has_gathered_facts(&self, host: &str) -> bool {
-        self.learnt.get(host).is_some_and(|learnt| learnt.facts.contains("module_setup"))
+        self.learnt.get(host).is_some_and(|learnt| learnt.is_gathered)
     }
 
-    pub fn add_facts(&mut self, host: &Arc<str>, facts: &Map) {
+    /// Under the names that modules returned.
+    pub fn facts(&self, host: &str) -> Option<&Map> {
+        self.learnt.get(host).map(|learnt| &learnt.facts)
+    }
+
+    pub fn add_facts(&mut self, host: &Arc<str>, facts: &Map, is_gathering: bool) {
         let learnt = self.learnt_mut(host);
+        learnt.is_gathered |= is_gathering;
         learnt.facts.extend(facts.clone());
         let namespaced = Arc::make_mut(&mut learnt.namespaced_facts);
         for (key, value) in facts {
@@ -98,7 +106,7 @@ impl Store {
 
     pub fn clear_facts(&mut self, host: &Arc<str>) {
         let learnt = self.learnt_mut(host);
-        learnt.facts = Map::new();
+        (learnt.facts, learnt.is_gathered) = Default::default();
         learnt.namespaced_facts = Arc::default();
     }
 

@@ -22,6 +22,8 @@ pub struct Style {
     pub explicit_end: bool,
     /// Writes a value that was opened from Vault as its `!vault` ciphertext.
     pub keep_vault: bool,
+    /// Writes text of several lines as a `|` block.
+    pub blocks: bool,
 }
 
 impl Default for Style {
@@ -35,6 +37,7 @@ impl Default for Style {
             explicit_start: false,
             explicit_end: false,
             keep_vault: false,
+            blocks: false,
         }
     }
 }
@@ -100,7 +103,11 @@ fn string<'a>(text: &'a str, value: &'a Value, style: &Style) -> Output<'a> {
         };
     }
     let plain = !scalar::is_typed(text);
-    let style = if text.contains(is_astral) { ScalarStyle::DoubleQuoted } else { style.scalars };
+    let style = match text {
+        _ if text.contains(is_astral) => ScalarStyle::DoubleQuoted,
+        _ if style.blocks && text.contains('\n') => ScalarStyle::Literal,
+        _ => style.scalars,
+    };
     Output::Scalar { text, tag: c"tag:yaml.org,2002:str", plain, quoted: true, style }
 }
 

@@ -21,7 +21,7 @@ const PLAYBOOK: &str = r#"- hosts: all
     - include_role: {name: "{{ chosen }}"}
     - include_tasks: absent.yml
     - ping:
-      connection: docker
+      connection: winrm
       changed_when: result.stdout
     - uri: {url: /, unix_socket: /run/socket}
     - fetch: {src: a, dest: b, flatt: true}
@@ -66,7 +66,7 @@ fn sorts_each_use_with_its_place() {
         "missing no.such.module: the collection no.such is not installed play.yml:11 Hint: run 'ansible-galaxy",
         "named 'no_such_filter', and neither has Ansible roles/web/templates/page.j2:2",
         "missing Could not find or access 'absent.yml' play.yml:16",
-        "missing connection: rplay has no connection 'docker' play.yml:18",
+        "missing connection: rplay has no connection 'winrm' play.yml:18",
     ] {
         assert!(flat.contains(entry), "expected {entry:?} in:\n{}", ran.output());
     }

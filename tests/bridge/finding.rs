@@ -109,12 +109,10 @@ fn what_ansible_lacks_too_is_explained() {
 #[test]
 fn no_bridge_forbids_it() {
     let project = with_ansible();
-    project
-        .play(&local(NOTE), &["--no-bridge"])
-        .exits(1)
-        .prints("note is not native: --no-bridge")
-        .prints("play.yml:3");
-    assert!(!project.path("first").exists());
+    let unreached = local("{dnf: {name: vim}, when: false}");
+    project.play(&unreached, &["--no-bridge"]).succeeds().prints("will fail if they are reached");
+    project.rplay(&["doctor", "--no-bridge", "play.yml"]).exits(1).prints("dnf: --no-bridge forbids");
+    project.play(&local(NOTE), &["--no-bridge"]).exits(2).prints("--no-bridge forbids").prints("play.yml:3");
     project.write("late.yml", "- note: {path: note}");
     for task in [
         "{include_tasks: late.yml}",

@@ -15,6 +15,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::{address, assert_says, eventually, sh, ssh};
+use crate::lab::containers::{Chroot, Podman};
 use crate::lab::hosts::{Host, HostBuilder};
 
 const ACL: &str = "system.posix_acl_access";
@@ -64,6 +65,32 @@ async fn the_sh_target_keeps_the_contract_on_busybox() {
         .sshd_config("AllowTcpForwarding no")
         .setup("mv /bin/bash /bin/bash.off");
     over_ssh(host, "/bin/sh -s").await;
+}
+
+#[tokio::test]
+async fn a_podman_container_keeps_the_contract() {
+    let podman = Podman::new();
+    // The contract's servers listen on this machine's loopback.
+    let root = podman.start("box", "host");
+    let entry =
+        [vec!["podman".to_owned()], podman.flags(), ["exec", "-i", "box"].map(str::to_owned).to_vec()];
+    in_container("podman", entry.concat(), &root).await;
+}
+
+#[tokio::test]
+async fn a_chroot_keeps_the_contract() {
+    let chroot = Chroot::new(true);
+    let entry = ["chroot", &chroot.root().display().to_string(), "env", "--chdir=/root"].map(str::to_owned);
+    in_container("chroot", entry.to_vec(), &chroot.root()).await;
+}
+
+async fn in_container(kind: &'static str, entry: Vec<String>, root: &Path) {
+    let container =
+        Container { kind, name: "box".into(), entry, environment: Vec::new(), user: None, host: None };
+    let target =
+        contract(Address { transport: Transport::Container(Box::new(container)), ..Address::local() }).await;
+    rewriting(&target, root, true).await.unwrap();
+    target.reset().await;
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 pub mod apt;
 pub mod charts;
+pub mod containers;
 pub mod flux;
 pub mod hosts;
 pub mod image_factory;

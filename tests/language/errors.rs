@@ -65,7 +65,7 @@ fn a_module_that_rplay_lacks_is_neither_rescued_nor_ignored() {
 
 #[test]
 fn nothing_is_ignored() {
-    tasks("    - debug:\n      debugger: on_failed\n").exits(4).prints("no task debugger");
+    tasks("    - debug:\n      debugger: on_error\n").exits(4).prints("on_failed");
     tasks("    - include_tasks: a.yml\n      become: true\n").exits(4).prints("'apply'");
     tasks("    - import_tasks: a.yml\n      loop: [1]\n").exits(4).prints("include_tasks");
     tasks("    - debug:\n      copy: {}\n").exits(4).prints("conflicting action statements");
@@ -73,9 +73,9 @@ fn nothing_is_ignored() {
     tasks("    - ping:\n      vars: {ansible_connection: winrm}\n").exits(2).prints("no connection 'winrm'");
     tasks("    - debug:\n      run_once: perhaps\n").exits(2).prints("'run_once'");
     Project::new()
-        .play("- hosts: localhost\n  strategy: debug\n", &[])
+        .play("- hosts: localhost\n  strategy: random\n", &[])
         .exits(1)
-        .prints("no strategy 'debug'");
+        .prints("no strategy 'random'");
 }
 
 #[test]

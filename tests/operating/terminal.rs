@@ -111,3 +111,34 @@ fn ctrl_c_ends_the_command_and_says_how_to_resume() {
         std::fs::read_to_string(format!("/proc/{}/status", project.read("pid").trim())).unwrap_or_default();
     assert!(status.is_empty() || status.contains("zombie"), "{status}");
 }
+
+#[test]
+fn the_debugger_mends_a_task_and_runs_it_again() {
+    let project = Project::new();
+    let playbook = "
+- hosts: localhost
+  gather_facts: false
+  strategy: debug
+  tasks:
+    - {name: Excused, fail: , ignore_errors: true}
+    - {name: Write, copy: {dest: '{{ wrong }}', content: '{{ text }}'}}
+    - {name: Look, ping: , debugger: always}
+    - {name: Last, fail: }
+";
+    let terminal = Terminal::start(&project, 120, playbook, "");
+    let answer = |shown: &str, typed: &str| {
+        terminal.screen_with(shown, "-p");
+        terminal.tmux(&["send-keys", typed, "Enter"]);
+    };
+    answer("[localhost] TASK: Write (debug)>", "p task.args");
+    answer("{'dest': '{{ wrong }}', 'content': '{{ text }}'}", "p task_vars['nothing']");
+    answer("***", "task.args['dest'] = 'mended'");
+    for line in ["task_vars['text'] = 'a = b'", "u", "r"] {
+        terminal.tmux(&["send-keys", line, "Enter"]);
+    }
+    answer("TASK: Look (debug)>", "p result._result['ping']");
+    answer("'pong'", "c");
+    answer("TASK: Last (debug)>", "q");
+    assert!(!terminal.screen_with("exit=99", "-p").contains("Excused (debug)"));
+    assert_eq!(project.read("mended"), "a = b");
+}

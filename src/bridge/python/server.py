@@ -20,7 +20,7 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 
-from . import inventories, manuals, tasks, templating, variables, vars_plugins
+from . import caches, callbacks, inventories, manuals, tasks, templating, variables, vars_plugins
 from .channel import Channel
 
 HANDLERS: dict[str, Callable[[Channel, dict[str, Any]], Any]] = {
@@ -31,6 +31,9 @@ HANDLERS: dict[str, Callable[[Channel, dict[str, Any]], Any]] = {
     "documents": manuals.documents,
     "inventory": inventories.parse,
     "vars": vars_plugins.run,
+    "cache": caches.use,
+    "load_callbacks": callbacks.load,
+    "callback": callbacks.send,
 }
 
 

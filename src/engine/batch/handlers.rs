@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Batch;
+use crate::engine::{Event, TaskInfo};
 use crate::error::{Error, Result, did_you_mean};
 use crate::playbook::{Step, Steps, Task};
 use crate::template::is_template;
@@ -73,18 +74,30 @@ impl Batch<'_, '_> {
             }
             warn(notifier.locate(error));
         } else if notifier.inherited.in_handlers {
-            self.hosts[host].due_handlers.extend(handlers);
+            self.make_due(host, handlers);
         } else {
             self.hosts[host].notifications.push(notification.to_owned());
         }
         Ok(())
     }
 
+    fn make_due(&mut self, host: usize, handlers: Vec<usize>) {
+        let host = &mut self.hosts[host];
+        for index in handlers {
+            if host.due_handlers.insert(index) && self.runner.shared.events.is_detailed() {
+                let task = &self.handlers.tasks[index];
+                let name = self.handlers.names.get(&index).map(String::as_str).or(task.name.as_deref());
+                let handler = TaskInfo::new(task, task.title_with(name), true);
+                self.runner.emit(Event::Notified { handler, host: host.name.clone() });
+            }
+        }
+    }
+
     /// Sends the host through its due handlers in place of its current task.
     pub(super) fn flush_handlers(&mut self, host: usize) -> Result<()> {
         for notification in std::mem::take(&mut self.hosts[host].notifications) {
             let handlers = self.handlers_for(&notification)?;
-            self.hosts[host].due_handlers.extend(handlers);
+            self.make_due(host, handlers);
         }
         let host = &mut self.hosts[host];
         if host.due_handlers.is_empty() {

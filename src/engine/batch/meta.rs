@@ -79,9 +79,7 @@ impl Batch<'_, '_> {
                 self.hosts[host].cursor.end();
                 self.unlisted.insert(self.hosts[host].name.clone());
             }
-            Meta::ClearFacts => {
-                self.hosts.iter().for_each(|host| self.runner.store_mut().clear_facts(&host.name))
-            }
+            Meta::ClearFacts => self.hosts.iter().for_each(|host| self.runner.clear_facts(&host.name)),
             Meta::ClearHostErrors => {
                 self.written_off.clear();
                 for host in &mut self.hosts {
@@ -93,6 +91,7 @@ impl Batch<'_, '_> {
             Meta::RefreshInventory => {
                 let loader = self.runner.library.loader.clone();
                 self.runner.store_mut().inventory_mut().refresh(&loader)?;
+                self.runner.recall_facts(self.runner.every_host());
                 // New hosts are listed from now on, but run no task of this play.
                 let present = self.runner.select(&self.play.patterns)?;
                 self.play.everyone = present.iter().map(|host| &**host).collect();
@@ -112,7 +111,8 @@ impl Batch<'_, '_> {
     }
 
     fn report(&self, wave: &Wave, host: usize, mut run: Run) -> TaskResult {
-        self.runner.emit(run.report(&wave.task, &wave.info, &self.hosts[host].name));
+        let whole = run.whole(&[]);
+        self.runner.emit(run.report(&wave.task, &wave.info, &self.hosts[host].name, whole));
         run.into()
     }
 }

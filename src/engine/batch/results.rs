@@ -8,6 +8,7 @@ use super::Batch;
 use super::failures::Trouble;
 use super::wave::Wave;
 use crate::engine::journal::is_about_lost_value;
+use crate::engine::stats::record_custom;
 use crate::engine::task::{Run, TaskResult};
 use crate::engine::{Counters, Status};
 use crate::error::Result;
@@ -69,6 +70,7 @@ impl Batch<'_, '_> {
                     notifies |= run.changed;
                 }
             }
+            result.held.into_iter().for_each(|report| self.runner.emit(report));
             if wave.task.is_include() {
                 including.push((host, result.runs));
             } else if !is_lost {
@@ -116,12 +118,21 @@ impl Batch<'_, '_> {
         for effect in &run.effects {
             let store = self.runner.store_mut();
             match effect {
-                Effect::GatheredFacts(facts) => owners.iter().for_each(|owner| store.add_facts(owner, facts)),
+                Effect::GatheredFacts(facts) => {
+                    owners.iter().for_each(|owner| store.add_facts(owner, facts, task.gathers_facts()));
+                    owners
+                        .iter()
+                        .filter(|_| !run.is_replayed)
+                        .for_each(|owner| self.runner.keep_facts(owner));
+                }
+                Effect::Stats(stats) => record_custom(&mut self.runner.custom_stats, stats, sharing),
                 Effect::IncludeVars(vars) => owners.iter().for_each(|owner| store.include_vars(owner, vars)),
                 Effect::SetFacts(facts) => owners.iter().for_each(|owner| store.set_vars(owner, facts)),
                 Effect::AddHost { name, groups, vars } => {
                     if store.inventory_mut().add_host(name, groups, vars.clone())? {
-                        self.added.push(split_port(name)?.0.into());
+                        let name = split_port(name)?.0;
+                        self.runner.recall_facts(vec![Arc::from(name)]);
+                        self.added.push(name.into());
                     }
                 }
                 Effect::JoinGroup { group, parents } => {

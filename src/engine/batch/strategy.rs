@@ -31,7 +31,8 @@ impl Batch<'_, '_> {
                 continue;
             };
             let limit = wave.throttle.min(self.runner.library.config.forks);
-            let runs = wave.hosts.clone().into_iter().map(|host| self.assign(&mut wave, host)).collect();
+            let hosts = wave.hosts.clone().into_iter().enumerate();
+            let runs = hosts.map(|(place, host)| self.assign(&mut wave, host, place >= limit)).collect();
             // Nothing is applied until all are back, so no snapshot forces a copy of the store.
             let mut results = crew::run_all(runs, limit, wave.is_light()).await;
             results.sort_by_key(|(host, _)| *host);
@@ -84,7 +85,7 @@ impl Batch<'_, '_> {
                 if peers.first().is_some_and(|wave| peers.len() >= wave.throttle) {
                     throttled.push(host);
                 } else if let Some(mut wave) = self.begin(task, vec![(host, cursor)]).await? {
-                    running.push(crew::apart(self.assign(&mut wave, host)));
+                    running.push(crew::apart(self.assign(&mut wave, host, false)));
                     waves.push(wave);
                 } else {
                     self.requeue(host, &mut idle);

@@ -78,8 +78,9 @@ impl Batch<'_, '_> {
             hosts.push(index);
         }
         if task.implicit && matches!(task.action, Action::Module) {
-            let gathers = task.action_name.ends_with("gather_facts");
-            let known: Vec<_> = hosts.extract_if(.., |host| gathers && !self.needs_facts(*host)).collect();
+            let gathers = task.gathers_facts();
+            let known: Vec<_> =
+                hosts.extract_if(.., |host| gathers && !self.needs_facts(*host, &task)).collect();
             self.advance(&known);
         } else if task.implicit {
             self.run_implicit(&task, &hosts)?;
@@ -141,11 +142,9 @@ impl Batch<'_, '_> {
         let fatal = written_flag("any_errors_fatal").unwrap_or(self.runner.library.config.any_errors_fatal);
         Ok(Wave {
             info: TaskInfo {
-                title,
-                is_handler: task.inherited.in_handlers,
                 in_step: !self.play.is_free,
                 hosts: hosts.len(),
-                position: task.position.clone(),
+                ..TaskInfo::new(&task, title, self.runner.shared.events.is_detailed())
             },
             errors_are_fatal: fatal && !self.play.is_free,
             may_ignore_errors: written_flag("ignore_errors").unwrap_or(false),
@@ -184,12 +183,19 @@ impl Batch<'_, '_> {
             info: wave.info.clone(),
             host: self.hosts[host].name.clone(),
             scope: OnceLock::new(),
+            is_debugged: self.play.is_debugged,
+            edits: Default::default(),
             additions: Default::default(),
         }
     }
 
-    /// The run of the wave's task on `host`.
-    pub(super) fn assign(&self, wave: &mut Wave, host: usize) -> BoxFuture<'static, (usize, TaskResult)> {
+    /// The run of the wave's task on `host`, which `is_queued` if it must wait for a fork.
+    pub(super) fn assign(
+        &self,
+        wave: &mut Wave,
+        host: usize,
+        is_queued: bool,
+    ) -> BoxFuture<'static, (usize, TaskResult)> {
         let mut assignment = self.assignment(wave, host);
         match (wave.recalled.remove(&host), &mut assignment.memory) {
             (Some((entry, _)), _) if entry.run.is_some() => {
@@ -204,18 +210,28 @@ impl Batch<'_, '_> {
             }
             (_, None) => {}
         }
+        if !is_queued {
+            assignment.announce();
+        }
         // The large future is boxed only once it starts, because every host waits in line with this one.
-        Box::pin(async move { (host, Box::pin(assignment.run()).await) })
+        Box::pin(async move {
+            is_queued.then(|| assignment.announce());
+            (host, Box::pin(assignment.run()).await)
+        })
     }
 
     pub(super) fn advance(&mut self, hosts: &[usize]) {
         hosts.iter().for_each(|&host| self.hosts[host].cursor.advance());
     }
 
-    fn needs_facts(&self, host: usize) -> bool {
-        let policy = self.runner.library.config.gathering;
-        let is_cached =
-            policy == Gathering::Smart && self.runner.store.has_gathered_facts(&self.hosts[host].name);
+    fn needs_facts(&mut self, host: usize, gathering: &Task) -> bool {
+        let (policy, name) = (self.runner.library.config.gathering, self.hosts[host].name.clone());
+        let is_cached = policy == Gathering::Smart && {
+            // The cache has changed since, so a resumed run does as the earlier one did.
+            let next = self.history().and_then(|history| history.next_in(&name));
+            let earlier = next.map(|next| *next.task.title != gathering.title());
+            earlier.unwrap_or_else(|| self.runner.store.has_gathered_facts(&name))
+        };
         self.play.gather_facts.unwrap_or(policy != Gathering::Explicit) && !is_cached
     }
 

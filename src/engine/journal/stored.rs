@@ -152,6 +152,7 @@ impl StoredRun {
                     "gathered_facts" => Effect::GatheredFacts(facts()),
                     "set_facts" => Effect::SetFacts(facts()),
                     "include_vars" => Effect::IncludeVars(facts()),
+                    "stats" => Effect::Stats(mapping(fields.get("ansible_stats"))),
                     "add_host" => Effect::AddHost {
                         name: effect.get("name")?.to_string(),
                         groups: names(effect.get("groups")),
@@ -199,6 +200,7 @@ fn data_of(run: &Run) -> Value {
         Effect::GatheredFacts(_) => ("gathered_facts", Map::new()),
         Effect::SetFacts(_) => ("set_facts", Map::new()),
         Effect::IncludeVars(_) => ("include_vars", Map::new()),
+        Effect::Stats(_) => ("stats", Map::new()),
         Effect::AddHost { name, groups, vars } => {
             ("add_host", map! { "name" => name, "groups" => groups.clone(), "vars" => vars.clone() })
         }

@@ -39,7 +39,7 @@ impl Assignment {
     }
 
     pub(super) fn arguments(&self, module: &Module, full_name: &str, scope: &Arc<dyn Scope>) -> Result<Map> {
-        let written = &self.task.arguments;
+        let written = self.written_arguments();
         let defaults = &self.task.inherited.module_defaults;
         let mut layers = module.default_layers(full_name, defaults, &self.shared.services.bridge);
         layers.extend(written.fallback.clone());

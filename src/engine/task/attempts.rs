@@ -73,14 +73,14 @@ impl Assignment {
                 run.fields.extend(map! { "attempts" => retries, "failed" => true });
                 break run;
             }
-            let host = invocation
-                .delegate
-                .as_ref()
-                .map_or_else(|| self.host.to_string(), |to| format!("{} -> {to}", self.host));
+            run.fields.insert("retries", retries + 1);
+            let run = self.with_keywords(scope, run);
             self.shared.events.emit(Event::Retrying {
                 task: self.info.clone(),
-                host,
+                host: self.host.clone(),
+                delegate: invocation.delegate.clone(),
                 retries_left: retries + 1 - attempt,
+                whole: run.whole(&[]),
             });
             tokio::time::sleep(delay).await;
             attempt += 1;

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::modules::arguments::seconds;
 use crate::modules::bridged::TaskDetails;
 use crate::modules::{Call, Context, Module, Place, jobs};
-use crate::target::{Address, Transport};
+use crate::target::Address;
 use crate::template::Scope;
 use crate::value::{Map, Value, map};
 use crate::{inputs, waiting};
@@ -130,10 +130,6 @@ impl Invocation {
     /// What is done, where and as whom.
     pub fn shape(&self) -> Value {
         let (call, address) = (&self.call, self.call.target.address());
-        let machine = match &address.transport {
-            Transport::Ssh(ssh) => Some(&ssh.host),
-            Transport::Local { .. } => None,
-        };
         let parts: [Value; 9] = [
             call.task.action.clone().into(),
             self.arguments.clone().into(),
@@ -141,7 +137,7 @@ impl Invocation {
             self.notifications.clone().into(),
             call.task.delegate.as_deref().into(),
             self.facts_owner.as_deref().into(),
-            machine.into(),
+            address.transport.machine().into(),
             call.task.privileges.as_ref().map(|(_, user)| user).into(),
             call.check_mode.into(),
         ];

@@ -60,7 +60,7 @@ impl Assignment {
                 self.finish_item(looping, &mut run, &items[index], || with_variables(scope, carried.clone()));
             interrupt::checkpoint().await;
             self.note_item(index, &loop_vars, &run);
-            self.report(&mut run);
+            self.report(&mut run, &[]).into_iter().for_each(|report| self.shared.events.emit(report));
             // Each further item would only wait for the same host again, unless it has a delegate of its own.
             let is_lost = run.status() == Status::Unreachable && !run.ignored && !is_delegated;
             runs.push(run);

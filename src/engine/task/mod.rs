@@ -4,6 +4,7 @@ mod additions;
 mod arguments;
 mod attempts;
 mod connection_variables;
+mod debugger;
 mod delegate;
 mod invocation;
 mod lookahead;
@@ -24,7 +25,7 @@ pub use settings::Settings;
 pub use staleness::Staleness;
 
 use super::journal::{self, Basis};
-use super::{Shared, TaskInfo};
+use super::{Event, Shared, TaskInfo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::inputs::{self, Input};
 use crate::playbook::{Action, Task};
@@ -46,6 +47,9 @@ pub struct Assignment {
     pub info: TaskInfo,
     pub host: Arc<str>,
     pub memory: Option<Memory>,
+    /// Whether the play's strategy asks for the debugger.
+    pub is_debugged: bool,
+    pub edits: debugger::Edits,
     pub additions: Mutex<additions::Additions>,
     /// The host's variables, once they are needed.
     pub scope: OnceLock<Result<Arc<dyn Scope>>>,
@@ -59,15 +63,41 @@ enum Prepared {
 }
 
 impl Assignment {
-    pub async fn run(self) -> TaskResult {
-        let ((mut summary, mut runs), read) = self.noting(self.execute()).await;
-        interrupt::checkpoint().await;
-        if let Some(run) = summary.as_mut().or(runs.first_mut()) {
-            run.basis.inputs.extend(self.prints(read));
+    pub async fn run(mut self) -> TaskResult {
+        loop {
+            let ((mut summary, mut runs), read) = self.noting(self.execute()).await;
+            interrupt::checkpoint().await;
+            if let Some(run) = summary.as_mut().or(runs.first_mut()) {
+                run.basis.inputs.extend(self.prints(read));
+            }
+            let stop = summary.as_ref().or(runs.first()).filter(|run| self.needs_debugger(run));
+            let stop = stop.map(|run| run.whole(&runs));
+            if stop.is_none() {
+                self.note_end(summary.as_ref(), &runs);
+            }
+            let is_held = self.info.is_handler
+                && self.shared.events.is_detailed()
+                && stop.is_none()
+                && runs.iter().any(|run| !run.notifications.is_empty());
+            let mut held = match &mut summary {
+                Some(summary) => self.report(summary, &runs),
+                None => runs.first_mut().and_then(|run| self.report(run, &[])),
+            };
+            held.take_if(|_| !is_held).into_iter().for_each(|report| self.shared.events.emit(report));
+            if let Some(result) = stop {
+                if Box::pin(self.debug(result)).await == debugger::Verdict::Redo {
+                    continue;
+                }
+                self.note_end(summary.as_ref(), &runs);
+            }
+            return TaskResult { held, ..TaskResult::new(summary, runs) };
         }
-        self.note_end(summary.as_ref(), &runs);
-        summary.as_mut().or(runs.first_mut()).into_iter().for_each(|run| self.report(run));
-        TaskResult::new(summary, runs)
+    }
+
+    pub fn announce(&self) {
+        if self.shared.events.is_detailed() {
+            self.shared.events.emit(Event::HostStarted { task: self.info.clone(), host: self.host.clone() });
+        }
     }
 
     /// For a `meta` task, which the coordinator carries out unless the run is a skipped one.
@@ -83,7 +113,7 @@ impl Assignment {
     /// A loop's summary and its items' runs, or else no summary and one run.
     async fn execute(&self) -> (Option<Run>, Vec<Run>) {
         let scope = match self.scope_of(&self.host) {
-            Ok(scope) => scope,
+            Ok(scope) => self.edits.laid_over(scope),
             Err(error) => return (None, vec![Run::from_error(error)]),
         };
         let mut run = match &self.task.control.looping {
@@ -222,14 +252,15 @@ impl Assignment {
         Settings::new(&self.task.inherited, self.templar(), scope)
     }
 
-    fn report(&self, run: &mut Run) {
+    fn report(&self, run: &mut Run, items: &[Run]) -> Option<Event> {
         if run.is_replayed {
-            return;
+            return None;
         }
         for warning in run.warnings.drain(..).filter(|_| !run.no_log) {
             warn(Error::failed(warning));
         }
-        self.shared.events.emit(run.report(&self.task, &self.info, &self.host));
+        let whole = if self.shared.events.is_detailed() { run.whole(items) } else { Map::new() };
+        Some(run.report(&self.task, &self.info, &self.host, whole))
     }
 }
 

@@ -22,6 +22,8 @@ pub struct TaskResult {
     pub projected: Map,
     /// One for each loop item, or else just one.
     pub runs: Vec<Run>,
+    /// Its report, if callbacks must first hear of the handlers that it notifies.
+    pub held: Option<Event>,
 }
 
 /// How a run ended. A loop ends as the last of these that any item does.
@@ -118,6 +120,7 @@ impl Run {
         {
             effects.push(Effect::GatheredFacts(facts.clone()));
         }
+        effects.extend(fields.get("ansible_stats").and_then(Value::as_map).cloned().map(Effect::Stats));
         for stream in ["stdout", "stderr"] {
             let name = format!("{stream}_lines");
             if let Some(text) = fields.get(stream).and_then(Value::as_str).filter(|_| !fields.contains(&name))
@@ -171,7 +174,7 @@ impl Run {
         }
     }
 
-    pub fn report(&mut self, task: &Task, info: &TaskInfo, host: &Arc<str>) -> Event {
+    pub fn report(&mut self, task: &Task, info: &TaskInfo, host: &Arc<str>, whole: Map) -> Event {
         let status = self.status();
         let error =
             self.ignoring_keyword().filter(|_| !self.ends_loop).map(|_| task.locate(self.explanation()));
@@ -189,11 +192,34 @@ impl Run {
             is_unknown: self.is_unknown,
             ignored: self.ignored && self.label.is_none(),
             fields: self.shown_fields(task),
+            whole,
             always_shown: self.always_shown && !self.no_log,
             diffs: if self.no_log { Vec::new() } else { diffs },
             parts: if self.no_log { Vec::new() } else { std::mem::take(&mut self.parts) },
             error: error.map(Into::into),
         }))
+    }
+
+    /// The result as Ansible gives it to a callback. A loop's has those of its `items`.
+    pub fn whole(&self, items: &[Run]) -> Map {
+        let mut whole = self.as_item();
+        whole.entries_mut().retain(|name, _| !matches!(name.as_str(), Some("failed" | "skipped")));
+        whole.extend(self.ends_loop.then(|| ("results".into(), items.iter().map(Self::as_item).collect())));
+        whole
+    }
+
+    fn as_item(&self) -> Map {
+        let mut fields = if self.no_log { self.censored() } else { self.fields.clone() };
+        fields.insert("_ansible_no_log", self.no_log);
+        fields.extend(self.shown_label().map(|label| ("_ansible_item_label".into(), label)));
+        fields.extend(
+            (self.always_shown && !self.no_log).then(|| ("_ansible_verbose_always".into(), true.into())),
+        );
+        fields
+    }
+
+    fn censored(&self) -> Map {
+        map! { "censored" => CENSORED, "changed" => self.changed }
     }
 
     pub fn shown_label(&self) -> Option<Value> {
@@ -214,7 +240,7 @@ impl Run {
 
     fn shown_fields(&self, task: &Task) -> Map {
         if self.no_log {
-            return map! { "censored" => CENSORED, "changed" => self.changed };
+            return self.censored();
         }
         let mut fields = self.fields.clone();
         let prints_message = prints_message(task);
@@ -252,6 +278,7 @@ impl From<Run> for TaskResult {
             value: std::mem::take(&mut run.fields).into(),
             projected: std::mem::take(&mut run.projected),
             runs: vec![run],
+            held: None,
         }
     }
 }

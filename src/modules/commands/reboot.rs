@@ -52,9 +52,9 @@ impl Action for Reboot {
         let report = |outcome: Outcome, rebooted: bool, elapsed: u64| {
             Ok(outcome.with("rebooted", rebooted).with("elapsed", elapsed))
         };
-        if call.is_local {
+        if let kind @ ("local" | "chroot") = call.target.address().transport.kind() {
             return report(
-                Outcome::failure("reboot with a local connection would reboot the control node"),
+                Outcome::failure(format!("reboot with a {kind} connection would reboot the control node")),
                 false,
                 0,
             );

@@ -9,6 +9,7 @@ mod include_vars;
 mod pause;
 mod report;
 mod set_fact;
+mod set_stats;
 mod validate_argument_spec;
 
 use super::Module;
@@ -23,5 +24,6 @@ pub const MODULES: &[&Module] = &[
     &pause::MODULE,
     &report::MODULE,
     &set_fact::MODULE,
+    &set_stats::MODULE,
     &validate_argument_spec::MODULE,
 ];

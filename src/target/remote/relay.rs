@@ -1,4 +1,4 @@
-//! A TCP connection made by a program on the host, for when sshd does not forward.
+//! A TCP connection made by a program on the host, for a container, or when sshd does not forward.
 
 use tokio::io::AsyncWriteExt;
 

@@ -144,6 +144,7 @@ fn to_yaml(input: &Term, call: &Call<'_>, usual_indent: usize, usual_flow: Optio
     ])?;
     let flow = flow.or(usual_flow);
     let style = Style {
+        blocks: false,
         indent: if matches!(indent.term, Some(Term::None)) { 2 } else { indent.size_or(usual_indent)? },
         width: Some(width.given().map_or(Ok(80.0), Term::float)?)
             .filter(|width| *width >= 0.0)

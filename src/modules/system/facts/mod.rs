@@ -9,7 +9,7 @@ pub mod interpreter;
 mod local;
 mod lvm;
 mod network;
-mod platform;
+pub mod platform;
 mod releases;
 mod settings;
 mod snapshot;

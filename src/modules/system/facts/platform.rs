@@ -108,6 +108,19 @@ fn local_fqdn(host: &Snapshot) -> Option<&str> {
     listed.or(node.contains('.').then_some(node))
 }
 
+/// The `fqdn` fact of the controller, whose own name is `node`.
+pub fn own_fqdn(node: &str) -> String {
+    let table = std::fs::read_to_string("/etc/hosts").unwrap_or_default();
+    let listed =
+        fqdn_in(&table, |name| name.eq_ignore_ascii_case(node)).or(node.contains('.').then_some(node));
+    let looked_up = || {
+        let answer =
+            crate::program::output(std::process::Command::new("getent").args(["hosts", node])).ok()?;
+        fqdn_in(&String::from_utf8_lossy(&answer), |_| true).map(str::to_owned)
+    };
+    listed.map(str::to_owned).or_else(looked_up).unwrap_or_else(|| node.to_owned())
+}
+
 fn platform(host: &Snapshot, facts: &mut Map) {
     let kernel = host.kernel();
     let looked_up = || fqdn_in(host.answer(&name_lookup(host))?, |_| true);

@@ -2,6 +2,8 @@
 //!
 //! Which machine and which account a task reaches are among its inputs. How it logs in may be mended before a resume.
 
+mod containers;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use crate::inputs::unnoted;
 use crate::modules::arguments::Coerce;
 use crate::python::shlex;
 use crate::secrets::masker;
-use crate::target::{Address, Become, BecomeMethod, Password, SshAddress, Transport, Workplace};
+use crate::target::{Address, Become, BecomeMethod, Container, Password, SshAddress, Transport, Workplace};
 
 pub struct Sources<'a> {
     /// Templated for the task's own host.
@@ -29,12 +31,10 @@ impl Sources<'_> {
         let config = &self.shared.services.config;
         let connection: Option<String> = self.either(&["ansible_connection"], "connection")?;
         let connection = connection.as_deref().unwrap_or(&config.transport);
-        let transport = match is_local(connection)? {
-            true => Transport::Local { folder: Some(playbook_folder.to_owned()) },
-            false => {
-                let host = self.variables.variable(&["ansible_ssh_host", "ansible_host"])?;
-                Transport::Ssh(Box::new(unnoted(|| self.ssh(host.unwrap_or_else(|| name.to_owned())))?))
-            }
+        let transport = match Kind::parse(connection)? {
+            Kind::Local => Transport::Local { folder: Some(playbook_folder.to_owned()) },
+            Kind::Ssh => Transport::Ssh(Box::new(self.ssh(name)?)),
+            Kind::Container(read) => Transport::Container(Box::new(read(self, name)?)),
         };
         let python = unnoted(|| self.variables.variable(&["ansible_python_interpreter"]))?
             .unwrap_or_else(|| config.interpreter_python.clone());
@@ -82,7 +82,12 @@ impl Sources<'_> {
         })
     }
 
-    fn ssh(&self, host: String) -> Result<SshAddress> {
+    fn ssh(&self, name: &str) -> Result<SshAddress> {
+        let host = self.variables.variable(&["ansible_ssh_host", "ansible_host"])?;
+        unnoted(|| self.login(host.unwrap_or_else(|| name.to_owned())))
+    }
+
+    fn login(&self, host: String) -> Result<SshAddress> {
         let (config, variables) = (&self.shared.services.config, self.variables);
         let text = |names: &[&str]| variables.variable::<String>(names);
         let mut arguments = Vec::new();
@@ -190,15 +195,31 @@ fn secret(password: String) -> Option<Password> {
         .map(Password)
 }
 
-/// Whether a connection is `local` or else SSH. Any other is an error.
-pub fn is_local(connection: &str) -> Result<bool> {
-    match connection.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
-        "local" => Ok(true),
-        "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Ok(false),
-        _ => {
-            Err(Error::failed(format!("rplay has no connection '{connection}'"))
-                .with_hint("use ssh or local"))
-        }
+pub enum Kind {
+    Local,
+    Ssh,
+    /// With the way to read its variables, given the host's name.
+    Container(fn(&Sources<'_>, &str) -> Result<Container>),
+}
+
+impl Kind {
+    pub fn parse(connection: &str) -> Result<Self> {
+        Ok(match connection.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+            "local" => Self::Local,
+            "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Self::Ssh,
+            "docker" | "community.docker.docker" => Self::Container(containers::docker),
+            "podman" | "containers.podman.podman" => Self::Container(containers::podman),
+            "chroot" | "community.general.chroot" => Self::Container(containers::chroot),
+            "kubectl" | "kubernetes.core.kubectl" => Self::Container(containers::kubectl),
+            "pct"
+            | "proxmox_pct_remote"
+            | "community.proxmox.proxmox_pct_remote"
+            | "community.general.proxmox_pct_remote" => Self::Container(containers::pct),
+            _ => {
+                return Err(Error::failed(format!("rplay has no connection '{connection}'"))
+                    .with_hint("use ssh, local, docker, podman, chroot, kubectl or pct"));
+            }
+        })
     }
 }
 

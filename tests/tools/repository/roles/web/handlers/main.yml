@@ -1,0 +1,3 @@
+- {name: Restart, debug: {msg: restarted}, changed_when: true, notify: Last}
+- {name: Listen, debug: {msg: heard}, listen: topic}
+- {name: Last, debug: {msg: last}}
