@@ -186,11 +186,12 @@ fn a_terminal_is_asked_and_asked_again() {
     }
 }
 
-/// As docs/site.md has it.
+/// As docs/site.md has it. With `RPLAY_INSTALLED`, which scripts/check-install sets, the second gets a Kubernetes and Cilium.
 #[test]
 fn a_second_cluster_leaves_the_first_alone() {
     let one = Options { control_planes: 1, workers: 0, ..Options::default() };
-    let (first, second) = (TalosLab::start(one), TalosLab::start(Options { kubernetes: true, ..one }));
+    let kubernetes = std::env::var_os("RPLAY_INSTALLED").is_some();
+    let (first, second) = (TalosLab::start(one), TalosLab::start(Options { kubernetes, ..one }));
     let (project, charts) = (Project::site(), ChartRepository::start());
     project.write("talos/talconfig.yaml", first.talconfig(&["cp1"])).provide("helm", &tool("helm"));
     use_mirrors(&project, &charts);
@@ -208,6 +209,7 @@ fn a_second_cluster_leaves_the_first_alone() {
     project.write("talos-cellar/talconfig.yaml", second.talconfig(&["cp1"]).replace("noble", "cellar"));
     let variables = json!({
         "noble_talos_dir": "talos-cellar", "noble_cluster_dir": "clusters/cellar", "noble_kube_vip_install": false,
+        "noble_talos_check_kubernetes": kubernetes,
         "noble_metallb_addresses": [format!("{}-{}", second.network_address(11), second.network_address(30))],
     });
     project.write("cellar.yml", variables.to_string());
@@ -216,10 +218,14 @@ fn a_second_cluster_leaves_the_first_alone() {
         command.args(["playbooks/deploy.yml", "-e", "@cellar.yml", "-t", tags]);
         run(command.env("KUBECONFIG", project.path("talos/kubeconfig")))
     };
-    deploy("talos,cilium").succeeds();
+    deploy("talos").succeeds();
+    assert_eq!(second.etcd_clusters(), [["cp1"]]);
     deploy("metallb").exits(2).prints("the address of node cp1");
-    let values = "--kubeconfig talos-cellar/kubeconfig get values cilium -n kube-system";
-    run(project.command("helm").args(values.split(' '))).succeeds().prints("whose: cellar");
+    if kubernetes {
+        deploy("cilium").succeeds();
+        let values = "--kubeconfig talos-cellar/kubeconfig get values cilium -n kube-system";
+        run(project.command("helm").args(values.split(' '))).succeeds().prints("whose: cellar");
+    }
     assert_ne!(project.read("talos/talsecret.yaml"), project.read("talos-cellar/talsecret.yaml"));
     assert_eq!((files(), first.events(&[])), (before, vec![]));
     project

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::answers::Answers;
 use super::layout::Layout;
+use super::update::is_out_of_date;
 use super::{GITIGNORE, README, Shipped, TALCONFIG, Texts, make_folder_for, read, record, templates, write};
 use crate::cli::streams;
 use crate::config::Config;
@@ -63,13 +64,14 @@ pub fn run(folder: &Path, answers: Option<&Answers>, shipped: &Shipped) -> Resul
     }
     streams::warn(layout.iter().flat_map(Layout::warnings).collect(), &Config::default());
     let next = match layout {
-        _ if was_site && !kept.is_empty() => {
+        _ if was_site && is_out_of_date(folder, shipped).unwrap_or(true) => {
             "To bring the site to this rplay's version, run 'rplay init --update' there.".to_owned()
         }
         Some(_) if kept.contains(&README) => {
             "Copy .env.sample to .env there and fill it in, then run 'rplay doctor'.".to_owned()
         }
         Some(_) => format!("{} has the addresses and the next commands.", folder.join(README).display()),
+        None if kept.contains(&TALCONFIG) => "Run 'rplay doctor' there.".to_owned(),
         None => format!("Fill in {TALCONFIG} there, then run 'rplay doctor'."),
     };
     Console::print(&format!("Wrote {} files to {}. {next}", missing.len(), folder.display()));
