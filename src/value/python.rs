@@ -77,11 +77,18 @@ pub fn float_repr(number: f64) -> String {
     if !number.is_finite() {
         return number.to_string().to_lowercase();
     }
-    let scientific = format!("{number:e}");
+    // Halfway between two shortest spellings, Rust takes the greater and Python the even one.
+    let evened = |shortest: String| {
+        let places = shortest.split(['.', 'e']).nth(1).filter(|_| shortest.contains('.')).map_or(0, str::len);
+        let even =
+            if shortest.contains('e') { format!("{number:.places$e}") } else { format!("{number:.places$}") };
+        if even.parse() == Ok(number) { even } else { shortest }
+    };
+    let scientific = evened(format!("{number:e}"));
     let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     match exponent.parse::<i32>().unwrap_or(0) {
         -4..16 if number.fract() == 0.0 => format!("{number:.1}"),
-        -4..16 => number.to_string(),
+        -4..16 => evened(number.to_string()),
         exponent => format!("{digits}e{exponent:+03}"),
     }
 }

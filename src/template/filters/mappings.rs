@@ -86,8 +86,8 @@ fn combine(input: &Term, call: &Call<'_>) -> Result<Term> {
 fn merge(weaker: &Term, stronger: &Term, recursive: bool, list_merge: &str) -> Result<Term> {
     let _level = limits::descend()?;
     let (mut merged, overrides) = (weaker.dict()?.entries()?, stronger.dict()?.entries()?);
-    // As in Ansible, two equal dicts merge to one of them, so their lists are not doubled.
-    if matches!(list_merge, "append" | "prepend") && weaker.equals(stronger)? {
+    // As in Ansible, two equal dicts merge to the stronger, in its order and with no list doubled.
+    if weaker.equals(stronger)? {
         return Ok(overrides.into());
     }
     for (key, new) in overrides {

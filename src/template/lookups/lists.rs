@@ -95,7 +95,7 @@ fn flattened(terms: &[Term]) -> Result<Vec<Term>> {
             limits::spend(1)?;
             term = term.items()?.remove(0);
         }
-        match term.as_str() {
+        match term.compared()?.as_str() {
             Some("None" | "null") => break,
             Some(text) if text.trim() != text => flat.extend(flattened(&[text.trim().into()])?),
             _ if term.type_name() == "list" => flat.extend(flattened(&term.items()?)?),
