@@ -24,6 +24,7 @@ fn earlier_site(later: usize) -> Project {
            tar xzf \"$0\" --strip-components=1 \"$layer\"
            find . -name '*.removed' | while read -r mark; do rm \"$mark\" \"${{mark%.removed}}\"; done
          done
+         find . -type d -empty -delete
          chmod 755 roles/flatcar/files/*.sh",
         later + 1
     );
