@@ -95,6 +95,14 @@ fn each_phase_runs_alone_and_the_whole_then_changes_nothing(site: &Site) {
     let plan = changes(&deploy(&["--check", "--diff"]));
     assert_eq!(plan.len(), 2, "{plan:?}");
     assert_eq!(changes(&deploy(&[])), plan);
+
+    client("kubectl", "delete deployment -n traefik traefik");
+    let night = crate::power::nightly(&site.project).exits(2).prints("--fail-on-change exited 10");
+    crate::power::assert_row(&night, "! traefik", "Deployment traefik is missing");
+    crate::power::assert_row(&night, "  cilium", "rplay, chart as wanted, Healthy");
+    crate::power::assert_row(&night, "  backup", "minutes old");
+    night.prints("1 marked with !");
+    deploy(&["-t", "traefik"]);
 }
 
 fn content_of(folder: &Path) -> String {

@@ -42,3 +42,13 @@ fn plant_backup(project: &Project, hours_ago: i64) {
     let time = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours_ago);
     project.write(&format!("talos/backups/backup-noble-{}.tar.gz", time.strftime("%Y%m%dT%H%M%S%.3fZ")), "x");
 }
+
+/// Runs the script that docs/running-the-lab.md gives for cron. The project must provide `rplay`.
+pub fn nightly(project: &Project) -> Run {
+    let page = std::fs::read_to_string(crate::support::repository().join("docs/running-the-lab.md")).unwrap();
+    let script = page.split("```sh\n#!/bin/sh\n").nth(1).unwrap().split("```").next().unwrap();
+    project.write("nightly.sh", script);
+    let night = run(project.command("sh").arg(project.path("nightly.sh")).current_dir("/"));
+    std::fs::remove_file(project.path("nightly.sh")).unwrap();
+    night
+}
