@@ -219,7 +219,7 @@ impl Checkup<'_> {
         let Some(name) = value.as_text().filter(|name| !is_template(name)) else { return };
         let verdict = match keyword {
             "connection" => connection::Kind::parse(name).map(drop),
-            "strategy" => super::play::is_free(name).map(drop),
+            "strategy" => crate::playbook::Strategy::parse(name).map(drop),
             _ => BecomeMethod::parse(name).map(drop),
         };
         if verdict.is_err() {

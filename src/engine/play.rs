@@ -13,7 +13,7 @@ use super::journal::Journal;
 use super::task::Settings;
 use super::{Event, Runner, prompts};
 use crate::error::{Error, Result};
-use crate::playbook::Play;
+use crate::playbook::{Play, Strategy};
 use crate::template::Scope;
 use crate::value::Value;
 use crate::vars::{PlayVars, Variables};
@@ -105,7 +105,7 @@ impl Runner {
         let strategy = settings
             .own::<String>("strategy", &play.strategy)?
             .unwrap_or_else(|| self.library.config.strategy.clone());
-        let is_free = is_free(&strategy)?;
+        let strategy = Strategy::parse(&strategy)?;
         let serial = flattened(settings.own("serial", &Some(play.serial.clone().into()))?);
         let sizes = serial.iter().map(|size| batch_size(size, hosts.len())).collect::<Result<_>>()?;
         let max_fail_percentage = settings.own::<String>("max_fail_percentage", &play.max_fail_percentage)?;
@@ -119,13 +119,13 @@ impl Runner {
             everyone,
             is_stale: false,
             handler_names: HashMap::new(),
-            is_pinned: strategy.ends_with("host_pinned"),
-            is_debugged: strategy.ends_with("debug"),
+            is_pinned: strategy == Strategy::Pinned,
+            is_debugged: strategy == Strategy::Debug,
             patterns,
             play,
             vars,
             hosts,
-            is_free,
+            is_free: matches!(strategy, Strategy::Free | Strategy::Pinned),
         };
         Ok((running, name, sizes))
     }
@@ -156,17 +156,6 @@ impl Runner {
             .resolve(&play.hosts.clone().into(), scope)
             .map_err(|error| error.context("'hosts'"))?;
         Ok(flattened(resolved).iter().map(Value::to_string).collect())
-    }
-}
-
-/// Whether a strategy is `free` or else linear. Any other is an error.
-pub(super) fn is_free(strategy: &str) -> Result<bool> {
-    match strategy.trim_start_matches("ansible.builtin.").trim_start_matches("mitogen_") {
-        "linear" | "debug" => Ok(false),
-        "free" | "host_pinned" => Ok(true),
-        _ => {
-            Err(Error::failed(format!("rplay has no strategy '{strategy}'")).with_hint("use linear or free"))
-        }
     }
 }
 

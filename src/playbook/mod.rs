@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub use action::{Action, Meta, TaskArguments};
 pub use catalog::Catalog;
 pub use inherited::Inherited;
-pub use play::{Play, Prompt};
+pub use play::{Play, Prompt, Strategy};
 pub use reader::{Library, Reader};
 pub use role::{Role, RoleFiles};
 pub use tags::TagFilter;

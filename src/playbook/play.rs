@@ -219,3 +219,26 @@ impl Prompt {
         fields.finish().map(|()| prompt)
     }
 }
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strategy {
+    Linear,
+    /// Linear, with the debugger.
+    Debug,
+    Free,
+    Pinned,
+}
+
+impl Strategy {
+    pub fn parse(name: &str) -> Result<Self> {
+        match name.trim_start_matches("ansible.builtin.").trim_start_matches("mitogen_") {
+            "linear" => Ok(Self::Linear),
+            "debug" => Ok(Self::Debug),
+            "free" => Ok(Self::Free),
+            "host_pinned" => Ok(Self::Pinned),
+            _ => {
+                Err(Error::failed(format!("rplay has no strategy '{name}'")).with_hint("use linear or free"))
+            }
+        }
+    }
+}

@@ -23,12 +23,19 @@ impl Site {
     }
 }
 
-#[test]
-fn a_network_is_kept_only_once_the_node_answers_with_it() {
-    let site = Site::new(Options { static_addresses: true, ..nodes(3, 1) });
+/// Three running control planes and some workers, with `extra` in their talconfig.
+fn with_static_addresses(workers: u8, extra: &str) -> Site {
+    let site = Site::new(Options { static_addresses: true, ..nodes(3, workers) });
+    site.add_to_talconfig(extra);
     let dhcp = |name: String| format!("{name}: {}", site.lab.machine(&name, |machine| machine.dhcp_address));
     let addresses = Vec::from_iter(site.lab.names().into_iter().map(dhcp)).join(", ");
     site.phase_a(&[&format!("{{noble_talos_maintenance_addresses: {{{addresses}}}}}")]).succeeds();
+    site
+}
+
+#[test]
+fn a_network_is_kept_only_once_the_node_answers_with_it() {
+    let site = with_static_addresses(1, "");
     let before = ["cp1", "worker1"].map(|name| site.running_config(name));
 
     // The API answers, and etcd's other members do not hear it.
@@ -75,6 +82,22 @@ fn a_network_is_kept_only_once_the_node_answers_with_it() {
     assert_eq!(site.lab.events(SENT), expected);
     assert_eq!(site.lab.machine("worker1", |machine| machine.address().to_string()), new);
     assert!(!site.project.read("talos/out/known-nodes.json").contains(&format!("\"{old}\"")));
+}
+
+#[test]
+fn a_kill_does_not_lose_the_reboot_that_takes_etcd_to_a_new_address() {
+    let site = with_static_addresses(
+        0,
+        "controlPlane: {patches: ['cluster: {etcd: {advertisedSubnets: [127.0.0.0/8]}}']}\n",
+    );
+    site.replace_in_talconfig(&site.lab.address("cp3"), &site.lab.network_address(78));
+    site.project.write("inventory/host_vars/localhost/try.yml", "noble_talos_try_timeout: 12\n");
+    site.lab.forget_events();
+    site.kill_during(PHASE_A, "cp3", "ApplyConfiguration", Mishap::HangAfterActing);
+    assert_eq!(site.lab.events(SENT), ["cp3 Try", "cp3 ApplyConfiguration"]);
+    site.phase_a(&[]).succeeds();
+    site.phase_a(&[]).succeeds();
+    assert_eq!(site.lab.events(&["down"]), ["cp3 down"]);
 }
 
 #[test]

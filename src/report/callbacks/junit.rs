@@ -1,6 +1,7 @@
 //! The callback `junit`: a test case for each task and host, in a file for each playbook.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::time::Instant;
 
 use crate::config::Config;
@@ -102,7 +103,9 @@ impl Junit {
         if let Some(start) = &self.config.junit_relative_to {
             class = crate::template::relative_path(&class, &start.to_string_lossy());
         }
-        if let Some(stand_in) = self.config.junit_out_of_tree.as_ref().filter(|_| class.starts_with("../")) {
+        if let Some(stand_in) =
+            self.config.junit_out_of_tree.as_ref().filter(|_| Path::new(&class).starts_with(".."))
+        {
             class = format!("{stand_in}{}", class.rsplit('/').next().unwrap_or_default());
         }
         match class.rsplit_once(".yml:") {

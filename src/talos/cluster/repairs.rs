@@ -1,5 +1,6 @@
-//! What rplay remembers about restores and removals, in a file beside its record of nodes.
+//! What rplay remembers about restores, removals and moves, in a file beside its record of nodes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ pub struct Repairs {
     pub restore: Option<Restoring>,
     /// So that a node can be named again once the cluster has forgotten it.
     pub removed: Vec<Removed>,
+    /// By a control plane's new address: the boot in which its etcd still listens at the old one.
+    pub moved: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]

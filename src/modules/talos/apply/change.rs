@@ -6,7 +6,7 @@ use crate::modules::Context;
 use crate::secrets::masker;
 use crate::talos::Version;
 use crate::talos::api::Client;
-use crate::talos::cluster::{Cluster, Component, MachineConfig, Programs};
+use crate::talos::cluster::{Cluster, Component, MachineConfig, Programs, Repairs};
 use crate::talos::config::Setting;
 
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Change {
     pub fault: Option<Component>,
     /// The config to try first, if the network changes.
     pub trial: Option<MachineConfig>,
+    /// Its address changes, and only a reboot takes etcd along.
+    pub strands_etcd: bool,
 }
 
 /// Compares the node's config with the wanted one. The node has the last word on what differs.
@@ -37,7 +39,12 @@ pub async fn plan(
     // Somebody has staged a config, or is trying one.
     let pending = saved.filter(|saved| *saved != running).map(parse).transpose()?;
     let running = parse(running)?;
-    let has_it = running.means_the_same_as(wanted);
+    // A run that was killed may have moved it, and not rebooted it.
+    let is_stranded = match Repairs::read(cluster)?.moved.get(&client.address().to_string()) {
+        Some(boot) => *boot == hex::encode(client.boot_id().await?),
+        None => false,
+    };
+    let has_it = running.means_the_same_as(wanted) && !is_stranded;
     if has_it && pending.is_none() {
         return Ok(None);
     }
@@ -54,6 +61,7 @@ pub async fn plan(
             minor,
             fault: None,
             trial: is_tried.then(|| wanted.clone()),
+            strands_etcd: false,
         }))
     };
     if has_it {
@@ -73,14 +81,14 @@ pub async fn plan(
         && [Setting::EtcdAdvertisedSubnets, Setting::EtcdListenSubnets]
             .iter()
             .any(|it| running.get(*it).is_truthy());
-    let needs_boot = strands_etcd || wanted.needs_boot(&running, minor);
+    let needs_boot = strands_etcd || is_stranded || wanted.needs_boot(&running, minor);
     // Even a rehearsal would cancel the revert of a config that is being tried.
     let reboots = if context.check_mode && pending.is_some() {
         needs_boot.then_some(true)
     } else {
         let rehearsal =
             client.rehearse(&wanted.text).await.map_err(Error::from).context("it refused its config")?;
-        if !rehearsal.differs {
+        if !rehearsal.differs && !is_stranded {
             return persist(pending);
         }
         Some(rehearsal.reboots || needs_boot)
@@ -96,7 +104,7 @@ pub async fn plan(
         _ => is_tried.then(|| wanted.clone()),
     };
     let fault = Programs::all(client).await?.faults().into_keys().next();
-    Ok(Some(Change { before: running, reboots, only_saves: false, minor, fault, trial }))
+    Ok(Some(Change { before: running, reboots, only_saves: false, minor, fault, trial, strands_etcd }))
 }
 
 /// A config that needs a reboot cannot be tried, so its network goes ahead of the rest.

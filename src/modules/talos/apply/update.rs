@@ -11,7 +11,7 @@ use crate::modules::talos::rollout::{Rollout, unless_silent};
 use crate::modules::talos::uptake::{Step, Uptake};
 use crate::talos::Version;
 use crate::talos::api::{ApplyMode, Cause, Code, Reply};
-use crate::talos::cluster::{Cluster, Component, MachineConfig, NEVER_REBOOTS, Node, etcd, logs};
+use crate::talos::cluster::{Cluster, Component, MachineConfig, NEVER_REBOOTS, Node, Repairs, etcd, logs};
 
 pub struct Update<'a> {
     pub task: &'a Apply,
@@ -109,8 +109,13 @@ impl Update<'_> {
     }
 
     async fn with_reboot(&self) -> Result<Vec<String>> {
-        let Self { rollout, node, .. } = *self;
+        let Self { cluster, rollout, node, .. } = *self;
         let mut client = rollout.approach(node).await?;
+        if self.change.strands_etcd {
+            let boot = hex::encode(client.boot_id().await.map_err(|failure| node.blame(failure))?);
+            Repairs::update(cluster, |repairs| drop(repairs.moved.insert(node.address.to_string(), boot)))
+                .await?;
+        }
         if self.change.trial.is_some() {
             self.send_live().await?;
             client = rollout.approach(node).await?;
