@@ -20,33 +20,9 @@ use folder::Folder;
 /// Ansible's mark on the facts of a host that `gather_facts` has run on.
 const GATHERED: &str = "_ansible_facts_gathered";
 /// After `ansible_`, the names of the variables that say where and as whom tasks run, or their first words.
-const STEERING: [&str; 25] = [
-    "async_dir",
-    "become",
-    "chroot",
-    "connection",
-    "doas",
-    "docker_extra",
-    "docker_host",
-    "docker_user",
-    "host",
-    "kubectl",
-    "paramiko",
-    "password",
-    "pipelining",
-    "podman",
-    "port",
-    "private_key",
-    "remote_tmp",
-    "shell",
-    "ssh",
-    "su",
-    "sudo",
-    "system_tmpdirs",
-    "timeout",
-    "python_interpreter",
-    "docker_privileged",
-];
+const STEERING: &str = "async_dir become chroot connection doas docker_extra docker_host docker_privileged docker_user \
+    host kubectl paramiko password pipelining podman port private_key python_interpreter remote_tmp shell ssh su sudo \
+    system_tmpdirs timeout";
 
 pub struct FactCache {
     place: Place,
@@ -138,7 +114,7 @@ fn steers_connection(name: &str) -> bool {
     };
     name.strip_prefix("ansible_").is_some_and(|name| {
         name == "user"
-            || !name.starts_with("ssh_host_key_") && STEERING.iter().any(|word| is_or_starts(name, word))
+            || !name.starts_with("ssh_host_key_") && STEERING.split(' ').any(|word| is_or_starts(name, word))
     })
 }
 
