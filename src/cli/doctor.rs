@@ -54,8 +54,7 @@ pub async fn run(arguments: Arguments, shipped: &Shipped) -> Result<()> {
         Ok(false) => {}
         Err(error) => super::streams::warn(vec![error], &Config::default()),
     }
-    let mut config = Config::load()?;
-    super::playbook_flags::use_inventory(&mut config, &arguments.inventory);
+    let config = settings(&arguments)?;
     let loader = Arc::new(arguments.vault.loader(&config)?);
     let extra = extra_vars(&arguments.extra_vars, &loader, config.hash_behaviour)?;
     let checklist = Arc::new(Checklist::new(&config));
@@ -71,8 +70,7 @@ pub async fn run(arguments: Arguments, shipped: &Shipped) -> Result<()> {
 }
 
 fn check_playbooks(arguments: &Arguments) -> Result<()> {
-    let mut config = Config::load()?;
-    super::playbook_flags::use_inventory(&mut config, &arguments.inventory);
+    let mut config = settings(arguments)?;
     config.no_bridge |= arguments.no_bridge;
     config.skips_inventory_plugins = true;
     config.verbosity = arguments.verbose.into();
@@ -105,4 +103,11 @@ fn conclude(problems: usize) -> Result<()> {
         1 => Err(Error::failed("found 1 problem")),
         count => Err(Error::failed(format!("found {count} problems"))),
     }
+}
+
+/// The doctor judges what is there now and changes nothing, so it has no use for a fact cache.
+fn settings(arguments: &Arguments) -> Result<Config> {
+    let mut config = Config { fact_caching: "memory".to_owned(), ..Config::load()? };
+    super::playbook_flags::use_inventory(&mut config, &arguments.inventory);
+    Ok(config)
 }

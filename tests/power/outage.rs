@@ -93,6 +93,8 @@ fn shutdown_and_startup_lose_nothing() {
     // A fresh clone can finish it.
     std::fs::remove_dir_all(project.path("talos/out")).unwrap();
     hosts.hosts.iter().for_each(|host| host.switch_on());
+    assert_eq!(hosts.leftovers(&[]), ["\"noout\""]);
+    kill_when(project, "startup", || hosts.leftovers(&[]).is_empty());
     play(project, "startup").succeeds();
     let places = [&PLACES[..], &[("200", "pve3"), ("201", "pve3"), ("202", "pve3")]].concat();
     assert_eq!(hosts.leftovers(&places), ["202 is \"stopped\" on \"pve3\""]);

@@ -65,6 +65,8 @@ fn a_run_that_filled_the_cache_resumes() {
     let tasks = "[{shell: echo x >>count}, {command: test -e mended}]";
     project
         .write("play.yml", format!("- {{hosts: a, gather_subset: ['!all', '!min', user], tasks: {tasks}}}"));
+    cached(&project, &["doctor", "play.yml"]).succeeds();
+    assert!(!project.path("cache").exists());
     cached(&project, &["play.yml"]).exits(2);
     cached(project.write("mended", ""), &["--resume", "play.yml"]).succeeds();
     assert_eq!(project.read("count"), "x\n");

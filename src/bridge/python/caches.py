@@ -24,5 +24,5 @@ def use(channel: Channel, request: dict[str, Any]) -> Any:
             cache.set(host, request["hosts"][host])
         else:
             with contextlib.suppress(KeyError):
-                answers[-1] = getattr(cache, request["verb"])(host)
+                answers[-1] = cache.get(host) if request["verb"] == "get" else cache.delete(host)
     return answers

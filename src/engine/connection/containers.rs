@@ -13,15 +13,15 @@ use crate::value::{Map, Value};
 const AS_ROOT: &str = r#"[ "$(id -u)" != 0 ] || shift; exec "$@""#;
 
 /// Each of kubectl's flags, with the ends of its variables' names and its environment variables, strongest first.
-const KUBECTL_FLAGS: [(&str, &[&str], &[&str]); 8] = [
-    ("--namespace", &["namespace"], &["NAMESPACE"]),
-    ("--kubeconfig", &["config", "kubeconfig"], &["KUBECONFIG"]),
-    ("--context", &["context"], &["CONTEXT"]),
-    ("--server", &["server", "host"], &["SERVER", "HOST"]),
-    ("--username", &["user", "username"], &["USERNAME"]),
-    ("--client-certificate", &["client_cert", "cert_file"], &["CERT_FILE"]),
-    ("--client-key", &["client_key", "key_file"], &["KEY_FILE"]),
-    ("--certificate-authority", &["ca_cert", "ssl_ca_cert"], &["SSL_CA_CERT"]),
+const KUBECTL_FLAGS: [(&str, &str, &str); 8] = [
+    ("--namespace", "namespace", "NAMESPACE"),
+    ("--kubeconfig", "config kubeconfig", "KUBECONFIG"),
+    ("--context", "context", "CONTEXT"),
+    ("--server", "server host", "SERVER HOST"),
+    ("--username", "user username", "USERNAME"),
+    ("--client-certificate", "client_cert cert_file", "CERT_FILE"),
+    ("--client-key", "client_key key_file", "KEY_FILE"),
+    ("--certificate-authority", "ca_cert ssl_ca_cert", "SSL_CA_CERT"),
 ];
 
 pub fn docker(sources: &Sources<'_>, host: &str) -> Result<Container> {
@@ -74,33 +74,32 @@ pub fn chroot(sources: &Sources<'_>, host: &str) -> Result<Container> {
 }
 
 pub fn kubectl(sources: &Sources<'_>, host: &str) -> Result<Container> {
-    let option = |ends: &[&str], settings: &[&str]| {
-        let names: Vec<_> = ends.iter().map(|end| format!("ansible_kubectl_{end}")).collect();
+    let option = |ends: &str, settings: &str| {
+        let names: Vec<_> = ends.split_whitespace().map(|end| format!("ansible_kubectl_{end}")).collect();
         let given = sources.variables.variable::<Value>(&Vec::from_iter(names.iter().map(String::as_str)))?;
-        let set = || settings.iter().find_map(|name| std::env::var(format!("K8S_AUTH_{name}")).ok());
+        let set =
+            || settings.split_whitespace().find_map(|name| std::env::var(format!("K8S_AUTH_{name}")).ok());
         Result::<_>::Ok(given.or_else(|| set().map(Value::from)).filter(|value| value.as_str() != Some("")))
     };
-    let secret = unnoted(|| option(&["api_key", "token", "password"], &["API_KEY", "TOKEN", "PASSWORD"]))?;
-    if secret.is_some() || option(&["config", "kubeconfig"], &[])?.is_some_and(|it| it.as_map().is_some()) {
+    let secret = unnoted(|| option("api_key token password", "API_KEY TOKEN PASSWORD"))?;
+    if secret.is_some() || option("config kubeconfig", "")?.is_some_and(|it| it.as_map().is_some()) {
         return Err(Error::failed("the kubectl connection takes its credentials only from files")
             .with_hint("put them in a kubeconfig, and name it in ansible_kubectl_kubeconfig"));
     }
-    let pod = option(&["pod"], &["POD"])?.map(|pod| pod.to_string());
+    let pod = option("pod", "POD")?.map(|pod| pod.to_string());
     let mut container = named("kubectl", pod.map_or_else(|| sources.text(&["ansible_host"], host), Ok)?)?;
     let entry = &mut container.entry;
     entry.push("kubectl".to_owned());
     for (flag, ends, settings) in KUBECTL_FLAGS {
         entry.extend(option(ends, settings)?.map(|value| format!("{flag}={value}")));
     }
-    if option(&["validate_certs", "verify_ssl"], &["VERIFY_SSL"])?
-        .is_some_and(|it| it.to_flag() == Some(false))
-    {
+    if option("validate_certs verify_ssl", "VERIFY_SSL")?.is_some_and(|it| it.to_flag() == Some(false)) {
         entry.push("--insecure-skip-tls-verify=true".to_owned());
     }
-    let extra = option(&["extra_args"], &["EXTRA_ARGS"])?.map(|line| line.to_string());
+    let extra = option("extra_args", "EXTRA_ARGS")?.map(|line| line.to_string());
     entry.extend(shlex::split(&extra.unwrap_or_default())?);
     entry.extend(["exec".to_owned(), "-i".to_owned(), container.name.clone()]);
-    entry.extend(option(&["container"], &["CONTAINER"])?.map(|name| format!("--container={name}")));
+    entry.extend(option("container", "CONTAINER")?.map(|name| format!("--container={name}")));
     // Pods of one name are told apart by their cluster, namespace and container.
     container.name = entry[1..].join(" ");
     entry.push("--".to_owned());

@@ -78,7 +78,7 @@ impl FactCache {
         match &self.place {
             Place::Folder(folder) => hosts.iter().try_for_each(|host| folder.remove(host)),
             Place::Plugin(bridge) => {
-                ask_plugin(bridge, "delete", hosts.iter().map(|host| &**host).collect()).map(drop)
+                ask_plugin(bridge, "forget", hosts.iter().map(|host| &**host).collect()).map(drop)
             }
         }
     }

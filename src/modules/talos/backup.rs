@@ -94,6 +94,7 @@ impl Action for Save {
         }
 
         let snapshot = etcd_snapshot::download(&cluster, (&node, &client), seconds(self.timeout)).await?;
+        crate::gate::pass()?;
         etcd_snapshot::make_folder(&path)?;
         gitignore::add_pattern(&path, backup::NAME_PATTERN)?;
         let backup = Backup { manifest: Some(manifest), snapshot, files };
