@@ -10,13 +10,18 @@ use std::time::{Duration, Instant};
 pub struct Relay {
     pub port: u16,
     round_trips: Arc<AtomicUsize>,
+    bytes: Arc<AtomicUsize>,
 }
 
 impl Relay {
     pub fn to(target: u16, round_trip: Duration) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let relay = Self { port: listener.local_addr().unwrap().port(), round_trips: Arc::default() };
-        let count = relay.round_trips.clone();
+        let relay = Self {
+            port: listener.local_addr().unwrap().port(),
+            round_trips: Arc::default(),
+            bytes: Arc::default(),
+        };
+        let (count, bytes) = (relay.round_trips.clone(), relay.bytes.clone());
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 // TCP's own handshake.
@@ -24,13 +29,20 @@ impl Relay {
                 let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, target)) else { continue };
                 let (asked, count) = (Arc::new(AtomicBool::new(false)), count.clone());
                 let asking = asked.clone();
-                pass_on(&client, &server, round_trip / 2, move || asking.store(true, Ordering::SeqCst));
-                pass_on(&server, &client, round_trip / 2, move || {
+                pass_on(&client, &server, round_trip / 2, bytes.clone(), move || {
+                    asking.store(true, Ordering::SeqCst)
+                });
+                pass_on(&server, &client, round_trip / 2, bytes.clone(), move || {
                     count.fetch_add(asked.swap(false, Ordering::SeqCst).into(), Ordering::SeqCst);
                 });
             }
         });
         relay
+    }
+
+    /// How much has passed, both ways, since the last call.
+    pub fn take_bytes(&self) -> usize {
+        self.bytes.swap(0, Ordering::SeqCst)
     }
 
     /// How often the server has spoken after the client, since the last call.
@@ -39,7 +51,13 @@ impl Relay {
     }
 }
 
-fn pass_on(from: &TcpStream, to: &TcpStream, delay: Duration, on_data: impl Fn() + Send + 'static) {
+fn pass_on(
+    from: &TcpStream,
+    to: &TcpStream,
+    delay: Duration,
+    bytes: Arc<AtomicUsize>,
+    on_data: impl Fn() + Send + 'static,
+) {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).unwrap();
     let (sender, in_transit) = mpsc::channel();
@@ -47,6 +65,7 @@ fn pass_on(from: &TcpStream, to: &TcpStream, delay: Duration, on_data: impl Fn()
         let mut buffer = vec![0; 1 << 16];
         while let Ok(length @ 1..) = from.read(&mut buffer) {
             on_data();
+            bytes.fetch_add(length, Ordering::SeqCst);
             sender.send((Instant::now() + delay, buffer[..length].to_vec())).ok();
         }
     });

@@ -11,6 +11,8 @@ mod support;
 mod contest;
 mod delay;
 mod engine;
+mod files;
+mod growth;
 mod scale;
 mod timing;
 mod works;
@@ -21,10 +23,11 @@ use contest::Contest;
 
 type Part = fn(&Contest);
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("controller", works::controller),
     ("hosts", works::hosts),
     ("bridge", works::bridge),
+    ("files", files::measure),
     ("cluster", works::cluster),
     ("deploy", works::deploy),
     ("scale", scale::measure),

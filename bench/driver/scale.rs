@@ -1,15 +1,14 @@
 //! Runs rplay on work of one size and of ten times that, to show how its cost grows.
 
-use std::fs::File;
-
 use crate::contest::{Contest, Work};
+use crate::growth::IDIOMS;
 use crate::lab::hosts::Host;
 use crate::timing::{self, show};
 use crate::works::{controller_play, playbooks};
 
 const HOSTVARS: &str = "{% for name in groups.lab %}{{ hostvars[name].address }} {{ name }}\\n{% endfor %}";
 
-fn play(task: &str) -> String {
+pub fn play(task: &str) -> String {
     format!("- hosts: lab\n  gather_facts: false\n  tasks:\n    - {task}\n")
 }
 
@@ -50,11 +49,6 @@ pub fn measure(contest: &Contest) {
             "{{stat: {{path: '/srv/{{{{ item }}}}'}}, loop: '{{{{ range({count}) | list }}}}', register: seen}}"
         ))
     });
-    row("A 2 GB copy", 2_000_000_000, &|bytes| {
-        File::create(project.path("large")).unwrap().set_len(bytes as u64).unwrap();
-        play("copy: {src: large, dest: /srv/large}")
-    });
-    host.run("rm /srv/large").succeeds();
     row("10,000 inventory hosts", 10_000, &|count| {
         hosts(count);
         play("set_fact: {label: '{{ inventory_hostname }} {{ address }}'}\n    - debug: {var: label}")
@@ -67,4 +61,10 @@ pub fn measure(contest: &Contest) {
         hosts(count);
         project.read("read-only.yml")
     });
+    hosts(1);
+    for (title, size, rest) in IDIOMS {
+        row(title, size, &|size| {
+            format!("- {{hosts: localhost, gather_facts: false, {}}}", rest(&project, size))
+        });
+    }
 }

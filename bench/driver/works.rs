@@ -73,10 +73,11 @@ pub fn hosts(contest: &Contest) {
 
 pub fn bridge(contest: &Contest) {
     let (project, host) = (playbooks(), Host::start("node"));
-    project.write("hosts", host.inventory_line()).provide("ansible-playbook", &tool("ansible-playbook"));
-    contest
-        .run(&Work::new(&project, "-i hosts bridge.yml", &[Ansible]))
-        .print("`bridge.yml`: 20 bridged tasks");
+    project.write("hosts", format!("[lab]\n{}", host.inventory_line()));
+    project.provide("ansible-playbook", &tool("ansible-playbook"));
+    let run = |arguments| contest.run(&Work::new(&project, arguments, &[Ansible, Mitogen]));
+    run("-i hosts bridge.yml").print("`bridge.yml`: 20 bridged tasks");
+    run("-i hosts mixed.yml").print("`mixed.yml`: 40 native tasks and 20 bridged ones");
 }
 
 pub fn cluster(contest: &Contest) {

@@ -16,7 +16,7 @@ use crate::files::TempFolder;
 use crate::sync::lock;
 use crate::value::Map;
 
-const SOURCES: [(&str, &str); 13] = [
+const SOURCES: [(&str, &str); 14] = [
     ("__init__.py", include_str!("python/__init__.py")),
     ("caches.py", include_str!("python/caches.py")),
     ("callbacks.py", include_str!("python/callbacks.py")),
@@ -24,6 +24,7 @@ const SOURCES: [(&str, &str); 13] = [
     ("connection.py", include_str!("python/connection.py")),
     ("inventories.py", include_str!("python/inventories.py")),
     ("manuals.py", include_str!("python/manuals.py")),
+    ("packing.py", include_str!("python/packing.py")),
     ("server.py", include_str!("python/server.py")),
     ("tasks.py", include_str!("python/tasks.py")),
     ("templating.py", include_str!("python/templating.py")),
@@ -32,7 +33,9 @@ const SOURCES: [(&str, &str); 13] = [
     // Ansible loads a lookup only from a file of that name.
     ("lookups/rplay_variable.py", "from rplay_bridge.variables import LookupModule\n"),
 ];
-const START: &str = "import sys
+/// Nothing that is loaded at the start is garbage, so none is looked for until then.
+const START: &str = "import gc, sys
+gc.disable()
 sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
 from rplay_bridge.server import serve
 serve(sys.argv[1])";

@@ -43,7 +43,8 @@ impl<'a> Session<'a> {
             &Wishes { format: flags.output, is_dry_run: flags.check, ad_hoc },
         ));
         let heard = reporter.clone();
-        let events = Events::new(move |event| heard.report(event), !flags.show_secrets);
+        let mut events = Events::new(move |event| heard.report(event), !flags.show_secrets);
+        events.is_verbose = reporter.is_verbose;
         reporter.is_detailed.then(|| events.give_details());
         let session = Self { flags, config, events, loader, reporter };
         let code = work(&session).unwrap_or_else(|error| session.fatal(error));

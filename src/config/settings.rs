@@ -87,6 +87,7 @@ settings! {
     ansible_python: Option<PathBuf> = "", "RPLAY_ANSIBLE_PYTHON", ["RPLAY_ANSIBLE_PYTHON", "rplay.ansible_python"];
     playbook_dir: Option<PathBuf> = "", "PLAYBOOK_DIR", ["ANSIBLE_PLAYBOOK_DIR", "defaults.playbook_dir"];
 
+    read_ahead: bool = "yes", "RPLAY_READ_AHEAD", ["RPLAY_READ_AHEAD", "rplay.read_ahead"];
     forks: usize = "5", "DEFAULT_FORKS", ["ANSIBLE_FORKS", "defaults.forks"];
     strategy: String = "linear", "DEFAULT_STRATEGY", ["ANSIBLE_STRATEGY", "defaults.strategy"];
     gathering: Gathering = "implicit", "DEFAULT_GATHERING", ["ANSIBLE_GATHERING", "defaults.gathering"];

@@ -173,6 +173,7 @@ pub struct Report {
     pub would_run: bool,
     /// A dry run cannot tell what it would do.
     pub is_unknown: bool,
+    /// Only its `msg`, unless it failed, is always shown, or the run is verbose.
     pub fields: Map,
     /// The result as Ansible gives it to a callback. Empty unless the run is detailed.
     pub whole: Map,
@@ -218,6 +219,8 @@ impl From<Error> for Diagnostic {
 pub struct Events {
     reporter: Arc<dyn Fn(&Event) + Send + Sync>,
     masks: bool,
+    /// Whether a reporter shows every result, as under `-v`.
+    pub is_verbose: bool,
     is_silent: Arc<AtomicBool>,
     is_detailed: Arc<AtomicBool>,
 }
@@ -233,7 +236,13 @@ impl Drop for Silence {
 
 impl Events {
     pub fn new(reporter: impl Fn(&Event) + Send + Sync + 'static, masks: bool) -> Self {
-        Self { reporter: Arc::new(reporter), masks, is_silent: Arc::default(), is_detailed: Arc::default() }
+        Self {
+            reporter: Arc::new(reporter),
+            masks,
+            is_verbose: true,
+            is_silent: Arc::default(),
+            is_detailed: Arc::default(),
+        }
     }
 
     /// From now on, events have each task's particulars and whole results, which callbacks need.
@@ -265,7 +274,7 @@ impl Events {
     }
 
     fn send(&self, mut event: Event) {
-        if self.masks {
+        if self.masks && !masker().is_empty() {
             Mask(masker()).event(&mut event);
         }
         (self.reporter)(&event);

@@ -3,6 +3,7 @@
 //! It stays shut in a dry run, in a rehearsal, for a module that says it only reads, and after a signal.
 //! Otherwise it tells the journal first, so that a resumed run knows what may have changed.
 
+pub mod calm;
 pub mod rehearsal;
 
 use std::sync::{Arc, Once};
@@ -48,6 +49,7 @@ impl Gate {
 pub fn pass() -> Result<()> {
     rehearsal::forbid()?;
     waiting::check()?;
+    calm::disturb();
     let admit = |gate: &Arc<Gate>| match gate.stance {
         Stance::Open => {
             gate.noticed.call_once(&gate.notice);

@@ -56,7 +56,7 @@ pub struct Module {
     /// Runs for the first host only, like `run_once` but without sharing its result.
     pub once_per_play: bool,
     pub supports_check_mode: bool,
-    /// It finds out that it has nothing to do by asking the target alone, so a loop's items may ask together.
+    /// It finds out that it has nothing to do by asking the target alone, so several tasks or items may ask together.
     pub is_rehearsable: bool,
     /// Its result follows from variables and files alone, so a resumed run works it out again if they have changed.
     pub is_derived: bool,
@@ -73,7 +73,11 @@ pub struct Module {
 
 impl Module {
     /// A resource converges by its nature.
-    pub const fn resource<M: Resource>(name: &'static str, summary: &'static str, place: Place) -> Self {
+    pub const fn resource<M: Resource + Arguments>(
+        name: &'static str,
+        summary: &'static str,
+        place: Place,
+    ) -> Self {
         Self::new::<M>(name, summary, place, Conduct::Converges, run_resource::<M>)
     }
 
@@ -150,6 +154,11 @@ impl Module {
 
     pub const fn carries(self, payload: Payload) -> Self {
         Self { payload: Some(payload), ..self }
+    }
+
+    /// Whether a run that does not pass the gate has done nothing to any host, and has not waited for anything.
+    pub fn leaves_calm(&self) -> bool {
+        self.is_rehearsable || (self.place == Place::Engine && !self.once_per_play)
     }
 
     pub fn short_name(&self) -> &'static str {

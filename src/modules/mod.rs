@@ -35,7 +35,7 @@ pub use system::facts::platform::own_fqdn;
 use turns::{Moment, Turn};
 
 /// A module that manages state. Check mode and diffs follow from the three steps.
-pub trait Resource: Arguments + Sync {
+pub trait Resource: Sync {
     type Observed: Send;
     type Plan: Send;
 
@@ -95,7 +95,7 @@ impl Module {
     }
 }
 
-fn run_resource<'a, M: Resource>(
+fn run_resource<'a, M: Resource + Arguments + 'static>(
     module: &'static Module,
     supplied: Map,
     call: &'a Call,

@@ -33,6 +33,8 @@ type View = Box<dyn FnMut(&Event) + Send>;
 pub struct Reporter {
     /// Whether it needs each task's particulars and whole results, as far as is known before playbooks are read.
     pub is_detailed: bool,
+    /// Whether it shows the results of tasks that went well.
+    pub is_verbose: bool,
     /// Whether it shows the output of running commands.
     pub streams_output: bool,
     /// Whether ansible-runner is at the other end of the terminal.
@@ -118,6 +120,7 @@ impl Reporter {
         }
         Self {
             is_detailed,
+            is_verbose: config.verbosity > 0 || matches!(format, Some(Format::Json)),
             streams_output: matches!(format, Some(Format::Json | Format::Live)),
             is_under_runner: job_events.is_some(),
             foreign: takes_plugins.then_some((foreign_main, foreign_others)),

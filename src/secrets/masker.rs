@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Range;
+use std::ops::{Bound, Range};
 use std::sync::{Arc, LazyLock, RwLock};
 
 use super::forms::{forms_of, is_ordinary_word, is_within_ordinary_word};
@@ -34,9 +34,30 @@ struct Secrets {
 /// Forms, each with its secret. Masking costs the same however many there are.
 #[derive(Default)]
 struct Index<const LOOSE: bool> {
-    by_prefix: HashMap<[u8; SHORTEST_SECRET], BTreeMap<Vec<u8>, Arc<str>>>,
+    by_prefix: HashMap<[u8; SHORTEST_SECRET], Forms>,
     /// Whether any form starts with a pair of bytes, which spares most searches of the map.
     first_pairs: Vec<bool>,
+}
+
+#[derive(Default)]
+struct Forms {
+    sorted: BTreeMap<Vec<u8>, Arc<str>>,
+    longest: usize,
+}
+
+impl Forms {
+    /// The length and the secret of the longest form that `text` starts with.
+    fn at_start_of(&self, mut text: &[u8]) -> Option<(usize, &Arc<str>)> {
+        loop {
+            let (form, secret) =
+                self.sorted.range::<[u8], _>((Bound::Unbounded, Bound::Included(text))).next_back()?;
+            if text.starts_with(form) {
+                return Some((form.len(), secret));
+            }
+            // Any other form that fits is a start of that one too.
+            text = &text[..form.iter().zip(text).take_while(|(ours, theirs)| ours == theirs).count()];
+        }
+    }
 }
 
 impl Masker {
@@ -70,6 +91,10 @@ impl Masker {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        read_lock(&self.0).known.is_empty()
+    }
+
     pub fn knows(&self, secret: &str) -> bool {
         let secrets = read_lock(&self.0);
         !secrets.known.is_empty() && secrets.known.contains(secret)
@@ -85,7 +110,7 @@ impl Masker {
 
     /// Masks words or lines, over several of which a secret may run. `None` if there is nothing to hide.
     pub fn mask_pieces<'a>(&self, pieces: &[&'a str]) -> Option<Vec<Cow<'a, str>>> {
-        if read_lock(&self.0).known.is_empty() {
+        if self.is_empty() {
             return None;
         }
         let found = self.find(&pieces.join("\n"));
@@ -135,7 +160,9 @@ impl<const LOOSE: bool> Index<LOOSE> {
         let Some(prefix) = form.first_chunk().copied() else { return };
         self.first_pairs.resize(1 << 16, false);
         self.first_pairs[first_pair(prefix)] = true;
-        self.by_prefix.entry(prefix).or_default().insert(form, secret.clone());
+        let forms = self.by_prefix.entry(prefix).or_default();
+        forms.longest = forms.longest.max(form.len());
+        forms.sorted.insert(form, secret.clone());
     }
 
     fn find<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (Range<usize>, Arc<str>)> + 'a {
@@ -147,17 +174,10 @@ impl<const LOOSE: bool> Index<LOOSE> {
             starts = [starts[1], starts[2], starts[3], place];
             let start =
                 Some(starts[0]).filter(|start| *start < place && self.first_pairs[first_pair(window)])?;
-            let end_of = |form: &[u8]| {
-                let mut places = (start..text.len()).filter(counts);
-                form.iter()
-                    .try_fold(start, |_, byte| Some(places.next().filter(|at| text[*at] == *byte)? + 1))
-            };
-            let matches = self
-                .by_prefix
-                .get(&window)?
-                .iter()
-                .filter_map(|(form, secret)| Some((end_of(form)?, secret)));
-            matches.max().map(|(end, secret)| (start..end, secret.clone()))
+            let (forms, mut places) = (self.by_prefix.get(&window)?, (start..text.len()).filter(counts));
+            let ahead: Vec<u8> = places.clone().take(forms.longest).map(|at| text[at]).collect();
+            let (length, secret) = forms.at_start_of(&ahead)?;
+            Some((start..places.nth(length - 1)? + 1, secret.clone()))
         })
     }
 }
@@ -184,6 +204,13 @@ mod tests {
         assert_eq!(masker.mask("é hunter2, true or no"), "é ********, true or no");
         assert_eq!(masker.mask("<abcdefghi>"), "<********>");
         assert_eq!(masker.mask(r#"pâté\"s p\u00e2t\u00e9\"s p%C3%A2t%C3%A9%22s"#), [MASK; 3].join(" "));
+    }
+
+    #[test]
+    fn hides_the_longest_of_secrets_that_start_alike() {
+        let masker = masker(&["tok_a", "tok_abc", "tok_abcde", "tok_abd"]);
+        let masked = masker.mask("tok_abcd1 tok_abcde tok_abe1 tok_1");
+        assert_eq!(masked, "********d1 ******** ********be1 tok_1");
     }
 
     #[test]

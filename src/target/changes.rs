@@ -127,6 +127,21 @@ impl Target {
         self.query(command).await
     }
 
+    /// Has a resident fork for `order`, with the command's input. `command` starts the resident, unless the same one
+    /// has done so before; `agent.py` says what is asked of it. `None` means that nothing has run.
+    pub async fn fork(&self, command: Command, order: String) -> Result<Option<Output>> {
+        gate::pass()?;
+        let mut command = self.in_environment(command)?;
+        let input = Input::Bytes(std::mem::take(&mut command.stdin));
+        match self.exchange(Request::Fork { command, order }, input, Capture::default()).await {
+            Ok((Reply::Exited(rc), capture)) => Ok(Some(capture.into_output(rc))),
+            Ok((Reply::Declined, _)) => Ok(None),
+            Ok(_) => Err(unexpected_reply()),
+            Err(error) if error.os_kind() == Some(std::io::ErrorKind::Unsupported) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Checks the guard and runs the command in one round trip.
     pub async fn run_guarded(&self, command: Command, guard: Guard) -> Result<Guarded> {
         gate::pass()?;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 
+use super::early::{self, Phase};
 use super::link::Link;
 use super::machine::{Client, Machine, RouteId, Team};
 use super::remote::{Recipe, Worker};
@@ -123,6 +124,31 @@ impl Route {
         input: Input,
         capture: Capture,
     ) -> Result<(Reply, Capture)> {
+        let question = || early::question(Arc::as_ptr(&self.host).addr(), &request, &input, &capture);
+        let (recipe, mut keeping) = (&self.client.recipe, None);
+        match early::phase() {
+            Some(Phase::Serving(reads))
+                if let Some(answer) = question().and_then(|it| reads.take(&it, recipe)) =>
+            {
+                return answer;
+            }
+            Some(Phase::Fetching(reads)) => match question() {
+                Some(question) => keeping = Some((reads, question)),
+                None => rehearsal::forbid()?,
+            },
+            _ => {}
+        }
+        let request = if keeping.is_some() { early::bounded(request) } else { request };
+        let answer = self.send(request, input, capture).await;
+        keeping.map_or(Ok(()), |(reads, question)| reads.keep(question, recipe, &answer)).and(answer)
+    }
+
+    /// Whether requests can go early. That saves nothing in this process, and must never cost a login.
+    pub fn can_read_early(&self) -> bool {
+        self.in_process().is_none() && self.host.machine.has_agent_for(&self.host.team, &self.client)
+    }
+
+    async fn send(&self, request: Request, input: Input, capture: Capture) -> Result<(Reply, Capture)> {
         if matches!(self.client.id, RouteId::Shared(_)) && self.in_process().is_none() {
             // The whole group gets this far first, so that its requests leave together.
             tokio::task::yield_now().await;
@@ -132,7 +158,7 @@ impl Route {
         if !request.only_reads() {
             self.host.machine.dismiss_guests(&self.client).await;
         }
-        if let Some(folder) = self.in_process() {
+        if let Some(folder) = self.in_process().filter(|_| !matches!(request, Request::Fork { .. })) {
             return local::perform(request, input, capture, folder).await;
         }
         let spare = (request.only_reads() && capture.file.is_none()).then(|| request.clone());

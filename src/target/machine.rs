@@ -77,6 +77,17 @@ impl Machine {
         self.era.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Whether `client` would get a Python agent without starting one.
+    pub fn has_agent_for(&self, team: &Team, client: &Client) -> bool {
+        let era = self.era.load(Ordering::Relaxed);
+        lock(&team.0).iter().any(|agent| {
+            agent.recipe == client.recipe
+                && agent.era == era
+                && agent.worker.is_ready_in_python()
+                && agent.worker.is_idle()
+        })
+    }
+
     /// Uses the agent that is serving `client`, or else an idle one, or else a new one.
     pub fn with_worker<T>(
         &self,

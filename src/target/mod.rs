@@ -11,6 +11,7 @@ mod address;
 mod changes;
 mod command;
 mod connections;
+mod early;
 mod expand;
 mod file;
 mod jobs;
@@ -29,6 +30,7 @@ pub use address::{Address, Become, BecomeMethod, Container, Password, SshAddress
 pub use changes::Target;
 pub use command::{Command, Guard, Guarded, Output, OutputStream};
 pub use connections::Connections;
+pub use early::EarlyReads;
 pub use file::{
     Algorithm, Content, Entry, FileKind, Filesystem, Inherit, Links, Stat, TempKind, WriteOptions,
 };

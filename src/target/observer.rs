@@ -78,6 +78,11 @@ impl Observer {
         self.route.address()
     }
 
+    /// Whether [`super::EarlyReads`] can be fetched this way.
+    pub fn can_read_early(&self) -> bool {
+        self.route.can_read_early()
+    }
+
     /// Makes one round trip, connecting first if need be.
     pub async fn ping(&self) -> Result<()> {
         self.ask(Request::Login).await.map(drop)

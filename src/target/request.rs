@@ -108,9 +108,19 @@ pub enum Request {
         command: Command,
         guard: Guard,
     },
+    /// Declines `request` unless its path leads to nothing, a folder, or a regular file of at most this size.
+    Bounded {
+        request: Box<Request>,
+        bytes: u64,
+    },
+    /// Gives `order` to the resident that `command` starts.
+    Fork {
+        command: Command,
+        order: String,
+    },
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
     Done,
@@ -128,6 +138,8 @@ pub enum Reply {
     TimedOut,
     AlreadyCreated,
     AlreadyRemoved,
+    /// Nothing was done.
+    Declined,
 }
 
 impl Request {
@@ -156,7 +168,8 @@ impl Request {
             Self::SetTimes { path, .. } => format!("set the times of {path}"),
             Self::Remove { path } => format!("remove {path}"),
             Self::Temp { folder, .. } => format!("create a temporary file in {folder}"),
-            Self::Run { command, .. } => match &command.cwd {
+            Self::Bounded { request, .. } => request.attempt(),
+            Self::Run { command, .. } | Self::Fork { command, .. } => match &command.cwd {
                 Some(folder) => format!("run {} in {folder}", command.program()),
                 None => format!("run {}", command.program()),
             },
@@ -179,12 +192,13 @@ impl Request {
                 | Self::FindProgram { .. }
                 | Self::User { .. }
                 | Self::Group { .. }
+                | Self::Bounded { .. }
         )
     }
 
     pub fn command(&self) -> Option<&Command> {
         match self {
-            Self::Run { command, .. } => Some(command),
+            Self::Run { command, .. } | Self::Fork { command, .. } => Some(command),
             Self::Write { validate, .. } => validate.as_ref(),
             _ => None,
         }
@@ -229,7 +243,8 @@ impl Request {
                 source.iter_mut().chain([path]).for_each(anchor);
                 validate.iter_mut().for_each(anchor_command);
             }
-            Self::Run { command, .. } => anchor_command(command),
+            Self::Run { command, .. } | Self::Fork { command, .. } => anchor_command(command),
+            Self::Bounded { request, .. } => request.anchor(folder),
         }
     }
 }

@@ -52,7 +52,9 @@ impl Bridged {
             "folder" => scope.search_path().last().map_or(".".into(), |folder| Value::from(folder.as_path())),
         };
         let templar = Templar::sharing(services);
-        services.bridge.call(request, |question| templar.answer(question, scope, scope))
+        super::plugins::with_effects(|| {
+            services.bridge.call(request, |question| templar.answer(question, scope, scope))
+        })
     }
 }
 

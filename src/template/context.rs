@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::compile::{Mode, Program, Syntax, python_literal};
 use super::machine::Machine;
+use super::memo::{self, Memo};
 use super::term::{Dict, Fault, List, Moment, Term};
 use super::{Options, Scope, is_template, limits};
 use crate::bridge::Bridge;
@@ -20,6 +21,7 @@ pub struct Services {
     pub bridge: Arc<Bridge>,
     pub options: Options,
     pub machine: Machine,
+    pub memo: Memo,
 }
 
 #[derive(Clone)]
@@ -50,17 +52,25 @@ impl Context {
 
     /// A variable, with its outermost level templated.
     pub fn variable(&self, name: &str) -> Option<Term> {
-        let value = self.scope.variable(name)?;
+        let value = self.raw_variable(name)?;
         Some(if needs_work(&value) { self.origin(name).read(&value) } else { Term::data(&value) })
+    }
+
+    pub fn raw_variable(&self, name: &str) -> Option<Value> {
+        let value = self.scope.variable(name);
+        memo::note_variable(name, &value);
+        value
     }
 
     /// A variable, or one of the views that the templar provides.
     pub fn variable_or_view(&self, name: &str) -> Option<Term> {
-        match name {
-            "hostvars" => Some(Term::Dict(Dict::hosts(self.clone()))),
-            "vars" => Some(Term::Dict(Dict::variables(self.clone()))),
-            _ => self.variable(name),
-        }
+        let view = match name {
+            "hostvars" => Dict::hosts(self.clone()),
+            "vars" => Dict::variables(self.clone()),
+            _ => return self.variable(name),
+        };
+        memo::note_other_source();
+        Some(Term::Dict(view))
     }
 
     /// For values that belong to the variable `name`, or to none if that is empty.
@@ -129,7 +139,7 @@ fn is_live(text: &Text) -> bool {
 
 fn needs_work(value: &Value) -> bool {
     match value {
-        Value::Str(text) => is_live(text),
+        Value::Str(text) => is_live(text) || value.stands_for_lines(),
         Value::Vault(_) | Value::List(_) | Value::Map(_) => true,
         _ => false,
     }
@@ -168,8 +178,9 @@ impl Origin {
     /// Templates the outermost level of `value`.
     pub fn read(&self, value: &Value) -> Term {
         match (value, self.0.as_deref()) {
+            (Value::Str(_), _) if let Some(lines) = value.awaited_lines() => self.read(lines),
             (Value::Str(text), Some((context, variable))) if is_live(text) => {
-                within(context.render(text), variable, text)
+                within(context.services.memo.render(context, text), variable, text)
             }
             (Value::Vault(text), Some((context, variable))) => {
                 let sealed = |error| Term::from(Fault::Sealed { ciphertext: text.unmarked(), error });

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::call::{Call, Function};
 use super::term::{Entries, Moment, Range, Term};
-use super::{lookups, methods};
+use super::{lookups, memo, methods};
 use crate::error::{Error, Result};
 
 /// The machine makes namespaces itself.
@@ -76,6 +76,7 @@ fn range(_: &Term, call: &Call<'_>) -> Result<Term> {
 }
 
 fn now(_: &Term, call: &Call<'_>) -> Result<Term> {
+    memo::note_other_source();
     let [utc, format] = call.bind(["utc", "fmt"])?;
     let now = Timestamp::now();
     let moment =

@@ -15,6 +15,7 @@ pub mod fuzzing;
 mod limits;
 mod lookups;
 mod machine;
+mod memo;
 mod methods;
 mod network;
 mod plugins;

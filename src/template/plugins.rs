@@ -9,9 +9,10 @@ use super::context::Services;
 use super::lookups::Lookup;
 use super::predicates::Predicate;
 use super::term::Term;
-use super::{filters, lookups, network, predicates};
+use super::{filters, lookups, memo, network, predicates};
 use crate::bridge::PluginKind;
 use crate::error::{Error, ErrorKind, Result, did_you_mean};
+use crate::gate::{calm, rehearsal};
 
 /// The plugins of one collection, in tables by subject.
 pub struct Collection<F: 'static> {
@@ -62,12 +63,14 @@ impl<F: Copy> Registry<F> {
             && (collection.is_empty() || names.contains(&collection))
             && !is_replaced()
         {
+            memo::note_plugin(kind, name);
             return Ok(Found::Native(Plugin {
                 name,
                 function: *function,
                 reads_everything: *names == network::COLLECTION,
             }));
         }
+        memo::note_other_source();
         let suggestion = did_you_mean(short, self.plugins.keys().filter(|known| **known != short));
         let absence =
             Error::failed(format!("rplay has no {} named '{name}'", kind.name())).with_hint(suggestion);
@@ -156,13 +159,26 @@ impl Found<Lookup> {
     pub fn run(&self, call: &Call<'_>) -> Result<Vec<Term>> {
         match self {
             Self::Native(plugin) => {
-                (plugin.function)(call).map_err(|error| blame(error, "lookup", plugin.name))
+                let run = || (plugin.function)(call).map_err(|error| blame(error, "lookup", plugin.name));
+                if lookups::ONLY_READ.split(' ').any(|name| name == plugin.name) {
+                    run()
+                } else {
+                    with_effects(run)
+                }
             }
             Self::Bridged(plugin) => {
                 plugin.look_up(call).map_err(|error| blame(error, "lookup", &plugin.name))
             }
         }
     }
+}
+
+/// For a plugin that may do anything, to a host too.
+pub fn with_effects<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    rehearsal::forbid_early()?;
+    let result = run();
+    calm::disturb();
+    result
 }
 
 fn apply_bridged(plugin: &Bridged, input: &Term, call: &Call<'_>) -> Result<Term> {

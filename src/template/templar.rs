@@ -7,6 +7,7 @@ use super::compile::Mode;
 use super::context::{Context, MADE_LIST_LIKE_TEXT, Services, is_list_like, is_settled};
 use super::file::{self, FileOptions};
 use super::machine::Machine;
+use super::memo::Memo;
 use super::term::Term;
 use super::{Scope, limits, lookups, plugins};
 use crate::bridge::{Bridge, PluginKind};
@@ -37,7 +38,8 @@ pub fn compat_hint(value: &Value) -> Option<&'static str> {
 impl Templar {
     pub fn new(loader: Arc<Loader>, bridge: Arc<Bridge>, options: Options) -> Arc<Self> {
         let config = bridge.config().clone();
-        Arc::new(Self(Arc::new(Services { loader, config, bridge, options, machine: Machine::new() })))
+        let (machine, memo) = (Machine::new(), Memo::default());
+        Arc::new(Self(Arc::new(Services { loader, config, bridge, options, machine, memo })))
     }
 
     pub(super) fn sharing(services: &Arc<Services>) -> Self {
@@ -62,6 +64,7 @@ impl Templar {
                 }
                 Ok(Some(resolved.into()))
             }
+            _ if let Some(lines) = value.awaited_lines() => Ok(Some(lines.clone())),
             Value::Vault(text) => Ok(Some(self.0.loader.open_vault(text)?.into())),
             Value::Str(text) => {
                 self.evaluate(scope, text.position(), |context| context.render(text).finish())

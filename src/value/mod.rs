@@ -1,17 +1,21 @@
 //! The one value type for variables, arguments and results. Cloning is cheap: containers are shared.
 
 mod convert;
+mod growth;
+mod lines;
 mod map;
 mod python;
 mod sharing;
 mod text;
 
-use std::hash::{Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+pub use growth::LONG;
 pub use map::Map;
 pub(crate) use map::map;
 pub use python::{escape_character, float_repr, is_printable};
+pub use sharing::is_indistinguishable;
 pub use text::{Mark, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -181,8 +185,15 @@ impl Hash for Value {
             Self::Str(text) | Self::Vault(text) => text.as_str().hash(state),
             Self::Date(iso) => iso.hash(state),
             Self::List(items) => items.hash(state),
-            Self::Map(map) => map.len().hash(state),
+            // A sum, since the order of the entries does not count.
+            Self::Map(map) => map.iter().map(hash_of).fold(0, u64::wrapping_add).hash(state),
             Self::Null | Self::Bool(_) | Self::Int(_) | Self::Float(_) => self.whole_number().hash(state),
         }
     }
+}
+
+fn hash_of(entry: (&Value, &Value)) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    entry.hash(&mut hasher);
+    hasher.finish()
 }

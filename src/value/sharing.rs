@@ -1,5 +1,7 @@
 //! Stores once what two values have in common. The hosts of a fleet report mostly the same facts.
 
+use std::sync::Arc;
+
 use super::{Map, Value};
 
 impl Map {
@@ -26,15 +28,18 @@ fn share(value: &Value, model: &Value) -> Value {
 }
 
 /// Stricter than `==`, which overlooks marks, the order of keys, and the difference between `1` and `true`.
-fn is_indistinguishable(left: &Value, right: &Value) -> bool {
+pub fn is_indistinguishable(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Null, Value::Null) => true,
         (Value::Bool(left), Value::Bool(right)) => left == right,
         (Value::Int(left), Value::Int(right)) => left == right,
         (Value::Float(left), Value::Float(right)) => left.to_bits() == right.to_bits(),
-        (Value::Str(left), Value::Str(right)) => {
-            left == right && left.mark().is_none() && right.mark().is_none()
+        (Value::Date(left), Value::Date(right)) => left == right,
+        (Value::Str(left), Value::Str(right)) | (Value::Vault(left), Value::Vault(right)) => {
+            left.has_mark_of(right) && left == right
         }
+        (Value::List(left), Value::List(right)) if Arc::ptr_eq(left, right) => true,
+        (Value::Map(left), Value::Map(right)) if Arc::ptr_eq(left, right) => true,
         (Value::List(left), Value::List(right)) => {
             left.len() == right.len()
                 && left.iter().zip(right.iter()).all(|(left, right)| is_indistinguishable(left, right))

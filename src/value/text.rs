@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::Value;
 use crate::error::Position;
 
 /// A shared string. Without a mark it is data, and is never templated.
@@ -21,6 +22,8 @@ pub enum Mark {
     Decrypted(Text),
     /// Jinja's `Markup`, which is not escaped again. It lasts only while a template runs.
     Markup,
+    /// It stands in for the list of its lines.
+    Lines(OnceLock<Value>),
 }
 
 impl Text {
@@ -36,6 +39,15 @@ impl Text {
     /// Other content with this text's mark, for a piece cut from it.
     pub fn derive(&self, content: impl Into<Arc<str>>) -> Self {
         Self { content: content.into(), mark: self.mark.clone() }
+    }
+
+    pub(super) fn with_mark(&self, mark: Mark) -> Self {
+        Self { content: self.content.clone(), mark: Some(Arc::new(mark)) }
+    }
+
+    /// Whether both are unmarked, or have one and the same mark.
+    pub(super) fn has_mark_of(&self, other: &Self) -> bool {
+        self.mark.as_ref().map(Arc::as_ptr) == other.mark.as_ref().map(Arc::as_ptr)
     }
 
     /// The same content as plain data.
@@ -58,7 +70,7 @@ impl Text {
     pub fn position(&self) -> Option<&Position> {
         match self.mark()? {
             Mark::Trusted(position) => position.as_ref(),
-            Mark::Decrypted(_) | Mark::Markup => None,
+            Mark::Decrypted(_) | Mark::Markup | Mark::Lines(_) => None,
         }
     }
 }
@@ -85,7 +97,7 @@ impl From<String> for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.content == other.content
+        Arc::ptr_eq(&self.content, &other.content) || self.content == other.content
     }
 }
 

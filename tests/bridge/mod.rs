@@ -4,6 +4,7 @@ mod doctor;
 mod faults;
 mod finding;
 mod recorded;
+mod resident;
 
 use std::path::{Path, PathBuf};
 

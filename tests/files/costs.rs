@@ -30,6 +30,16 @@ const UNCHANGED: [&str; 16] = [
     "{stat: {path: '/srv/{{ item }}'}, loop: [text, lines, missing], register: found}",
 ];
 
+const STRETCH: &[&str] = &[
+    "file: {path: /srv/folder, state: directory}",
+    "set_fact: {word: text}",
+    "{command: 'false', when: word != 'text'}",
+    "{copy: {content: '{{ word }}', dest: /srv/text}, register: copied}",
+    "debug: {var: copied}",
+    "{file: {path: '/srv/{{ item }}', state: directory}, with_items: [1, 2]}",
+    "lineinfile: {path: /srv/lines, line: one}",
+];
+
 /// Passes one connection on to `port`, and adds a byte to `tally` whenever the client speaks after an answer.
 fn counting_relay(port: u16, tally: PathBuf) -> u16 {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
@@ -66,7 +76,7 @@ fn pass_on(mut from: TcpStream, mut to: TcpStream, mut before_each: impl FnMut()
 }
 
 #[test]
-fn an_unchanged_task_takes_one_round_trip() {
+fn an_unchanged_task_or_a_stretch_of_them_takes_one_round_trip() {
     const REPEATS: usize = 4;
     let (host, project) = (Host::start("node"), Project::new());
     let port = counting_relay(host.port(), project.path("tally"));
@@ -78,7 +88,8 @@ fn an_unchanged_task_takes_one_round_trip() {
     let mark = "set_fact: {marks: \"{{ marks | default([]) + [lookup('file', 'tally') | length] }}\"}";
     let measured = UNCHANGED.iter().flat_map(|task| [[*task, mark]; REPEATS]).flatten();
     let store = "{copy: {content: '{{ marks }}', dest: ./marks}, delegate_to: localhost}";
-    let tasks = UNCHANGED.into_iter().chain([mark]).chain(measured).chain([store]);
+    let together = [STRETCH, &[mark]].concat().repeat(REPEATS);
+    let tasks = UNCHANGED.into_iter().chain([mark]).chain(measured).chain(together).chain([store]);
     let tasks: String = tasks.flat_map(|task| ["  - ", task, "\n"]).collect();
     project
         .play(&format!("- hosts: node\n  gather_facts: false\n  tasks:\n{tasks}"), &["-i", "hosts"])
@@ -86,9 +97,9 @@ fn an_unchanged_task_takes_one_round_trip() {
 
     let marks: Vec<usize> = serde_json::from_str(&project.read("marks")).unwrap();
     let trips: Vec<_> = marks.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    assert_eq!(trips.len(), UNCHANGED.len() * REPEATS);
+    assert_eq!(trips.len(), (UNCHANGED.len() + 1) * REPEATS);
     // A busy machine can split a batch, which adds to the count, but nothing can take from it.
-    for (task, counts) in UNCHANGED.iter().zip(trips.chunks(REPEATS)) {
+    for (task, counts) in UNCHANGED.iter().chain(&["the stretch"]).zip(trips.chunks(REPEATS)) {
         assert_eq!(counts.iter().min(), Some(&1), "{task}");
     }
 }

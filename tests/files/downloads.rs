@@ -1,7 +1,9 @@
 //! Requests to servers that misbehave, and logins that must stay with their server.
 
 use super::writes::{names, tasks};
+use crate::lab::hosts::{Host, HostBuilder};
 use crate::lab::web::WebServer;
+use crate::lab::wire::Wire;
 use crate::support::{Project, Run};
 
 fn with_server(project: &Project, steps: &[&str]) -> Run {
@@ -67,4 +69,90 @@ fn a_multipart_form_carries_fields_and_files() {
         --B\nContent-Transfer-Encoding: base64\nContent-Type: text/x-lab\n\
         Content-Disposition: form-data; name=\"upload\"; filename=\"report.txt\"\n\nZnJvbSBhIGZpbGU=\n\n--B--\n";
     assert_eq!(project.read("body"), expected.replace('\n', "\r\n"));
+}
+
+const ON_THE_HOST: &str = r#"
+- hosts: node
+  gather_facts: false
+  vars: {secure: "https://127.0.0.1:{{ tls_port }}"}
+  tasks:
+    - get_url: {url: "{{ web }}/zeros/4000000", dest: /srv/fetched, tmp_dest: /var/tmp}
+    - uri: {url: "{{ secure }}/zeros/4000000", dest: /srv/asked, ca_path: /srv/web.pem}
+    - unarchive: {src: "{{ web }}/zeros/4096000", dest: /srv, remote_src: true}
+      register: unpacked
+      failed_when: "'cannot download' in unpacked.msg | default('')"
+    - get_url: {url: "file:///srv/fetched", dest: /srv/copied}
+    - shell: cmp /srv/fetched /srv/asked && cmp /srv/fetched /srv/copied && test $(wc -c </srv/asked) = 4000000
+
+    - get_url: {url: "{{ web }}/gzip", dest: /srv/unpacked}
+    - get_url: {url: "{{ secure }}/file", dest: /srv/tunnelled, ca_path: /srv/web.pem}
+      environment: {https_proxy: "{{ web }}"}
+    - command: cmp /srv/unpacked /srv/tunnelled
+    - uri: {url: "http://elsewhere.test/a/../b", dest: /srv/proxied}
+      environment: {http_proxy: "{{ web }}"}
+      register: proxied
+      failed_when: proxied.json.target != 'http://elsewhere.test/a/../b'
+    - uri:
+        url: "{{ web }}/kept"
+        dest: /srv/posted
+        method: POST
+        body: "one\n@two"
+        headers: {X-Token: 'a "quoted\" word'}
+        follow_redirects: all
+      register: posted
+    - assert:
+        that:
+          - posted.json.method == 'POST' and posted.json.body.splitlines() == ['one', '@two']
+          - posted.json.headers['x-token'] | b64encode == 'YSAicXVvdGVkXCIgd29yZA=='
+    - uri: {url: "{{ web }}/private", dest: /srv/private, user: ann, password: open-sesame}
+
+    - get_url: {url: "{{ item.url }}", dest: /srv/unpacked, force: true, timeout: "{{ item.timeout | default(60) }}", ca_path: "{{ item.ca | default(omit) }}"}
+      register: refused
+      failed_when: item.why not in refused.msg
+      loop:
+        - {url: "{{ web }}/short", why: broke off}
+        - {url: "{{ web }}/silent", why: timed out, timeout: 1}
+        - {url: "http://127.0.0.1:{{ closed_port }}", why: cannot connect}
+        - {url: "{{ secure }}/file", why: CERTIFICATE_VERIFY_FAILED}
+        - {url: "https://localhost:{{ tls_port }}/file", why: CERTIFICATE_VERIFY_FAILED, ca: /srv/web.pem}
+    - command: cmp /srv/unpacked /srv/tunnelled
+    - shell: "! find /root /tmp /var/tmp /srv -name '.rplay*' | grep ."
+"#;
+
+fn keeps_downloads_off_the_wire(host: HostBuilder) {
+    let (server, project) = (WebServer::start(), Project::new());
+    let host = host.file("/srv/web.pem", &server.certificate, 0o644).start();
+    let wire = Wire::to(&host);
+    wire.cut_after(1_000_000);
+    let (line, port) = (host.inventory_line(), wire.port());
+    project.write("hosts", format!("{line} ansible_port={port} ansible_host_key_checking=false"));
+    let WebServer { http_port, https_port, closed_port, .. } = server;
+    let variables =
+        format!("web=http://127.0.0.1:{http_port} tls_port={https_port} closed_port={closed_port}");
+    project
+        .play(ON_THE_HOST, &["-v", "-i", "hosts", "-e", &variables])
+        .succeeds()
+        .never_prints("open-sesame");
+}
+
+#[test]
+fn a_host_downloads_by_itself_with_python() {
+    keeps_downloads_off_the_wire(Host::builder("node").setup("rm /usr/bin/curl"));
+}
+
+#[test]
+fn a_host_downloads_by_itself_with_curl() {
+    keeps_downloads_off_the_wire(Host::builder("node").without_python());
+}
+
+#[test]
+fn the_controller_downloads_for_a_host_with_neither() {
+    let (server, host, project) =
+        (WebServer::start(), Host::builder("node").busybox().start(), Project::new());
+    let task = format!("get_url: {{url: 'http://127.0.0.1:{}/zeros/3', dest: /srv/file}}", server.http_port);
+    project.write("hosts", host.inventory_line());
+    project
+        .play(&format!("- {{hosts: node, gather_facts: false, tasks: [{task}]}}"), &["-i", "hosts"])
+        .succeeds();
+    assert_eq!(host.read("/srv/file"), "\0\0\0");
 }

@@ -1,5 +1,6 @@
 //! What the file and command modules promise beyond giving Ansible's answers.
 
+mod ahead;
 mod awkward;
 mod bench;
 mod costs;

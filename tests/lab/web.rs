@@ -113,6 +113,10 @@ fn answer(stream: &mut (impl Read + Write)) -> io::Result<String> {
         }
         "/file" if header("if-modified-since").is_some() => text("304 Not Modified", "", ""),
         "/file" | "/" => text("200 OK", "Content-Type: text/plain\r\nSet-Cookie: seen=1; Path=/\r\n", FILE),
+        _ if let Some(size) = target.strip_prefix("/zeros/").and_then(|size| size.parse().ok()) => {
+            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {size}\r\n\r\n")?;
+            return io::copy(&mut io::repeat(0).take(size), stream).map(|_| method.to_owned());
+        }
         "/named" => text("200 OK", "Content-Disposition: attachment; filename=\"../given.txt\"\r\n", FILE),
         "/sums" => {
             text("200 OK", "", &format!("00  other\n{}  file\n", hex::encode(sha2::Sha256::digest(FILE))))

@@ -2,6 +2,7 @@
 
 mod answers;
 mod blocking;
+mod growth;
 mod inspection;
 mod output;
 mod resume;

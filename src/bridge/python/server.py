@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import select
@@ -20,7 +21,7 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 
-from . import caches, callbacks, inventories, manuals, tasks, templating, variables, vars_plugins
+from . import caches, callbacks, inventories, manuals, packing, tasks, templating, variables, vars_plugins
 from .channel import Channel
 
 HANDLERS: dict[str, Callable[[Channel, dict[str, Any]], Any]] = {
@@ -48,6 +49,9 @@ def serve(folder: str) -> NoReturn:
     # What every worker needs is loaded before the first one is forked.
     plugins.action_loader.get(tasks.PLAIN_ACTION, class_only=True)
     plugins.shell_loader.get("sh")
+    packing.remember_steps()
+    gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while lifeline not in select.select([listener.fileno(), lifeline], [], [])[0]:
         with listener.accept()[0] as connection:

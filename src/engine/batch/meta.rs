@@ -112,7 +112,7 @@ impl Batch<'_, '_> {
 
     fn report(&self, wave: &Wave, host: usize, mut run: Run) -> TaskResult {
         let whole = run.whole(&[]);
-        self.runner.emit(run.report(&wave.task, &wave.info, &self.hosts[host].name, whole));
+        self.runner.emit(run.report(&wave.task, &wave.info, &self.hosts[host].name, whole, true));
         run.into()
     }
 }

@@ -11,10 +11,11 @@ mod strategy;
 mod wave;
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::cursor::Cursor;
 use super::play::RunningPlay;
+use super::task::Outlook;
 use super::{Runner, Verdict};
 use crate::error::Result;
 use crate::playbook::{Action, Meta, Role, Task};
@@ -55,6 +56,8 @@ pub struct Batch<'a, 'play> {
 struct Host {
     name: Arc<str>,
     cursor: Cursor,
+    /// Made when it is first needed.
+    outlook: OnceLock<Arc<tokio::sync::Mutex<Outlook>>>,
     /// Notifications are matched to handlers only at the flush, since an include may add more until then.
     notifications: Vec<String>,
     due_handlers: BTreeSet<usize>,
@@ -75,6 +78,7 @@ impl<'a, 'play> Batch<'a, 'play> {
                 true => Cursor::new(play.play.steps.clone()),
                 false => Cursor::default(),
             },
+            outlook: OnceLock::new(),
             notifications: Vec::new(),
             due_handlers: BTreeSet::new(),
             started_roles: Vec::new(),

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 
-use super::Batch;
+use super::{Batch, Host};
 use crate::config::Gathering;
 use crate::engine::cursor::Cursor;
 use crate::engine::journal::{Course, Entry, Mark, Printer};
@@ -186,6 +186,7 @@ impl Batch<'_, '_> {
             is_debugged: self.play.is_debugged,
             edits: Default::default(),
             additions: Default::default(),
+            growth: Default::default(),
         }
     }
 
@@ -213,11 +214,30 @@ impl Batch<'_, '_> {
         if !is_queued {
             assignment.announce();
         }
+        let Host { cursor, outlook, .. } = &self.hosts[host];
+        let ahead =
+            self.reads_ahead(wave).then(|| (outlook.get_or_init(Arc::default).clone(), cursor.clone()));
         // The large future is boxed only once it starts, because every host waits in line with this one.
         Box::pin(async move {
             is_queued.then(|| assignment.announce());
-            (host, Box::pin(assignment.run()).await)
+            match ahead {
+                Some((outlook, cursor)) => {
+                    (host, Box::pin(outlook.lock().await.run(assignment, cursor)).await)
+                }
+                None => (host, Box::pin(assignment.run()).await),
+            }
         })
+    }
+
+    /// Only where the coming tasks can be told from the playbook, and this one may have nothing to do.
+    fn reads_ahead(&self, wave: &Wave) -> bool {
+        let runner = &self.runner;
+        let is_foreseeable =
+            !runner.stepping && runner.resumption.is_none() && !wave.task.inherited.in_handlers;
+        let module = registry::find(wave.task.native_name());
+        runner.library.config.read_ahead
+            && is_foreseeable
+            && module.is_some_and(|module| module.is_rehearsable)
     }
 
     pub(super) fn advance(&mut self, hosts: &[usize]) {

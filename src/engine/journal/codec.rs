@@ -1,7 +1,8 @@
 //! Values as JSON, keeping their types and trust.
 //!
 //! Anything that JSON cannot say is an object with one key: `map` (keys and values in turn), `template`,
-//! `vault`, `opened`, `date`, `int`, `float`, `deep`, or `withheld` for a value that is not known.
+//! `vault`, `opened`, `date`, `int`, `float`, `deep`, `lines` for those of the entry that it is named after, or
+//! `withheld` for a value that is not known.
 
 use serde_json::{Value as Json, json};
 
@@ -36,6 +37,7 @@ fn encode_at(value: &Value, depth: usize) -> Json {
         Value::Str(text) => match text.mark() {
             Some(Mark::Trusted(_)) => json!({ "template": text.as_str() }),
             Some(Mark::Decrypted(ciphertext)) => json!({ "opened": [text.as_str(), ciphertext.as_str()] }),
+            Some(Mark::Lines(_)) => json!({ "lines": true }),
             None | Some(Mark::Markup) => text.as_str().into(),
         },
     }
@@ -66,7 +68,13 @@ pub fn decode(json: &Json, title: &str) -> Value {
         items.iter().map(|item| decode(item, title)).collect()
     } else if let Some(entries) = json.get("map").and_then(Json::as_array) {
         let entry = |[key, value]: &[Json; 2]| (decode(key, title), decode(value, title));
-        entries.as_chunks().0.iter().map(entry).collect::<Map>().into()
+        let mut map: Map = entries.as_chunks().0.iter().map(entry).collect();
+        for [key, _] in entries.as_chunks().0.iter().filter(|[_, value]| value.get("lines").is_some()) {
+            let whole = key.as_str().and_then(|key| map.get(key.strip_suffix("_lines")?)?.as_text());
+            let lines = whole.map(Value::lines_of);
+            map.extend(lines.map(|lines| (decode(key, title), lines)));
+        }
+        map.into()
     } else if !json.is_object() {
         json.clone().into()
     } else {

@@ -12,14 +12,16 @@ mod rewind;
 mod seal;
 mod stored;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, DirBuilder, File};
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::BASE64_STANDARD;
+use base64::write::EncoderWriter;
 pub use codec::is_about_lost_value;
 pub use entry::Entry;
 pub use format::{Course, Line, Mark, Membership, Rewind, digest};
@@ -37,7 +39,7 @@ use seal::Seal;
 pub struct Journal {
     path: PathBuf,
     /// Locked for as long as the run lasts.
-    file: File,
+    file: Mutex<File>,
     seal: Seal,
     /// The secrets that a line has named.
     named: Mutex<HashSet<Arc<str>>>,
@@ -86,7 +88,7 @@ impl Journal {
     fn new(path: PathBuf, file: File, seal: Seal) -> Self {
         Self {
             path,
-            file,
+            file: file.into(),
             seal,
             named: Mutex::default(),
             is_recording: false.into(),
@@ -96,7 +98,7 @@ impl Journal {
 
     pub fn record(&self) {
         self.is_recording.store(true, Ordering::Relaxed);
-        self.write(serde_json::to_string(&Line::Header { format: format::VERSION }).ok());
+        self.write(|out| Ok(serde_json::to_writer(out, &Line::Header { format: format::VERSION })?));
     }
 
     pub fn seed(&self) -> u64 {
@@ -121,19 +123,24 @@ impl Journal {
     }
 
     fn write_sealed(&self, text: Option<String>) {
-        // Base64 needs no escaping.
-        self.write(
-            text.and_then(|text| self.seal.close(text)).map(|sealed| format!(r#"{{"sealed":"{sealed}"}}"#)),
-        );
+        let sealed = text.and_then(|text| self.seal.close(text));
+        // A line may be very long, so it is encoded on its way out. Base64 needs no escaping.
+        self.write(|out| {
+            out.write_all(br#"{"sealed":""#)?;
+            let mut encoder = EncoderWriter::new(out, &BASE64_STANDARD);
+            encoder.write_all(&sealed.ok_or(io::ErrorKind::InvalidData)?)?;
+            encoder.finish()?.write_all(br#""}"#)
+        });
     }
 
     /// A journal with a gap would repeat finished work, so one that cannot be written is removed.
-    fn write(&self, line: Option<String>) {
+    fn write(&self, line: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) {
         if self.is_broken.load(Ordering::Relaxed) {
             return;
         }
-        let line = line.ok_or(std::io::ErrorKind::InvalidData.into());
-        if let Err(error) = line.and_then(|line| (&self.file).write_all((line + "\n").as_bytes())) {
+        let file = lock(&self.file);
+        let mut out = BufWriter::with_capacity(64 << 10, &*file);
+        if let Err(error) = line(&mut out).and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()) {
             self.is_broken.store(true, Ordering::Relaxed);
             self.remove();
             let path = self.path.display();
@@ -148,14 +155,16 @@ impl Journal {
 
     /// Keeps the journal, and names what has turned out to be secret since it was written. False if there is none to keep.
     pub fn keep(&self) -> bool {
-        let content = fs::read_to_string(&self.path).unwrap_or_default();
-        for line in content.lines().filter(|_| self.is_recording.load(Ordering::Relaxed)) {
+        let may_hold_secrets = self.is_recording.load(Ordering::Relaxed) && !masker().is_empty();
+        let content =
+            may_hold_secrets.then(|| fs::read_to_string(&self.path).ok()).flatten().unwrap_or_default();
+        for line in content.lines() {
             if let Ok(Line::Sealed(sealed)) = serde_json::from_str(line) {
                 self.seal.open(&sealed).iter().for_each(|text| self.name_secrets_in(text));
             }
         }
-        let kept =
-            !self.is_broken.load(Ordering::Relaxed) && self.file.sync_all().and(self.seal.sync()).is_ok();
+        let kept = !self.is_broken.load(Ordering::Relaxed)
+            && lock(&self.file).sync_all().and(self.seal.sync()).is_ok();
         if !kept {
             self.remove();
         }
@@ -189,6 +198,7 @@ fn open(path: &Path, create: bool) -> Result<File> {
 
 fn parse(content: &[u8], seal: Option<&Seal>) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
+    let mut latest_facts = HashMap::new();
     for (number, text) in (1..).zip(content.split_inclusive(|byte| *byte == b'\n')) {
         let damaged =
             || Error::failed(format!("line {number} is damaged")).with_hint("run again without --resume");
@@ -213,6 +223,9 @@ fn parse(content: &[u8], seal: Option<&Seal>) -> Result<Vec<Line>> {
             }
             line => line,
         });
+        if let Some(Line::Item { lane, run, .. }) = lines.last_mut() {
+            run.unabridge(latest_facts.entry(lane.clone()).or_default());
+        }
     }
     Ok(lines)
 }

@@ -48,7 +48,7 @@ impl Seal {
         u64::from_str_radix(&super::digest(&self.secret)[..16], 16).unwrap_or_default()
     }
 
-    pub fn close(&self, line: String) -> Option<String> {
+    pub fn close(&self, line: String) -> Option<Vec<u8>> {
         if self.with_password.get().is_none()
             && let Some(password) = self.loader.keyring().proven()
         {
@@ -58,7 +58,7 @@ impl Seal {
         let key = self.with_password.get().unwrap_or(&self.plain);
         key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes).ok()?;
         bytes.extend(nonce);
-        Some(BASE64_STANDARD.encode(bytes))
+        Some(bytes)
     }
 
     pub fn open(&self, sealed: &str) -> Option<String> {

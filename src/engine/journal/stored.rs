@@ -68,6 +68,12 @@ pub struct StoredRun {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     pub basis: Basis,
+    /// The facts of which `data` holds only what they add to those of the lane's last item with any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    grown: Vec<String>,
+    /// All of the facts, in that case.
+    #[serde(skip)]
+    whole_facts: Option<Value>,
     /// Format 1 had these in place of `basis`: the files that the module found, each with its stamp.
     #[serde(skip_serializing)]
     sources: Vec<(PathBuf, String)>,
@@ -75,8 +81,16 @@ pub struct StoredRun {
 
 impl StoredRun {
     pub fn of(run: &Run) -> Self {
+        Self::abridged(run, None)
+    }
+
+    /// With other `facts` than the run's, and the names of those among them that are only additions.
+    pub fn abridged(run: &Run, facts: Option<(Map, Vec<String>)>) -> Self {
+        let (facts, grown) = facts.unzip();
         Self {
-            data: codec::encode(&data_of(run)),
+            data: codec::encode(&data_of(run, facts)),
+            grown: grown.unwrap_or_default(),
+            whole_facts: None,
             failed: run.ignoring_keyword().is_some(),
             unreachable: run.ending == Ending::Unreachable,
             ignored: run.ignored,
@@ -90,6 +104,22 @@ impl StoredRun {
             basis: run.basis.clone(),
             sources: Vec::new(),
         }
+    }
+
+    /// Completes the facts from the `latest` ones, and leaves its own there.
+    pub(super) fn unabridge(&mut self, latest: &mut Map) {
+        let Some(Value::Map(facts)) = self.field("ansible_facts").map(|facts| codec::decode(facts, ""))
+        else {
+            return;
+        };
+        let mut facts = Arc::unwrap_or_clone(facts);
+        for name in &self.grown {
+            if let Some((base, more)) = latest.get(name).zip(facts.get_mut(name)) {
+                *more = base.followed_by(more);
+            }
+        }
+        self.whole_facts = (!self.grown.is_empty()).then(|| facts.clone().into());
+        *latest = facts;
     }
 
     /// Stands for a task that the user says has run, though its result was lost.
@@ -144,7 +174,8 @@ impl StoredRun {
         let names = |value: Option<&Value>| {
             value.and_then(Value::as_list).unwrap_or_default().iter().map(Value::to_string).collect()
         };
-        let fields = mapping(data.get("result"));
+        let mut fields = mapping(data.get("result"));
+        fields.extend(self.whole_facts.clone().map(|facts| ("ansible_facts".into(), facts)));
         let facts = || mapping(fields.get("ansible_facts"));
         let effects =
             data.get("effects").and_then(Value::as_map).into_iter().flatten().filter_map(|(kind, effect)| {
@@ -195,7 +226,7 @@ impl StoredRun {
 }
 
 /// The three effects that set variables take them from the result's `ansible_facts`.
-fn data_of(run: &Run) -> Value {
+fn data_of(run: &Run, facts: Option<Map>) -> Value {
     let effects = run.effects.iter().map(|effect| match effect {
         Effect::GatheredFacts(_) => ("gathered_facts", Map::new()),
         Effect::SetFacts(_) => ("set_facts", Map::new()),
@@ -208,7 +239,9 @@ fn data_of(run: &Run) -> Value {
             ("join_group", map! { "group" => group, "parents" => parents.clone() })
         }
     });
-    let mut data = map! { "result" => run.fields.clone(), "effects" => effects.collect::<Map>() };
+    let mut fields = run.fields.clone();
+    fields.extend(facts.map(|facts| ("ansible_facts".into(), facts.into())));
+    let mut data = map! { "result" => fields, "effects" => effects.collect::<Map>() };
     data.extend((!run.projected.is_empty()).then(|| ("projected".into(), run.projected.clone().into())));
     if let Some(Inclusion { arguments, loop_vars, .. }) = &run.inclusion {
         data.insert("inclusion", map! { "arguments" => arguments.clone(), "loop_vars" => loop_vars.clone() });

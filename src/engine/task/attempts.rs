@@ -6,6 +6,7 @@ use super::invocation::Invocation;
 use super::{Assignment, Ending, Run};
 use crate::engine::{Event, Status};
 use crate::error::{Error, Result};
+use crate::gate::calm::{self, Calm};
 use crate::gate::{Gate, Stance, rehearsal};
 use crate::modules::arguments::seconds;
 use crate::modules::{Conduct, Module, Place};
@@ -19,6 +20,12 @@ const DEFAULT_RETRIES: i64 = 3;
 const DEFAULT_DELAY: f64 = 5.0;
 
 impl Assignment {
+    /// Whether the module is neither tried again nor left in the background.
+    pub(super) fn runs_once_through(&self) -> bool {
+        let control = &self.task.control;
+        control.until.is_empty() && control.retries.is_none() && control.async_limit.is_none()
+    }
+
     pub(super) async fn run_module(&self, invocation: Invocation, loop_vars: &Map) -> Result<Run> {
         let scope = &invocation.call.scope;
         let (control, settings) = (&self.task.control, self.settings(scope));
@@ -32,7 +39,13 @@ impl Assignment {
         let mut attempt = 1;
         let mut run = loop {
             interrupt::checkpoint().await;
-            let mut run = match gate.clone().guard(invocation.run(&self.shared)).await {
+            let calm = Calm::from_now();
+            let ran = gate.clone().guard(invocation.run(&self.shared)).await;
+            // What was read while a change was under way is no better than what was read before it.
+            if !(invocation.module.leaves_calm() && calm.lasts()) {
+                calm::disturb();
+            }
+            let mut run = match ran {
                 Ok(run) => run,
                 Err(run) => break *run,
             };
@@ -83,6 +96,7 @@ impl Assignment {
                 whole: run.whole(&[]),
             });
             tokio::time::sleep(delay).await;
+            calm::disturb();
             attempt += 1;
         };
         if !invocation.call.diff_mode {

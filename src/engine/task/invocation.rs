@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::growth::Growth;
 use super::{Assignment, Delegate, Run};
 use crate::engine::journal::Line;
 use crate::engine::{Event, Shared, connection};
@@ -128,11 +129,12 @@ impl Assignment {
 
 impl Invocation {
     /// What is done, where and as whom.
-    pub fn shape(&self) -> Value {
+    pub fn shape(&self, growth: &Growth) -> Value {
+        let (arguments, grown) = growth.abridge(&self.arguments);
         let (call, address) = (&self.call, self.call.target.address());
         let parts: [Value; 9] = [
             call.task.action.clone().into(),
-            self.arguments.clone().into(),
+            arguments.into(),
             call.environment.iter().cloned().collect::<Map>().into(),
             self.notifications.clone().into(),
             call.task.delegate.as_deref().into(),
@@ -141,7 +143,7 @@ impl Invocation {
             call.task.privileges.as_ref().map(|(_, user)| user).into(),
             call.check_mode.into(),
         ];
-        parts.into_iter().collect()
+        parts.into_iter().chain(grown.into_iter().map(Value::from)).collect()
     }
 
     /// `Err` is a failure that neither `failed_when` nor `until` may overrule.

@@ -28,10 +28,8 @@ pub(super) struct Lookahead {
 
 impl Lookahead {
     pub fn new(assignment: &Assignment, pauses: bool) -> Self {
-        let control = &assignment.task.control;
-        let is_plain = control.until.is_empty() && control.retries.is_none() && control.async_limit.is_none();
         let module = registry::find(&assignment.task.action_name);
-        let applies = is_plain
+        let applies = assignment.runs_once_through()
             && !pauses
             && !assignment.has_finished_items()
             && module.is_some_and(|module| module.is_rehearsable);

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use super::growth::Growth;
 use super::lookahead::Lookahead;
 use super::{Assignment, Ending, Run};
 use crate::engine::Status;
 use crate::error::{Error, Result};
+use crate::gate::calm;
 use crate::inputs;
 use crate::modules::arguments::seconds;
 use crate::playbook::Loop;
+use crate::sync::lock;
 use crate::template::{Scope, compat_hint, with_variables};
 use crate::value::{Map, Value, map};
 use crate::waiting::interrupt;
@@ -45,9 +48,14 @@ impl Assignment {
         let is_delegated = self.task.inherited.setting("delegate_to").next().is_some();
         let mut carried = Map::new();
         let mut lookahead = Lookahead::new(self, !pause.is_zero());
+        *lock(&self.growth) = Growth::default();
+        let is_seen = self.task.control.registers()
+            || self.shared.events.is_detailed()
+            || self.task.inherited.setting("debugger").next().is_some();
         for index in 0..items.len() {
             if index > 0 && !pause.is_zero() {
                 tokio::time::sleep(pause).await;
+                calm::disturb();
             }
             let loop_vars = names.at(&items, index);
             carried.extend(loop_vars.clone());
@@ -63,12 +71,20 @@ impl Assignment {
             self.report(&mut run, &[]).into_iter().for_each(|report| self.shared.events.emit(report));
             // Each further item would only wait for the same host again, unless it has a delegate of its own.
             let is_lost = run.status() == Status::Unreachable && !run.ignored && !is_delegated;
+            let mut growth = lock(&self.growth);
+            if !is_seen {
+                growth.forget_outgrown(&mut runs, &run);
+            }
+            growth.follow(&run);
             runs.push(run);
             if stops || is_lost {
                 break;
             }
         }
         let mut summary = summarise(&runs);
+        if summary.ignoring_keyword().is_some() {
+            lock(&self.growth).recall(&mut runs);
+        }
         if !self.task.control.projections.is_empty() {
             self.project(&mut summary, Some(&runs), &with_variables(scope, carried));
             // Its items have not told of this failure.

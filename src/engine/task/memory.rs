@@ -101,7 +101,7 @@ impl Assignment {
             task,
             index,
             item: item_digest(loop_vars),
-            run: StoredRun::of(run),
+            run: StoredRun::abridged(run, run.facts().map(|facts| lock(&self.growth).abridge(facts))),
         });
     }
 

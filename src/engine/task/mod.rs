@@ -6,10 +6,12 @@ mod attempts;
 mod connection_variables;
 mod debugger;
 mod delegate;
+mod growth;
 mod invocation;
 mod lookahead;
 mod looping;
 mod memory;
+mod outlook;
 mod output;
 mod registering;
 mod result;
@@ -20,6 +22,7 @@ mod watched;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use memory::Memory;
+pub use outlook::Outlook;
 pub use result::{Ending, Inclusion, Run, TaskResult};
 pub use settings::Settings;
 pub use staleness::Staleness;
@@ -27,8 +30,10 @@ pub use staleness::Staleness;
 use super::journal::{self, Basis};
 use super::{Event, Shared, TaskInfo};
 use crate::error::{Error, ErrorKind, Result};
+use crate::gate::calm;
 use crate::inputs::{self, Input};
 use crate::playbook::{Action, Task};
+use crate::sync::lock;
 use crate::template::{Scope, Templar};
 use crate::value::Map;
 use crate::vars::{PlayVars, Store, Variables};
@@ -51,6 +56,7 @@ pub struct Assignment {
     pub is_debugged: bool,
     pub edits: debugger::Edits,
     pub additions: Mutex<additions::Additions>,
+    pub growth: Mutex<growth::Growth>,
     /// The host's variables, once they are needed.
     pub scope: OnceLock<Result<Arc<dyn Scope>>>,
 }
@@ -85,7 +91,9 @@ impl Assignment {
             };
             held.take_if(|_| !is_held).into_iter().for_each(|report| self.shared.events.emit(report));
             if let Some(result) = stop {
-                if Box::pin(self.debug(result)).await == debugger::Verdict::Redo {
+                let verdict = Box::pin(self.debug(result)).await;
+                calm::disturb();
+                if verdict == debugger::Verdict::Redo {
                     continue;
                 }
                 self.note_end(summary.as_ref(), &runs);
@@ -149,7 +157,7 @@ impl Assignment {
         let work = async {
             inputs::note(|| Input::Keywords);
             let prepared = self.prepare(scope, loop_vars);
-            let basis = self.memory.as_ref().map(|_| (self.prints(inputs::take()), shape(&prepared)));
+            let basis = self.memory.as_ref().map(|_| (self.prints(inputs::take()), self.shape(&prepared)));
             let run = match prepared {
                 Ok(Prepared::Finished(run)) => Ok(*run),
                 Ok(Prepared::Module(invocation)) => Box::pin(self.run_module(*invocation, loop_vars)).await,
@@ -259,20 +267,21 @@ impl Assignment {
         for warning in run.warnings.drain(..).filter(|_| !run.no_log) {
             warn(Error::failed(warning));
         }
-        let whole = if self.shared.events.is_detailed() { run.whole(items) } else { Map::new() };
-        Some(run.report(&self.task, &self.info, &self.host, whole))
+        let events = &self.shared.events;
+        let whole = if events.is_detailed() { run.whole(items) } else { Map::new() };
+        Some(run.report(&self.task, &self.info, &self.host, whole, events.is_verbose))
     }
-}
 
-/// A digest of all that decides what the task does.
-fn shape(prepared: &Result<Prepared>) -> String {
-    journal::of_value(&match prepared {
-        Ok(Prepared::Finished(run)) => match (&run.inclusion, &run.error) {
-            (Some(inclusion), _) => inclusion.arguments.clone().into(),
-            (_, Some(error)) => error.message().into(),
-            _ => (run.ending == Ending::Skipped).into(),
-        },
-        Ok(Prepared::Module(invocation)) => invocation.shape(),
-        Err(error) => error.message().into(),
-    })
+    /// A digest of all that decides what the task does.
+    fn shape(&self, prepared: &Result<Prepared>) -> String {
+        journal::of_value(&match prepared {
+            Ok(Prepared::Finished(run)) => match (&run.inclusion, &run.error) {
+                (Some(inclusion), _) => inclusion.arguments.clone().into(),
+                (_, Some(error)) => error.message().into(),
+                _ => (run.ending == Ending::Skipped).into(),
+            },
+            Ok(Prepared::Module(invocation)) => invocation.shape(&lock(&self.growth)),
+            Err(error) => error.message().into(),
+        })
+    }
 }

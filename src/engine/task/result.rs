@@ -123,9 +123,10 @@ impl Run {
         effects.extend(fields.get("ansible_stats").and_then(Value::as_map).cloned().map(Effect::Stats));
         for stream in ["stdout", "stderr"] {
             let name = format!("{stream}_lines");
-            if let Some(text) = fields.get(stream).and_then(Value::as_str).filter(|_| !fields.contains(&name))
+            if let Some(text) =
+                fields.get(stream).and_then(Value::as_text).filter(|_| !fields.contains(&name))
             {
-                fields.insert(name, lines(text));
+                fields.insert(name, Value::lines_of(text));
             }
         }
         fields.extend(map! { "failed" => failed, "changed" => changed });
@@ -174,7 +175,14 @@ impl Run {
         }
     }
 
-    pub fn report(&mut self, task: &Task, info: &TaskInfo, host: &Arc<str>, whole: Map) -> Event {
+    pub fn report(
+        &mut self,
+        task: &Task,
+        info: &TaskInfo,
+        host: &Arc<str>,
+        whole: Map,
+        is_verbose: bool,
+    ) -> Event {
         let status = self.status();
         let error =
             self.ignoring_keyword().filter(|_| !self.ends_loop).map(|_| task.locate(self.explanation()));
@@ -191,7 +199,7 @@ impl Run {
             would_run: self.would_run,
             is_unknown: self.is_unknown,
             ignored: self.ignored && self.label.is_none(),
-            fields: self.shown_fields(task),
+            fields: self.shown_fields(task, is_verbose),
             whole,
             always_shown: self.always_shown && !self.no_log,
             diffs: if self.no_log { Vec::new() } else { diffs },
@@ -209,7 +217,7 @@ impl Run {
     }
 
     fn as_item(&self) -> Map {
-        let mut fields = if self.no_log { self.censored() } else { self.fields.clone() };
+        let mut fields = if self.no_log { self.censored() } else { self.fields.clone().split_lines() };
         fields.insert("_ansible_no_log", self.no_log);
         fields.extend(self.shown_label().map(|label| ("_ansible_item_label".into(), label)));
         fields.extend(
@@ -238,12 +246,15 @@ impl Run {
         .context("Task failed")
     }
 
-    fn shown_fields(&self, task: &Task) -> Map {
+    fn shown_fields(&self, task: &Task, is_verbose: bool) -> Map {
         if self.no_log {
             return self.censored();
         }
-        let mut fields = self.fields.clone();
         let prints_message = prints_message(task);
+        if !(is_verbose || prints_message || self.always_shown || self.ignoring_keyword().is_some()) {
+            return self.fields.get("msg").map(|message| ("msg", message)).into_iter().collect();
+        }
+        let mut fields = self.fields.clone().split_lines();
         match fields.get("msg") {
             Some(message) if prints_message => return map! { "msg" => message },
             _ if prints_message => drop(fields.remove("changed")),
@@ -261,11 +272,6 @@ impl Run {
 
 fn prints_message(task: &Task) -> bool {
     registry::find(task.native_name()).is_some_and(|module| module.prints_message)
-}
-
-/// Python's `splitlines`, for which a lone carriage return ends a line too.
-fn lines(text: &str) -> Value {
-    text.replace("\r\n", "\n").split_terminator(['\n', '\r', '\x0b', '\x0c']).collect()
 }
 
 impl From<Run> for TaskResult {

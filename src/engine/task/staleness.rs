@@ -7,6 +7,7 @@ use crate::engine::journal::{Entry, MISSING, Prints, StoredRun, of_value};
 use crate::error::Result;
 use crate::gate::rehearsal::Group;
 use crate::inputs::Input;
+use crate::sync::lock;
 use crate::template::{Scope, with_variables};
 use crate::value::{Map, Value};
 
@@ -51,6 +52,7 @@ impl Assignment {
                 return Ok(Some(change));
             }
             let earlier = run.restore(&entry.task.title);
+            lock(&self.growth).follow(&earlier);
             carried.extend(self.variables_after(&earlier, &*with_variables(&scope, carried.clone()), true));
         }
         Ok(None)
@@ -58,7 +60,7 @@ impl Assignment {
 
     async fn reshaping(&self, run: &StoredRun, scope: &Arc<dyn Scope>, loop_vars: &Map) -> Option<Staleness> {
         let change = self.first_change(&run.basis.shaping)?;
-        let shape = Group::start().rehearse(async { super::shape(&self.prepare(scope, loop_vars)) }).await;
+        let shape = Group::start().rehearse(async { self.shape(&self.prepare(scope, loop_vars)) }).await;
         (shape.as_ref() != Some(&run.basis.shape)).then_some(change)
     }
 

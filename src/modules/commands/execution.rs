@@ -110,8 +110,9 @@ impl Execution {
             );
         }
         let end = Zoned::now();
-        let text = |text: String| {
-            if self.strip_empty_ends { text.trim_end_matches(['\r', '\n']).to_owned() } else { text }
+        let text = |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            Value::from(if self.strip_empty_ends { text.trim_end_matches(['\r', '\n']) } else { &text })
         };
         let moment = |time: &Zoned| time.strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();
         let took = start.duration_until(&end).unsigned_abs();
@@ -124,7 +125,7 @@ impl Execution {
             took.subsec_micros()
         );
         let ran = idle.with_fields(map! {
-            "stdout" => text(output.stdout_text()), "stderr" => text(output.stderr_text()),
+            "stdout" => text(&output.stdout), "stderr" => text(&output.stderr),
             "start" => moment(start), "end" => moment(&end), "delta" => delta,
         });
         exited(ran, output.rc)

@@ -7,7 +7,7 @@ use ::http::header::CONTENT_TYPE;
 use ::http::{Method, StatusCode};
 
 use super::http::form::{self, Part};
-use super::http::{self, Client, Memory, Payload, Redirects, Request, Response};
+use super::http::{self, Client, Memory, Payload, Redirects, Request, Response, Spool};
 use crate::error::{Context as _, Error, ErrorKind, Result};
 use crate::files::TempFile;
 use crate::files::encoding::{self, Encoding};
@@ -65,6 +65,14 @@ arguments! {
 
 impl Action for Uri {
     async fn run(self, call: &Call) -> Result<Outcome> {
+        let spool = Spool::new(call, None);
+        let result = self.ask(call, &spool).await;
+        spool.close(result).await
+    }
+}
+
+impl Uri {
+    async fn ask(self, call: &Call, spool: &Spool<'_>) -> Result<Outcome> {
         at_most_one(&[("body", self.body.is_some()), ("src", self.src.is_some())])?;
         for (guard, skip_if, state) in
             [(&self.creates, true, "exists"), (&self.removes, false, "does not exist")]
@@ -85,9 +93,12 @@ impl Action for Uri {
 
         crate::gate::pass()?;
         let started = Instant::now();
-        let (mut memory, mut file) = (Memory::default(), dest.as_ref().map(|_| http::spool()).transpose()?);
-        let sent = match &mut file {
-            Some(file) => self.client.send(&call.observer, request, file).await,
+        let (mut memory, mut stored) = (Memory::default(), None);
+        let sent = match dest {
+            Some(_) => spool.receive(&self.client, request).await.map(|(response, content)| {
+                stored = Some(content);
+                response
+            }),
             None => self.client.send(&call.observer, request, &mut memory).await,
         };
         let (status, mut outcome) = match &sent {
@@ -103,13 +114,13 @@ impl Action for Uri {
         outcome.set("elapsed", started.elapsed().as_secs());
         let accepted = self.status_code.contains(&status);
 
-        if let (Ok(response), Some(file), Some(dest)) = (&sent, &file, dest) {
+        if let (Ok(response), Some(content), Some(dest)) = (&sent, stored, dest) {
             let path = if old.is_some_and(|old| old.is_dir()) {
                 paths::join(&dest, &response.file_name())
             } else {
                 dest
             };
-            let source = Source::local(call, file.path(), false).await?;
+            let source = Source::of(call, content).await?;
             if self.return_content || is_json(response) {
                 memory.0 = source.read(call).await?;
             }
@@ -137,9 +148,7 @@ impl Action for Uri {
         }
         Ok(outcome)
     }
-}
 
-impl Uri {
     async fn request(&self, call: &Call, spooled: &mut Vec<TempFile>) -> Result<Request> {
         let mut request = Request::get(&self.url, self.timeout)?;
         request.redirects = self.follow_redirects;
@@ -183,7 +192,7 @@ impl Uri {
         if !self.remote_src {
             return call.find_file("files", name);
         }
-        let copy = http::spool()?;
+        let copy = http::temp_file()?;
         let path = copy.path().to_owned();
         spooled.push(copy);
         match call.observer.download(&call.observer.expand(name).await?, &path).await? {

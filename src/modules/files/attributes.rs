@@ -1,11 +1,12 @@
 //! Owner, group, mode and flags: the arguments that every module which makes a file shares.
 
-use futures_util::future::{OptionFuture, try_join_all};
+use futures_util::future::OptionFuture;
 use futures_util::try_join;
 
 use super::metadata::look_up;
 use super::mode::{self, Mode};
 use super::paths;
+use super::together::together;
 use crate::error::{Error, Result};
 use crate::modules::{Call, Context, arguments};
 use crate::target::{Command, Links, Stat, WriteOptions};
@@ -225,7 +226,7 @@ impl Wanted {
             let change = self.change(&stat);
             change.apply(call, path, links).await.map(|()| !change.is_empty())
         });
-        Ok(try_join_all(each).await?.contains(&true))
+        Ok(together(each).await?.contains(&true))
     }
 
     fn bits(&self, stat: &Stat) -> Option<u32> {

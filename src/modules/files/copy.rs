@@ -12,6 +12,7 @@ use super::source::{Source, local_bits};
 use super::tree::{Tree, TreePlan};
 use crate::error::{Error, Result};
 use crate::files::encoding;
+use crate::gate::rehearsal;
 use crate::modules::arguments::at_most_one;
 use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
 use crate::python::{json, shlex};
@@ -126,6 +127,7 @@ impl Resource for Copy {
 
 impl Copy {
     async fn observe_folder(&self, context: &Context, folder: &Path) -> Result<Observed> {
+        rehearsal::forbid_early()?;
         let (members, top) =
             (listing::list(folder, self.local_follow.unwrap_or(true))?, top_folder(&self.src));
         // Ansible reports a folder with just one file as it would that file.

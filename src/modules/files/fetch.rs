@@ -87,7 +87,7 @@ async fn store(call: &Call, src: &str, dest: &Path) -> Result<bool> {
     if dest.symlink_metadata().is_err() {
         return call.observer.download(src, dest).await;
     }
-    let spool = http::spool()?;
+    let spool = http::temp_file()?;
     if !call.observer.download(src, spool.path()).await? {
         return Ok(false);
     }

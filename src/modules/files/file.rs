@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use futures_util::future::try_join_all;
 use futures_util::{join, try_join};
 
 use super::attributes::{Attributes, Wanted, describe, state_name};
@@ -10,6 +9,7 @@ use super::folders;
 use super::metadata::look_up;
 use super::paths::{self, HostPath};
 use super::times::{TimeArguments, Times};
+use super::together::together;
 use crate::error::{Error, Result};
 use crate::modules::{Call, Context, Decision, Diff, Module, Outcome, Place, Resource, arguments, choices};
 use crate::target::{Command, Entry, Links, Stat};
@@ -261,7 +261,7 @@ impl Resource for File {
                 None => Ok(()),
             }
         });
-        try_join_all(stamps).await?;
+        together(stamps).await?;
         outcome.fields.extend(describe(target.stat(path, Links::Keep).await?.as_ref()));
         Ok(())
     }
@@ -470,7 +470,7 @@ async fn follow_links(context: &Context, files: &[(String, Stat)]) -> Result<Vec
     let links = files.iter().filter(|(_, stat)| stat.is_link()).map(|(path, _)| async move {
         Ok::<_, Error>(look_up(context, path, Links::Follow).await?.map(|stat| (path.clone(), stat)))
     });
-    Ok(try_join_all(links).await?.into_iter().flatten().collect())
+    Ok(together(links).await?.into_iter().flatten().collect())
 }
 
 fn diff(observed: &Observed, path: &str, shown: Option<&Stat>, step: Option<&Step>) -> Diff {

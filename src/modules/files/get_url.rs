@@ -11,16 +11,18 @@ use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::paths::{self, HostPath};
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::TempFile;
-use crate::modules::commands::http::{self, Client, Memory, Request, Response};
-use crate::modules::{Call, Context, Decision, Module, Outcome, Place, Resource, arguments};
+use crate::modules::commands::http::{self, Client, Memory, Request, Response, Spool};
+use crate::modules::{
+    Action, Call, Conduct, Context, Decision, Module, Outcome, Place, Resource, arguments, converge,
+};
 use crate::target::{Algorithm, Links};
 use crate::value::{Value, map};
 
-pub const MODULE: Module = Module::resource::<GetUrl>(
+pub const MODULE: Module = Module::action::<GetUrl>(
     "ansible.builtin.get_url",
     "Download a file from the host's network.",
     Place::Host,
+    Conduct::Converges,
 );
 
 arguments! {
@@ -35,7 +37,7 @@ arguments! {
         timeout: u32 = default("10"),
         /// Keep the old content in a file beside it, with the time in its name.
         backup: bool = default("false"),
-        /// Must be a folder if given. The download itself waits beside `dest`.
+        /// The folder in which the download waits, instead of the usual temporary one.
         tmp_dest: Option<HostPath>,
         client: Client,
         attributes: Attributes,
@@ -53,7 +55,6 @@ enum Answer {
         source: Source,
         md5: Option<String>,
         mismatch: Option<String>,
-        spool: TempFile,
     },
 }
 
@@ -63,12 +64,43 @@ struct Observed {
     elapsed: u64,
 }
 
-impl Resource for GetUrl {
+/// The task, with a place for its download that outlives the decision.
+struct Download<'a>(&'a GetUrl, &'a Spool<'a>);
+
+impl Action for GetUrl {
+    const RUNS_IN_CHECK_MODE: bool = true;
+
+    async fn run(self, call: &Call) -> Result<Outcome> {
+        let spool = Spool::new(call, HostPath::expand_optional(self.tmp_dest.as_ref(), call).await?);
+        let result = converge(&Download(&self, &spool), call).await;
+        spool.close(result).await
+    }
+}
+
+impl Resource for Download<'_> {
     type Observed = Observed;
-    /// With the download, which must outlive the decision.
-    type Plan = (FilePlan, Option<TempFile>);
+    type Plan = FilePlan;
 
     async fn observe(&self, context: &Context) -> Result<Observed> {
+        self.0.observe(context, self.1).await
+    }
+
+    fn decide(&self, observed: Observed) -> Result<Decision<FilePlan>> {
+        Ok(self.0.decide(observed))
+    }
+
+    fn edited_files(&self, plan: &FilePlan) -> Vec<String> {
+        plan.edited_files()
+    }
+
+    async fn apply(&self, plan: FilePlan, call: &Call, outcome: &mut Outcome) -> Result<()> {
+        plan.apply(call).await?.record(outcome);
+        Ok(())
+    }
+}
+
+impl GetUrl {
+    async fn observe(&self, context: &Context, spool: &Spool<'_>) -> Result<Observed> {
         let host = &context.observer;
         let mut request = Request::get(&self.url, self.timeout)?;
         let dest = self.dest.expand(context).await?;
@@ -97,9 +129,9 @@ impl Resource for GetUrl {
         let is_complete = !context.check_mode || request.url.scheme() == "file";
 
         context.report_progress(format!("downloading {}", http::without_login(&self.url)));
-        let (started, mut spool) = (Instant::now(), http::spool()?);
-        let response = match self.client.send(host, request, &mut spool).await {
-            Ok(response) => response,
+        let started = Instant::now();
+        let (response, content) = match spool.receive(&self.client, request).await {
+            Ok(received) => received,
             Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
             Err(error) => {
                 return Ok(Observed {
@@ -122,7 +154,7 @@ impl Resource for GetUrl {
         if response.status != StatusCode::OK || !is_complete {
             return Ok(Observed { file, answer: Answer::Bare(response), elapsed });
         }
-        let source = Source::local(context, spool.path(), false).await?;
+        let source = Source::of(context, content).await?;
         let mut mismatch = None;
         if let Some((algorithm, digest)) = expected {
             let actual = source.digest(context, algorithm).await?.filter(|actual| *actual != digest);
@@ -131,14 +163,14 @@ impl Resource for GetUrl {
             });
         }
         let md5 = source.digest(context, Algorithm::Md5).await?;
-        Ok(Observed { file, answer: Answer::Content { response, source, md5, mismatch, spool }, elapsed })
+        Ok(Observed { file, answer: Answer::Content { response, source, md5, mismatch }, elapsed })
     }
 
-    fn decide(&self, Observed { file, answer, elapsed }: Observed) -> Result<Decision<Self::Plan>> {
+    fn decide(&self, Observed { file, answer, elapsed }: Observed) -> Decision<FilePlan> {
         let mut fields =
             map! { "url" => http::without_login(&self.url), "dest" => &file.path, "elapsed" => elapsed };
         fields.extend(file.describe());
-        let (Decision { outcome, plan }, spool) = match answer {
+        let Decision { outcome, plan } = match answer {
             Answer::Verified => {
                 let decision = file.decide(None);
                 let also = if decision.plan.is_some() { " but file attributes changed" } else { "" };
@@ -146,10 +178,10 @@ impl Resource for GetUrl {
                 fields.extend(
                     map! { "msg" => message, "checksum_src" => Value::Null, "checksum_dest" => Value::Null },
                 );
-                (decision, None)
+                decision
             }
             Answer::Unreachable(error) => {
-                (Decision::keep(Outcome::failure(format!("Request failed: {error}"))), None)
+                Decision::keep(Outcome::failure(format!("Request failed: {error}")))
             }
             Answer::Bare(Response { status, message, .. }) => {
                 fields.extend(
@@ -161,37 +193,26 @@ impl Resource for GetUrl {
                     _ => ("response", Decision::keep(Outcome::failure("Request failed"))),
                 };
                 fields.insert(message_field, message);
-                (decision, None)
+                decision
             }
-            Answer::Content { response, source, md5, mismatch, spool } => {
+            Answer::Content { response, source, md5, mismatch } => {
                 fields.extend(
                     map! { "checksum_src" => &source.checksum, "checksum_dest" => file.checksum.as_ref() },
                 );
                 match mismatch {
-                    Some(message) => (Decision::keep(Outcome::failure(message)), None),
+                    Some(message) => Decision::keep(Outcome::failure(message)),
                     None => {
                         fields.extend(
                             map! { "msg" => response.message, "status_code" => (!self.url.starts_with("file:")).then_some(200), "md5sum" => md5 },
                         );
-                        (file.decide_copy(&source), Some(spool))
+                        file.decide_copy(&source)
                     }
                 }
             }
         };
-        Ok(Decision { outcome: outcome.with_fields(fields), plan: plan.map(|plan| (plan, spool)) })
+        Decision { outcome: outcome.with_fields(fields), plan }
     }
 
-    fn edited_files(&self, (plan, _): &Self::Plan) -> Vec<String> {
-        plan.edited_files()
-    }
-
-    async fn apply(&self, (plan, _spool): Self::Plan, call: &Call, outcome: &mut Outcome) -> Result<()> {
-        plan.apply(call).await?.record(outcome);
-        Ok(())
-    }
-}
-
-impl GetUrl {
     async fn check_tmp_dest(&self, context: &Context) -> Result<()> {
         let Some(folder) = HostPath::expand_optional(self.tmp_dest.as_ref(), context).await? else {
             return Ok(());

@@ -33,6 +33,7 @@ mod preview;
 pub mod scratch;
 pub mod source;
 mod times;
+mod together;
 mod tree;
 mod twins;
 

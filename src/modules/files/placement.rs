@@ -190,12 +190,15 @@ impl Destination {
         if let Some(folder) = folder {
             folders::create(call, &folder, &self.folder_attributes().resolve(call, &folder).await?).await?;
         }
-        if file.changes_content() {
-            outcome.set("md5sum", source.digest(call, Algorithm::Md5).await?);
+        let real_path = file.followed().map(str::to_owned);
+        // For a large file, this takes as long as sending it.
+        let md5 = OptionFuture::from(file.changes_content().then(|| source.digest(call, Algorithm::Md5)));
+        let (md5, applied) = join!(md5, file.try_apply(call));
+        if let Some(md5) = md5.transpose()? {
+            outcome.set("md5sum", md5);
             outcome.set("src", source.origin.as_ref());
         }
-        let real_path = file.followed().map(str::to_owned);
-        match file.try_apply(call).await? {
+        match applied? {
             Ok(Applied { stat, backup, validation }) => {
                 let stat = match real_path {
                     Some(path) => call.target.stat(&path, Links::Keep).await?,

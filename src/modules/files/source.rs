@@ -5,10 +5,16 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use futures_util::try_join;
+
 use crate::error::{Context as _, Error, Result};
+use crate::gate::rehearsal;
 use crate::modules::Context;
 use crate::secrets::vault;
-use crate::target::{Algorithm, Content};
+use crate::target::{Algorithm, Content, EarlyReads, Links};
+
+/// A smaller file is hashed sooner than another thread could be asked to.
+const START_BYTES: usize = 32 << 10;
 
 #[derive(Clone)]
 pub struct Source {
@@ -34,18 +40,40 @@ impl Source {
         if !metadata.is_file() {
             return Err(Error::failed(format!("{} is not a regular file", path.display())));
         }
-        let mut start = Vec::new();
-        File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).with_context(attempt)?;
+        let mut start = Vec::with_capacity(START_BYTES);
+        File::open(path)
+            .and_then(|file| file.take(START_BYTES as u64).read_to_end(&mut start))
+            .with_context(attempt)?;
         if decrypt && vault::is_encrypted(&start) {
             return Ok(Self { origin, ..Self::bytes(context.services.loader.bytes(path)?) });
         }
-        let checksum = digest_local(path.to_owned(), Algorithm::Sha1).await?;
+        if metadata.len() > EarlyReads::MAX_FILE_BYTES {
+            rehearsal::forbid_early()?;
+        }
+        let checksum = match start.len() {
+            START_BYTES => digest_local(path.to_owned(), Algorithm::Sha1).await?,
+            _ => Algorithm::Sha1.digest(&start),
+        };
         Ok(Self { content: Content::LocalFile(path.to_owned()), checksum, size: metadata.len(), origin })
     }
 
     /// Another file on the host.
     pub fn on_host(path: &str, checksum: String, size: u64) -> Self {
         Self { content: Content::HostFile(path.to_owned()), checksum, size, origin: Some(path.to_owned()) }
+    }
+
+    /// A download, wherever it waits.
+    pub async fn of(context: &Context, content: Content) -> Result<Self> {
+        let path = match content {
+            Content::Bytes(bytes) => return Ok(Self::bytes(bytes)),
+            Content::LocalFile(path) => return Self::local(context, &path, false).await,
+            Content::HostFile(path) => path,
+        };
+        let host = &context.observer;
+        let (stat, checksum) = try_join!(host.stat(&path, Links::Follow), host.hash(&path, Algorithm::Sha1))?;
+        let (stat, checksum) =
+            stat.zip(checksum).ok_or_else(|| Error::failed(format!("{path} has vanished")))?;
+        Ok(Self::on_host(&path, checksum, stat.size))
     }
 
     pub fn is_on_host(&self) -> bool {

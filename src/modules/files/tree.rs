@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use futures_util::future::try_join_all;
 use futures_util::{join, try_join};
 
 use super::attributes::{Attributes, Wanted, describe, state_name};
@@ -12,6 +11,7 @@ use super::managed::{AtLink, FileOptions, FilePlan, ManagedFile};
 use super::mode::Mode;
 use super::placement::{self, Destination};
 use super::source::{Source, local_bits};
+use super::together::together;
 use super::twins::{Twin, Twins};
 use super::{folders, paths};
 use crate::error::{Error, Result};
@@ -185,7 +185,7 @@ impl Tree {
                 twin(context, paths::join(src, &path), stat, local_follow, destination).await?,
             ))
         });
-        items.extend(try_join_all(members).await?);
+        items.extend(together(members).await?);
         items.extend(
             owned
                 .into_iter()
@@ -209,7 +209,7 @@ impl Tree {
         let each = items
             .into_iter()
             .map(|(path, item)| async { see(context, &path, item).await.map(|seen| (path, seen)) });
-        let (seen, stat) = try_join!(try_join_all(each), context.observer.stat(&dest, Links::Keep))?;
+        let (seen, stat) = try_join!(together(each), context.observer.stat(&dest, Links::Keep))?;
         outcome.fields.extend(describe(stat.as_ref()));
         Ok(Self { outcome, dest, seen, force, twins: Twins::default() })
     }

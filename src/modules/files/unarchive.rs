@@ -10,7 +10,7 @@ use super::scratch::in_scratch_folder;
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate;
-use crate::modules::commands::http::{self, Client, Request};
+use crate::modules::commands::http::{self, Client, Request, Spool};
 use crate::modules::turns::Turn;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments};
 use crate::target::{Command, Content, Links, Stat, WriteOptions};
@@ -66,28 +66,34 @@ impl Action for Unarchive {
             return Err(Error::failed("dest '' must be an existing dir"));
         }
         let dest = paths::join(&cwd, &dest);
-        let mut spool = None;
-        let content = match (self.copy.map_or(self.remote_src, |copy| !copy), self.src.contains("://")) {
-            (true, false) => {
-                let path = paths::join(&cwd, &call.observer.expand(&self.src).await?);
+        let spool = Spool::new(call, None);
+        let work = async {
+            let content = match (self.copy.map_or(self.remote_src, |copy| !copy), self.src.contains("://")) {
+                (true, false) => {
+                    Content::HostFile(paths::join(&cwd, &call.observer.expand(&self.src).await?))
+                }
+                (true, true) => {
+                    spool.download(&Client::plain(self.validate_certs)?, Request::get(&self.src, 10)?).await?
+                }
+                (false, true) => {
+                    return Err(Error::failed("src is a URL").with_hint("set remote_src to true"));
+                }
+                (false, false) => {
+                    Source::local(call, &call.find_file("files", &self.src)?, self.decrypt).await?.content
+                }
+            };
+            if let Content::HostFile(path) = content {
                 return self.unpack(call, Archive { options: &self.options, path, dest }).await;
             }
-            (true, true) => {
-                let (client, file) = (Client::plain(self.validate_certs)?, spool.insert(http::spool()?));
-                client.download(&call.observer, Request::get(&self.src, 10)?, file).await?;
-                Content::LocalFile(file.path().to_owned())
-            }
-            (false, true) => return Err(Error::failed("src is a URL").with_hint("set remote_src to true")),
-            (false, false) => {
-                Source::local(call, &call.find_file("files", &self.src)?, self.decrypt).await?.content
-            }
+            in_scratch_folder(call, async |folder| {
+                let path = paths::join(&folder, "archive");
+                gate::aside(call.target.write(&path, content, &WriteOptions::default())).await?;
+                self.unpack(call, Archive { options: &self.options, path, dest }).await
+            })
+            .await
         };
-        in_scratch_folder(call, async |folder| {
-            let path = paths::join(&folder, "archive");
-            gate::aside(call.target.write(&path, content, &WriteOptions::default())).await?;
-            self.unpack(call, Archive { options: &self.options, path, dest }).await
-        })
-        .await
+        let result = work.await;
+        spool.close(result).await
     }
 }
 

@@ -107,6 +107,7 @@ fn perform_on_files(request: Request, base: &Path, capture: &mut Capture) -> io:
             remove(&path)?;
             lock(&SCRATCH).remove(Path::new(&path));
         }
+        Request::Bounded { .. } | Request::Fork { .. } => return Ok(Reply::Declined),
         Request::Run { .. } | Request::Write { .. } | Request::Quit => {
             return Err(io::Error::other(unexpected_reply()));
         }

@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import grp
+import io
 import json
 import os
 import pwd
@@ -35,18 +36,38 @@ ACL = "system.posix_acl_access"
 LOGIN_FILES = """/etc/environment /etc/default/locale /etc/locale.conf /etc/security/pam_env.conf
 /etc/security/limits.conf /etc/security/limits.d /etc/sudoers /etc/sudoers.d /etc/profile /etc/profile.d
 /etc/bash.bashrc /etc/bashrc ~/.bashrc ~/.bash_profile ~/.profile ~/.zshenv"""
+READS = {"login", "stat", "realpath", "read", "hash", "list", "glob", "find_program", "user", "group", "bounded"}
+MOST_RESIDENTS = 4
+UNSENT = bytearray()
+# The names of a user and a group, for as long as reads follow each other.
+NAMES: dict[tuple[int, int], list[str | None]] = {}
+STAMPS: dict[str, tuple[Any, Any]] = {}
 START = os.getcwd()
 UMASK = os.umask(0o077)
 os.umask(UMASK)
 
 
 def send(kind: bytes, payload: bytes) -> None:
-    rest = memoryview(kind + len(payload).to_bytes(4, "big") + payload)
+    UNSENT.extend(kind + len(payload).to_bytes(4, "big") + payload)
+    if len(UNSENT) > 1 << 15:
+        flush()
+
+
+def flush() -> None:
     try:
-        while rest:
-            rest = rest[os.write(1, rest) :]
+        while UNSENT:
+            del UNSENT[: os.write(1, UNSENT)]
     except OSError:
         sys.exit(1)
+
+
+class Requests(io.FileIO):
+    """The answers to reads that came together leave together."""
+
+    def readinto(self, buffer: Any) -> int | None:
+        flush()
+        NAMES.clear()
+        return super().readinto(buffer)
 
 
 class Input:
@@ -57,7 +78,7 @@ class Input:
     @classmethod
     def chunks(cls) -> Iterator[bytes]:
         while cls.left:
-            chunk = sys.stdin.buffer.read(min(cls.left, CHUNK))
+            chunk = REQUESTS.read(min(cls.left, CHUNK))
             if not chunk:
                 sys.exit(1)
             cls.left -= len(chunk)
@@ -145,14 +166,24 @@ def ids(owner: str | None, group: str | None) -> tuple[int, int]:
 
 
 def describe(path: str, found: os.stat_result) -> dict[str, Any]:
-    owner = account(pwd.getpwnam, pwd.getpwuid, str(found.st_uid))
-    group = account(grp.getgrnam, grp.getgrgid, str(found.st_gid))
-    same = ("uid", "gid", "size", "rdev", "nlink", "blocks", "atime", "mtime", "ctime")
+    uid, gid = numbers = found.st_uid, found.st_gid
+    if numbers not in NAMES:
+        entries = account(pwd.getpwnam, pwd.getpwuid, str(uid)), account(grp.getgrnam, grp.getgrgid, str(gid))
+        NAMES[numbers] = [entry and entry[0] for entry in entries]
+    owner, group = NAMES[numbers]
     return {
-        **{name: getattr(found, "st_" + name) for name in same},
+        "uid": uid,
+        "gid": gid,
+        "size": found.st_size,
+        "rdev": found.st_rdev,
+        "nlink": found.st_nlink,
+        "blocks": found.st_blocks,
+        "atime": found.st_atime,
+        "mtime": found.st_mtime,
+        "ctime": found.st_ctime,
         "raw_mode": found.st_mode,
-        "owner": owner and owner[0],
-        "group": group and group[0],
+        "owner": owner,
+        "group": group,
         "inode": found.st_ino,
         "device": found.st_dev,
         "block_size": found.st_blksize,
@@ -177,6 +208,8 @@ def op_login() -> Any:
 
 
 def op_quit() -> None:
+    for key in list(Resident.started):
+        Resident.retire(key)
     if Guardian.pipe >= 0:
         os.close(Guardian.pipe)
         os.waitpid(Guardian.pid, 0)
@@ -210,6 +243,14 @@ def op_hash(path: str, algorithm: str) -> Any:
     for chunk in file_chunks(path):
         digest.update(chunk)
     return {"text": digest.hexdigest()}
+
+
+def op_bounded(request: dict[str, Any], bytes: int) -> Any:
+    with contextlib.suppress(OSError):
+        found = os.stat(request["path"])
+        if not stat.S_ISDIR(found.st_mode) and (not stat.S_ISREG(found.st_mode) or found.st_size > bytes):
+            return "declined"
+    return perform(request)
 
 
 def op_list(path: str, depth: int, links: str) -> Any:
@@ -468,6 +509,10 @@ def op_run(command: dict[str, Any], guard: dict[str, str | None]) -> Any:
     return run(command, b"".join(Input.chunks()))
 
 
+def environment(command: dict[str, Any]) -> dict[str, str] | None:
+    return {**os.environ, **dict(command["env"])} if command["env"] else None
+
+
 def run(command: dict[str, Any], stdin: bytes) -> Any:
     reader, writer = os.pipe()
     # The command may be under way before we learn its id, so until then it is known by the pipe that it prints to.
@@ -477,7 +522,7 @@ def run(command: dict[str, Any], stdin: bytes) -> Any:
             child = subprocess.Popen(
                 command["argv"],
                 cwd=command["cwd"],
-                env={**os.environ, **dict(command["env"])} if command["env"] else None,
+                env=environment(command),
                 stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
                 stdout=writer,
                 stderr=subprocess.PIPE,
@@ -487,20 +532,102 @@ def run(command: dict[str, Any], stdin: bytes) -> Any:
         Guardian.instruct([f"kill -0 {child.pid} && kill -KILL -{child.pid}", *Guardian.duties[1:]])
         with child:
             try:
-                return attend(child, memoryview(stdin), command["deadline"])
+                return attend(child, CHILD_ENDED, memoryview(stdin), command["deadline"])
             finally:
                 if child.poll() is None:
                     os.killpg(child.pid, signal.SIGKILL)
 
 
-def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | None) -> Any:
+class Resident:
+    """A program that lasts, and forks for each run. Its standard input is a socket.
+
+    It is sent a byte with the run's three streams, and a line of JSON with the folder and the order. It answers
+    in numbers of eight bytes: the fork's id, or 0 to decline, and then its exit code. The fork starts a session,
+    and does nothing before its input has ended. This stands in for it, as a `Popen` would.
+    """
+
+    started: ClassVar[dict[str, Resident]] = {}
+
+    def __init__(self, command: dict[str, Any]) -> None:
+        self.line, theirs = _socket.socketpair()
+        self.line.settimeout(60)
+        with contextlib.closing(theirs):
+            self.process = subprocess.Popen(
+                command["argv"],
+                env=environment(command),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self.returncode: int | None = None
+        self.has_ended = False
+
+    @classmethod
+    def retire(cls, key: str) -> None:
+        resident = cls.started.pop(key, None)
+        if resident:
+            resident.line.close()
+            resident.process.kill()
+            resident.process.wait()
+
+    def fork(self, order: str, stack: contextlib.ExitStack) -> int:
+        self.returncode = None
+        with contextlib.ExitStack() as theirs:
+            ends = []
+            for name, mode in (("stdin", "wb"), ("stdout", "rb"), ("stderr", "rb")):
+                ours, other = os.pipe()[:: 1 if mode == "rb" else -1]
+                theirs.callback(os.close, other)
+                setattr(self, name, stack.enter_context(io.FileIO(ours, mode)))
+                ends.append(other.to_bytes(4, sys.byteorder))
+            self.line.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, b"".join(ends))])
+        self.line.sendall(json.dumps([os.getcwd(), order]).encode() + b"\n")
+        return self.number()
+
+    def number(self) -> int:
+        answer = self.line.recv(8)
+        self.has_ended = not answer
+        return int.from_bytes(answer, "big", signed=True)
+
+    def poll(self) -> int | None:
+        if self.returncode is None and select.select([self.line], [], [], 0)[0]:
+            self.returncode = self.number() or (-signal.SIGKILL if self.has_ended else 0)
+        return self.returncode
+
+
+def op_fork(command: dict[str, Any], order: str) -> Any:
+    key, stdin, started = json.dumps(command), b"".join(Input.chunks()), Resident.started
+    for oldest in list(started)[: 1 - MOST_RESIDENTS] if key not in started else ():
+        Resident.retire(oldest)
+    with contextlib.ExitStack() as stack:
+        try:
+            resident = started[key] = started.pop(key, None) or Resident(command)
+            pid = resident.fork(order, stack)
+        except OSError:
+            Resident.retire(key)
+            return "declined"
+        try:
+            if not pid:
+                return "declined"
+            with Guardian.duty(f"kill -0 {pid} && kill -KILL -{pid}"):
+                return attend(resident, resident.line.fileno(), memoryview(stdin), command["deadline"])
+        finally:
+            if resident.has_ended or (pid and resident.returncode is None):
+                with contextlib.suppress(OSError):
+                    if pid:
+                        os.killpg(pid, signal.SIGKILL)
+                Resident.retire(key)
+
+
+def attend(child: Any, ended: int, stdin: memoryview, deadline: float | None) -> Any:
+    """`ended` can be read when the child may have ended."""
     end = time.monotonic() + (float("inf") if deadline is None else deadline)
     outputs = {pipe.fileno(): kind for pipe, kind in ((child.stdout, b"o"), (child.stderr, b"e")) if pipe}
     watch = select.poll()
     # With no events asked for, these report only that the controller has gone.
     watch.register(0, getattr(select, "POLLRDHUP", 0))
     watch.register(1, 0)
-    for descriptor in (*outputs, CHILD_ENDED):
+    for descriptor in (*outputs, ended):
         watch.register(descriptor, select.POLLIN)
     if child.stdin:
         os.set_blocking(child.stdin.fileno(), False)
@@ -509,6 +636,9 @@ def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | 
         left = end - time.monotonic()
         if left <= 0:
             return "timed_out"
+        if child.returncode is not None and ended >= 0:
+            watch.unregister(ended)
+            ended = -1
         events = watch.poll(1000 * min(left, LINGER))
         if not events and child.returncode is not None:
             break
@@ -521,10 +651,11 @@ def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | 
                 chunk = os.read(descriptor, CHUNK)
                 if chunk:
                     send(outputs[descriptor], chunk)
+                    flush()
                 else:
                     watch.unregister(descriptor)
                     del outputs[descriptor]
-            elif child.stdin:
+            elif descriptor != ended:
                 try:
                     stdin = stdin[os.write(descriptor, stdin[:CHUNK]) :]
                 except BrokenPipeError:
@@ -535,13 +666,26 @@ def attend(child: subprocess.Popen[bytes], stdin: memoryview, deadline: float | 
     return {"exited": child.returncode}
 
 
+def file_stamp(path: str) -> Any:
+    """By its content if possible, since some modules replace a file that they have not changed."""
+    found = os.stat(path)
+    identity = found.st_ino, found.st_ctime_ns
+    if STAMPS.get(path, (None,))[0] != identity:
+        content: Any = identity
+        if stat.S_ISREG(found.st_mode):
+            with contextlib.suppress(OSError):
+                content = path, found.st_mode, found.st_uid, found.st_gid, b"".join(file_chunks(path))
+        STAMPS[path] = identity, content
+    return STAMPS[path][1]
+
+
 def login_stamp() -> list[Any]:
     """Changes with the account and the files from which a login gets its environment, groups and limits."""
     stamp: list[Any] = []
     for path in LOGIN_PATHS:
         with contextlib.suppress(OSError):
             files = [f"{path}/{name}" for name in os.listdir(path)] if path.endswith(".d") else [path]
-            stamp += [(found.st_ino, found.st_ctime_ns) for found in map(os.stat, files)]
+            stamp += map(file_stamp, files)
     user = os.fsencode(os.environ.get("USER", "root"))
     for path in ("/etc/passwd", "/etc/group"):
         with contextlib.suppress(OSError), open(path, "rb") as file:
@@ -552,20 +696,28 @@ def login_stamp() -> list[Any]:
 def return_to_start() -> None:
     """A task may have removed the working folder, or made it anew."""
     for folder in (START, os.environ.get("HOME", "/"), "/"):
-        with contextlib.suppress(OSError):
+        try:
             return os.chdir(folder)
+        except OSError:
+            continue
+
+
+def perform(request: dict[str, Any]) -> Any:
+    return globals()["op_" + request.pop("op")](**request)
 
 
 def answer(request: dict[str, Any]) -> None:
     Input.left = request.pop("size", 0)
-    changes_files = request["op"] in ("run", "write", "rename", "link", "remove")
+    changes_files = request["op"] in ("run", "fork", "write", "rename", "link", "remove")
+    if request["op"] not in READS:
+        flush()
+        NAMES.clear()
     return_to_start()
     try:
-        reply = globals()["op_" + request.pop("op")](**request)
-        kind, text = b"r", json.dumps(reply or "done", ensure_ascii=False)
+        kind, text = b"r", ENCODER.encode(perform(request) or "done")
     except (OSError, ValueError, OverflowError, RecursionError) as error:
         kind, text = b"x", getattr(error, "strerror", None) or str(error)
-    for _ in Input.chunks():
+    for _ in Input.chunks() if Input.left else ():
         pass
     if changes_files and login_stamp() != FIRST_STAMP:
         send(b"s", b"")
@@ -582,9 +734,13 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
     signal.signal(number, lambda *_: sys.exit(1))
 # Some builds lack poll. Failing before the greeting makes rplay use sh instead.
 select.poll()
-os.write(1, b"rplay python\n")
+ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+REQUESTS = io.BufferedReader(Requests(0, closefd=False), CHUNK)
+UNSENT.extend(b"rplay python\n")
 answer({"op": "login"})
+flush()
 # A task may replace this Python, so nothing can be left to import later.
+import _socket
 import glob
 import hashlib
 import shutil
@@ -593,5 +749,5 @@ import subprocess
 HOMES = {os.path.expanduser("~"), os.path.expanduser("~" + os.environ.get("SUDO_USER", ""))}
 LOGIN_PATHS = {path.replace("~", home) for path in LOGIN_FILES.split() for home in HOMES}
 FIRST_STAMP = login_stamp()
-for line in sys.stdin.buffer:
+for line in REQUESTS:
     answer(json.loads(line))

@@ -37,6 +37,9 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
     let call = match request {
         Request::Login => "rp_login".to_owned(),
         Request::Quit => return Ok(("exit;".to_owned(), ":".to_owned())),
+        Request::Bounded { .. } | Request::Fork { .. } => {
+            return Err(Error::failed("that needs Python").with_os_kind(std::io::ErrorKind::Unsupported));
+        }
         Request::Stat { path, links } => quote_all(["rp_stat", path, when(*links == Links::Follow, "-L")]),
         Request::Realpath { path } => quote_all(["rp_realpath", path]),
         Request::Read { path } => quote_all(["rp_read", path]),

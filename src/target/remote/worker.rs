@@ -33,7 +33,7 @@ pub struct Worker {
 #[derive(Clone)]
 enum State {
     Starting,
-    Ready(Arc<Login>),
+    Ready { login: Arc<Login>, is_python: bool },
     Ended(Error),
 }
 
@@ -79,7 +79,8 @@ impl Worker {
             let work = async {
                 // Boxed, so that the task does not keep room for the login once it is over.
                 let agent = Box::pin(start(&link, &recipe)).await?;
-                advance(&state, State::Ready(agent.login.clone()));
+                let is_python = matches!(agent.dialect, Dialect::Python);
+                advance(&state, State::Ready { login: agent.login.clone(), is_python });
                 serve(agent, &mut jobs, &state).await
             };
             tokio::select! {
@@ -103,7 +104,11 @@ impl Worker {
     }
 
     pub fn is_ready(&self) -> bool {
-        matches!(*self.state.borrow(), State::Ready(_))
+        matches!(*self.state.borrow(), State::Ready { .. })
+    }
+
+    pub fn is_ready_in_python(&self) -> bool {
+        matches!(*self.state.borrow(), State::Ready { is_python: true, .. })
     }
 
     pub fn has_ended(&self) -> bool {
@@ -114,7 +119,7 @@ impl Worker {
         let mut state = self.state.subscribe();
         async move {
             match state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
-                Ok(State::Ready(login)) => Ok(login.clone()),
+                Ok(State::Ready { login, .. }) => Ok(login.clone()),
                 Ok(State::Ended(error)) => Err(error.clone()),
                 _ => Err(closed()),
             }

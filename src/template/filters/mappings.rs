@@ -2,10 +2,11 @@
 
 use super::lists::flatten;
 use super::selection::fold_case;
+use super::sets::not_in;
 use crate::error::{Error, Result};
 use crate::template::call::{Call, Function};
 use crate::template::limits;
-use crate::template::term::{Entries, Term, sort_by_key};
+use crate::template::term::{Dict, Entries, Term, sort_by_key};
 use crate::value::Text;
 
 pub const FILTERS: &[(&str, Function)] = &[
@@ -85,7 +86,14 @@ fn combine(input: &Term, call: &Call<'_>) -> Result<Term> {
 
 fn merge(weaker: &Term, stronger: &Term, recursive: bool, list_merge: &str) -> Result<Term> {
     let _level = limits::descend()?;
-    let (mut merged, overrides) = (weaker.dict()?.entries()?, stronger.dict()?.entries()?);
+    let (base, overrides) = (weaker.dict()?, stronger.dict().and_then(Dict::entries));
+    let only_replaces = |overrides: &&Entries| {
+        (!recursive && list_merge == "replace") || !overrides.keys().any(|key| base.contains(key))
+    };
+    if let Some(merged) = overrides.as_ref().ok().filter(only_replaces).and_then(|more| base.extended(more)) {
+        return Ok(Term::Dict(merged));
+    }
+    let (mut merged, overrides) = (base.entries()?, overrides?);
     // As in Ansible, two equal dicts merge to the stronger, in its order and with no list doubled.
     if weaker.equals(stronger)? {
         return Ok(overrides.into());
@@ -97,12 +105,8 @@ fn merge(weaker: &Term, stronger: &Term, recursive: bool, list_merge: &str) -> R
             }
             (Some(old @ Term::List(_)), Term::List(_)) if list_merge == "keep" => old.clone(),
             (Some(old @ Term::List(_)), Term::List(_)) if list_merge != "replace" => {
-                let mut kept = Vec::new();
-                for item in old.items_with_faults()? {
-                    if !(list_merge.ends_with("_rp") && new.contains(&item)?) {
-                        kept.push(item);
-                    }
-                }
+                let old = old.items_with_faults()?;
+                let mut kept = if list_merge.ends_with("_rp") { not_in(old, &new)? } else { old };
                 let at = if list_merge.starts_with("append") { kept.len() } else { 0 };
                 kept.splice(at..at, new.items_with_faults()?);
                 kept.into()

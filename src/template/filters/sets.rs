@@ -1,13 +1,13 @@
 //! Filters that take lists as sets.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::error::Result;
 use crate::template::call::{Call, Function};
 use crate::template::limits;
 use crate::template::python::NumberSet;
 use crate::template::term::{Operator, Term};
-use crate::value::Value;
+use crate::value::{LONG, Value};
 
 pub const FILTERS: &[(&str, Function)] = &[
     ("union", |input, call| combine(input, call, |_, _| true, NumberSet::union)),
@@ -89,4 +89,22 @@ fn sift(items: Vec<Term>, other: &Term, wanted: bool) -> Result<Term> {
         }
     }
     Ok(kept.into())
+}
+
+/// The `items` that Python's `in` does not find in `list`.
+pub fn not_in(items: Vec<Term>, list: &Term) -> Result<Vec<Term>> {
+    let members = list.items_with_faults()?;
+    let entry = |member: &Term| Some((identity(member).ok()?, member.clone()));
+    let index: Option<HashMap<_, _>> =
+        if members.len() < LONG { None } else { members.iter().map(entry).collect() };
+    let mut kept = Vec::new();
+    for item in items {
+        let is_member = match index.as_ref().and_then(|index| Some(index.get(&identity(&item).ok()?))) {
+            Some(None) => false,
+            Some(Some(twin)) if twin.equals(&item)? => true,
+            _ => list.contains(&item)?,
+        };
+        kept.extend((!is_member).then_some(item));
+    }
+    Ok(kept)
 }

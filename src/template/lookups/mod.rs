@@ -45,6 +45,10 @@ pub const COLLECTIONS: &[Collection<Lookup>] = &[
     Collection { names: &["rplay.builtin"], tables: &[&[("dotenv", secret_files::read_dotenv)]] },
 ];
 
+/// Those that run no program, write nothing and wait for nothing.
+pub const ONLY_READ: &str = "cartesian config csvfile dict env file fileglob first_found flattened indexed_items ini \
+    inventory_hostnames items list nested sequence subelements template together varnames vars";
+
 /// `lookup(name, terms...)`, or `query` if `want_list`.
 pub fn invoke(call: &Call<'_>, want_list: bool) -> Result<Term> {
     crate::gate::rehearsal::forbid()?;

@@ -17,6 +17,7 @@ pub use render::Output;
 
 use super::compile::{self, Body, Mode, Piece, Program, Step, Syntax};
 use super::context::Context;
+use super::memo;
 use super::term::Term;
 use crate::error::{Error, Result};
 use crate::sync::{read_lock, write_lock};
@@ -110,7 +111,8 @@ impl Machine {
             Body::Pieces(pieces) => return run_pieces(pieces, context),
             Body::Lowered(lowered) => lowered,
         };
-        let folders = if lowered.includes_others { folders() } else { Vec::new() };
+        let folders =
+            lowered.includes_others.then(memo::note_other_source).map_or_else(Vec::new, |()| folders());
         let render = Arc::new(Render::new(context.clone(), program.clone(), folders));
         let root = minijinja::Value::from_dyn_object(render.clone());
         let environment = read_lock(&self.environment).clone();

@@ -48,6 +48,9 @@ impl Operator {
             }
             (Self::Add, Term::List(first), Term::List(second)) if first.is_tuple() == second.is_tuple() => {
                 limits::check_items(first.len() + second.len())?;
+                if let Some(sum) = first.extended(second) {
+                    return Ok(Term::List(sum).wrapped_as_sum(first, second));
+                }
                 let mut items = first.items();
                 items.extend(second.items());
                 let sum = if first.is_tuple() { Term::tuple(items) } else { items.into() };

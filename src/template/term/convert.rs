@@ -125,25 +125,34 @@ impl Term {
 
     fn store_container(&self, omitted: Omitted) -> Result<Value> {
         let _level = limits::descend()?;
-        let untouched = match self {
-            Self::List(list) => list.untouched(),
-            _ => self.dict()?.untouched(),
-        };
-        if let Some((raw, origin)) = untouched
-            && origin.is_settled(&raw)
-        {
-            return Ok(raw);
-        }
+        let untouched = |found: Option<(Value, Origin)>| found.filter(|(raw, origin)| origin.is_settled(raw));
         if let Self::List(list) = self {
+            let (start, rest) = match list.extension() {
+                Some(parts) => parts,
+                None if let Some((raw, _)) = untouched(list.untouched()) => return Ok(raw),
+                None => (Default::default(), list.items()),
+            };
             limits::spend(list.len())?;
-            return list.items().iter().filter_map(|item| item.store(omitted).transpose()).collect();
+            let mut items = Vec::with_capacity(list.len());
+            items.extend_from_slice(&start);
+            for item in rest {
+                items.extend(item.store(omitted)?);
+            }
+            return Ok(Value::List(items.into()));
         }
-        let mut map = Map::new();
-        for (key, value) in self.dict()?.entries_with_faults() {
+        let dict = self.dict()?;
+        let (mut map, rest) = match dict.extension() {
+            Some((start, rest)) => (Map::clone(&start), rest),
+            None if let Some((raw, _)) = untouched(dict.untouched()) => return Ok(raw),
+            None => (Map::new(), dict.entries_with_faults()),
+        };
+        for (key, value) in rest {
             limits::spend(1)?;
             if let Some(value) = value.store(omitted)? {
                 Self::data(&key).to_key()?;
-                map.insert(key, value);
+                map.entries_mut().insert(key, value);
+            } else {
+                map.entries_mut().shift_remove(&key);
             }
         }
         Ok(map.into())

@@ -10,7 +10,7 @@ use super::release::release;
 use crate::error::Result;
 use crate::sync::lock;
 use crate::template::context::{Context, Origin};
-use crate::value::{Map, Value};
+use crate::value::{LONG, Map, Value};
 
 pub type Entries = IndexMap<Value, Term>;
 
@@ -22,6 +22,7 @@ pub struct Dict {
     state: Arc<Mutex<State>>,
 }
 
+#[derive(Clone)]
 enum State {
     /// Entries are fetched and templated when first read; `read` keeps those that took work or can change.
     Shared {
@@ -29,8 +30,14 @@ enum State {
         read: HashMap<Value, Term>,
     },
     Own(Entries),
+    /// One side of a merge that nothing has looked into: the result has `more`, and the weaker dict has not.
+    Deferred {
+        base: Arc<Mutex<State>>,
+        more: Option<Entries>,
+    },
 }
 
+#[derive(Clone)]
 enum Source {
     Map(Arc<Map>, Origin),
     Variables(Context),
@@ -130,14 +137,61 @@ impl Dict {
         }
     }
 
+    /// Whether a template has made or changed it.
+    pub fn is_own(&self) -> bool {
+        matches!(*self.state(), State::Own(_))
+    }
+
+    /// Whether reading its entries templates nothing.
+    pub fn is_settled(&self) -> bool {
+        match &*self.state() {
+            State::Shared { source: Source::Map(raw, origin), .. } => {
+                origin.is_settled(&Value::Map(raw.clone()))
+            }
+            other => matches!(other, State::Own(_)),
+        }
+    }
+
+    /// A variable's long dict with `more` laid over it. See `List::extended`.
+    pub fn extended(&self, more: &Entries) -> Option<Self> {
+        if self.untouched().is_none() || self.len() < LONG.max(more.len() + 1) || !self.is_settled() {
+            return None;
+        }
+        let mut state = self.state();
+        let base = Arc::new(Mutex::new(state.clone()));
+        *state = State::Deferred { base: base.clone(), more: None };
+        let merged = State::Deferred { base, more: Some(more.clone()) };
+        Some(Self { is_literal: false, state: Arc::new(Mutex::new(merged)) })
+    }
+
+    /// The two parts of such a merge, if neither has been looked into.
+    pub(super) fn extension(&self) -> Option<(Arc<Map>, Entries)> {
+        let State::Deferred { base, more: Some(more) } = &*lock(&self.state) else { return None };
+        match &*lock(base) {
+            State::Shared { source: Source::Map(raw, _), read } if read.is_empty() => {
+                Some((raw.clone(), more.clone()))
+            }
+            _ => None,
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        let mut state = lock(&self.state);
+        if let State::Deferred { base, more } = &mut *state {
+            let (base, more) = (base.clone(), more.take());
+            let mut base = lock(&base);
+            // Both sides get the very same terms, as they would have at once.
+            let entries = base.entries();
+            *state = more
+                .map_or_else(|| base.clone(), |more| State::Own(entries.into_iter().chain(more).collect()));
+        }
+        state
     }
 }
 
 impl Drop for State {
     fn drop(&mut self) {
-        if let Self::Own(entries) = self {
+        if let Self::Own(entries) | Self::Deferred { more: Some(entries), .. } = self {
             release(std::mem::take(entries).into_values().collect());
         }
     }
@@ -148,6 +202,7 @@ impl State {
         let names = |names: Vec<String>| names.into_iter().map(Value::from).collect();
         match self {
             Self::Own(entries) => entries.keys().cloned().collect(),
+            Self::Deferred { .. } => Vec::new(),
             Self::Shared { source: Source::Map(raw, _), .. } => raw.keys().cloned().collect(),
             Self::Shared { source: Source::Variables(context), .. } => names(context.scope.names()),
             Self::Shared { source: Source::Hosts(context), .. } => names(context.scope.host_names()),
@@ -158,6 +213,7 @@ impl State {
         let (source, read) = match self {
             Self::Own(entries) => return entries.get(key).cloned(),
             Self::Shared { source, read } => (source, read),
+            Self::Deferred { .. } => return None,
         };
         if let Some(known) = read.get(key) {
             return Some(known.clone());

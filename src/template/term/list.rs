@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::sync::lock;
 use crate::template::context::Origin;
 use crate::template::limits;
-use crate::value::Value;
+use crate::value::{LONG, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ListKind {
@@ -28,6 +28,7 @@ pub struct List {
     state: Arc<Mutex<State>>,
 }
 
+#[derive(Clone)]
 enum State {
     /// A variable's list. Items are templated when first read; `read` keeps those that took work or can change.
     Shared {
@@ -38,6 +39,11 @@ enum State {
         reached: usize,
     },
     Own(Vec<Term>),
+    /// One side of a sum that nothing has looked into: the sum has `more`, and its first term has not.
+    Deferred {
+        base: Arc<Mutex<State>>,
+        more: Option<Vec<Term>>,
+    },
 }
 
 impl List {
@@ -60,10 +66,7 @@ impl List {
     }
 
     pub fn len(&self) -> usize {
-        match &*self.state() {
-            State::Shared { raw, .. } => raw.len(),
-            State::Own(items) => items.len(),
-        }
+        lock(&self.state).len()
     }
 
     pub fn get(&self, index: usize) -> Option<Term> {
@@ -87,7 +90,7 @@ impl List {
                 State::Shared { raw: raw.clone(), origin: origin.clone(), read: read.clone(), reached: 0 }
                     .items()
             }
-            State::Own(items) => items.clone(),
+            own => own.clone().items(),
         }
     }
 
@@ -104,7 +107,7 @@ impl List {
     }
 
     /// The variable's own list and where it came from, if nothing in it can have been changed.
-    pub(super) fn untouched(&self) -> Option<(Value, Origin)> {
+    pub fn untouched(&self) -> Option<(Value, Origin)> {
         match &*self.state() {
             State::Shared { raw, origin, read, .. } if read.is_empty() => {
                 Some((Value::List(raw.clone()), origin.clone()))
@@ -113,23 +116,69 @@ impl List {
         }
     }
 
+    /// Whether reading its items templates nothing.
+    pub fn is_settled(&self) -> bool {
+        match &*self.state() {
+            State::Shared { raw, origin, .. } => origin.is_settled(&Value::List(raw.clone())),
+            _ => true,
+        }
+    }
+
+    /// The sum of a variable's long list and `more`. A loop that collects its items only stores that, and need
+    /// not make a term of each earlier one.
+    pub(super) fn extended(&self, more: &Self) -> Option<Self> {
+        if self.len() < LONG || self.is(more) || self.untouched().is_none() || !self.is_settled() {
+            return None;
+        }
+        let (more, mut state) = (Some(more.items()), self.state());
+        let base = Arc::new(Mutex::new(state.clone()));
+        *state = State::Deferred { base: base.clone(), more: None };
+        Some(Self { state: Arc::new(Mutex::new(State::Deferred { base, more })), ..self.clone() })
+    }
+
+    /// The two parts of such a sum, if neither has been looked into.
+    pub(super) fn extension(&self) -> Option<(Arc<Vec<Value>>, Vec<Term>)> {
+        let State::Deferred { base, more: Some(more) } = &*lock(&self.state) else { return None };
+        match &*lock(base) {
+            State::Shared { raw, read, .. } if read.is_empty() => Some((raw.clone(), more.clone())),
+            _ => None,
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        let mut state = lock(&self.state);
+        if let State::Deferred { base, more } = &mut *state {
+            let (base, more) = (base.clone(), more.take());
+            let mut base = lock(&base);
+            // Both sides get the very same terms, as they would have at once.
+            let items = base.items();
+            *state = more.map_or_else(|| base.clone(), |more| State::Own([items, more].concat()));
+        }
+        state
     }
 }
 
 impl Drop for State {
     fn drop(&mut self) {
-        if let Self::Own(items) = self {
+        if let Self::Own(items) | Self::Deferred { more: Some(items), .. } = self {
             release(std::mem::take(items));
         }
     }
 }
 
 impl State {
+    fn len(&self) -> usize {
+        match self {
+            Self::Shared { raw, .. } => raw.len(),
+            Self::Own(items) => items.len(),
+            Self::Deferred { base, more } => lock(base).len() + more.as_ref().map_or(0, Vec::len),
+        }
+    }
+
     fn get(&mut self, index: usize) -> Option<Term> {
         match self {
             Self::Own(items) => items.get(index).cloned(),
+            Self::Deferred { .. } => None,
             Self::Shared { raw, origin, read, reached } => {
                 let value = raw.get(index)?;
                 *reached += usize::from(index == *reached);
@@ -143,7 +192,7 @@ impl State {
     fn items(&mut self) -> Vec<Term> {
         match self {
             Self::Own(items) => items.clone(),
-            Self::Shared { raw, .. } => (0..raw.len()).filter_map(|index| self.get(index)).collect(),
+            _ => (0..self.len()).filter_map(|index| self.get(index)).collect(),
         }
     }
 }

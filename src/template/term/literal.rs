@@ -33,6 +33,15 @@ impl Term {
         self.wrapped_in(source.wrapper)
     }
 
+    /// For what stands in for `model`.
+    pub fn wrapped_as(self, model: &Self) -> Self {
+        match model {
+            Self::List(list) => self.wrapped_like(list),
+            _ if model.is_literal() => self.into_literal(),
+            _ => self,
+        }
+    }
+
     /// Two kinds of wrapper cannot be merged, so their sum is bare. So is any sum of tuples.
     pub(super) fn wrapped_as_sum(self, first: &List, second: &List) -> Self {
         self.wrapped_in(match (first.wrapper, second.wrapper) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::header::{self, HeaderValue};
+use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -26,6 +26,23 @@ use crate::error::{Context as _, Error, Result};
 use crate::target::{Observer, Stream};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
+
+/// A request as it goes out.
+pub struct Outgoing {
+    /// Without any login.
+    pub url: Url,
+    pub proxy: Option<Url>,
+    pub target: String,
+    pub headers: HeaderMap,
+    /// Those for the proxy, if it must open a tunnel.
+    pub tunnel_headers: Option<HeaderMap>,
+}
+
+impl Outgoing {
+    pub fn first_hop(&self) -> Result<(&str, u16)> {
+        endpoint(self.proxy.as_ref().unwrap_or(&self.url))
+    }
+}
 
 /// How the host reaches servers.
 pub struct Route<'a> {
@@ -48,37 +65,54 @@ impl<'a> Route<'a> {
         Ok(Self { client, host, http_proxy, https_proxy, no_proxy: no_proxy.unwrap_or_default(), tls: None })
     }
 
-    pub async fn exchange(&mut self, request: &Request) -> Result<Response<Incoming>> {
-        let (url, patience) = (&stripped(&request.url), request.patience);
-        let (mut target, authority) = (request.spelling.target()?, &request.spelling.authority);
-        let proxy = self.proxy_for(url)?;
-        let (name, port) = endpoint(proxy.as_ref().unwrap_or(url))?;
-        let mut stream = self.host.connect(name, port, patience).await?;
+    pub fn outgoing(&self, request: &Request) -> Result<Outgoing> {
+        let url = stripped(&request.url);
+        let (mut target, written) = (request.spelling.target()?, &request.spelling.authority);
+        let proxy = self.proxy_for(&url)?;
         let proxy_login = proxy.as_ref().and_then(|proxy| Credentials::in_url(proxy, true));
-        let proxy_login = proxy_login.map(|login| login.header()).transpose()?;
+        let proxy_login = proxy_login
+            .map(|login| Ok::<_, Error>((header::PROXY_AUTHORIZATION, login.header()?)))
+            .transpose()?;
 
-        let mut headers = request.headers.clone();
-        if url.scheme() == "https" {
-            if proxy.is_some() {
-                stream = timeout(patience, tunnel(stream, url, proxy_login))
-                    .await
-                    .map_err(|_| silence(patience))??;
-            }
-            stream = self.secure(stream, url, patience).await?;
+        let (mut headers, mut tunnel_headers) = (request.headers.clone(), None);
+        if proxy.is_some() && url.scheme() == "https" {
+            let host = (header::HOST, header_value("Host", &authority(&url)?)?);
+            tunnel_headers = Some([host].into_iter().chain(proxy_login).collect());
         } else if proxy.is_some() {
-            target = format!("http://{authority}{target}");
-            headers.extend(proxy_login.map(|login| (header::PROXY_AUTHORIZATION, login)));
+            target = format!("http://{written}{target}");
+            headers.extend(proxy_login);
         }
-
-        let moving = Arc::new(AtomicBool::new(false));
-        let (body, length) = body(&request.payload, moving.clone()).await?;
-        let host_header = header_value("Host", authority)?;
+        let length = match &request.payload {
+            Payload::None => 0,
+            Payload::Bytes(bytes) => bytes.len() as u64,
+            Payload::File(path) => {
+                path.metadata().with_context(|| format!("cannot read {}", path.display()))?.len()
+            }
+        };
+        let host_header = header_value("Host", written)?;
         headers.entry(header::HOST).or_insert(host_header);
         headers.entry(header::ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
         if length > 0 || matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
             headers.insert(header::CONTENT_LENGTH, length.into());
         }
+        Ok(Outgoing { url, proxy, target, headers, tunnel_headers })
+    }
+
+    pub async fn exchange(&mut self, request: &Request, outgoing: Outgoing) -> Result<Response<Incoming>> {
+        let ((name, port), patience) = (outgoing.first_hop()?, request.patience);
+        let mut stream = self.host.connect(name, port, patience).await?;
+        let Outgoing { url, target, headers, tunnel_headers, .. } = outgoing;
+        if let Some(headers) = tunnel_headers {
+            stream =
+                timeout(patience, tunnel(stream, &url, headers)).await.map_err(|_| silence(patience))??;
+        }
+        if url.scheme() == "https" {
+            stream = self.secure(stream, &url, patience).await?;
+        }
+
+        let moving = Arc::new(AtomicBool::new(false));
+        let body = body(&request.payload, moving.clone()).await?;
         let message = http::Request::builder().method(request.method.clone()).uri(target).body(body);
         let mut message = message.context("the URL cannot be requested")?;
         *message.headers_mut() = headers;
@@ -126,12 +160,17 @@ fn is_exempt(no_proxy: &str, name: &str, port: u16) -> bool {
     })
 }
 
-fn endpoint(url: &Url) -> Result<(&str, u16)> {
+/// The host and the port, even if that is the usual one.
+pub fn authority(url: &Url) -> Result<String> {
+    Ok(format!("{}:{}", url.host_str().unwrap_or_default(), endpoint(url)?.1))
+}
+
+pub fn endpoint(url: &Url) -> Result<(&str, u16)> {
     let name = url.host_str().map(|name| name.trim_matches(['[', ']']));
     name.zip(url.port_or_known_default()).ok_or_else(|| Error::failed("the URL names no host"))
 }
 
-fn silence(patience: Duration) -> Error {
+pub fn silence(patience: Duration) -> Error {
     Error::failed(format!("timed out after {} seconds without an answer", patience.as_secs()))
 }
 
@@ -143,11 +182,10 @@ async fn ask(stream: Stream, request: http::Request<Body>) -> Result<Response<In
     sender.send_request(request).await.context("the connection failed")
 }
 
-async fn tunnel(proxy: Stream, url: &Url, login: Option<HeaderValue>) -> Result<Stream> {
-    let authority = format!("{}:{}", url.host_str().unwrap_or_default(), endpoint(url)?.1);
-    let connect = http::Request::connect(&authority).header(header::HOST, &authority).body(Body::default());
+async fn tunnel(proxy: Stream, url: &Url, headers: HeaderMap) -> Result<Stream> {
+    let connect = http::Request::connect(authority(url)?).body(Body::default());
     let mut connect = connect.context("the URL cannot be requested")?;
-    connect.headers_mut().extend(login.map(|login| (header::PROXY_AUTHORIZATION, login)));
+    *connect.headers_mut() = headers;
     let response = ask(proxy, connect).await?;
     if !response.status().is_success() {
         return Err(Error::failed(format!("the proxy answered {}", response.status())));
@@ -155,28 +193,24 @@ async fn tunnel(proxy: Stream, url: &Url, login: Option<HeaderValue>) -> Result<
     Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await.context("the proxy opened no tunnel")?)))
 }
 
-/// The body and its length. `moving` is set as a file goes out, so that a long upload is not taken for silence.
-async fn body(payload: &Payload, moving: Arc<AtomicBool>) -> Result<(Body, u64)> {
+/// `moving` is set as a file goes out, so that a long upload is not taken for silence.
+async fn body(payload: &Payload, moving: Arc<AtomicBool>) -> Result<Body> {
     let path = match payload {
-        Payload::None => return Ok((Body::default(), 0)),
+        Payload::None => return Ok(Body::default()),
         Payload::Bytes(bytes) => {
             let whole = Full::new(Bytes::from(bytes.clone())).map_err(|never| match never {});
-            return Ok((whole.boxed_unsync(), bytes.len() as u64));
+            return Ok(whole.boxed_unsync());
         }
         Payload::File(path) => path,
     };
-    let attempt = || format!("cannot read {}", path.display());
-    let file = tokio::fs::File::open(path).await.with_context(attempt)?;
-    let length = file.metadata().await.with_context(attempt)?.len();
+    let file =
+        tokio::fs::File::open(path).await.with_context(|| format!("cannot read {}", path.display()))?;
     let chunks = stream::try_unfold(file, |mut file| async move {
         let mut chunk = Vec::with_capacity(64 << 10);
         let more = file.read_buf(&mut chunk).await? > 0;
         io::Result::Ok(more.then(|| (Frame::data(Bytes::from(chunk)), file)))
     });
-    Ok((
-        StreamBody::new(chunks.inspect(move |_| moving.store(true, Ordering::Relaxed))).boxed_unsync(),
-        length,
-    ))
+    Ok(StreamBody::new(chunks.inspect(move |_| moving.store(true, Ordering::Relaxed))).boxed_unsync())
 }
 
 /// Fails if the body is shorter than it was announced to be.

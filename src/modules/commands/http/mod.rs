@@ -1,10 +1,12 @@
 //! HTTP as the host sees it: the host resolves names and connects, with its own proxy settings and
-//! trusted certificates, and the controller speaks the protocol over that connection.
+//! trusted certificates. The controller speaks the protocol over that connection, unless the body is to stay on the host.
 
 mod connection;
 mod credentials;
+mod fetcher;
 pub mod form;
 mod spelling;
+mod spool;
 mod tls;
 
 use std::io::Write;
@@ -26,6 +28,7 @@ use crate::target::Observer;
 use crate::value::{Map, map};
 use credentials::Credentials;
 use spelling::Spelling;
+pub use spool::Spool;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_BYTES_IN_MEMORY: usize = 256 << 20;
@@ -100,6 +103,12 @@ pub struct Response {
     pub cookies: IndexMap<String, String>,
 }
 
+/// Where the last response's body goes.
+enum Sink<'a> {
+    Controller(&'a mut (dyn Write + Send)),
+    Host(fetcher::Fetcher<'a>),
+}
+
 /// The content of `url`, which must answer with 200.
 pub async fn fetch(host: &Observer, url: &str, validate_certs: bool) -> Result<Vec<u8>> {
     let mut content = Memory::default();
@@ -133,6 +142,15 @@ impl Request {
             redirects: Redirects::Usual,
             patience: Duration::from_secs(timeout.into()),
         })
+    }
+
+    fn attempt(&self) -> String {
+        format!("cannot download {}", without_login(self.url.as_str()))
+    }
+
+    fn file_path(&self) -> Option<String> {
+        let path = percent_encoding::percent_decode_str(self.url.path()).decode_utf8_lossy();
+        (self.url.scheme() == "file").then(|| path.into_owned())
     }
 
     /// Lets the server answer 304 if its content is no newer than `mtime`.
@@ -188,7 +206,7 @@ impl Client {
         request: Request,
         sink: &mut (dyn Write + Send),
     ) -> Result<()> {
-        let attempt = format!("cannot download {}", without_login(request.url.as_str()));
+        let attempt = request.attempt();
         let response = self.send(host, request, sink).await.context(&attempt)?;
         match response.status {
             StatusCode::OK => Ok(()),
@@ -200,12 +218,20 @@ impl Client {
     pub async fn send(
         &self,
         host: &Observer,
-        mut request: Request,
+        request: Request,
         sink: &mut (dyn Write + Send),
     ) -> Result<Response> {
-        if request.url.scheme() == "file" {
-            return read_file(host, request.url, sink).await;
+        match request.file_path() {
+            Some(path) => read_file(host, request.url, &path, sink).await,
+            None => self.send_to(host, request, Sink::Controller(sink)).await,
         }
+    }
+
+    fn unpacks(&self, head: &http::response::Parts) -> bool {
+        self.decompress && head.headers.get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip")
+    }
+
+    async fn send_to(&self, host: &Observer, mut request: Request, mut sink: Sink<'_>) -> Result<Response> {
         let (mut login, mut route) =
             try_join!(Credentials::find(self, host, &request.url), connection::Route::new(self, host))?;
         request.url = credentials::stripped(&request.url);
@@ -227,7 +253,11 @@ impl Client {
         let mut cookies = IndexMap::new();
         let mut redirected = false;
         for _ in 0..=MAX_REDIRECTS {
-            let (head, body) = route.exchange(&request).await?.into_parts();
+            let outgoing = route.outgoing(&request)?;
+            let (head, body) = match &sink {
+                Sink::Controller(_) => route.exchange(&request, outgoing).await?.map(Some).into_parts(),
+                Sink::Host(fetcher) => (fetcher.exchange(self, &request, &outgoing).await?, None),
+            };
             let from = request.url.clone();
             cookies.extend(head.headers.get_all(header::SET_COOKIE).iter().filter_map(cookie));
             if let Some(login) = login.take_if(|_| asks_for_password(&head)) {
@@ -247,9 +277,9 @@ impl Client {
                     request.headers.insert(header::COOKIE, header_value("Cookie", &cookie_line(&cookies))?);
                 }
             } else {
-                let gzip = self.decompress
-                    && head.headers.get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip");
-                connection::receive(body, gzip, request.patience, sink).await?;
+                if let (Some(body), Sink::Controller(sink)) = (body, &mut sink) {
+                    connection::receive(body, self.unpacks(&head), request.patience, *sink).await?;
+                }
                 let message = summary(&head);
                 return Ok(Response {
                     url: from,
@@ -266,6 +296,11 @@ impl Client {
 }
 
 impl Response {
+    fn for_file(url: Url, size: u64) -> Self {
+        let (headers, cookies, message) = (HeaderMap::new(), IndexMap::new(), format!("OK ({size} bytes)"));
+        Self { url, redirected: false, status: StatusCode::OK, headers, message, cookies }
+    }
+
     pub fn header(&self, name: &str) -> Option<String> {
         let values: Vec<_> = self
             .headers
@@ -331,26 +366,21 @@ pub fn header_value(name: &str, value: &str) -> Result<HeaderValue> {
         .map_err(|_| Error::failed(format!("the header '{name}' holds a line break or a control character")))
 }
 
-async fn read_file(host: &Observer, url: Url, sink: &mut (dyn Write + Send)) -> Result<Response> {
-    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
-    let copy = spool()?;
-    if !host.download(&path, copy.path()).await? {
-        return Err(Error::failed(format!("No such file or directory: {path}")));
+async fn read_file(host: &Observer, url: Url, path: &str, sink: &mut (dyn Write + Send)) -> Result<Response> {
+    let copy = temp_file()?;
+    if !host.download(path, copy.path()).await? {
+        return Err(no_such_file(path));
     }
     let copied = std::fs::File::open(copy.path()).and_then(|mut file| std::io::copy(&mut file, sink));
-    let message = format!("OK ({} bytes)", copied.context("cannot store the content")?);
-    Ok(Response {
-        url,
-        redirected: false,
-        status: StatusCode::OK,
-        headers: HeaderMap::new(),
-        message,
-        cookies: IndexMap::new(),
-    })
+    Ok(Response::for_file(url, copied.context("cannot store the content")?))
+}
+
+fn no_such_file(path: &str) -> Error {
+    Error::failed(format!("No such file or directory: {path}"))
 }
 
 /// A private file on the controller for content on its way to or from a host.
-pub fn spool() -> Result<TempFile> {
+pub fn temp_file() -> Result<TempFile> {
     TempFile::private().context("cannot create a temporary file on the controller")
 }
 

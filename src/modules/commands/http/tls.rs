@@ -25,6 +25,9 @@ const BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
+/// Playbooks look for OpenSSL's name for this failure.
+pub const REFUSED: &str = "[SSL: CERTIFICATE_VERIFY_FAILED]";
+
 type Certificates = Vec<CertificateDer<'static>>;
 
 pub async fn connector(client: &Client, host: &Observer) -> Result<TlsConnector> {
@@ -52,19 +55,20 @@ pub async fn connector(client: &Client, host: &Observer) -> Result<TlsConnector>
     Ok(TlsConnector::from(Arc::new(config)))
 }
 
-/// Playbooks look for OpenSSL's name for this failure.
 pub fn explain(error: std::io::Error) -> Error {
     match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(rustls::Error::InvalidCertificate(_)) => {
-            Error::failed(format!("[SSL: CERTIFICATE_VERIFY_FAILED] {error}"))
-        }
+        Some(rustls::Error::InvalidCertificate(_)) => Error::failed(format!("{REFUSED} {error}")),
         _ => Error::failed(format!("the TLS handshake failed: {error}")),
     }
 }
 
 async fn read(host: &Observer, path: &HostPath) -> Result<Vec<u8>> {
     let path = host.expand(path.as_written()).await?;
-    host.read(&path).await?.ok_or_else(|| Error::failed(format!("{path} does not exist on the host")))
+    host.read(&path).await?.ok_or_else(|| absent(&path))
+}
+
+fn absent(path: &str) -> Error {
+    Error::failed(format!("{path} does not exist on the host"))
 }
 
 fn certificates(pem: &[u8]) -> Certificates {
@@ -79,15 +83,47 @@ async fn trusted(client: &Client, host: &Observer) -> Result<Certificates> {
         }
         return Ok(found);
     }
+    match bundle(host).await? {
+        Some(path) => Ok(certificates(&host.read(&path).await?.unwrap_or_default())),
+        None if host.address().is_local() => Ok(rustls_native_certs::load_native_certs().certs),
+        None => Err(no_bundle()),
+    }
+}
+
+async fn bundle(host: &Observer) -> Result<Option<String>> {
     let chosen = host.variable("SSL_CERT_FILE").await?;
     let candidates: Vec<_> = chosen.as_deref().into_iter().chain(BUNDLES).collect();
     let present = try_join_all(candidates.iter().map(|path| host.exists(path))).await?;
-    match candidates.iter().zip(present).find(|(_, present)| *present) {
-        Some((path, _)) => Ok(certificates(&host.read(path).await?.unwrap_or_default())),
-        None if host.address().is_local() => Ok(rustls_native_certs::load_native_certs().certs),
-        None => {
-            Err(Error::failed("the host trusts no certificates; install ca-certificates, or set ca_path"))
-        }
+    Ok(candidates.into_iter().zip(present).find(|(_, present)| *present).map(|(path, _)| path.to_owned()))
+}
+
+fn no_bundle() -> Error {
+    Error::failed("the host trusts no certificates; install ca-certificates, or set ca_path")
+}
+
+/// The same, as paths for a program on the host.
+pub struct Files {
+    /// `None` accepts any certificate.
+    pub trusted: Option<String>,
+    pub certificate: Option<String>,
+    pub key: Option<String>,
+}
+
+impl Files {
+    pub async fn find(client: &Client, host: &Observer) -> Result<Self> {
+        let locate = async |path: Option<&HostPath>| {
+            let Some(path) = path else { return Ok(None) };
+            let path = host.expand(path.as_written()).await?;
+            if host.exists(&path).await? { Ok(Some(path)) } else { Err(absent(&path)) }
+        };
+        let trusted = match &client.ca_path {
+            _ if !client.validate_certs => None,
+            Some(path) => locate(Some(path)).await?,
+            None => Some(bundle(host).await?.ok_or_else(no_bundle)?),
+        };
+        let certificate = locate(client.client_cert.as_ref()).await?;
+        let key = locate(client.client_key.as_ref().filter(|_| certificate.is_some())).await?;
+        Ok(Self { trusted, certificate, key })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Runs a task through the user's Ansible, and lends it the task's own target as its connection.
 
+mod resident;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -99,6 +101,7 @@ fn first_lacking(declared: &[Argument], supplied: &Map) -> Option<String> {
 
 /// Runs Ansible's module `action`. The `arguments` are final: Ansible templates nothing in them.
 pub async fn run(action: &str, arguments: Map, call: &Call) -> Result<Outcome> {
+    gate::rehearsal::forbid()?;
     if gate::is_open() {
         gate::pass()?;
     }
@@ -186,7 +189,10 @@ async fn serve(Message { fields, data }: Message, call: &Call) -> Result<Message
     let (here, there) = (Path::new(text("here")), text("there"));
     match text("ask") {
         "run" => {
-            let output = call.target.run(Command::script(text("command")).stdin(data)).await?;
+            let output = match resident::run(call, text("command"), &data).await? {
+                Some(output) => output,
+                None => call.target.run(Command::script(text("command")).stdin(data)).await?,
+            };
             let fields = map! { "rc" => output.rc, "stdout_length" => output.stdout.len() }.into();
             return Ok(Message { fields, data: [output.stdout, output.stderr].concat() });
         }
