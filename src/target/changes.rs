@@ -133,7 +133,8 @@ impl Target {
         gate::pass()?;
         let mut command = self.in_environment(command)?;
         let input = Input::Bytes(std::mem::take(&mut command.stdin));
-        match self.exchange(Request::Fork { command, order }, input, Capture::default()).await {
+        match self.exchange(Request::Fork { command: command.into(), order }, input, Capture::default()).await
+        {
             Ok((Reply::Exited(rc), capture)) => Ok(Some(capture.into_output(rc))),
             Ok((Reply::Declined, _)) => Ok(None),
             Ok(_) => Err(unexpected_reply()),
@@ -199,8 +200,13 @@ impl Target {
         };
         gate::pass()?;
         let staging = staging_name(path, validate.is_some());
-        let request =
-            Request::Write { path: path.into(), staging, source, options: options.clone(), validate };
+        let request = Request::Write {
+            path: path.into(),
+            staging,
+            source,
+            options: options.clone().into(),
+            validate: validate.map(Box::new),
+        };
         self.exchange(request, input, Capture::default()).await
     }
 }

@@ -25,6 +25,7 @@ pub struct Command {
     pub(super) stdin: Vec<u8>,
     #[serde(serialize_with = "in_seconds")]
     pub(super) deadline: Option<Duration>,
+    is_beside: bool,
     #[serde(skip)]
     pub(super) sink: Option<Sink>,
 }
@@ -76,6 +77,12 @@ impl Command {
     /// After `limit` the process group is killed, and the error's `os_kind` is `TimedOut`.
     pub fn deadline(mut self, limit: Duration) -> Self {
         self.deadline = Some(limit);
+        self
+    }
+
+    /// For a query without input that no other request depends on. The host may run it beside those that follow.
+    pub fn beside(mut self) -> Self {
+        self.is_beside = true;
         self
     }
 

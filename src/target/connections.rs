@@ -156,19 +156,20 @@ impl Route {
         // A yield at this point could let a later request overtake this one.
         let turn = tokio::task::unconstrained(self.turn.lock()).await;
         if !request.only_reads() {
-            self.host.machine.dismiss_guests(&self.client).await;
+            Box::pin(self.host.machine.dismiss_guests(&self.client)).await;
         }
         if let Some(folder) = self.in_process().filter(|_| !matches!(request, Request::Fork { .. })) {
-            return local::perform(request, input, capture, folder).await;
+            // Boxed, since every request that waits for an agent would otherwise have room for this.
+            return Box::pin(local::perform(request, input, capture, folder)).await;
         }
-        let spare = (request.only_reads() && capture.file.is_none()).then(|| request.clone());
+        let spare = (request.only_reads() && capture.file.is_none()).then(|| Box::new(request.clone()));
         let (was_ready, pending) =
             self.with_worker(|worker| (worker.is_ready(), worker.submit(request, input, capture)));
         drop(turn);
         let answer = match (pending.answer().await, spare) {
             // The connection may have died unnoticed since the last task, and looking again does no harm.
             (Err(error), Some(request)) if was_ready && error.kind() == ErrorKind::Unreachable => {
-                self.with_worker(|worker| worker.submit(request, Input::None, Capture::default()))
+                self.with_worker(|worker| worker.submit(*request, Input::None, Capture::default()))
                     .answer()
                     .await
             }

@@ -271,7 +271,7 @@ impl Observer {
         let mut command = self.in_environment(command)?;
         let input = Input::Bytes(std::mem::take(&mut command.stdin));
         let capture = Capture { sink: command.sink.take(), ..Capture::default() };
-        match self.exchange(Request::Run { command, guard }, input, capture).await? {
+        match self.exchange(Request::Run { command: command.into(), guard }, input, capture).await? {
             (Reply::Exited(rc), capture) => Ok(Guarded::Ran(capture.into_output(rc))),
             (Reply::AlreadyCreated, _) => Ok(Guarded::AlreadyCreated),
             (Reply::AlreadyRemoved, _) => Ok(Guarded::AlreadyRemoved),

@@ -16,6 +16,7 @@ use crate::error::{Context, Error, Result};
 /// The most that one request may bring into memory.
 pub const MAX_CAPTURED_BYTES: usize = 256 << 20;
 
+/// Its large parts are boxed, because each future that waits for an answer holds several of these.
 #[derive(Clone, Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
@@ -64,8 +65,8 @@ pub enum Request {
         path: String,
         staging: String,
         source: Option<String>,
-        options: WriteOptions,
-        validate: Option<Command>,
+        options: Box<WriteOptions>,
+        validate: Option<Box<Command>>,
     },
     Rename {
         path: String,
@@ -105,7 +106,7 @@ pub enum Request {
         kind: TempKind,
     },
     Run {
-        command: Command,
+        command: Box<Command>,
         guard: Guard,
     },
     /// Declines `request` unless its path leads to nothing, a folder, or a regular file of at most this size.
@@ -115,7 +116,7 @@ pub enum Request {
     },
     /// Gives `order` to the resident that `command` starts.
     Fork {
-        command: Command,
+        command: Box<Command>,
         order: String,
     },
 }
@@ -199,7 +200,7 @@ impl Request {
     pub fn command(&self) -> Option<&Command> {
         match self {
             Self::Run { command, .. } | Self::Fork { command, .. } => Some(command),
-            Self::Write { validate, .. } => validate.as_ref(),
+            Self::Write { validate, .. } => validate.as_deref(),
             _ => None,
         }
     }
@@ -241,7 +242,7 @@ impl Request {
             Self::Temp { folder, .. } => anchor(folder),
             Self::Write { path, source, validate, .. } => {
                 source.iter_mut().chain([path]).for_each(anchor);
-                validate.iter_mut().for_each(anchor_command);
+                validate.as_deref_mut().into_iter().for_each(anchor_command);
             }
             Self::Run { command, .. } | Self::Fork { command, .. } => anchor_command(command),
             Self::Bounded { request, .. } => request.anchor(folder),

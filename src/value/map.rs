@@ -6,7 +6,10 @@ use indexmap::{Equivalent, IndexMap};
 use super::Value;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Map(IndexMap<Value, Value>);
+pub struct Map(Table);
+
+/// Looking a variable up hashes its name for each layer, so the hash is a quick one. It is seeded all the same.
+type Table = IndexMap<Value, Value, foldhash::fast::RandomState>;
 
 /// Builds a [`Map`]: `map! { "changed" => true, "rc" => 0 }`.
 macro_rules! map {
@@ -82,11 +85,11 @@ impl Map {
     }
 
     /// The underlying map, for keys that are not strings.
-    pub fn entries(&self) -> &IndexMap<Value, Value> {
+    pub fn entries(&self) -> &Table {
         &self.0
     }
 
-    pub fn entries_mut(&mut self) -> &mut IndexMap<Value, Value> {
+    pub fn entries_mut(&mut self) -> &mut Table {
         &mut self.0
     }
 }

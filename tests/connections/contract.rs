@@ -519,6 +519,19 @@ async fn commands(target: &Target) -> Result<()> {
     assert_eq!(guarded(None, Some("large")).await, Guarded::AlreadyRemoved);
     assert_eq!(guarded(Some("large"), Some("/bin/s[h]")).await, Guarded::Ran(Output::default()));
 
+    let counting = |last: usize| target.query(Command::new("seq").arg(last.to_string()).beside());
+    let (long, missing, there, late, short) = join!(
+        counting(30_000),
+        target.query(Command::new("no-such-program").beside()),
+        target.exists("/"),
+        target.query(Command::script("sleep 600").deadline(Duration::from_secs(1)).beside()),
+        futures_util::future::try_join_all((1..=12).map(counting)),
+    );
+    assert_refused(missing, NotFound);
+    assert_refused(late, TimedOut);
+    assert!(there? && long?.stdout_text().lines().count() == 30_000);
+    assert!(short?.iter().map(|output| output.stdout_text().lines().count()).eq(1..=12));
+
     // A daemon that keeps the output open neither holds up the command nor dies with it.
     let daemon = sh(target, "sleep 600 & echo $!").await;
     sh(target, &format!("kill {daemon}")).await;

@@ -87,7 +87,7 @@ def serve() -> str:
     line = socket.socket(fileno=os.dup(0))
     watched = [*READ_ONCE, sys.executable, *sys.path, *site.getsitepackages(), site.getusersitepackages()]
     first_stamp, loaded = stamp(watched), None
-    sys.meta_path.insert(0, Loader)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Loader)
     os.chdir("/")
     while True:
         _, rights, _, _ = line.recvmsg(1, socket.CMSG_SPACE(12))

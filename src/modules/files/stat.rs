@@ -53,8 +53,9 @@ impl Action for Stat {
         // These programs are optional, so a failure to run one is an empty answer.
         let ask = |wanted: bool, program: &'static [&'static str]| {
             OptionFuture::from(wanted.then_some(async move {
-                let output =
-                    host.query(Command::from_argv(program.iter().copied()).arg(paths::operand(path))).await;
+                let output = host
+                    .query(Command::from_argv(program.iter().copied()).arg(paths::operand(path)).beside())
+                    .await;
                 output
                     .ok()
                     .filter(|output| output.succeeded())

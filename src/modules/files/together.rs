@@ -11,5 +11,5 @@ const MOST_AT_ONCE: usize = 512;
 pub fn together<T: Send>(
     work: impl Iterator<Item = impl Future<Output = Result<T>> + Send> + Send,
 ) -> impl Future<Output = Result<Vec<T>>> + Send {
-    stream::iter(work).buffered(MOST_AT_ONCE).try_collect()
+    stream::iter(work.map(Box::pin)).buffered(MOST_AT_ONCE).try_collect()
 }

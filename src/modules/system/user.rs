@@ -21,7 +21,8 @@ pub const MODULE: Module = Module::action::<User>(
     "Adds, changes or removes a user",
     Place::Host,
     Conduct::Converges,
-);
+)
+.rehearsable();
 
 choices! { enum UpdatePassword { Always = "always", OnCreate = "on_create" } }
 

@@ -36,12 +36,28 @@ ACL = "system.posix_acl_access"
 LOGIN_FILES = """/etc/environment /etc/default/locale /etc/locale.conf /etc/security/pam_env.conf
 /etc/security/limits.conf /etc/security/limits.d /etc/sudoers /etc/sudoers.d /etc/profile /etc/profile.d
 /etc/bash.bashrc /etc/bashrc ~/.bashrc ~/.bash_profile ~/.profile ~/.zshenv"""
-READS = {"login", "stat", "realpath", "read", "hash", "list", "glob", "find_program", "user", "group", "bounded"}
+READS = {
+    "login",
+    "stat",
+    "realpath",
+    "read",
+    "hash",
+    "list",
+    "glob",
+    "find_program",
+    "user",
+    "group",
+    "bounded",
+}
 MOST_RESIDENTS = 4
+MOST_RUNNING = 8
+# The commands that run beside later requests, each with the answers that come before its own, and its deadline.
+RUNNING: list[tuple[bytes, subprocess.Popen[bytes], float | None]] = []
 UNSENT = bytearray()
 # The names of a user and a group, for as long as reads follow each other.
 NAMES: dict[tuple[int, int], list[str | None]] = {}
 STAMPS: dict[str, tuple[Any, Any]] = {}
+ENVIRONMENT = dict(os.environ)
 START = os.getcwd()
 UMASK = os.umask(0o077)
 os.umask(UMASK)
@@ -54,6 +70,8 @@ def send(kind: bytes, payload: bytes) -> None:
 
 
 def flush() -> None:
+    if RUNNING:
+        collect()
     try:
         while UNSENT:
             del UNSENT[: os.write(1, UNSENT)]
@@ -139,6 +157,10 @@ def removal(path: str) -> str:
     return "rm -rf -- " + quote(path)
 
 
+def killing(group: int) -> str:
+    return f"kill -0 {group} && kill -KILL -{group}"
+
+
 def file_chunks(path: str) -> Iterator[bytes]:
     # Opening a FIFO would otherwise block for ever.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
@@ -204,7 +226,7 @@ def op_login() -> Any:
     identity = {"uid": os.geteuid(), "gid": os.getegid(), "umask": UMASK, "cwd": os.getcwd()}
     system, node, release, version, machine = os.uname()
     uname = {"system": system, "node": node, "release": release, "version": version, "machine": machine}
-    return {"login": {**identity, "environment": dict(os.environ), "uname": uname}}
+    return {"login": {**identity, "environment": ENVIRONMENT, "uname": uname}}
 
 
 def op_quit() -> None:
@@ -239,7 +261,7 @@ def op_read(path: str) -> Any:
 def op_hash(path: str, algorithm: str) -> Any:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return "missing"
-    digest = hashlib.new(algorithm)
+    digest = getattr(hashlib, algorithm)()
     for chunk in file_chunks(path):
         digest.update(chunk)
     return {"text": digest.hexdigest()}
@@ -509,8 +531,18 @@ def op_run(command: dict[str, Any], guard: dict[str, str | None]) -> Any:
     return run(command, b"".join(Input.chunks()))
 
 
-def environment(command: dict[str, Any]) -> dict[str, str] | None:
-    return {**os.environ, **dict(command["env"])} if command["env"] else None
+def spawn(
+    command: dict[str, Any], stdin: int, stdout: int, stderr: int | None = None
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        command["argv"],
+        cwd=command["cwd"],
+        env={**ENVIRONMENT, **dict(command["env"])} if command["env"] else None,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr or subprocess.PIPE,
+        start_new_session=True,
+    )
 
 
 def run(command: dict[str, Any], stdin: bytes) -> Any:
@@ -519,23 +551,40 @@ def run(command: dict[str, Any], stdin: bytes) -> Any:
     leaders = f"find /proc/[0-9]*/fd/1 -lname 'pipe:?{os.fstat(writer).st_ino}?' | cut -d/ -f3"
     with open(reader, "rb") as stdout, Guardian.duty(f"for id in $({leaders}); do kill -KILL -$id; done"):
         with open(writer, "wb"):
-            child = subprocess.Popen(
-                command["argv"],
-                cwd=command["cwd"],
-                env=environment(command),
-                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-                stdout=writer,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
+            child = spawn(command, subprocess.PIPE if stdin else subprocess.DEVNULL, writer)
         child.stdout = stdout
-        Guardian.instruct([f"kill -0 {child.pid} && kill -KILL -{child.pid}", *Guardian.duties[1:]])
-        with child:
-            try:
-                return attend(child, CHILD_ENDED, memoryview(stdin), command["deadline"])
-            finally:
-                if child.poll() is None:
-                    os.killpg(child.pid, signal.SIGKILL)
+        Guardian.instruct([killing(child.pid), *Guardian.duties[1:]])
+        return finish(child, stdin, command["deadline"])
+
+
+def finish(child: subprocess.Popen[bytes], stdin: bytes, deadline: float | None) -> Any:
+    with child:
+        try:
+            return attend(child, CHILD_ENDED, memoryview(stdin), deadline)
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def start_beside(command: dict[str, Any]) -> None:
+    if len(RUNNING) >= MOST_RUNNING:
+        collect()
+    child = spawn(command, subprocess.DEVNULL, subprocess.PIPE)
+    Guardian.instruct([killing(child.pid), *Guardian.duties])
+    RUNNING.append((bytes(UNSENT), child, command["deadline"]))
+    UNSENT.clear()
+
+
+def collect() -> None:
+    """Puts the answers of the running commands in their places."""
+    running, later = RUNNING[:], bytes(UNSENT)
+    RUNNING.clear()
+    UNSENT.clear()
+    for earlier, child, deadline in running:
+        UNSENT.extend(earlier)
+        send(b"r", ENCODER.encode(finish(child, b"", deadline)).encode())
+        Guardian.instruct([duty for duty in Guardian.duties if duty != killing(child.pid)])
+    UNSENT.extend(later)
 
 
 class Resident:
@@ -552,14 +601,7 @@ class Resident:
         self.line, theirs = _socket.socketpair()
         self.line.settimeout(60)
         with contextlib.closing(theirs):
-            self.process = subprocess.Popen(
-                command["argv"],
-                env=environment(command),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+            self.process = spawn(command, theirs.fileno(), subprocess.DEVNULL, subprocess.DEVNULL)
         self.returncode: int | None = None
         self.has_ended = False
 
@@ -601,7 +643,7 @@ def op_fork(command: dict[str, Any], order: str) -> Any:
         Resident.retire(oldest)
     with contextlib.ExitStack() as stack:
         try:
-            resident = started[key] = started.pop(key, None) or Resident(command)
+            resident = started[key] = started.pop(key) if key in started else Resident(command)
             pid = resident.fork(order, stack)
         except OSError:
             Resident.retire(key)
@@ -609,7 +651,7 @@ def op_fork(command: dict[str, Any], order: str) -> Any:
         try:
             if not pid:
                 return "declined"
-            with Guardian.duty(f"kill -0 {pid} && kill -KILL -{pid}"):
+            with Guardian.duty(killing(pid)):
                 return attend(resident, resident.line.fileno(), memoryview(stdin), command["deadline"])
         finally:
             if resident.has_ended or (pid and resident.returncode is None):
@@ -708,12 +750,15 @@ def perform(request: dict[str, Any]) -> Any:
 
 def answer(request: dict[str, Any]) -> None:
     Input.left = request.pop("size", 0)
-    changes_files = request["op"] in ("run", "fork", "write", "rename", "link", "remove")
-    if request["op"] not in READS:
+    is_beside = request["op"] == "run" and request["command"]["is_beside"]
+    changes_files = request["op"] in ("run", "fork", "write", "rename", "link", "remove") and not is_beside
+    if request["op"] not in READS and not is_beside:
         flush()
         NAMES.clear()
     return_to_start()
     try:
+        if is_beside:
+            return start_beside(request["command"])
         kind, text = b"r", ENCODER.encode(perform(request) or "done")
     except (OSError, ValueError, OverflowError, RecursionError) as error:
         kind, text = b"x", getattr(error, "strerror", None) or str(error)
@@ -749,5 +794,6 @@ import subprocess
 HOMES = {os.path.expanduser("~"), os.path.expanduser("~" + os.environ.get("SUDO_USER", ""))}
 LOGIN_PATHS = {path.replace("~", home) for path in LOGIN_FILES.split() for home in HOMES}
 FIRST_STAMP = login_stamp()
+decode = json.JSONDecoder().raw_decode
 for line in REQUESTS:
-    answer(json.loads(line))
+    answer(decode(line.decode())[0])

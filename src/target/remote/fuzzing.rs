@@ -37,7 +37,7 @@ fn request(choice: u8) -> Request {
         9 => Request::Group { name: path },
         10 => Request::Realpath { path },
         11 => Request::Remove { path },
-        _ => Request::Run { command: Command::new("true"), guard: Guard::default() },
+        _ => Request::Run { command: Command::new("true").into(), guard: Guard::default() },
     }
 }
 

@@ -109,7 +109,7 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
                     Inherit::Source => "source",
                 },
             ]);
-            return Ok((validation(validate.as_ref())?, format!("{call} {content}")));
+            return Ok((validation(validate.as_deref())?, format!("{call} {content}")));
         }
     };
     Ok((String::new(), call))

@@ -152,9 +152,14 @@ impl Dict {
         }
     }
 
+    /// Whether it is a variable's long dict, unchanged and with nothing to template.
+    pub(super) fn is_long_and_plain(&self) -> bool {
+        self.untouched().is_some() && self.len() >= LONG && self.is_settled()
+    }
+
     /// A variable's long dict with `more` laid over it. See `List::extended`.
     pub fn extended(&self, more: &Entries) -> Option<Self> {
-        if self.untouched().is_none() || self.len() < LONG.max(more.len() + 1) || !self.is_settled() {
+        if !self.is_long_and_plain() || self.len() == more.len() {
             return None;
         }
         let mut state = self.state();

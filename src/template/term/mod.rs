@@ -87,6 +87,7 @@ impl Term {
     pub fn inspect(&self) -> Result<&Self> {
         match self {
             Self::List(_) => drop(self.items()?),
+            Self::Dict(dict) if dict.is_long_and_plain() => {}
             Self::Dict(dict) => drop(dict.entries()?),
             _ => {}
         }

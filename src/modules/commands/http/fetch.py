@@ -17,7 +17,16 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-CONNECTING, BROKEN_OFF, STORING, SILENCE, HANDSHAKE, ASKING, CERTIFICATE, NOT_GZIP = 7, 18, 23, 28, 35, 52, 60, 61
+CONNECTING, BROKEN_OFF, STORING, SILENCE, HANDSHAKE, ASKING, CERTIFICATE, NOT_GZIP = (
+    7,
+    18,
+    23,
+    28,
+    35,
+    52,
+    60,
+    61,
+)
 UNFOLD = str.maketrans("", "", "\r\n")
 
 

@@ -166,9 +166,9 @@ async fn answer(host: &Observer, probe: &Probe, limit: Duration) -> Result<Optio
         Probe::Program(name) => host.find_program(name).await,
         Probe::Run(argv) => output(host, argv, limit).await,
         Probe::Parts(script) => output(host, &["sh", "-c", &format!("{PART}\n{script}")], limit).await,
-        Probe::Python(pythons) => {
-            Ok(Some(host.query(super::interpreter::describing(pythons).deadline(limit)).await?.stdout_text()))
-        }
+        Probe::Python(pythons) => Ok(Some(
+            host.query(super::interpreter::describing(pythons).deadline(limit).beside()).await?.stdout_text(),
+        )),
         Probe::Lookup { database, key } => output(host, &["getent", database, key], LOOKUP_LIMIT).await,
         Probe::Files(_) | Probe::Links(_) => Ok(None),
     }
@@ -188,7 +188,7 @@ async fn expand(
 }
 
 async fn output(host: &Observer, argv: &[&str], limit: Duration) -> Result<Option<String>> {
-    let output = query(host, tool(argv.iter().copied()).deadline(limit)).await?;
+    let output = query(host, tool(argv.iter().copied()).deadline(limit).beside()).await?;
     Ok(Some(output.stdout_text()))
 }
 
