@@ -9,7 +9,7 @@ import os, sys
 write, answers = os.write, 0
 def tamper(descriptor, data):
     global answers
-    answers += descriptor == 1 and bytes(data[:2]) == b"r\0"
+    answers += descriptor == 1 and bytes(data).removeprefix(b"rplay python\n")[:2] == b"r\0"
     if descriptor == 1 and answers == 2:
         exec(open("/srv/" + sys.argv[1]).read())
         os._exit(0)
