@@ -8,6 +8,11 @@ use crate::modules::Call;
 pub async fn in_scratch_folder<T>(call: &Call, work: impl AsyncFnOnce(String) -> Result<T>) -> Result<T> {
     let folder = gate::aside(call.target.scratch_folder()).await?;
     let result = work(folder.clone()).await;
-    let removed = gate::aside(call.target.remove(&folder)).await;
+    removing(call, &folder, result).await
+}
+
+/// Removes a scratch folder after the work that gave `result`, whose own error comes first.
+pub async fn removing<T>(call: &Call, folder: &str, result: Result<T>) -> Result<T> {
+    let removed = gate::aside(call.target.remove(folder)).await;
     result.and_then(|value| removed.map(|()| value))
 }

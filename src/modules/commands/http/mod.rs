@@ -207,11 +207,7 @@ impl Client {
         sink: &mut (dyn Write + Send),
     ) -> Result<()> {
         let attempt = request.attempt();
-        let response = self.send(host, request, sink).await.context(&attempt)?;
-        match response.status {
-            StatusCode::OK => Ok(()),
-            _ => Err(Error::failed(response.message).context(attempt)),
-        }
+        self.send(host, request, sink).await.and_then(Response::require_ok).context(attempt)
     }
 
     /// Writes the last response's body to `sink`. A response of any status is not an error.
@@ -299,6 +295,10 @@ impl Response {
     fn for_file(url: Url, size: u64) -> Self {
         let (headers, cookies, message) = (HeaderMap::new(), IndexMap::new(), format!("OK ({size} bytes)"));
         Self { url, redirected: false, status: StatusCode::OK, headers, message, cookies }
+    }
+
+    fn require_ok(self) -> Result<()> {
+        if self.status == StatusCode::OK { Ok(()) } else { Err(Error::failed(self.message)) }
     }
 
     pub fn header(&self, name: &str) -> Option<String> {

@@ -2,16 +2,16 @@
 
 use std::sync::Mutex;
 
-use http::{Method, StatusCode};
+use http::Method;
 use tokio::sync::OnceCell;
 
 use super::fetcher::{Fetcher, Program};
 use super::{Client, Request, Response, Sink};
-use crate::error::{Context as _, Error, Result};
+use crate::error::{Context as _, Result};
 use crate::files::TempFile;
 use crate::gate;
 use crate::modules::Call;
-use crate::modules::files::paths;
+use crate::modules::files::{paths, scratch};
 use crate::sync::lock;
 use crate::target::{Content, Links, TempKind, WriteOptions};
 
@@ -31,8 +31,7 @@ impl<'a> Spool<'a> {
     /// Removes what has been downloaded, whatever became of the work.
     pub async fn close<T>(self, result: Result<T>) -> Result<T> {
         let Some(folder) = self.on_host.get() else { return result };
-        let removed = gate::aside(self.call.target.remove(folder)).await;
-        result.and_then(|value| removed.map(|()| value))
+        scratch::removing(self.call, folder, result).await
     }
 
     /// The response, of any status, and its body.
@@ -59,10 +58,7 @@ impl<'a> Spool<'a> {
     pub async fn download(&self, client: &Client, request: Request) -> Result<Content> {
         let attempt = request.attempt();
         let (response, content) = self.receive(client, request).await.context(&attempt)?;
-        match response.status {
-            StatusCode::OK => Ok(content),
-            _ => Err(Error::failed(response.message).context(attempt)),
-        }
+        response.require_ok().context(attempt).map(|()| content)
     }
 
     async fn copy(&self, request: Request, source: String) -> Result<(Response, Content)> {
