@@ -27,7 +27,7 @@ pub const BUILTIN: &[&str] = &["ansible.builtin", "ansible.legacy"];
 pub struct Plugin<F> {
     pub name: &'static str,
     pub function: F,
-    /// ansible.utils reads all of every argument, to validate it.
+    /// Nearly all of ansible.utils reads all of every argument, to validate it.
     reads_everything: bool,
 }
 
@@ -67,7 +67,7 @@ impl<F: Copy> Registry<F> {
             return Ok(Found::Native(Plugin {
                 name,
                 function: *function,
-                reads_everything: *names == network::COLLECTION,
+                reads_everything: *names == network::COLLECTION && *name != "ipwrap",
             }));
         }
         memo::note_other_source();

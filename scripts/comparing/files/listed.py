@@ -1,10 +1,12 @@
 """The differences that the docs list. Each is known by words of its row there."""
 
 import hashlib
+import os
 import re
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..generator import ROOT
@@ -150,7 +152,12 @@ def foresight(it: Finding) -> object:
     if it.run != "check" or it.aspect.startswith("tree"):
         return False
     if it.aspect == "status":
-        return it.rplay.status == it.trial.rplay[1].status
+        is_attempt = (it.ansible.status, it.rplay.status, it.trial.ansible[1].status) == (
+            "ok",
+            "changed",
+            "failed",
+        )
+        return it.trial.rplay[1].status == ("failed" if is_attempt else it.rplay.status)
     if it.is_about("file", "state") and it.got == "link":
         return True
     if it.is_about("get_url", "checksum_src") or (it.of("assemble", "copy") and it.aspect[7:] in DESCRIPTION):
@@ -294,6 +301,16 @@ def ordered(it: Finding) -> object:
     return it.of("find") and it.is_field and it.ansible.message == "Limit of matches reached"
 
 
+@listed("The order decides what is found before a file in another encoding ends the search")
+def found_before_the_end(it: Finding) -> object:
+    def cut_short(run: Run) -> list[str]:
+        reasons = run.result.get("skipped_paths", {})
+        return [path for path, reason in reasons.items() if re.search("encoding error|cannot read", reason)]
+
+    is_about_finds = it.is_about("find", "files", "matched", "examined")
+    return is_about_finds and cut_short(it.ansible) and cut_short(it.ansible) == cut_short(it.rplay)
+
+
 @listed("A file that `mode` rules out is not read")
 def unread(it: Finding) -> object:
     reasons = it.ansible.result.get("skipped_paths", {})
@@ -372,3 +389,11 @@ def not_unpacked_again(it: Finding) -> object:
 def backup_in_order(it: Finding) -> object:
     was_link = it.ansible.before.get(it.path.rstrip("*"), {}).get("kind") == "l"
     return it.copies_folder and it.path.endswith("*") and was_link and it.aspect != "tree presence"
+
+
+@listed("whether a link to another of its folders is still broken in its turn")
+def mended_in_time(it: Finding) -> object:
+    links = {path: entry["content"] for path, entry in it.rplay.before.items() if entry["kind"] == "l"}
+    ends = {os.path.normpath(Path(path).parent / os.fsdecode(to)) for path, to in links.items()}
+    is_mended = any(end in it.rplay.after and end not in it.rplay.before for end in ends)
+    return it.copies_folder and "File exists" in it.ansible.message and is_mended

@@ -77,14 +77,18 @@ impl Resource for Assemble {
             map! { "src" => source.origin.as_ref(), "checksum" => &source.checksum, "md5sum" => md5 };
         let mut decision = match route {
             Route::Copied(place) => {
-                let (file, is_forced) = (&place.file, self.force.unwrap_or(true));
+                // Unlike `copy`, it does not let a broken link stop it.
+                let (file, force) = (&place.file, self.force.unwrap_or(true) || !place.file.exists());
                 let preview = file.preview.as_ref().map(Preview::field);
                 fields.extend(preview.map(|preview| ("diff".into(), preview)));
-                if file.exists() && !is_forced {
+                fields.insert("dest", place.dotted());
+                if !force {
                     fields.extend(file.describe_subject());
-                    fields.extend(map! { "msg" => "file already exists", "dest" => file.subject() });
+                    fields.insert("msg", "file already exists");
                 }
-                self.destination().decide(*place, source)?.map(|plan| Route::Copied(Box::new(plan)))
+                Destination { force, ..self.destination() }
+                    .decide(*place, source)?
+                    .map(|plan| Route::Copied(Box::new(plan)))
             }
             Route::JoinedOnHost(file) if file.is_directory() => {
                 return Err(Error::failed(format!("{} is a directory", file.path)));
@@ -124,7 +128,7 @@ impl Assemble {
     fn destination(&self) -> Destination {
         Destination {
             dest: self.dest.clone(),
-            force: self.force.unwrap_or(true),
+            force: true,
             follow: self.follow.unwrap_or(false),
             directory_mode: self.directory_mode.clone(),
             options: self.options.clone(),

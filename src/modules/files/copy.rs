@@ -128,8 +128,17 @@ impl Resource for Copy {
 impl Copy {
     async fn observe_folder(&self, context: &Context, folder: &Path) -> Result<Observed> {
         rehearsal::forbid_early()?;
-        let (members, top) =
-            (listing::list(folder, self.local_follow.unwrap_or(true))?, top_folder(&self.src));
+        let (follows, top) = (self.local_follow.unwrap_or(true), top_folder(&self.src));
+        if !follows && !top.is_empty() && folder.is_symlink() {
+            return Err(Error::failed(format!(
+                "{} is a link to a folder, but local_follow is false",
+                self.src
+            ))
+            .with_hint(
+                "end src with a slash to copy what the folder holds, or make a link with the file module",
+            ));
+        }
+        let members = listing::list(folder, follows)?;
         // Ansible reports a folder with just one file as it would that file.
         if let [only] = &members[..]
             && only.kind == Kind::File

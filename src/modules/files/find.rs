@@ -9,7 +9,7 @@ use super::mode::Mode;
 use super::paths::{self, HostPath};
 use super::times;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::encoding::Encoding;
+use crate::files::encoding::{Encoding, stray_byte};
 use crate::modules::arguments::List;
 use crate::modules::{Action, Call, Conduct, Module, Outcome, Place, arguments, choices};
 use crate::python::fnmatch::{self, Syntax};
@@ -259,13 +259,18 @@ impl Find {
         for batch in readable.chunks(READ_AT_ONCE) {
             let contents = try_join_all(batch.iter().map(|(path, _)| call.observer.read(path))).await?;
             for (file, content) in batch.iter().zip(contents) {
-                let text = encoding.decode_strictly(&content.unwrap_or_default());
-                let text =
-                    text.map_err(|error| error.context(format!("cannot read {} as {name}", file.0)))?;
+                let content = content.unwrap_or_default();
+                let (text, flaw) = match encoding.decode_strictly(&content) {
+                    Ok(text) => (text, None),
+                    Err(flaw) => (lines_before_flaw(encoding, &content).unwrap_or_default(), Some(flaw)),
+                };
                 let text = with_unix_newlines(&text);
-                let mut holds = self.read_whole_file && pattern.is_match(&text)?;
+                let mut holds = self.read_whole_file && flaw.is_none() && pattern.is_match(&text)?;
                 for line in text.split_inclusive('\n').filter(|_| !self.read_whole_file) {
                     holds = holds || pattern.match_start(line)?.is_some();
+                }
+                if let Some(flaw) = flaw.filter(|_| !holds) {
+                    return Err(flaw.context(format!("cannot read {} as {name}", file.0)));
                 }
                 kept.extend(holds.then(|| file.clone()));
             }
@@ -282,4 +287,14 @@ impl Find {
         }
         Ok(fields)
     }
+}
+
+/// Python decodes a block at a time, so it searches the lines of those that come before a stray byte.
+fn lines_before_flaw(encoding: Encoding, content: &[u8]) -> Option<String> {
+    const BLOCK: usize = 8192;
+    let text = encoding.decode(content).ok()?;
+    let sound = encoding.encode(text.split(|character| stray_byte(character).is_some()).next()?).ok()?;
+    let mut lines = encoding.decode(content.get(..sound.len() / BLOCK * BLOCK)?).ok()?;
+    lines.truncate(lines.rfind('\n')? + 1);
+    Some(lines)
 }

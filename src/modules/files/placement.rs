@@ -40,6 +40,13 @@ pub struct Spot {
     is_bare: bool,
 }
 
+impl Spot {
+    /// The path as the result of a task that writes the file shows it.
+    pub fn dotted(&self) -> String {
+        if self.is_bare { paths::operand(self.file.subject()) } else { self.file.subject().to_owned() }
+    }
+}
+
 pub struct Placement {
     pub file: FilePlan,
     folder: Option<String>,
@@ -139,13 +146,10 @@ impl Destination {
         Attributes { mode: self.directory_mode.clone(), ..self.options.attributes.clone() }
     }
 
-    pub fn decide(
-        &self,
-        Spot { file, creates_folder, given, is_bare }: Spot,
-        source: Source,
-    ) -> Result<Decision<Placement>> {
+    pub fn decide(&self, place: Spot, source: Source) -> Result<Decision<Placement>> {
+        let dotted = place.dotted();
+        let Spot { file, creates_folder, given, is_bare } = place;
         let path = file.subject().to_owned();
-        let dotted = if is_bare { paths::operand(&path) } else { path.clone() };
         let described = describe(file.stat.as_ref().filter(|stat| stat.is_file()));
         if !self.force && is_taken(&file, self.follow, &source) {
             let outcome = Outcome::ok().with("src", source.origin.as_ref());

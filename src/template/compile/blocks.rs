@@ -65,7 +65,8 @@ impl Writer<'_> {
             self.moved_blocks.push((self.out.split_off(start), places));
             // A macro keeps only the outer names that it mentions.
             let names: Vec<_> = self.read_names.iter().map(String::as_str).collect();
-            self.out += &format!("{{{{ [{}] if false else self.{name}()|captured }}}}", names.join(", "));
+            self.out +=
+                &format!("{{{{ [{}] if false else none }}}}{{{{ self.{name}() }}}}", names.join(", "));
         }
         self.write(if self.is_silent { "{% endif %}" } else { "" });
         self.write(if hides_names { "{% endwith %}" } else { "" });

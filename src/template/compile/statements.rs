@@ -143,8 +143,8 @@ impl Writer<'_> {
 
     /// Leaves what the body prints in `__printed`. What it sets does not outlast it.
     fn capture(&mut self, span: Span, body: &[Stmt<'_>]) -> Result<()> {
-        self.open(span, "{% set __printed %}{% with %}");
-        self.with_own_names(|writer| writer.enclosed(body, "{% endwith %}{% endset %}"))
+        self.open(span, "{% set __printed %}{{ true|capturing }}{% with %}");
+        self.with_own_names(|writer| writer.enclosed(body, "{% endwith %}{{ false|capturing }}{% endset %}"))
     }
 
     /// Runs `write` for a part of the template whose names do not outlast it.

@@ -71,16 +71,20 @@ fn to_json(input: &Term, call: &Call<'_>, is_nice: bool) -> Result<Term> {
     ])?;
     let indent = margin(&indent.or(is_nice.then_some(4)))?;
     let separators = match separators.given() {
-        Some(pair) if !is_nice => pair.items()?,
+        Some(pair) if !is_nice => pair.items_with_faults()?,
         _ => vec![if is_nice || indent.is_some() { "," } else { ", " }.into(), ": ".into()],
     };
-    let [between_items, after_key] = &separators[..] else {
-        return Err(Error::failed("'separators' must be two strings"));
+    let [Term::Str(between_items), Term::Str(after_key)] = &separators[..] else {
+        let given: Vec<_> = separators.iter().map(Term::type_name).collect();
+        return Err(Error::failed(format!(
+            "'separators': expected a pair of strings, not ({})",
+            given.join(", ")
+        )));
     };
     let layout = Layout {
         indent: indent.as_deref(),
-        between_items: between_items.string()?,
-        after_key: after_key.string()?,
+        between_items,
+        after_key,
         sort_keys: sort_keys.flag(is_nice)?,
         ensure_ascii: ensure_ascii.flag(true)?,
     };

@@ -24,6 +24,7 @@ pub const LOOKUPS: &[(&str, Lookup)] = &[
             Ok(call
                 .context
                 .variable_or_view(name)
+                .map(Term::looked_up)
                 .or_else(|| default.given().cloned())
                 .unwrap_or_else(undefined))
         };

@@ -69,7 +69,13 @@ const HOOKS: &[(&str, Hook)] = &[
     ("given", |_, operands| Ok((!operands.0.iter().any(Value::is_undefined)).into())),
     ("hidden", hidden),
     ("embedded", |state, operands| Ok(Render::of(state)?.context.render(&operands.text(0)))),
-    ("captured", |state, operands| Ok(Render::of(state)?.assemble(operands.name(0))?.value)),
+    ("capturing", |state, operands| {
+        Render::of(state)?.note_capture(operands.term(0).is_true()?);
+        Ok(Term::None)
+    }),
+    ("captured", |state, operands| {
+        Ok(Render::of(state)?.assemble(operands.name(0)).map_or_else(Term::from, |output| output.value))
+    }),
     ("returned", |_, operands| operands.term(0).returned()),
     ("passed_on", |_, operands| operands.term(0).passed_on()),
     ("variable", |state, operands| {

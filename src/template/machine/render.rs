@@ -36,6 +36,8 @@ pub struct Render {
 struct Emitted {
     nodes: Vec<Node>,
     bytes: usize,
+    /// How many `set` and `filter` blocks are open. A fault that is printed in one becomes its value.
+    captures: usize,
 }
 
 #[derive(Clone)]
@@ -70,9 +72,15 @@ impl Render {
         concatenate(&nodes, self.context.is_compat() && self.program.mode.gives_text())
     }
 
+    pub fn note_capture(&self, opens: bool) {
+        let mut emitted = lock(&self.emitted);
+        emitted.captures = emitted.captures.saturating_add_signed(if opens { 1 } else { -1 });
+    }
+
     fn put_aside(&self, node: Node) -> Result<usize> {
         let mut emitted = lock(&self.emitted);
-        emitted.bytes += size_of::<Node>() + node.term.check()?.as_str().map_or(0, str::len);
+        let term = if emitted.captures > 0 { &node.term } else { node.term.check()? };
+        emitted.bytes += size_of::<Node>() + term.as_str().map_or(0, str::len);
         limits::check_text(emitted.bytes)?;
         emitted.nodes.push(node);
         Ok(emitted.nodes.len() - 1)

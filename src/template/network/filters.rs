@@ -128,6 +128,7 @@ fn wrap(input: &Term, call: &Call<'_>) -> Result<Term> {
         _ => Ok(item.clone()),
     };
     match addresses(input)? {
+        Term::List(_) if input.inspect_deeply().is_err() => Ok(input.clone()),
         Term::List(_) => input.items()?.iter().map(|item| wrap_one(item, true)).collect(),
         Term::Int(_) => Err(input.mismatch("an address as text")),
         single => wrap_one(single, false),

@@ -194,7 +194,9 @@ fn quotient(left: i128, right: i128) -> f64 {
 }
 
 fn repeat(sequence: &Term, times: &Term) -> Result<Term> {
-    let times = usize::try_from(times.int()?.max(0)).unwrap_or(usize::MAX);
+    let times =
+        isize::try_from(times.int()?).map_err(|_| Error::failed("the number of repeats is too large"))?;
+    let times = times.max(0).unsigned_abs();
     if let Term::Str(text) = sequence {
         limits::check_text(text.len().saturating_mul(times))?;
         return Ok(Term::from(text.repeat(times)).made_from(sequence));

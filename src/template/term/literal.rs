@@ -13,6 +13,8 @@ pub(super) enum Wrapper {
     Variable,
     /// That of what a filter, function or method made.
     Result,
+    /// That of a variable that a lookup has read, with a templar of its own.
+    LookedUp,
 }
 
 impl Term {
@@ -26,6 +28,10 @@ impl Term {
 
     pub fn into_literal(self) -> Self {
         self.wrapped_in(Wrapper::Bare)
+    }
+
+    pub fn looked_up(self) -> Self {
+        self.wrapped_in(Wrapper::LookedUp)
     }
 
     /// For a slice, multiple or copy of `source`.
@@ -47,7 +53,7 @@ impl Term {
         self.wrapped_in(match (first.wrapper, second.wrapper) {
             _ if first.is_tuple() => Wrapper::Bare,
             (Wrapper::Bare, only) | (only, Wrapper::Bare) => only,
-            (first, second) if first == second => first,
+            (first, second) if first == second && first != Wrapper::LookedUp => first,
             _ => Wrapper::Bare,
         })
     }

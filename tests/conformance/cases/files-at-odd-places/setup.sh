@@ -1,0 +1,7 @@
+set -e
+mkdir -p files/parts files/real out/search
+echo part > files/parts/1
+echo inner > files/real/inner
+ln -s real files/link
+ln -s nowhere out/broken
+{ echo '#!/bin/sh'; seq 3000; printf '\351\n'; } > out/search/late
