@@ -123,6 +123,8 @@ impl Outcome {
     }
 
     pub fn with_effect(mut self, effect: Effect) -> Self {
+        // Every host holds this until all have finished the task, and few have a second one.
+        self.effects.reserve_exact(1);
         self.effects.push(effect);
         self
     }

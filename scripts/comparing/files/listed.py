@@ -54,7 +54,9 @@ class Finding:
     def copies_folder(self) -> bool:
         """Whether the task is a `copy` of a folder."""
         name = str(self.given("src")).rstrip("/.").rpartition("/")[2]
-        return self.of("copy") and name in ("files", "source", *FOLDER_NAMES)
+        links = {Path(path).name: it["content"] for path, it in self.rplay.before.items() if it["kind"] == "l"}
+        names = {name, Path(links.get(name, "")).name}
+        return self.of("copy") and not names.isdisjoint(("files", "source", *FOLDER_NAMES))
 
     @property
     def ansible_diff(self) -> Any:
@@ -115,7 +117,7 @@ def early_refusal(it: Finding) -> object:
     return it.refuses(
         "argument '|failed to look up|mode must be|validate must contain|tmp_dest .* is not|dest is required"
         "|the expected checksum|has no checksum|checksum must be|not a valid regular expression|the encoding '"
-        "|cannot read the time|is empty|not be empty|need remote_src|^'' is not a URL"
+        "|cannot read the time|is empty|not be empty|need remote_src|^'' is not a URL|mutually exclusive"
     )
 
 
@@ -241,7 +243,8 @@ def no_litter(it: Finding) -> object:
     is_folder = it.of("blockinfile", "lineinfile", "ini_file") and it.aspect == "tree presence"
     has_staged_link = any(re.search(r"/\.[\d.]+\.tmp$", path) for path in it.ansible.after)
     is_its_trace = it.aspect not in ("tree mode", "tree owner", "tree content", "tree xattrs")
-    return (is_left and is_folder) or (has_staged_link and is_its_trace)
+    describes_it = it.is_about("ini_file", *DESCRIPTION) and it.ansible.result.get("state") == "directory"
+    return (is_left and is_folder) or (describes_it and it.rplay.status == "ok") or (has_staged_link and is_its_trace)
 
 
 @listed("A default ACL lets nobody in")
@@ -298,7 +301,8 @@ def no_bare_option(it: Finding) -> object:
 
 @listed("Files come in order of name, and `limit` holds for all `paths` together")
 def ordered(it: Finding) -> object:
-    return it.of("find") and it.is_field and it.ansible.message == "Limit of matches reached"
+    is_cut_off = it.given("limit") and it.ansible.result.get("matched", 0) >= int(it.given("limit"))
+    return it.of("find") and it.is_field and is_cut_off
 
 
 @listed("The order decides what is found before a file in another encoding ends the search")

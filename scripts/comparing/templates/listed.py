@@ -3,6 +3,8 @@
 import codecs
 import re
 
+import yaml  # type: ignore[import-untyped]
+
 from .grammar import Node
 from .programs import Outcome
 
@@ -53,6 +55,8 @@ def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
         return "Methods"
     if SET_FILTER.search(form) and is_same_set(theirs.value, ours.value):
         return "Sets"
+    if "yaml" in form and is_same_without_aliases(theirs.value, ours.value):
+        return "YAML aliases"
     return None
 
 
@@ -76,4 +80,11 @@ def is_same_set(theirs: list[object], ours: list[object]) -> bool:
     match theirs, ours:
         case [list(left)], [list(right)]:
             return len(left) == len(right) and all(item in right for item in left)
+    return False
+
+
+def is_same_without_aliases(theirs: list[object], ours: list[object]) -> bool:
+    match theirs, ours:
+        case [str(left)], [str(right)] if "&id001" in left:
+            return repr(yaml.safe_load(left)) == repr(yaml.safe_load(right))
     return False

@@ -35,7 +35,7 @@ impl Batch<'_, '_> {
             let runs = hosts.map(|(place, host)| self.assign(&mut wave, host, place >= limit)).collect();
             // Nothing is applied until all are back, so no snapshot forces a copy of the store.
             let mut results = crew::run_all(runs, limit, wave.is_light()).await;
-            results.sort_by_key(|(host, _)| *host);
+            results.sort_unstable_by_key(|(host, _)| *host);
             self.conclude(&wave, results)?;
         }
         Ok(())

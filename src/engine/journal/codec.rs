@@ -4,7 +4,8 @@
 //! `vault`, `opened`, `date`, `int`, `float`, `deep`, `lines` for those of the entry that it is named after, or
 //! `withheld` for a value that is not known.
 
-use serde_json::{Value as Json, json};
+use serde::{Serialize, Serializer};
+use serde_json::Value as Json;
 
 use crate::error::Error;
 use crate::value::{Map, Mark, Text, Value};
@@ -13,34 +14,61 @@ use crate::value::{Map, Mark, Text, Value};
 const MAX_DEPTH: usize = 50;
 const LOST: &str = "the journal does not hold this part of the result of";
 
-pub fn encode(value: &Value) -> Json {
-    encode_at(value, 0)
+/// A value that is encoded as it is written.
+pub struct Encoded(pub Value);
+
+impl Serialize for Encoded {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Part::Value(&self.0, 0).serialize(out)
+    }
 }
 
-fn encode_at(value: &Value, depth: usize) -> Json {
-    match value {
-        _ if depth > MAX_DEPTH => json!({ "deep": encode(value).to_string() }),
-        Value::Null => Json::Null,
-        Value::Bool(flag) => json!(flag),
-        Value::List(items) => items.iter().map(|item| encode_at(item, depth + 1)).collect(),
-        Value::Map(map) => {
-            let entry = |(key, value): (&Value, &Value)| {
-                [key.as_str().map_or_else(|| encode_at(key, depth), Json::from), encode_at(value, depth + 1)]
-            };
-            // `json!` would copy the entries, once for each level of nesting.
-            Json::from_iter([("map", map.iter().flat_map(entry).collect::<Json>())])
+pub fn encode(value: &Value) -> Json {
+    serde_json::to_value(Part::Value(value, 0)).unwrap_or_default()
+}
+
+/// Each with its depth.
+enum Part<'a> {
+    Value(&'a Value, usize),
+    Key(&'a Value, usize),
+    Entries(&'a Map, usize),
+}
+
+impl Serialize for Part<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (value, depth) = match *self {
+            Self::Key(Value::Str(key), _) => return out.serialize_str(key),
+            Self::Value(value, depth) | Self::Key(value, depth) => (value, depth),
+            Self::Entries(map, depth) => {
+                let entry = |(key, value)| [Self::Key(key, depth), Self::Value(value, depth + 1)];
+                return out.collect_seq(map.iter().flat_map(entry));
+            }
+        };
+        match value {
+            _ if depth > MAX_DEPTH => tagged(out, "deep", encode(value).to_string()),
+            Value::Null => out.serialize_unit(),
+            Value::Bool(flag) => out.serialize_bool(*flag),
+            Value::List(items) => out.collect_seq(items.iter().map(|item| Self::Value(item, depth + 1))),
+            Value::Map(map) => tagged(out, "map", Self::Entries(map, depth)),
+            Value::Int(_) if let Some(number) = value.as_i64() => out.serialize_i64(number),
+            Value::Int(number) => tagged(out, "int", number.to_string()),
+            Value::Float(number) => tagged(out, "float", number.to_string()),
+            Value::Date(iso) => tagged(out, "date", iso),
+            Value::Vault(ciphertext) => tagged(out, "vault", ciphertext.as_str()),
+            Value::Str(text) => match text.mark() {
+                Some(Mark::Trusted(_)) => tagged(out, "template", text.as_str()),
+                Some(Mark::Decrypted(ciphertext)) => {
+                    tagged(out, "opened", [text.as_str(), ciphertext.as_str()])
+                }
+                Some(Mark::Lines(_)) => tagged(out, "lines", true),
+                None | Some(Mark::Markup) => out.serialize_str(text),
+            },
         }
-        Value::Int(number) => value.as_i64().map_or_else(|| json!({ "int": number.to_string() }), Json::from),
-        Value::Float(number) => json!({ "float": number.to_string() }),
-        Value::Date(iso) => json!({ "date": iso }),
-        Value::Vault(ciphertext) => json!({ "vault": ciphertext.as_str() }),
-        Value::Str(text) => match text.mark() {
-            Some(Mark::Trusted(_)) => json!({ "template": text.as_str() }),
-            Some(Mark::Decrypted(ciphertext)) => json!({ "opened": [text.as_str(), ciphertext.as_str()] }),
-            Some(Mark::Lines(_)) => json!({ "lines": true }),
-            None | Some(Mark::Markup) => text.as_str().into(),
-        },
     }
+}
+
+fn tagged<S: Serializer>(out: S, tag: &str, content: impl Serialize) -> Result<S::Ok, S::Error> {
+    out.collect_map([(tag, content)])
 }
 
 pub fn withholds(json: &Json) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::codec::Encoded;
 use super::{StoredList, StoredRun};
 use crate::engine::cursor::{Cursor, Section};
 use crate::playbook::Task;
@@ -15,9 +16,10 @@ use crate::value::Value;
 pub const VERSION: u32 = 2;
 
 /// A lane is a host's name, or else stands for the tasks that one host runs for a whole batch.
+/// A line that has been read back holds a plain [`StoredRun`].
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Line {
+pub enum Line<Run = StoredRun<Encoded>> {
     Header {
         format: u32,
     },
@@ -62,14 +64,14 @@ pub enum Line {
         task: Mark,
         index: usize,
         item: String,
-        run: StoredRun,
+        run: Run,
     },
     /// For a loop, `run` sums up that many `Item` lines.
     Done {
         lane: Arc<str>,
         task: Mark,
         items: Option<usize>,
-        run: StoredRun,
+        run: Run,
     },
     /// A background job that lived in rplay's own process has ended.
     JobEnded(String),

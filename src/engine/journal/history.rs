@@ -76,7 +76,7 @@ pub fn refusal(what: impl std::fmt::Display) -> Error {
 }
 
 impl History {
-    pub(super) fn of(lines: Vec<Line>) -> Self {
+    pub(super) fn of(lines: Vec<Line<StoredRun>>) -> Self {
         let mut history = Self::default();
         for (number, line) in (1..).zip(lines) {
             history.read(number, line);
@@ -86,7 +86,7 @@ impl History {
         history
     }
 
-    fn read(&mut self, number: usize, line: Line) {
+    fn read(&mut self, number: usize, line: Line<StoredRun>) {
         match line {
             Line::Header { format } => self.is_format_1 = format == 1,
             Line::Sealed(_) => {}

@@ -39,7 +39,7 @@ use seal::Seal;
 pub struct Journal {
     path: PathBuf,
     /// Locked for as long as the run lasts.
-    file: Mutex<File>,
+    file: Mutex<BufWriter<File>>,
     seal: Seal,
     /// The secrets that a line has named.
     named: Mutex<HashSet<Arc<str>>>,
@@ -88,7 +88,7 @@ impl Journal {
     fn new(path: PathBuf, file: File, seal: Seal) -> Self {
         Self {
             path,
-            file: file.into(),
+            file: BufWriter::with_capacity(64 << 10, file).into(),
             seal,
             named: Mutex::default(),
             is_recording: false.into(),
@@ -98,7 +98,8 @@ impl Journal {
 
     pub fn record(&self) {
         self.is_recording.store(true, Ordering::Relaxed);
-        self.write(|out| Ok(serde_json::to_writer(out, &Line::Header { format: format::VERSION })?));
+        let header: Line = Line::Header { format: format::VERSION };
+        self.write(|out| Ok(serde_json::to_writer(out, &header)?));
     }
 
     pub fn seed(&self) -> u64 {
@@ -118,7 +119,7 @@ impl Journal {
         let mut secrets = masker().secrets_in(text);
         secrets.retain(|secret| lock(&self.named).insert(secret.clone()));
         if !secrets.is_empty() {
-            self.write_sealed(serde_json::to_string(&Line::Secrets(secrets)).ok());
+            self.write_sealed(serde_json::to_string(&<Line>::Secrets(secrets)).ok());
         }
     }
 
@@ -134,12 +135,11 @@ impl Journal {
     }
 
     /// A journal with a gap would repeat finished work, so one that cannot be written is removed.
-    fn write(&self, line: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) {
+    fn write(&self, line: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
         if self.is_broken.load(Ordering::Relaxed) {
             return;
         }
-        let file = lock(&self.file);
-        let mut out = BufWriter::with_capacity(64 << 10, &*file);
+        let mut out = lock(&self.file);
         if let Err(error) = line(&mut out).and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()) {
             self.is_broken.store(true, Ordering::Relaxed);
             self.remove();
@@ -159,12 +159,12 @@ impl Journal {
         let content =
             may_hold_secrets.then(|| fs::read_to_string(&self.path).ok()).flatten().unwrap_or_default();
         for line in content.lines() {
-            if let Ok(Line::Sealed(sealed)) = serde_json::from_str(line) {
+            if let Ok(Line::<StoredRun>::Sealed(sealed)) = serde_json::from_str(line) {
                 self.seal.open(&sealed).iter().for_each(|text| self.name_secrets_in(text));
             }
         }
         let kept = !self.is_broken.load(Ordering::Relaxed)
-            && lock(&self.file).sync_all().and(self.seal.sync()).is_ok();
+            && lock(&self.file).get_ref().sync_all().and(self.seal.sync()).is_ok();
         if !kept {
             self.remove();
         }
@@ -196,8 +196,8 @@ fn open(path: &Path, create: bool) -> Result<File> {
     Ok(file)
 }
 
-fn parse(content: &[u8], seal: Option<&Seal>) -> Result<Vec<Line>> {
-    let mut lines = Vec::new();
+fn parse(content: &[u8], seal: Option<&Seal>) -> Result<Vec<Line<StoredRun>>> {
+    let mut lines: Vec<Line<StoredRun>> = Vec::new();
     let mut latest_facts = HashMap::new();
     for (number, text) in (1..).zip(content.split_inclusive(|byte| *byte == b'\n')) {
         let damaged =

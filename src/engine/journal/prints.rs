@@ -117,7 +117,10 @@ pub fn of_value(value: &Value) -> String {
 
 fn feed(value: &Value, hash: &mut Sha256) {
     let mut put = |kind: u8, length: usize, content: &[u8]| {
-        [&[kind], &(length as u64).to_le_bytes()[..], content].into_iter().for_each(|part| hash.update(part));
+        let mut header = [kind; 9];
+        header[1..].copy_from_slice(&(length as u64).to_le_bytes());
+        hash.update(header);
+        hash.update(content);
     };
     match value {
         Value::Null => put(0, 0, &[]),

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Prints, codec};
+use super::Prints;
+use super::codec::{self, Encoded};
 use crate::engine::task::{Ending, Inclusion, Run};
 use crate::modules::Effect;
 use crate::value::{Map, Value, map};
@@ -46,10 +47,10 @@ impl StoredList {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StoredRun {
+#[serde(default, bound(deserialize = "Data: Default + Deserialize<'de>"))]
+pub struct StoredRun<Data = Json> {
     /// The result, its effects and its inclusion, as `codec` encodes them.
-    data: Json,
+    data: Data,
     /// Also set for `unreachable`.
     pub failed: bool,
     pub unreachable: bool,
@@ -79,7 +80,7 @@ pub struct StoredRun {
     sources: Vec<(PathBuf, String)>,
 }
 
-impl StoredRun {
+impl StoredRun<Encoded> {
     pub fn of(run: &Run) -> Self {
         Self::abridged(run, None)
     }
@@ -87,9 +88,15 @@ impl StoredRun {
     /// With other `facts` than the run's, and the names of those among them that are only additions.
     pub fn abridged(run: &Run, facts: Option<(Map, Vec<String>)>) -> Self {
         let (facts, grown) = facts.unzip();
+        Self { grown: grown.unwrap_or_default(), ..Self::with_data(run, Encoded(data_of(run, facts))) }
+    }
+}
+
+impl<Data> StoredRun<Data> {
+    fn with_data(run: &Run, data: Data) -> Self {
         Self {
-            data: codec::encode(&data_of(run, facts)),
-            grown: grown.unwrap_or_default(),
+            data,
+            grown: Vec::new(),
             whole_facts: None,
             failed: run.ignoring_keyword().is_some(),
             unreachable: run.ending == Ending::Unreachable,
@@ -105,7 +112,9 @@ impl StoredRun {
             sources: Vec::new(),
         }
     }
+}
 
+impl StoredRun {
     /// Completes the facts from the `latest` ones, and leaves its own there.
     pub(super) fn unabridge(&mut self, latest: &mut Map) {
         let Some(Value::Map(facts)) = self.field("ansible_facts").map(|facts| codec::decode(facts, ""))
@@ -126,7 +135,8 @@ impl StoredRun {
     pub(super) fn assumed(title: &str) -> Self {
         let mut fields = map! { "changed" => true, "failed" => false, "rc" => 0 };
         fields.extend(["stdout", "stdout_lines", "stderr"].map(|name| (name.into(), codec::lost(title))));
-        Self::of(&Run { fields, changed: true, no_log: true, ..Run::default() })
+        let run = Run { fields, changed: true, no_log: true, ..Run::default() };
+        Self::with_data(&run, codec::encode(&data_of(&run, None)))
     }
 
     pub(super) fn migrate_from_format_1(&mut self) {

@@ -6,6 +6,7 @@ use super::growth::Growth;
 use super::lookahead::Lookahead;
 use super::{Assignment, Ending, Run};
 use crate::engine::Status;
+use crate::engine::journal::Basis;
 use crate::error::{Error, Result};
 use crate::gate::calm;
 use crate::inputs;
@@ -68,6 +69,7 @@ impl Assignment {
                 self.finish_item(looping, &mut run, &items[index], || with_variables(scope, carried.clone()));
             interrupt::checkpoint().await;
             self.note_item(index, &loop_vars, &run);
+            run.basis = Basis::default();
             self.report(&mut run, &[]).into_iter().for_each(|report| self.shared.events.emit(report));
             // Each further item would only wait for the same host again, unless it has a delegate of its own.
             let is_lost = run.status() == Status::Unreachable && !run.ignored && !is_delegated;

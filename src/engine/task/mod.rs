@@ -98,7 +98,9 @@ impl Assignment {
                 }
                 self.note_end(summary.as_ref(), &runs);
             }
-            return TaskResult { held, ..TaskResult::new(summary, runs) };
+            let mut result = TaskResult { held, ..TaskResult::new(summary, runs) };
+            result.lighten(self.task.control.registers());
+            return result;
         }
     }
 

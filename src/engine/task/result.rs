@@ -274,6 +274,16 @@ fn prints_message(task: &Task) -> bool {
     registry::find(task.native_name()).is_some_and(|module| module.prints_message)
 }
 
+impl TaskResult {
+    /// Drops what the coordinator will not read, since it waits with every host's result for the last one.
+    pub(super) fn lighten(&mut self, is_registered: bool) {
+        self.runs.iter_mut().for_each(|run| run.basis = Basis::default());
+        if !is_registered && !matches!(self.status, Status::Failed | Status::Unreachable) {
+            self.value = Value::Null;
+        }
+    }
+}
+
 impl From<Run> for TaskResult {
     fn from(mut run: Run) -> Self {
         let (status, changed) = (run.status(), run.changed);

@@ -38,7 +38,7 @@ arguments! {
         /// `src` is on the host.
         remote_src: bool = default("false"),
         /// In a folder, copy what symbolic links point to. The default is true unless `remote_src` is set.
-        local_follow: Option<bool>,
+        local_follow: Option<bool> = not_null(),
         /// Copy the clear text of a Vault file, as by default. Not for `remote_src`.
         decrypt: Option<bool> = not_null(),
         /// The SHA-1 that the source must have.

@@ -2,6 +2,7 @@
 
 mod reader;
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 pub use reader::loads;
@@ -21,6 +22,10 @@ pub struct Layout<'a> {
     pub after_key: &'a str,
     pub sort_keys: bool,
     pub ensure_ascii: bool,
+}
+
+fn key_text(key: &Value) -> Cow<'_, str> {
+    key.as_str().map_or_else(|| key.json_key().into(), Cow::from)
 }
 
 impl Layout<'_> {
@@ -44,7 +49,7 @@ impl Layout<'_> {
                 let mut entries: Vec<_> = map.iter().map(|(key, value)| (Some(key), value)).collect();
                 if self.sort_keys {
                     // Ansible makes keys text before it sorts them, so 10 comes before 2.
-                    entries.sort_by_cached_key(|(key, _)| key.map(Value::json_key));
+                    entries.sort_by_cached_key(|(key, _)| key.map(key_text));
                 }
                 self.write_entries(['{', '}'], entries.into_iter(), depth, out);
             }
@@ -66,7 +71,7 @@ impl Layout<'_> {
             }
             self.break_line(depth + 1, out);
             if let Some(key) = key {
-                self.write_string(&key.json_key(), out);
+                self.write_string(&key_text(key), out);
                 out.push_str(self.after_key);
             }
             self.write(value, depth + 1, out);
@@ -85,8 +90,10 @@ impl Layout<'_> {
     }
 
     fn write_string(&self, text: &str, out: &mut String) {
-        out.push('"');
-        for character in text.chars() {
+        let is_special = |byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\');
+        let (plain, rest) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
+        out.extend(["\"", plain]);
+        for character in rest.chars() {
             match character {
                 '"' | '\\' => out.extend(['\\', character]),
                 '\n' => out.push_str("\\n"),

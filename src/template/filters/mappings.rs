@@ -87,6 +87,10 @@ fn combine(input: &Term, call: &Call<'_>) -> Result<Term> {
 fn merge(weaker: &Term, stronger: &Term, recursive: bool, list_merge: &str) -> Result<Term> {
     let _level = limits::descend()?;
     let (base, overrides) = (weaker.dict()?, stronger.dict().and_then(Dict::entries));
+    // As in Ansible, that is the very same dict, and no copy.
+    if overrides.as_ref().is_ok_and(Entries::is_empty) && base.len() > 0 {
+        return weaker.inspect().cloned();
+    }
     let only_replaces = |overrides: &&Entries| {
         (!recursive && list_merge == "replace") || !overrides.keys().any(|key| base.contains(key))
     };

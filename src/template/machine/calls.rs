@@ -31,7 +31,6 @@ pub fn call(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     let call = pass_on(arguments(&render, operands, 1)?)?;
     let result = match operands.term(0) {
         fault @ Term::Fault(_) => Ok(fault),
-        Term::Function(bound) if bound.name == functions::NAMESPACE => namespace(state, &call),
         // Lookups see to undefined arguments themselves.
         Term::Function(bound) if functions::is_lookup(bound.name) => methods::invoke(&bound, &call),
         Term::Function(bound) if bound.name == "undef" => {
@@ -39,6 +38,7 @@ pub fn call(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
         }
         Term::Function(bound) => match call.first_fault() {
             Some(fault) => Ok(fault.clone()),
+            None if bound.name == functions::NAMESPACE => namespace(state, &call),
             None => {
                 methods::invoke(&bound, &call).map_err(|error| plugins::blame(error, "function", bound.name))
             }

@@ -100,7 +100,8 @@ fn exists<F>(found: Result<plugins::Found<F>>, call: &Call<'_>) -> Result<bool> 
 
 fn compare(input: &Term, call: &Call<'_>, comparison: Comparison) -> Result<bool> {
     let other = call.only("other")?;
-    for side in [input, &other] {
+    // The value of an `if` without `else` goes by the other's type alone.
+    for side in [input, &other].into_iter().filter(|_| !matches!(input, Term::Blank)) {
         // Dicts have no order, whatever is in them.
         if side.is_plain_list() || matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
             side.compared()?;
