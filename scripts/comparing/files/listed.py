@@ -54,7 +54,9 @@ class Finding:
     def copies_folder(self) -> bool:
         """Whether the task is a `copy` of a folder."""
         name = str(self.given("src")).rstrip("/.").rpartition("/")[2]
-        links = {Path(path).name: it["content"] for path, it in self.rplay.before.items() if it["kind"] == "l"}
+        links = {
+            Path(path).name: it["content"] for path, it in self.rplay.before.items() if it["kind"] == "l"
+        }
         names = {name, Path(links.get(name, "")).name}
         return self.of("copy") and not names.isdisjoint(("files", "source", *FOLDER_NAMES))
 
@@ -118,6 +120,7 @@ def early_refusal(it: Finding) -> object:
         "argument '|failed to look up|mode must be|validate must contain|tmp_dest .* is not|dest is required"
         "|the expected checksum|has no checksum|checksum must be|not a valid regular expression|the encoding '"
         "|cannot read the time|is empty|not be empty|need remote_src|^'' is not a URL|mutually exclusive"
+        "|unzip: +cannot find or open ,"
     )
 
 
@@ -244,7 +247,11 @@ def no_litter(it: Finding) -> object:
     has_staged_link = any(re.search(r"/\.[\d.]+\.tmp$", path) for path in it.ansible.after)
     is_its_trace = it.aspect not in ("tree mode", "tree owner", "tree content", "tree xattrs")
     describes_it = it.is_about("ini_file", *DESCRIPTION) and it.ansible.result.get("state") == "directory"
-    return (is_left and is_folder) or (describes_it and it.rplay.status == "ok") or (has_staged_link and is_its_trace)
+    return (
+        (is_left and is_folder)
+        or (describes_it and it.rplay.status == "ok")
+        or (has_staged_link and is_its_trace)
+    )
 
 
 @listed("A default ACL lets nobody in")

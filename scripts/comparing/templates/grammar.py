@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 AWKWARD_SHARE = 0.1
 SLOW_WEIGHT = 0.1
 # Sorts that are template text. All others are expressions.
-TEXTUAL = ("body", "turn", "change", "header", "document", "view")
+TEXTUAL = ("body", "turn", "change", "copy", "header", "document", "view")
 
 
 @dataclass(frozen=True)

@@ -57,8 +57,8 @@ struct Candidate {
     has_comma: bool,
 }
 
-/// Respells what only Jinja's parser takes: a unary `+`, the colon of `{% if a: %}`, `{% print %}`, and tuples
-/// without brackets. `None` if there is nothing of the kind.
+/// Respells what only Jinja's parser takes: a unary `+`, the colon of `{% if a: %}`, `{% print %}`, a `{% do %}`
+/// that is no call, and tuples without brackets. `None` if there is nothing of the kind.
 pub fn repair(source: &str, syntax: &Syntax) -> Option<String> {
     let masked = mask_escapes(source);
     let Syntax { block_start, block_end, variable_start, variable_end, .. } = syntax;
@@ -90,6 +90,7 @@ pub fn repair(source: &str, syntax: &Syntax) -> Option<String> {
             Token::Ident(word) if starts_tag => {
                 (*level, keyword) = (fresh.filter(|_| matches!(word, "if" | "elif")), word);
                 edits.extend((word == "print").then_some((start, end, "set __printed = ")));
+                edits.extend((word == "do").then_some((start, end, "set __discarded = ")));
             }
             Token::Ident("in") if keyword == "for" && is_outermost && level.is_none() => *level = fresh,
             Token::Comma => level.iter_mut().for_each(|candidate| candidate.has_comma = true),

@@ -38,7 +38,7 @@ pub const LIST_METHODS: &[(&str, Function)] = &[
         let [reverse] = call.bind(["reverse"])?;
         replace_items(list, sort_by_key(list.items()?, reverse.int_or(0)? != 0, |item| Ok(item.clone()))?)
     }),
-    ("copy", |list, call| call.bare(Term::from(list.items_with_faults()?).wrapped_like(list.list()?))),
+    ("copy", |list, call| call.bare(Term::List(list.list()?.copy()))),
     ("index", index),
     ("count", count),
 ];
@@ -84,7 +84,7 @@ pub const DICT_METHODS: &[(&str, Function)] = &[
         dict.dict()?.change(Entries::clear);
         call.bare(Term::None)
     }),
-    ("copy", |dict, call| call.bare(dict.dict()?.entries_with_faults())),
+    ("copy", |dict, call| call.bare(Term::Dict(dict.dict()?.copy()))),
     ("fromkeys", |_, call| {
         let [keys, value] = call.bind(["iterable", "value"])?;
         let keys = keys.required()?.items()?;
@@ -158,7 +158,7 @@ fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
     // Ansible compares the value with the wrappers of the items that it has yet to template.
     let (items, is_miscounted) = match list {
         Term::List(items) if !items.is_tuple() && !list.is_literal() && !call.context.is_compat() => {
-            (items.peek(), !items.has_been_read())
+            (items.copy().items(), !items.has_been_read())
         }
         _ => (list.items_with_faults()?, false),
     };

@@ -115,7 +115,7 @@ pub fn slice(holder: &Term, start: &Term, stop: &Term, step: &Term) -> Result<Te
         }
         _ => {
             let list = holder.list()?;
-            let items = indexes.filter_map(|index| list.get(index as usize)).collect();
+            let items = indexes.filter_map(|index| list.peek(index as usize)).collect();
             if list.is_tuple() { Term::tuple(items) } else { items.into() }.wrapped_like(list)
         }
     })

@@ -48,6 +48,9 @@ impl Operator {
             }
             (Self::Add, Term::List(first), Term::List(second)) if first.is_tuple() == second.is_tuple() => {
                 limits::check_items(first.len() + second.len())?;
+                // Ansible reads both lists if it cannot put that off.
+                let [first, second] =
+                    &[first, second].map(if first.merges_with(second) { List::copy } else { List::clone });
                 if let Some(sum) = first.extended(second) {
                     return Ok(Term::List(sum).wrapped_as_sum(first, second));
                 }
@@ -207,7 +210,7 @@ fn repeat(sequence: &Term, times: &Term) -> Result<Term> {
     }
     let list = sequence.list()?;
     let count = limits::check_items(list.len().saturating_mul(times))?;
-    let items = list.items().into_iter().cycle().take(count).collect();
+    let items = (0..list.len()).cycle().take(count).filter_map(|index| list.peek(index)).collect();
     Ok(Term::List(List::new(list.kind, items)).wrapped_like(list))
 }
 

@@ -115,6 +115,11 @@ impl Dict {
         self.state().entries()
     }
 
+    /// As for a list, the copy shares only the entries that have been read.
+    pub fn copy(&self) -> Self {
+        Self { state: Arc::new(Mutex::new(self.state().clone())), ..*self }
+    }
+
     /// `change` must not use this dict.
     pub fn change<T>(&self, change: impl FnOnce(&mut Entries) -> T) -> T {
         let mut state = self.state();

@@ -83,15 +83,19 @@ impl List {
         matches!(&*self.state(), State::Shared { raw, reached, .. } if *reached == raw.len())
     }
 
-    /// The items, without their counting as read.
-    pub fn peek(&self) -> Vec<Term> {
-        match &*self.state() {
+    /// An item, without its counting as read. Ansible's copies of a list share only the items that had been.
+    pub fn peek(&self, index: usize) -> Option<Term> {
+        match &mut *self.state() {
             State::Shared { raw, origin, read, .. } => {
-                State::Shared { raw: raw.clone(), origin: origin.clone(), read: read.clone(), reached: 0 }
-                    .items()
+                read.get(&index).cloned().or_else(|| Some(origin.read(raw.get(index)?)))
             }
-            own => own.clone().items(),
+            own => own.get(index),
         }
+    }
+
+    /// A list of the same items, each as `peek` gives it.
+    pub fn copy(&self) -> Self {
+        Self { state: Arc::new(Mutex::new(self.state().clone())), ..*self }
     }
 
     /// `change` must not use this list.

@@ -17,6 +17,14 @@ pub(super) enum Wrapper {
     LookedUp,
 }
 
+impl List {
+    /// Two kinds of wrapper cannot be merged, so their sum is bare. So is any sum of tuples.
+    pub(super) fn merges_with(&self, other: &Self) -> bool {
+        let is_alike = self.wrapper == other.wrapper && self.wrapper != Wrapper::LookedUp;
+        !self.is_tuple() && (is_alike || [self.wrapper, other.wrapper].contains(&Wrapper::Bare))
+    }
+}
+
 impl Term {
     pub fn is_literal(&self) -> bool {
         match self {
@@ -48,13 +56,10 @@ impl Term {
         }
     }
 
-    /// Two kinds of wrapper cannot be merged, so their sum is bare. So is any sum of tuples.
     pub(super) fn wrapped_as_sum(self, first: &List, second: &List) -> Self {
         self.wrapped_in(match (first.wrapper, second.wrapper) {
-            _ if first.is_tuple() => Wrapper::Bare,
-            (Wrapper::Bare, only) | (only, Wrapper::Bare) => only,
-            (first, second) if first == second && first != Wrapper::LookedUp => first,
-            _ => Wrapper::Bare,
+            _ if !first.merges_with(second) => Wrapper::Bare,
+            (Wrapper::Bare, only) | (only, _) => only,
         })
     }
 
