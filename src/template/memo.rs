@@ -120,7 +120,7 @@ impl Term {
             Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) => true,
             Self::Str(_) => !self.is_markup(),
             Self::List(list) => {
-                !list.is_tuple() && list.is_settled() && list.copy().items().iter().all(Self::is_plain_data)
+                !list.is_tuple() && list.is_settled() && list.peek_all().iter().all(Self::is_plain_data)
             }
             Self::Dict(dict) => {
                 dict.is_settled() && dict.entries_with_faults().values().all(Self::is_plain_data)

@@ -212,7 +212,9 @@ def content_diff(it: Finding) -> object:
     has_stray_bytes = re.search("[\udc80-\udcff]", str(it.wanted)) or "\ufffd" in str(it.got)
     diff = it.of("assemble", "copy", "template") and it.ansible_diff
     is_same = diff and (
-        "path" in it.rplay.result or ("after" in diff and diff.get("before") == diff["after"])
+        it.rplay.status == "ok"
+        or "path" in it.rplay.result
+        or ("after" in diff and diff.get("before") == diff["after"])
     )
     return it.of("unarchive") or is_same or has_stray_bytes or str(it.wanted).startswith("$PLACE")
 

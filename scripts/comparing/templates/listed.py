@@ -62,6 +62,8 @@ def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
 
 def blame_differs(case: Node, theirs: Outcome, ours: Outcome) -> bool:
     """Whether what the view looks at fails in both programs, but is undefined in only one."""
+    if case.form == "{{ $it | type_debug }}":
+        return "is undefined" in theirs.error and ours.value == ["CapturedExceptionMarker"]
     undefined = {"{{ $it | default('-') }}": "'-'", "{{ $it is defined }}": "False"}.get(case.form)
     return (theirs.value is None and str(ours) == undefined) or (
         ours.value is None and str(theirs) == undefined

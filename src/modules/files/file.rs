@@ -94,13 +94,13 @@ impl Resource for File {
     async fn observe(&self, context: &Context) -> Result<Observed> {
         let path = self.path.expand(context).await?;
         let src = HostPath::expand_optional(self.src.as_ref(), context).await?;
-        if self.src.is_some() && src.is_none() && matches!(self.state, Some(State::Link | State::Hard)) {
-            return Err(Error::failed("src is empty").with_hint("name what the link should point to"));
-        }
         if self.recurse {
             self.attributes.refuse_flags("recurse")?;
         }
         let mut observed = self.look(context, path, src.clone()).await?;
+        if self.src.is_some() && src.is_none() && matches!(observed.state, State::Link | State::Hard) {
+            return Err(Error::failed("src is empty").with_hint("name what the link should point to"));
+        }
         // A hard link into a folder takes its source's name.
         if let (None | Some(State::Hard), Some(src), Some(stat)) = (self.state, &src, &observed.followed)
             && stat.is_dir()

@@ -15,6 +15,8 @@ pub fn decode_strings(source: &str, keep_backslashes: bool) -> Option<String> {
             match character {
                 '\\' if keep_backslashes => out.extend(['\\', characters.next()?]),
                 '\\' if let Some(rest) = characters.as_str().strip_prefix('\n') => characters = rest.chars(),
+                // A character by its Unicode name.
+                '\\' if characters.as_str().starts_with('N') => return None,
                 '\\' => {
                     let (character, rest) = escape::read(characters.as_str())?;
                     out.push(character);

@@ -68,7 +68,11 @@ fn to_uuid(input: &Term, call: &Call<'_>) -> Result<Term> {
         namespace.string_or(ANSIBLE_UUID_NAMESPACE)?.replace("urn:uuid:", "").replace(['-', '{', '}'], "");
     let namespace = hex::decode(digits).ok().filter(|bytes| bytes.len() == 16);
     let namespace = namespace.ok_or_else(|| Error::failed("'namespace' must be a UUID"))?;
-    let mut bytes = sha1::Sha1::digest([&namespace, input.decoded()?.as_bytes()].concat());
+    let name = input.decoded()?;
+    if name.contains(|character| encoding::stray_byte(character).is_some()) {
+        return Err(Error::failed("the text holds bytes that are not UTF-8"));
+    }
+    let mut bytes = sha1::Sha1::digest([&namespace, name.as_bytes()].concat());
     bytes[6] = (bytes[6] & 0x0f) | 0x50;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-").into())

@@ -36,7 +36,8 @@ impl Object for Boxed {
 }
 
 impl From<Term> for Value {
-    fn from(term: Term) -> Self {
+    fn from(mut term: Term) -> Self {
+        term.set_unread(false);
         match term {
             Term::None => Self::from(()),
             Term::Bool(flag) => flag.into(),

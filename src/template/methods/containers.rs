@@ -32,7 +32,8 @@ pub const LIST_METHODS: &[(&str, Function)] = &[
     }),
     ("clear", |list, call| replace_items(list, call.bind([]).map(|[]| Vec::new())?)),
     ("reverse", |list, call| {
-        replace_items(list, call.bind([]).and(list.list())?.items().into_iter().rev().collect())
+        call.bind([]).and(list.list())?.change(|items| items.reverse());
+        Ok(Term::None)
     }),
     ("sort", |list, call| {
         let [reverse] = call.bind(["reverse"])?;
@@ -64,7 +65,7 @@ pub const DICT_METHODS: &[(&str, Function)] = &[
     ("setdefault", |dict, call| {
         let [key, default] = call.bind(["key", "default"])?;
         let key = key.required()?.to_key()?;
-        Ok(dict.dict()?.change(|entries| entries.entry(key).or_insert(default.or(Term::None)).clone()))
+        Ok(dict.dict()?.change(|entries| entries.entry(key).or_insert(default.or(Term::None)).read()))
     }),
     ("pop", |dict, call| {
         let [key, default] = call.bind(["key", "default"])?;
@@ -158,7 +159,7 @@ fn count(list: &Term, call: &Call<'_>) -> Result<Term> {
     // Ansible compares the value with the wrappers of the items that it has yet to template.
     let (items, is_miscounted) = match list {
         Term::List(items) if !items.is_tuple() && !list.is_literal() && !call.context.is_compat() => {
-            (items.copy().items(), !items.has_been_read())
+            (items.peek_all(), !items.has_been_read())
         }
         _ => (list.items_with_faults()?, false),
     };

@@ -49,13 +49,13 @@ impl Operator {
             (Self::Add, Term::List(first), Term::List(second)) if first.is_tuple() == second.is_tuple() => {
                 limits::check_items(first.len() + second.len())?;
                 // Ansible reads both lists if it cannot put that off.
-                let [first, second] =
-                    &[first, second].map(if first.merges_with(second) { List::copy } else { List::clone });
-                if let Some(sum) = first.extended(second) {
+                let is_put_off = first.merges_with(second);
+                let items_of = if is_put_off { List::peek_all } else { List::items };
+                if let Some(sum) = first.extended(second, is_put_off) {
                     return Ok(Term::List(sum).wrapped_as_sum(first, second));
                 }
-                let mut items = first.items();
-                items.extend(second.items());
+                let mut items = items_of(first);
+                items.extend(items_of(second));
                 let sum = if first.is_tuple() { Term::tuple(items) } else { items.into() };
                 Ok(sum.wrapped_as_sum(first, second))
             }

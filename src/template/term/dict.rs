@@ -19,6 +19,8 @@ pub type Entries = IndexMap<Value, Term>;
 pub struct Dict {
     /// See `literal`.
     pub(super) is_literal: bool,
+    /// See `unread`.
+    pub(super) is_unread: bool,
     state: Arc<Mutex<State>>,
 }
 
@@ -46,7 +48,11 @@ enum Source {
 
 impl Dict {
     pub fn new(entries: Entries) -> Self {
-        Self { is_literal: false, state: Arc::new(Mutex::new(State::Own(entries))) }
+        Self::with_state(State::Own(entries))
+    }
+
+    fn with_state(state: State) -> Self {
+        Self { is_literal: false, is_unread: true, state: Arc::new(Mutex::new(state)) }
     }
 
     pub fn shared(raw: Arc<Map>, origin: Origin) -> Self {
@@ -62,10 +68,7 @@ impl Dict {
     }
 
     fn view(source: Source) -> Self {
-        Self {
-            is_literal: false,
-            state: Arc::new(Mutex::new(State::Shared { source, read: HashMap::new() })),
-        }
+        Self::with_state(State::Shared { source, read: HashMap::new() })
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -115,9 +118,14 @@ impl Dict {
         self.state().entries()
     }
 
-    /// As for a list, the copy shares only the entries that have been read.
     pub fn copy(&self) -> Self {
-        Self { state: Arc::new(Mutex::new(self.state().clone())), ..*self }
+        let state = match &*self.state() {
+            State::Own(own) => {
+                State::Own(own.iter().map(|(key, value)| (key.clone(), value.for_copy())).collect())
+            }
+            shared => shared.clone(),
+        };
+        Self { state: Arc::new(Mutex::new(state)), ..*self }
     }
 
     /// `change` must not use this dict.
@@ -125,7 +133,7 @@ impl Dict {
         let mut state = self.state();
         let mut entries = match &mut *state {
             State::Own(entries) => std::mem::take(entries),
-            shared => shared.entries(),
+            shared => shared.entries_as_they_are(),
         };
         let outcome = change(&mut entries);
         *state = State::Own(entries);
@@ -170,8 +178,7 @@ impl Dict {
         let mut state = self.state();
         let base = Arc::new(Mutex::new(state.clone()));
         *state = State::Deferred { base: base.clone(), more: None };
-        let merged = State::Deferred { base, more: Some(more.clone()) };
-        Some(Self { is_literal: false, state: Arc::new(Mutex::new(merged)) })
+        Some(Self::with_state(State::Deferred { base, more: Some(more.clone()) }))
     }
 
     /// The two parts of such a merge, if neither has been looked into.
@@ -221,14 +228,14 @@ impl State {
 
     fn get(&mut self, key: &Value) -> Option<Term> {
         let (source, read) = match self {
-            Self::Own(entries) => return entries.get(key).cloned(),
+            Self::Own(entries) => return entries.get_mut(key).map(Term::read),
             Self::Shared { source, read } => (source, read),
             Self::Deferred { .. } => return None,
         };
         if let Some(known) = read.get(key) {
             return Some(known.clone());
         }
-        let term = match source {
+        let mut term = match source {
             Source::Map(raw, origin) => {
                 let value = raw.entries().get(key)?;
                 match origin.plain(value) {
@@ -241,14 +248,24 @@ impl State {
                 Term::Dict(Dict::variables(context.with_scope(context.scope.host(key.as_str()?)?)))
             }
         };
-        read.insert(key.clone(), term.clone());
+        read.insert(key.clone(), term.read());
         Some(term)
     }
 
     fn entries(&mut self) -> Entries {
         if let Self::Own(entries) = self {
+            entries.values_mut().for_each(|value| value.set_unread(false));
             return entries.clone();
         }
         self.keys().into_iter().filter_map(|key| self.get(&key).map(|value| (key, value))).collect()
+    }
+
+    /// Those that had not been read stay so.
+    fn entries_as_they_are(&mut self) -> Entries {
+        let mut entries = self.clone().entries();
+        if let Self::Shared { read, .. } = self {
+            entries.iter_mut().for_each(|(key, value)| value.set_unread(!read.contains_key(key)));
+        }
+        entries
     }
 }

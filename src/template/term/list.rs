@@ -25,6 +25,8 @@ pub enum ListKind {
 pub struct List {
     pub kind: ListKind,
     pub(super) wrapper: Wrapper,
+    /// See `unread`.
+    pub(super) is_unread: bool,
     state: Arc<Mutex<State>>,
 }
 
@@ -48,13 +50,18 @@ enum State {
 
 impl List {
     pub fn new(kind: ListKind, items: Vec<Term>) -> Self {
-        Self { kind, wrapper: Wrapper::Result, state: Arc::new(Mutex::new(State::Own(items))) }
+        Self {
+            kind,
+            wrapper: Wrapper::Result,
+            is_unread: true,
+            state: Arc::new(Mutex::new(State::Own(items))),
+        }
     }
 
     pub fn shared(raw: Arc<Vec<Value>>, origin: Origin) -> Self {
         let wrapper = if origin.is_data() { Wrapper::Result } else { Wrapper::Variable };
         let state = State::Shared { raw, origin, read: HashMap::new(), reached: 0 };
-        Self { kind: ListKind::List, wrapper, state: Arc::new(Mutex::new(state)) }
+        Self { kind: ListKind::List, wrapper, is_unread: true, state: Arc::new(Mutex::new(state)) }
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -83,19 +90,21 @@ impl List {
         matches!(&*self.state(), State::Shared { raw, reached, .. } if *reached == raw.len())
     }
 
-    /// An item, without its counting as read. Ansible's copies of a list share only the items that had been.
+    /// An item as a copy of this list gets it, which does not count as reading it.
     pub fn peek(&self, index: usize) -> Option<Term> {
-        match &mut *self.state() {
-            State::Shared { raw, origin, read, .. } => {
-                read.get(&index).cloned().or_else(|| Some(origin.read(raw.get(index)?)))
-            }
-            own => own.get(index),
-        }
+        self.state().peek(index)
     }
 
-    /// A list of the same items, each as `peek` gives it.
+    pub fn peek_all(&self) -> Vec<Term> {
+        self.state().peek_all()
+    }
+
     pub fn copy(&self) -> Self {
-        Self { state: Arc::new(Mutex::new(self.state().clone())), ..*self }
+        let state = match &*self.state() {
+            own @ State::Own(_) => State::Own(own.peek_all()),
+            shared => shared.clone(),
+        };
+        Self { state: Arc::new(Mutex::new(state)), ..*self }
     }
 
     /// `change` must not use this list.
@@ -103,7 +112,7 @@ impl List {
         let mut state = self.state();
         let mut items = match &mut *state {
             State::Own(items) => std::mem::take(items),
-            shared => shared.items(),
+            shared => shared.peek_all(),
         };
         let outcome = change(&mut items);
         *state = State::Own(items);
@@ -130,13 +139,15 @@ impl List {
 
     /// The sum of a variable's long list and `more`. A loop that collects its items only stores that, and need
     /// not make a term of each earlier one.
-    pub(super) fn extended(&self, more: &Self) -> Option<Self> {
+    pub(super) fn extended(&self, more: &Self, is_put_off: bool) -> Option<Self> {
         if self.len() < LONG || self.is(more) || self.untouched().is_none() || !self.is_settled() {
             return None;
         }
-        let (more, mut state) = (Some(more.items()), self.state());
+        let (more, mut state) = (Some(if is_put_off { more.peek_all() } else { more.items() }), self.state());
         let base = Arc::new(Mutex::new(state.clone()));
-        *state = State::Deferred { base: base.clone(), more: None };
+        if !is_put_off {
+            *state = State::Deferred { base: base.clone(), more: None };
+        }
         Some(Self { state: Arc::new(Mutex::new(State::Deferred { base, more })), ..self.clone() })
     }
 
@@ -181,23 +192,37 @@ impl State {
 
     fn get(&mut self, index: usize) -> Option<Term> {
         match self {
-            Self::Own(items) => items.get(index).cloned(),
+            Self::Own(items) => items.get_mut(index).map(Term::read),
             Self::Deferred { .. } => None,
             Self::Shared { raw, origin, read, reached } => {
                 let value = raw.get(index)?;
                 *reached += usize::from(index == *reached);
                 origin
                     .plain(value)
-                    .or_else(|| Some(read.entry(index).or_insert_with(|| origin.read(value)).clone()))
+                    .or_else(|| Some(read.entry(index).or_insert_with(|| origin.read(value)).read()))
             }
         }
     }
 
     fn items(&mut self) -> Vec<Term> {
         match self {
-            Self::Own(items) => items.clone(),
+            Self::Own(items) => items.iter_mut().map(Term::read).collect(),
             _ => (0..self.len()).filter_map(|index| self.get(index)).collect(),
         }
+    }
+
+    fn peek(&self, index: usize) -> Option<Term> {
+        match self {
+            Self::Own(items) => items.get(index).map(Term::for_copy),
+            Self::Deferred { .. } => None,
+            Self::Shared { raw, origin, read, .. } => {
+                read.get(&index).cloned().or_else(|| Some(origin.read(raw.get(index)?).into_unread()))
+            }
+        }
+    }
+
+    fn peek_all(&self) -> Vec<Term> {
+        (0..self.len()).filter_map(|index| self.peek(index)).collect()
     }
 }
 

@@ -74,6 +74,7 @@ impl Term {
             Self::Range(range) => range.items().map(Self::from),
             other => other.copied_if_bare(Wrapper::Result),
         }
+        .map(|mut result| result.read())
     }
 
     fn wrapped_in(mut self, wrapper: Wrapper) -> Self {

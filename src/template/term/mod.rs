@@ -12,6 +12,7 @@ mod literal;
 pub mod markup;
 mod release;
 mod time;
+mod unread;
 
 use std::sync::Arc;
 
