@@ -106,6 +106,18 @@ fn links_in_a_copied_folder_are_followed_unless_they_circle() {
 }
 
 #[test]
+fn what_is_in_the_place_of_a_link_stays_whole_without_force() {
+    let project = Project::new();
+    project.write("files/tree/leaf", "leaf").write("dest/other", "other");
+    symlink("nowhere", project.path("files/tree/link")).unwrap();
+    symlink("other", project.path("dest/link")).unwrap();
+    let mode = || project.path("dest/link").metadata().unwrap().permissions();
+    let before = mode();
+    tasks(&project, &["copy: {src: tree/, dest: dest, force: false, mode: '0400'}"], &[]).succeeds();
+    assert_eq!((mode(), project.read("dest/link").as_str()), (before, "other"));
+}
+
+#[test]
 fn mistakes_are_named() {
     let project = Project::new();
     project.write("conf", "a\n").write("out/inner/kept", "");

@@ -51,6 +51,12 @@ class Finding:
         return self.rplay.status == "failed" and self.rplay.after == self.rplay.before
 
     @property
+    def is_kept(self) -> bool:
+        """Whether it is about a path that rplay left as it was."""
+        before = self.rplay.before
+        return self.path in before and before[self.path] == self.rplay.after.get(self.path)
+
+    @property
     def copies_folder(self) -> bool:
         """Whether the task is a `copy` of a folder."""
         name = str(self.given("src")).rstrip("/.").rpartition("/")[2]
@@ -320,7 +326,7 @@ def found_before_the_end(it: Finding) -> object:
         reasons = run.result.get("skipped_paths", {})
         return [path for path, reason in reasons.items() if re.search("encoding error|cannot read", reason)]
 
-    is_about_finds = it.is_about("find", "files", "matched", "examined")
+    is_about_finds = it.of("find") and re.match(r"result\.(files|matched|examined)", it.aspect)
     return is_about_finds and cut_short(it.ansible) and cut_short(it.ansible) == cut_short(it.rplay)
 
 
@@ -347,14 +353,13 @@ def only_the_top(it: Finding) -> object:
 
 @listed("`keep_newer` also keeps a file with a backslash or bracket in its name")
 def kept_whatever_its_name(it: Finding) -> object:
-    is_kept = it.path in it.rplay.before and it.rplay.before[it.path] == it.rplay.after.get(it.path)
     notes = " ".join(node.note for node in it.case.tree.values() if node.note.startswith("zip of"))
     is_overlooked = any(
         it.path.endswith(f"/{name}") and re.search("[ST]", stat.filemode(int(mode, 8)))
         for name, mode in re.findall(r"(?:\(|; )([^;:]+): file (\d{4})", notes)
     )
     is_missed = is_overlooked or re.search(r"[\\\[]", it.path)
-    return it.of("unarchive") and it.given("keep_newer") and is_missed and is_kept
+    return it.of("unarchive") and it.given("keep_newer") and is_missed and it.is_kept
 
 
 @listed("`path` is absolute")
@@ -371,7 +376,7 @@ def breakdown(it: Finding) -> object:
         }
 
     faults = "Module crashed|Refusing to deserialize|Not a directory|Too many levels|file or module does not"
-    faults += "|Error while updating modification"
+    faults += "|Error while updating modification|Error creating .* File exists"
     faults += "|checksum mismatch" * ("$" in str(it.given("src")))
     does_no_more = it.rplay.after == it.rplay.before or work(it.rplay.after) == work(it.ansible.after)
     is_broken = it.ansible.status == "failed" != it.rplay.status and re.search(faults, it.ansible.message)
@@ -394,8 +399,9 @@ def not_unpacked_again(it: Finding) -> object:
 
     is_zip = it.ansible.result.get("handler") == "ZipArchive"
     is_idle = it.rplay.status == "ok" and it.rplay.before == it.rplay.after
+    follows = is_idle or it.is_kept or it.aspect == "result.extract_results"
     is_needless = it.ansible.status == "changed" and contents(it.ansible.before) == contents(it.ansible.after)
-    return is_zip and is_idle and is_needless and "extract_results" in it.ansible.result
+    return is_zip and follows and is_needless and "extract_results" in it.ansible.result
 
 
 @listed("a backup of a link to another of its files")
@@ -410,3 +416,27 @@ def mended_in_time(it: Finding) -> object:
     ends = {os.path.normpath(Path(path).parent / os.fsdecode(to)) for path, to in links.items()}
     is_mended = any(end in it.rplay.after and end not in it.rplay.before for end in ends)
     return it.copies_folder and "File exists" in it.ansible.message and is_mended
+
+
+@listed("A broken link through which nothing is written keeps its owner")
+def link_left_alone(it: Finding) -> object:
+    before, after = it.ansible.before, it.ansible.after
+    kinds = {entry["kind"] for path, entry in after.items() if entry != before.get(path)}
+    is_idle = it.rplay.status == "ok" and it.rplay.before == it.rplay.after
+    is_unwritten = it.given("create") and it.given("backrefs") and it.rplay.result.get("state") is None
+    return it.of("lineinfile") and is_unwritten and is_idle and kinds == {"l"}
+
+
+@listed("Without `force`, whatever is in a link's place stays as it is")
+def spared(it: Finding) -> object:
+    real, ours = it.trial.ansible[1], it.trial.rplay[1]
+    links = [path for path, entry in real.after.items() if entry["kind"] == "l" and path in real.before]
+    is_spared = any(real.after[path] != real.before[path] == ours.after.get(path) for path in links)
+    is_untouched = not it.path or it.rplay.before.get(it.path) == it.rplay.after.get(it.path)
+    return it.copies_folder and it.given("force") in (False, "no") and is_spared and is_untouched
+
+
+@listed("Attributes do not go through a link that a final slash breaks")
+def not_through_a_slash(it: Finding) -> object:
+    is_its_end = it.is_kept and it.rplay.before[it.path]["kind"] == "-"
+    return it.of("file") and str(it.given("src")).endswith(f"{Path(it.path).name}/") and is_its_end

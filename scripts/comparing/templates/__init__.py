@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from .grammar import HERE, Grammar, Node
 from .listed import SET_FILTER, listed_as
 from .programs import ENDLESS, Ansible, Outcome, Rplay
 
+CATCHES_FAULT = re.compile(r"\{\{ \$it \| type_debug|\$any \| (d|default)\(")
 Disagreement = tuple[Node, Outcome, Outcome]
 
 
@@ -82,8 +84,8 @@ def views(case: Node) -> Iterator[Node]:
     for part in case.children():
         if part.sort != "header":
             yield from views(part)
-    if case.form == "{{ $it | type_debug }}":
-        # Where the type is that of a fault, this gives its message.
+    if CATCHES_FAULT.match(case.form):
+        # Where it looks at a fault, this gives the message.
         yield Node("view", "{{ $it is defined }}", ("{{ ", case.children()[0], " is defined }}"))
     yield case
     if SET_FILTER.search(case.form):

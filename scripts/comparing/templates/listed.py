@@ -24,10 +24,12 @@ REFUSALS = {
 LENIENCIES = [
     (r"recursive|self\.b|super", r"no (next|previous) item|has no (attribute|element)|is undefined"),
     ("from_yaml", r"constructor for the tag '!unsafe'"),
+    (r"to_(nice_)?yaml", r"cannot represent an object', \(.*, \[\{"),
     ("", r"year 0 is out of range"),
 ]
 
 SET_FILTER = re.compile(r"union|intersect|difference")
+WALKS_FAULTY_TUPLE = re.compile(r"\(\(\(?(missing|needy|broken|deep\.missing)\)?,\)\) \| ")
 HOLDS_UNDEFINED = re.compile(r"_missing|map\(attribute=|[\[,:(] ?\(?(missing|needy|deep\.missing)\)?[\],})]")
 
 
@@ -41,6 +43,8 @@ def listed_as(case: Node, theirs: Outcome, ours: Outcome) -> str | None:
             return "Numbers"
         if "bad escape" in ours.error and re.search(r"\\ud[89a-f]", case.source()):
             return "Syntax"
+        if WALKS_FAULTY_TUPLE.search(case.source()) and re.search("is undefined|by zero", ours.error):
+            return "Tuples"
         if "template_vars" in form and "is undefined" in ours.error and HOLDS_UNDEFINED.search(case.source()):
             return "Keys and options"
         if (name := re.search(r"the encoding '(.*)' is not", ours.error)) and not is_encoding(name[1]):

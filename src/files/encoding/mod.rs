@@ -4,6 +4,8 @@ mod named;
 
 pub use named::Encoding;
 
+use crate::error::{Error, Result};
+
 /// Bytes that are not UTF-8 travel as the last 128 private-use characters.
 const STRAY_BYTES: u32 = 0x10_FF00;
 
@@ -13,6 +15,14 @@ fn stand_in(byte: u8) -> char {
 
 pub fn stray_byte(character: char) -> Option<u8> {
     u8::try_from(u32::from(character).checked_sub(STRAY_BYTES)?).ok().filter(|byte| !byte.is_ascii())
+}
+
+/// For a use that has no way to carry stray bytes.
+pub fn require_utf8(text: &str) -> Result<&str> {
+    match text.chars().find_map(stray_byte) {
+        Some(_) => Err(Error::failed("the text holds bytes that are not UTF-8")),
+        None => Ok(text),
+    }
 }
 
 /// Any bytes as text. [`to_bytes`] gives the same bytes back.

@@ -233,7 +233,7 @@ impl Wanted {
         self.mode.as_ref().map(|mode| mode.bits(self.bits_after_chown(stat), stat.is_dir(), self.umask))
     }
 
-    fn bits_after_chown(&self, stat: &Stat) -> u32 {
+    pub fn bits_after_chown(&self, stat: &Stat) -> u32 {
         let differs = |account: &Option<Account>, id| account.as_ref().is_some_and(|it| it.id != Some(id));
         let changes_hands = differs(&self.owner, stat.uid) || differs(&self.group, stat.gid);
         if changes_hands && !stat.is_dir() { mode::after_chown(stat.mode()) } else { stat.mode() }

@@ -199,7 +199,7 @@ impl Copy {
         }
         // A copy within the host is its source's twin, but a new file gets the usual mode and no capabilities.
         let replaces = place.file.exists() || place.file.link.is_some();
-        place.file.inherit_from_source(replaces.then(|| stat.mode()));
+        place.file.inherit_from_source(replaces.then(|| place.file.bits_of_source(&stat)));
         place.file.manner.drops_capabilities = !replaces;
         place.file.fetch_preview(context, &source).await?;
         Ok(Observed::File(Box::new((place, source)), md5?))

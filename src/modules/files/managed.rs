@@ -260,6 +260,11 @@ impl ManagedFile {
         self.manner.inherit = Inherit::Source;
     }
 
+    /// In order to validate a source on the host, Ansible gives it the copy's owner, which ends setuid and setgid.
+    pub fn bits_of_source(&self, source: &Stat) -> u32 {
+        if self.validator.is_some() { self.wanted.bits_after_chown(source) } else { source.mode() }
+    }
+
     /// For a file that is made as any program would make it in its folder.
     pub fn start_afresh(&mut self, mode: Option<u32>) {
         self.manner = WriteOptions {

@@ -218,6 +218,8 @@ impl Tree {
         let Self { mut outcome, dest, seen, force, mut twins } = self;
         let (mut steps, mut last_steps, mut made) = (Vec::new(), Vec::new(), HashSet::new());
         let mut claims = Claims::default();
+        // What stays in a link's place gets no attributes, least of all a file that it leads to.
+        let mut spared = None;
         let state = |path: &str, before: &str, after: &str| {
             Diff::new(
                 "",
@@ -271,7 +273,12 @@ impl Tree {
                     outcome.diffs.extend(decision.outcome.diffs);
                     decision.plan.map(|plan| Step::Write(Box::new(plan)))
                 }
-                Seen::Link { stat: Some(_), is_in_place, .. } if is_in_place || !force => None,
+                Seen::Link { stat: Some(_), is_in_place: true, .. } => None,
+                Seen::Link { stat: Some(_), .. } if !force => {
+                    spared = Some(path.clone());
+                    None
+                }
+                Seen::Finish { .. } if spared.as_ref() == Some(&path) => None,
                 Seen::Link { stat: Some(_), twin: Some(_), .. } => return Err(in_the_way(&path)),
                 Seen::Link { twin: Some(twin), .. } if twins.omits_link(&path, &twin)? => None,
                 Seen::Link { stat, to, .. } => {

@@ -89,7 +89,7 @@ impl Writer<'_> {
         self.walk(each, items, "__depth, __itself")?;
         (self.in_macro, self.walk) = (was_in_macro, outer_walk);
         self.write("{% endmacro %}");
-        self.open(each.span(), "{{ __recursion|call(\",,\", ");
+        self.open(each.span(), "{{ __recursion|enter(\",,\", ");
         self.expression(&each.iter, ", 0, __recursion) }}")
     }
 

@@ -3,7 +3,7 @@
 use sha2::Digest;
 
 use crate::error::{Error, Result};
-use crate::files::encoding;
+use crate::files::encoding::{require_utf8, to_bytes, to_text};
 use crate::secrets::{Keyring, Password, vault};
 use crate::secrets::{MASK, masker};
 use crate::template::call::{Call, Function};
@@ -38,7 +38,7 @@ pub const FILTERS: &[(&str, Function)] = &[
 ];
 
 fn digest(input: &Term, algorithm: &str) -> Result<String> {
-    let data = encoding::to_bytes(&input.decoded()?);
+    let data = to_bytes(&input.decoded()?);
     Ok(match algorithm.to_lowercase().replace(['-', '_'], "").as_str() {
         "md5" => hex::encode(md5::Md5::digest(data)),
         "sha1" => hex::encode(sha1::Sha1::digest(data)),
@@ -68,11 +68,7 @@ fn to_uuid(input: &Term, call: &Call<'_>) -> Result<Term> {
         namespace.string_or(ANSIBLE_UUID_NAMESPACE)?.replace("urn:uuid:", "").replace(['-', '{', '}'], "");
     let namespace = hex::decode(digits).ok().filter(|bytes| bytes.len() == 16);
     let namespace = namespace.ok_or_else(|| Error::failed("'namespace' must be a UUID"))?;
-    let name = input.decoded()?;
-    if name.contains(|character| encoding::stray_byte(character).is_some()) {
-        return Err(Error::failed("the text holds bytes that are not UTF-8"));
-    }
-    let mut bytes = sha1::Sha1::digest([&namespace, name.as_bytes()].concat());
+    let mut bytes = sha1::Sha1::digest([&namespace, require_utf8(&input.decoded()?)?.as_bytes()].concat());
     bytes[6] = (bytes[6] & 0x0f) | 0x50;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-").into())
@@ -90,7 +86,7 @@ fn password_hash(input: &Term, call: &Call<'_>) -> Result<Term> {
         .number()?
         .filter(|rounds| *rounds != 0)
         .map(|rounds| u32::try_from(rounds).unwrap_or(u32::MAX));
-    scheme.hash(input.string()?, &salt, rounds, ident.optional_string()?).map(Term::from)
+    scheme.hash(require_utf8(input.string()?)?, &salt, rounds, ident.optional_string()?).map(Term::from)
 }
 
 fn register_secret(input: &Term, call: &Call<'_>) -> Result<Term> {
@@ -122,9 +118,9 @@ fn encrypt(input: &Term, call: &Call<'_>) -> Result<Term> {
     let (clear, password) =
         (input.string()?, Password::new(Some(id.string_or(FILTER_VAULT_ID)?), secret.string()?));
     let ciphertext = match salt.optional_string()? {
-        None => vault::encrypt(clear.as_bytes(), &password),
+        None => vault::encrypt(&to_bytes(clear), &password),
         Some("") => return Err(Error::failed("'salt' is empty")),
-        Some(salt) => vault::encrypt_with_salt(clear.as_bytes(), &password, salt.as_bytes()),
+        Some(salt) => vault::encrypt_with_salt(&to_bytes(clear), &password, &to_bytes(salt)),
     };
     Ok(if wrap.flag(false)? {
         Text::marked(clear, Mark::Decrypted(ciphertext.into())).into()
@@ -141,8 +137,7 @@ fn decrypt(input: &Term, call: &Call<'_>) -> Result<Term> {
     if !vault::is_encrypted(ciphertext) {
         return Ok(input.clone());
     }
-    let clear = vault::decrypt(ciphertext, &Keyring::from(password))?;
-    let clear = String::from_utf8(clear).map_err(|_| Error::failed("the content is not UTF-8 text"))?;
+    let clear = to_text(&vault::decrypt(ciphertext, &Keyring::from(password))?);
     masker().add(&clear);
     Ok(clear.into())
 }

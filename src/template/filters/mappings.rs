@@ -107,8 +107,9 @@ fn merge(weaker: &Term, stronger: &Term, recursive: bool, list_merge: &str) -> R
             (Some(old @ Term::Dict(_)), Term::Dict(_)) if recursive => {
                 merge(old, &new, recursive, list_merge)?
             }
-            (Some(old @ Term::List(_)), Term::List(_)) if list_merge == "keep" => old.clone(),
-            (Some(old @ Term::List(_)), Term::List(_)) if list_merge != "replace" => {
+            (Some(old), _) if !(old.is_plain_list() && new.is_plain_list()) => new,
+            (Some(old), _) if list_merge == "keep" => old.clone(),
+            (Some(old), _) if list_merge != "replace" => {
                 let old = old.items_with_faults()?;
                 let mut kept = if list_merge.ends_with("_rp") { not_in(old, &new)? } else { old };
                 let at = if list_merge.starts_with("append") { kept.len() } else { 0 };

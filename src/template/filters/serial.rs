@@ -5,7 +5,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use crate::error::{Error, Result};
-use crate::files::encoding::Encoding;
+use crate::files::encoding::{Encoding, require_utf8};
 use crate::python::json::{self, Layout};
 use crate::template::call::{Call, Function};
 use crate::template::limits;
@@ -38,11 +38,15 @@ pub const FILTERS: &[(&str, Function)] = &[
     ("to_yaml", |input, call| to_yaml(input, call, 2, None)),
     ("to_nice_yaml", |input, call| to_yaml(input, call, 4, Some(false))),
     ("from_yaml", |input, call| match input {
-        Term::Str(text) => call.bare(call.context.origin("").read(&yaml::data(text, "the text")?)),
+        Term::Str(text) => {
+            call.bare(call.context.origin("").read(&yaml::data(require_utf8(text)?, "the text")?))
+        }
         other => call.bare(other.clone()),
     }),
     ("from_yaml_all", |input, call| match input {
-        Term::Str(text) => call.bare(call.context.origin("").read(&yaml::data_all(text, "the text")?.into())),
+        Term::Str(text) => {
+            call.bare(call.context.origin("").read(&yaml::data_all(require_utf8(text)?, "the text")?.into()))
+        }
         Term::None => call.bare(Vec::new()),
         other => call.bare(other.clone()),
     }),
@@ -179,12 +183,15 @@ fn check_for_yaml(term: &Term) -> Result<()> {
     let _level = limits::descend()?;
     match term {
         Term::List(list) => list.items().iter().try_for_each(check_for_yaml),
-        Term::Dict(dict) => dict.entries_with_faults().values().try_for_each(check_for_yaml),
+        Term::Dict(dict) => dict.entries_with_faults().iter().try_for_each(|(key, value)| {
+            require_utf8(key.as_str().unwrap_or_default()).and_then(|_| check_for_yaml(value))
+        }),
         Term::Bytes(_) => Err(term.mismatch("a string").with_hint("add .decode() or '| b64encode'")),
         _ if term.is_markup() => {
             Err(Error::failed("YAML cannot hold text from 'escape', 'safe' or 'tojson'")
                 .with_hint("use 'to_json', or make it plain text with ~ ''"))
         }
+        Term::Str(text) => require_utf8(text).map(drop),
         _ => Ok(()),
     }
 }

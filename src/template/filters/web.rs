@@ -1,8 +1,9 @@
 //! URLs and HTML.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::error::{Error, Result};
+use crate::files::encoding::require_utf8;
 use crate::python::regex::{self, Flags};
 use crate::template::call::{Call, Function};
 use crate::template::python::split_url;
@@ -35,16 +36,21 @@ fn urlencode(input: &Term, call: &Call<'_>) -> Result<Term> {
         Term::List(_) | Term::Range(_) | Term::Bytes(_) => {
             input.items()?.iter().map(Term::items).collect::<Result<_>>()?
         }
-        _ => return call.bare(utf8_percent_encode(&input.text()?, IN_PATH).to_string()),
+        _ => return call.bare(percent_encoded(input, IN_PATH)?),
     };
-    let quote = |part: &Term| {
-        Ok::<_, Error>(utf8_percent_encode(&part.decoded()?, IN_QUERY).to_string().replace("%20", "+"))
-    };
+    let quote = |part: &Term| percent_encoded(part, IN_QUERY).map(|text| text.replace("%20", "+"));
     let field = |pair: &Vec<Term>| match &pair[..] {
         [name, value] => Ok(format!("{}={}", quote(name)?, quote(value)?)),
         _ => Err(Error::failed("each item must be a pair of a name and a value")),
     };
     call.bare(pairs.iter().map(field).collect::<Result<Vec<_>>>()?.join("&"))
+}
+
+fn percent_encoded(part: &Term, special: &'static AsciiSet) -> Result<String> {
+    Ok(match part {
+        Term::Bytes(bytes) => percent_encode(bytes, special).to_string(),
+        _ => percent_encode(require_utf8(&part.text()?)?.as_bytes(), special).to_string(),
+    })
 }
 
 fn urlsplit(input: &Term, call: &Call<'_>) -> Result<Term> {

@@ -50,6 +50,12 @@ pub fn call(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
     Ok(result.unwrap_or_else(Term::from))
 }
 
+/// Starts a recursive loop. Unlike in a call, an error is not put off.
+pub fn enter(state: &mut State<'_, '_>, operands: Operands<'_>) -> Result<Term> {
+    let render = Render::of(state)?;
+    call_macro(state, &render, &operands.term(0).into(), pass_on(arguments(&render, operands, 1)?)?)
+}
+
 /// Reads the string of argument names at `start`, and the values after it.
 fn arguments<'a>(render: &'a Render, operands: Operands<'_>, start: usize) -> Result<Call<'a>> {
     let mut call = Call::new(&render.context, Vec::new());

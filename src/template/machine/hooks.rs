@@ -95,6 +95,7 @@ const HOOKS: &[(&str, Hook)] = &[
     ("filter", calls::filter),
     ("test", calls::test),
     ("call", calls::call),
+    ("enter", calls::enter),
 ];
 
 pub fn install(environment: &mut Environment<'static>) {

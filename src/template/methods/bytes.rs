@@ -59,13 +59,15 @@ fn encode(text: &Term, call: &Call<'_>) -> Result<Term> {
     let mut fitting = String::new();
     for character in text.string()?.chars() {
         let fits = character.is_ascii() || encoding.encode(character.encode_utf8(&mut [0; 4])).is_ok();
+        let code = stray_byte(character).map_or(character.into(), |byte| 0xdc00 + u32::from(byte));
         match errors {
             _ if fits && stray_byte(character).is_none() => fitting.push(character),
             "surrogateescape" => fitting.push(character),
             "ignore" => {}
             "replace" => fitting.push('?'),
+            "backslashreplace" if stray_byte(character).is_some() => fitting += &format!("\\u{code:04x}"),
             "backslashreplace" => fitting += &escape_character(character),
-            "xmlcharrefreplace" => fitting += &format!("&#{};", u32::from(character)),
+            "xmlcharrefreplace" => fitting += &format!("&#{code};"),
             _ => {
                 return Err(Error::failed(format!(
                     "the character {character:?} does not exist in this encoding"

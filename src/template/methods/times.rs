@@ -6,6 +6,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::Methods;
 use crate::error::{Context, Error, Result};
+use crate::files::encoding::require_utf8;
 use crate::template::call::{Argument, Call};
 use crate::template::python::{from_iso_format, strftime, strptime};
 use crate::template::term::{List, ListKind, Moment, MomentKind, Span, Term};
@@ -172,7 +173,7 @@ pub fn format_moment(moment: &Moment, format: &str) -> Result<String> {
         _ => None,
     };
     let civil = moment.civil.with().subsec_nanosecond(0).build().context(OUT_OF_RANGE)?;
-    Ok(strftime(format, &Moment { civil, offset, ..*moment }.zoned()?, &own))
+    Ok(strftime(require_utf8(format)?, &Moment { civil, offset, ..*moment }.zoned()?, &own))
 }
 
 fn moment(term: &Term) -> Result<Moment> {

@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha512};
 
 use crate::error::{Error, Result};
+use crate::files::encoding::require_utf8;
 use crate::template::term::Term;
 
 const STATE_WORDS: usize = 624;
@@ -18,7 +19,9 @@ impl Random {
     pub fn new(seed: Option<&Term>) -> Result<Self> {
         let big_endian = match seed {
             None => return Ok(Self::System),
-            Some(Term::Str(text)) => [text.as_bytes(), &Sha512::digest(text.as_bytes())].concat(),
+            Some(Term::Str(text)) => {
+                [require_utf8(text)?.as_bytes(), &Sha512::digest(text.as_bytes())].concat()
+            }
             Some(Term::Bytes(bytes)) => [bytes, &Sha512::digest(bytes)[..]].concat(),
             Some(number @ Term::Float(_)) if let Some(ratio) = number.ratio() => {
                 super::hash_number(ratio).to_be_bytes().into()

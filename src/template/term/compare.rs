@@ -63,6 +63,9 @@ impl Term {
             (Self::Dict(left), Self::Dict(right)) if left.is(right) => true,
             (Self::Dict(left), Self::Dict(right)) if left.len() == right.len() => {
                 let _level = limits::descend()?;
+                // Python asks a subclass first, and the order decides whether a fault is met.
+                let (left, right) =
+                    if left.is_literal && !right.is_literal { (right, left) } else { (left, right) };
                 for (key, value) in left.entries_with_faults() {
                     limits::spend(1)?;
                     if !right.get(&key).map_or(Ok(false), |counterpart| value.equals(&counterpart))? {

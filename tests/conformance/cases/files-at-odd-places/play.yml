@@ -1,4 +1,4 @@
-# A broken link as the destination, a link as the source, and a stray byte late in a file that is searched.
+# Links as destination and source, a stray byte late in a file that is searched, and a validated setuid file.
 - hosts: localhost
   gather_facts: false
   vars:
@@ -16,6 +16,12 @@
       register: early
     - find: {paths: '{{ o }}/search', contains: '3000'}
       register: late
+    - copy: {src: '{{ o }}/setuid', dest: '{{ o }}/old', remote_src: true, group: root, validate: 'true %s'}
+    - stat: {path: '{{ o }}/old'}
+      register: validated
+    - file: {path: '{{ o }}/hard', src: ''}
+      register: linked
+      ignore_errors: true
     - assert:
         that:
           - assembled is changed and (o ~ '/broken') is not link
@@ -23,3 +29,5 @@
           - (o ~ '/within/inner') is file
           - early.matched == 1 and early.skipped_paths == {}
           - late.matched == 0 and late.skipped_paths | length == 1
+          - validated.stat.mode == '0755'
+          - linked is failed
