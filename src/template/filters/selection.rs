@@ -137,7 +137,10 @@ fn groupby(input: &Term, call: &Call<'_>) -> Result<Term> {
         }
     }
     let group = |(_, label, members): (_, _, Vec<Term>)| {
-        Term::List(List::new(ListKind::Named(&["grouper", "list"]), vec![label, members.into()]))
+        Term::List(List::new(
+            ListKind::Named("GroupTuple", &["grouper", "list"]),
+            vec![label, members.into()],
+        ))
     };
     Ok(groups.into_iter().map(group).collect())
 }

@@ -39,7 +39,10 @@ const OF_DAYS: Methods = &[
         let week = moment(time)?.civil.iso_week_date();
         let items =
             vec![week.year().into(), week.week().into(), week.weekday().to_monday_one_offset().into()];
-        call.bare(Term::List(List::new(ListKind::Named(&["year", "week", "weekday"]), items)))
+        call.bare(Term::List(List::new(
+            ListKind::Named("IsoCalendarDate", &["year", "week", "weekday"]),
+            items,
+        )))
     }),
     ("timetuple", |time, call| call.bare(time_tuple(&moment(time)?, -1))),
     ("toordinal", |time, call| {
@@ -253,7 +256,7 @@ fn time_tuple(moment: &Moment, summer_time: i128) -> Term {
         summer_time,
     ];
     let items = fields(moment).into_iter().take(6).chain(rest).map(Term::Int);
-    Term::List(List::new(ListKind::Named(TIME_TUPLE), items.collect()))
+    Term::List(List::new(ListKind::Named("struct_time", TIME_TUPLE), items.collect()))
 }
 
 fn isoformat(time: &Term, call: &Call<'_>) -> Result<Term> {

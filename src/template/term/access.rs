@@ -38,7 +38,9 @@ impl Term {
 
     pub fn python_attribute(&self, name: &str) -> Option<Term> {
         match (self, name) {
-            (Self::List(tuple @ List { kind: ListKind::Named(names), .. }), _) if names.contains(&name) => {
+            (Self::List(tuple @ List { kind: ListKind::Named(_, names), .. }), _)
+                if names.contains(&name) =>
+            {
                 tuple.get(names.iter().position(|known| *known == name)?)
             }
             (Self::Foreign(object), _) => object

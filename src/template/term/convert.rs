@@ -210,7 +210,7 @@ impl Term {
         let text = match self {
             Self::List(list) => {
                 let _level = limits::descend()?;
-                let is_printed = is_printed && !matches!(list.kind, ListKind::Named(_));
+                let is_printed = is_printed && !matches!(list.kind, ListKind::Named(..));
                 let is_shown = |term: &Term| !is_printed || is_shown(term);
                 let is_tuple = list.is_tuple() && !is_printed;
                 out.push(if is_tuple { '(' } else { '[' });

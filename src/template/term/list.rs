@@ -16,8 +16,8 @@ use crate::value::{LONG, Value};
 pub enum ListKind {
     List,
     Tuple,
-    /// A tuple whose items also have these names.
-    Named(&'static [&'static str]),
+    /// A tuple of this Python type, whose items also have these names.
+    Named(&'static str, &'static [&'static str]),
 }
 
 /// Clones share their items, as Python's references do.

@@ -97,7 +97,7 @@ impl Term {
 
     /// This, as one side of `==` within a plugin or method. There Ansible reads a whole list or dict first.
     pub fn compared(&self) -> Result<&Self> {
-        if self.type_name() == "tuple" { Ok(self) } else { self.inspect() }
+        if matches!(self, Self::List(list) if list.is_tuple()) { Ok(self) } else { self.inspect() }
     }
 
     /// Fails on a fault at any depth, as Ansible does when it copies a value or quotes it in a message.
@@ -159,6 +159,7 @@ impl Term {
             Self::Str(_) => "str",
             Self::Bytes(_) => "bytes",
             Self::List(list) if list.kind == ListKind::List => "list",
+            Self::List(List { kind: ListKind::Named(name, _), .. }) => name,
             Self::List(_) => "tuple",
             Self::Dict(_) => "dict",
             Self::Range(_) => "range",
