@@ -25,7 +25,7 @@ LENIENCIES = [
     (r"recursive|self\.b|super", r"no (next|previous) item|has no (attribute|element)|is undefined"),
     ("from_yaml", r"constructor for the tag '!unsafe'"),
     (r"to_(nice_)?yaml", r"cannot represent an object', \(.*, \[\{"),
-    ("", r"year 0 is out of range"),
+    ("", r"year 0 is out of range|dictionary (keys )?changed( size)? during iteration"),
 ]
 
 SET_FILTER = re.compile(r"union|intersect|difference")

@@ -73,9 +73,7 @@ const HOOKS: &[(&str, Hook)] = &[
         Render::of(state)?.note_capture(operands.term(0).is_true()?);
         Ok(Term::None)
     }),
-    ("captured", |state, operands| {
-        Ok(Render::of(state)?.assemble(operands.name(0)).map_or_else(Term::from, |output| output.value))
-    }),
+    ("captured", |state, operands| Render::of(state)?.capture(operands.name(0))),
     ("returned", |_, operands| operands.term(0).returned()),
     ("passed_on", |_, operands| operands.term(0).passed_on()),
     ("variable", |state, operands| {

@@ -65,11 +65,21 @@ impl Render {
 
     /// The value of what minijinja printed or captured.
     pub fn assemble(&self, printed: &str) -> Result<Output> {
+        concatenate(&self.nodes(printed), self.context.is_compat() && self.program.mode.gives_text())
+    }
+
+    /// The value of a block. A fault that it printed is put off, and any other error is not.
+    pub fn capture(&self, printed: &str) -> Result<Term> {
+        self.assemble(printed).map(|output| output.value).or_else(|error| {
+            let holds_fault = self.nodes(printed).iter().any(|node| node.term.inspect_deeply().is_err());
+            if holds_fault { Ok(error.into()) } else { Err(error) }
+        })
+    }
+
+    fn nodes(&self, printed: &str) -> Vec<Node> {
         let emitted = lock(&self.emitted);
         let numbers = printed.split(' ').filter_map(|number| number.parse::<usize>().ok());
-        let nodes: Vec<_> = numbers.filter_map(|number| emitted.nodes.get(number).cloned()).collect();
-        drop(emitted);
-        concatenate(&nodes, self.context.is_compat() && self.program.mode.gives_text())
+        numbers.filter_map(|number| emitted.nodes.get(number).cloned()).collect()
     }
 
     pub fn note_capture(&self, opens: bool) {
