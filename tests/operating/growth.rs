@@ -64,15 +64,16 @@ const SHORT_CUTS: &str = r#"
     - set_fact: {rows: "{{ rows | default([]) + [{'n': item}] }}", table: "{{ table | default({}) | combine({item: [item]}) }}"}
       loop: "{{ range(50) | list }}"
 
-    - name: A sum or a merge shares its members with its first term, and nothing else
+    - name: A merge, or a sum with a filter's list, shares its members with its first term, and nothing else
       set_fact:
         summed: "{% set sum = rows + [1] %}{% set _ = rows.append(2) %}{% set _ = rows[0].update(n='new') %}{{ [sum[0].n, sum[-1], sum | length] }}"
+        shared: "{% set sum = rows + [1] | list %}{% set _ = rows.append(2) %}{% set _ = rows[0].update(n='new') %}{{ [sum[0].n, sum[-1], sum | length] }}"
         merged: "{% set all = table | combine({0: 1}) %}{% set _ = table[1].append(2) %}{{ [all[0], all[1], table[0]] }}"
         omitted: "{{ table | combine({0: omit, 50: omit, 1: 'one'}) }}"
         moved: "{{ {'k': rows} | combine({'k': rows[:40]}, list_merge='append_rp') }}"
     - assert:
         that:
-          - summed == ['new', 1, 51] and merged == [1, [1, 2], [0]]
+          - summed == [0, 1, 51] and shared == ['new', 1, 51] and merged == [1, [1, 2], [0]]
           - omitted | list == range(1, 50) | list and omitted[1] == 'one'
           - moved.k == rows[40:] + rows[:40]
           - (rows + rows | reverse | list) | unique == rows
