@@ -440,3 +440,8 @@ def spared(it: Finding) -> object:
 def not_through_a_slash(it: Finding) -> object:
     is_its_end = it.is_kept and it.rplay.before[it.path]["kind"] == "-"
     return it.of("file") and str(it.given("src")).endswith(f"{Path(it.path).name}/") and is_its_end
+
+
+@listed("`md5sum` is given even with a variable in `src`")
+def md5_all_the_same(it: Finding) -> object:
+    return it.is_about("fetch", "md5sum") and it.wanted is None and "$" in str(it.given("src"))
