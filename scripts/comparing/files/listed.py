@@ -442,6 +442,6 @@ def not_through_a_slash(it: Finding) -> object:
     return it.of("file") and str(it.given("src")).endswith(f"{Path(it.path).name}/") and is_its_end
 
 
-@listed("`md5sum` is given even with a variable in `src`")
-def md5_all_the_same(it: Finding) -> object:
-    return it.is_about("fetch", "md5sum") and it.wanted is None and "$" in str(it.given("src"))
+@listed("With a variable in `src`, the result describes the file that was written")
+def describes_the_fetched(it: Finding) -> object:
+    return it.is_about("fetch", "dest", "md5sum") and "$" in it.ansible.result.get("dest", "")
