@@ -444,4 +444,4 @@ def not_through_a_slash(it: Finding) -> object:
 
 @listed("With a variable in `src`, the result describes the file that was written")
 def describes_the_fetched(it: Finding) -> object:
-    return it.is_about("fetch", "dest", "md5sum") and "$" in it.ansible.result.get("dest", "")
+    return it.is_about("fetch", "dest", "checksum", "md5sum") and "$" in it.ansible.result.get("dest", "")
