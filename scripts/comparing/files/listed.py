@@ -444,4 +444,6 @@ def not_through_a_slash(it: Finding) -> object:
 
 @listed("With a variable in `src`, the result describes the file that was written")
 def describes_the_fetched(it: Finding) -> object:
-    return it.is_about("fetch", "dest", "checksum", "md5sum") and "$" in it.ansible.result.get("dest", "")
+    is_repeat = it.of("fetch") and it.aspect == "status" and it.run == "second" and it.rplay.status == "ok"
+    is_about_it = is_repeat or it.is_about("fetch", "dest", "checksum", "md5sum")
+    return is_about_it and "$" in it.ansible.result.get("dest", "")
