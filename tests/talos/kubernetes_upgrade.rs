@@ -1,5 +1,7 @@
 //! What a new `kubernetesVersion` brings besides new configs.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::*;
@@ -32,16 +34,29 @@ fn images_are_pulled_first_and_no_program_gets_ahead_of_an_api_server() {
             ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"];
         programs.map(|program| config.contains(&format!("{program}:{KUBERNETES_VERSION}")))
     };
+    // Talos will go on reporting cp2's old API server.
+    let report_every = |period| site.lab.machine("cp2", |machine| machine.delays.refresh = period);
+    report_every(Duration::from_secs(3600));
     site.kill_during(PHASE_A, "cp2", "ApplyConfiguration", Mishap::HangAfterActing);
     assert_eq!([upgraded("cp1"), upgraded("cp2")], [[true, false, false, false, false]; 2]);
     site.lab.forget_events();
-    site.phase_a(&[]).succeeds().prints("the bootstrap manifests, such as kube-proxy's, stay as they are");
+    site.phase_a(&["noble_talos_timeout=5"]).exits(2).prints("kube-apiserver still runs the old config");
+    site.assert_untouched();
+
+    // It comes right only after the next run has found it ailing, and has then no claim to go first.
+    site.lab.forget_events();
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| site.phase_a(&[]));
+        wait_until("images are pulled", || !site.lab.events(&["ImagePull"]).is_empty());
+        report_every(Duration::from_millis(300));
+        run.join()
+            .unwrap()
+            .succeeds()
+            .prints("the bootstrap manifests, such as kube-proxy's, stay as they are");
+    });
     let order =
         ["cp1", "cp2", "cp1", "cp2", "cp1", "cp2", "worker1"].map(|it| format!("{it} ApplyConfiguration"));
-    let mut sent = site.lab.events(CHANGES);
-    // A node whose API server was still restarting goes first in its pass.
-    sent[..2].sort();
-    assert_eq!(sent, order);
+    assert_eq!(site.lab.events(CHANGES), order);
     site.assert_one_cluster();
 }
 

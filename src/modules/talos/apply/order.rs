@@ -4,7 +4,7 @@
 use super::change::{self, Change};
 use super::update::Update;
 use super::{Apply, Job};
-use crate::error::Result;
+use crate::error::{Context as _, Result};
 use crate::modules::Context;
 use crate::modules::talos::course::Course;
 use crate::modules::talos::rollout::Rollout;
@@ -35,27 +35,38 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     pub async fn carry_out(&self, turns: &mut [Turn<'_>]) -> Result<()> {
+        // The passes need a healthy cluster, which a program that is down may need its new config for.
+        self.pass("the repair", turns, |change, wanted| {
+            let fault = change.fault.filter(|_| moves_a_pod(change, wanted))?;
+            Some(Component::ALL.into_iter().filter(|component| *component != fault).collect())
+        })
+        .await?;
+        self.await_earlier_passes(turns).await?;
         // A node that is ailing has the least to lose.
         turns.sort_by_key(|turn| {
             turn.change.as_ref().map(|it| (!it.before.is_control_plane(), it.fault.is_none()))
         });
-        let moves = |component, change: &Change, wanted: &MachineConfig| {
-            wanted.is_control_plane()
-                && !change.only_saves
-                && change.before.image(component) != wanted.image(component)
-        };
-        // The passes need a healthy cluster, which a program that is down may need its new config for.
-        self.pass("the repair", turns, |change, wanted| {
-            let fault = change.fault.filter(|_| PASSES.iter().any(|(it, _)| moves(*it, change, wanted)))?;
-            Some(Component::ALL.into_iter().filter(|component| *component != fault).collect())
-        })
-        .await?;
         for (component, work) in PASSES {
             let later = Vec::from_iter(Component::ALL.into_iter().skip_while(|it| *it != component).skip(1));
             self.pass(work, turns, |change, wanted| moves(component, change, wanted).then(|| later.clone()))
                 .await?;
         }
         self.pass("the change", turns, |_, _| Some(Vec::new())).await
+    }
+
+    /// A run that was killed may have left an API server with its new config, and still running the old.
+    async fn await_earlier_passes(&self, turns: &mut [Turn<'_>]) -> Result<()> {
+        let is_due = |turn: &Turn| {
+            turn.change
+                .as_ref()
+                .zip(turn.job.config.as_ref())
+                .is_some_and(|(change, wanted)| moves_a_pod(change, wanted))
+        };
+        if turns.iter().any(is_due) {
+            self.rollout.require_health().await.context("did not go on with the upgrade of Kubernetes")?;
+            turns.iter_mut().filter_map(|turn| turn.change.as_mut()).for_each(|change| change.fault = None);
+        }
+        Ok(())
     }
 
     /// `choose` says whether a node takes part, and which of its programs must wait.
@@ -110,4 +121,14 @@ impl Order<'_> {
             .await
             .map_err(|error| job.node.blame(error))
     }
+}
+
+fn moves(component: Component, change: &Change, wanted: &MachineConfig) -> bool {
+    wanted.is_control_plane()
+        && !change.only_saves
+        && change.before.image(component) != wanted.image(component)
+}
+
+fn moves_a_pod(change: &Change, wanted: &MachineConfig) -> bool {
+    PASSES.iter().any(|(component, _)| moves(*component, change, wanted))
 }
