@@ -25,7 +25,7 @@ pub struct Command {
     pub(super) stdin: Vec<u8>,
     #[serde(serialize_with = "in_seconds")]
     pub(super) deadline: Option<Duration>,
-    is_beside: bool,
+    pub(super) is_beside: bool,
     #[serde(skip)]
     pub(super) sink: Option<Sink>,
 }

@@ -52,6 +52,12 @@ rp_stamp() {
 rp_field() { printf %sf%s "$rp_mark" "${1-}"; }
 rp_fail() { printf %s "$1" >&2; exit 1; }
 rp_present() { [ -e "$1" ] || [ -h "$1" ]; }
+# Fails for a missing path without starting a program. Only an attempt to open it tells that from other trouble.
+rp_require() {
+  rp_present "$1" || case $({ true <"$1"; } 2>&1) in
+    *': '[Nn]'o such file' | *': No such file or directory') rp_fail 'No such file or directory' ;;
+  esac
+}
 rp_restore_locale() { if [ "$rp_has_locale" ]; then LC_ALL=$rp_locale; else unset LC_ALL; fi; }
 
 # rp_entrust COMMAND WORD: has the guardian run the two, joined. The braces void a line that is cut short.
@@ -83,6 +89,8 @@ rp_login() {
   rp_field; uname -v
   rp_field; rp_restore_locale; cat /proc/self/environ || env -0
 }
+
+rp_look() { rp_require "$1"; rp_stat "$@"; }
 
 # rp_stat PATH [-L]
 rp_stat() {
@@ -119,7 +127,7 @@ rp_resolve() {
 
 rp_realpath() { rp_resolve "$1" && rp_field "$resolved"; }
 # These two end their shell, which saves a process.
-rp_read() { [ -p "$1" ] || exec cat "$1"; }
+rp_read() { rp_require "$1"; [ -p "$1" ] || exec cat "$1"; }
 rp_hash() { [ ! -f "$1" ] || [ ! -r "$1" ] || { rp_field; exec "$2sum" <"$1"; }; }
 rp_filesystem() { rp_field; stat -f -c '%s %S %b %a %c %d' "$1"; }
 
@@ -403,6 +411,9 @@ rp_run() {
     echo finished
   } | rp_monitor
 }
+
+# For a command that only reads, after which rp need not look for changes to the login.
+rp_query() { rp_run "$@"; }
 
 # It takes its sleep with it, since any process of a user keeps that user from being changed.
 rp_ticker() {

@@ -40,7 +40,7 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
         Request::Bounded { .. } | Request::Fork { .. } => {
             return Err(Error::failed("that needs Python").with_os_kind(std::io::ErrorKind::Unsupported));
         }
-        Request::Stat { path, links } => quote_all(["rp_stat", path, when(*links == Links::Follow, "-L")]),
+        Request::Stat { path, links } => quote_all(["rp_look", path, when(*links == Links::Follow, "-L")]),
         Request::Realpath { path } => quote_all(["rp_realpath", path]),
         Request::Read { path } => quote_all(["rp_read", path]),
         Request::Hash { path, algorithm } => quote_all(["rp_hash", path, algorithm.name()]),
@@ -119,7 +119,8 @@ fn call(request: &Request, body: Option<&Body>) -> Result<(String, String)> {
 fn run(command: &Command, guard: &Guard) -> String {
     let seconds = command.deadline.map(|limit| limit.as_secs_f64().ceil().to_string());
     let options = [&command.cwd, &guard.creates, &guard.removes, &seconds];
-    format!("rp_run {}", quote_all(options.map(|option| option.as_deref().unwrap_or(""))))
+    let function = if command.is_beside { "rp_query" } else { "rp_run" };
+    format!("{function} {}", quote_all(options.map(|option| option.as_deref().unwrap_or(""))))
 }
 
 fn environment(command: &Command) -> Result<String> {
