@@ -1,5 +1,7 @@
 //! Changes to a node's network, and workers that only the control planes reach.
 
+use std::time::Duration;
+
 use super::*;
 use crate::lab::talos::{Mishap, Stage, wait_until};
 
@@ -82,6 +84,36 @@ fn a_network_is_kept_only_once_the_node_answers_with_it() {
     assert_eq!(site.lab.events(SENT), expected);
     assert_eq!(site.lab.machine("worker1", |machine| machine.address().to_string()), new);
     assert!(!site.project.read("talos/out/known-nodes.json").contains(&format!("\"{old}\"")));
+}
+
+#[test]
+fn an_etcd_that_is_slow_to_rejoin_does_not_let_the_bad_network_in() {
+    let site = with_static_addresses(0, "");
+    let before = site.saved_config("cp1");
+    site.lab.machine("cp1", |machine| machine.delays.rejoin = Duration::from_secs(3));
+    site.set_link("cp1", "{interface: eth0, addresses: [ADDRESS/24], mtu: 9000}");
+    let is_refused = || {
+        site.phase_a(&[QUICKLY, "noble_talos_timeout=30"])
+            .exits(2)
+            .prints("its etcd has lost the other members; it was not kept")
+            .prints("the log of controller-runtime on cp1 ends");
+        assert!(site.saved_config("cp1") == before);
+    };
+    is_refused();
+    assert!(site.lab.has_quorum("cp1"), "the run ended before etcd was back");
+
+    site.project.write("inventory/host_vars/localhost/try.yml", "noble_talos_try_timeout: 4\n");
+    site.lab.forget_events();
+    site.kill_during(PHASE_A, "cp1", "Try", Mishap::HangAfterActing);
+    wait_until("it is taken back", || !site.lab.events(&["reverts"]).is_empty());
+    is_refused();
+
+    // An etcd that stays cut off does not stand in the way of its cure.
+    site.phase_a(&["noble_talos_try_timeout=0", "noble_talos_timeout=1"]);
+    wait_until("it is cut off", || !site.lab.has_quorum("cp1"));
+    site.set_link("cp1", "{interface: eth0, addresses: [ADDRESS/24]}");
+    site.phase_a(&["noble_talos_try_timeout=9"]).succeeds().prints("it has no leader");
+    assert!(site.saved_config("cp1") == before);
 }
 
 #[test]

@@ -31,34 +31,48 @@ impl Cluster {
         Error::failed(format!("{error}{text}")).with_hint(error.hint())
     }
 
+    /// Adds the log of a service that is known to be concerned, whatever else still ails on `node`.
+    pub async fn with_log(&self, error: Error, node: &Node, service: &str) -> Error {
+        let reading = async {
+            let client = self.connect(&node.address).await?;
+            Reply::Ok(read(&client, node, vec![Log::of(service)]).await.concat())
+        };
+        let text = timeout(PATIENCE, reading).await.ok().and_then(Result::ok).unwrap_or_default();
+        Error::failed(format!("{error}{text}")).with_hint(error.hint())
+    }
+
     async fn excerpts(&self, node: &Node, suspect: Option<&str>) -> Reply<Vec<String>> {
         let client = self.connect(&node.address).await?;
         let mut logs = failing(&client).await?;
         if logs.is_empty() {
             logs.extend(suspect.map(Log::of));
         }
-        if !logs.is_empty() {
-            // A program may quote the config's secrets. A role that cannot read them still gets the logs.
-            let _ = MachineConfig::running_on(&client, masker()).await;
-        }
-        let (mut excerpts, mut shown) = (Vec::new(), Vec::new());
-        for log in logs {
-            // What has no log has not started, and whatever was to start it knows why.
-            let starter = Log::of(if matches!(log, Log::Service(_)) { MACHINED } else { "kubelet" });
-            for log in [log, starter] {
-                if shown.contains(&log) {
-                    break;
-                }
-                let lines = quote(&client.last_lines(&log, LINES).await.unwrap_or_default());
-                if !lines.is_empty() {
-                    excerpts.push(format!("\nthe log of {log} on {} ends:{lines}", node.name()));
-                    shown.push(log);
-                    break;
-                }
+        Ok(read(&client, node, logs).await)
+    }
+}
+
+async fn read(client: &Client, node: &Node, logs: Vec<Log>) -> Vec<String> {
+    if !logs.is_empty() {
+        // A program may quote the config's secrets. A role that cannot read them still gets the logs.
+        let _ = MachineConfig::running_on(client, masker()).await;
+    }
+    let (mut excerpts, mut shown) = (Vec::new(), Vec::new());
+    for log in logs {
+        // What has no log has not started, and whatever was to start it knows why.
+        let starter = Log::of(if matches!(log, Log::Service(_)) { MACHINED } else { "kubelet" });
+        for log in [log, starter] {
+            if shown.contains(&log) {
+                break;
+            }
+            let lines = quote(&client.last_lines(&log, LINES).await.unwrap_or_default());
+            if !lines.is_empty() {
+                excerpts.push(format!("\nthe log of {log} on {} ends:{lines}", node.name()));
+                shown.push(log);
+                break;
             }
         }
-        Ok(excerpts)
     }
+    excerpts
 }
 
 /// The likeliest causes come first: a service that waits, and a pod, may only suffer from another's fault.

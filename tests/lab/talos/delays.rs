@@ -19,6 +19,8 @@ pub struct Delays {
     pub refresh: Duration,
     /// Until a kubelet that answers has brought its Node up to date.
     pub node_report: Duration,
+    /// Until an etcd whose network is back has found the other members.
+    pub rejoin: Duration,
 }
 
 impl Default for Delays {
@@ -33,8 +35,8 @@ impl Delays {
     }
 
     fn scaled(mut factor: impl FnMut() -> f64) -> Self {
-        let [step, controllers, pod_poll, startup, refresh, node_report] =
-            [60, 100, 300, 200, 300, 800].map(|usual| Duration::from_millis(usual).mul_f64(factor()));
-        Self { step, controllers, pod_poll, startup, refresh, node_report }
+        let [step, controllers, pod_poll, startup, refresh, node_report, rejoin] =
+            [60, 100, 300, 200, 300, 800, 300].map(|usual| Duration::from_millis(usual).mul_f64(factor()));
+        Self { step, controllers, pod_poll, startup, refresh, node_report, rejoin }
     }
 }

@@ -331,6 +331,11 @@ impl TalosLab {
         self.shared.lock().etcd[cluster].iter().find(|member| member.id == id).unwrap().address.to_string()
     }
 
+    pub fn has_quorum(&self, name: &str) -> bool {
+        let world = self.shared.lock();
+        world.quorum(world.index(name)).is_some()
+    }
+
     /// Whether the machine's API server answers now, whatever Talos reports.
     pub fn serves_api(&self, name: &str) -> bool {
         let world = self.shared.lock();

@@ -22,6 +22,8 @@ pub struct Network {
     outgoing: Option<Config>,
     /// The nodes that it has failed to dial, with the error that it repeats until it dials again.
     backoff: HashMap<String, (Instant, Status)>,
+    /// When etcd will have found the others again, after a network that cut it off.
+    rejoins: Option<Instant>,
     /// Whether this boot has seen a config taken back.
     pub reverted_in: Option<u32>,
 }
@@ -43,7 +45,9 @@ pub fn run_config(shared: &Shared, world: &mut World, index: usize, config: Conf
         sleep(lag).await;
         later.change(|world| {
             let machine = &mut world.machines[index];
-            machine.network.outgoing = None;
+            if machine.network.outgoing.take().is_some_and(|config| has_jumbo_frames(&config)) {
+                machine.network.rejoins = Some(Instant::now() + machine.delays.rejoin);
+            }
             let fits = machine.running.as_ref().is_some_and(|config| config.fits(&machine.hardware));
             let held = machine.listener.borrow().as_ref().map(|listener| listener.address);
             if is_still_up(machine, boot) && held != fits.then(|| machine.address()) {
@@ -111,12 +115,14 @@ fn lets_in(config: &Config, source: IpAddr) -> bool {
 /// The lab's switch drops jumbo frames. The API's small calls still get through, and etcd's traffic does not.
 pub fn carries_etcd(one: &Machine, other: &Machine) -> bool {
     let is_connected = |machine: &Machine| {
-        in_force(machine).is_none_or(|config| {
-            config.fits(&machine.hardware)
-                && config.of_kind("LinkConfig").all(|link| link["mtu"].as_u64().is_none_or(|mtu| mtu <= 1500))
-        })
+        in_force(machine).is_none_or(|config| config.fits(&machine.hardware) && !has_jumbo_frames(config))
+            && machine.network.rejoins.is_none_or(|moment| moment <= Instant::now())
     };
     one.name == other.name || (is_connected(one) && is_connected(other))
+}
+
+fn has_jumbo_frames(config: &Config) -> bool {
+    config.of_kind("LinkConfig").any(|link| link["mtu"].as_u64().is_some_and(|mtu| mtu > 1500))
 }
 
 /// The machine that answers a call which `relay` has been asked to pass on to `target`.

@@ -43,14 +43,9 @@ impl Trial<'_> {
             Some(text) => MachineConfig::parse(text, "the node's config", masker())?,
             None => running,
         };
-        let has_etcd = match is_on_trial {
-            true => client
-                .services()
-                .await?
-                .iter()
-                .any(|service| service.id == "etcd" && service.state == "Running"),
-            false => etcd::works(&client).await,
-        };
+        let services = client.services().await?;
+        let has_etcd = services.iter().any(|service| service.id == "etcd" && service.state == "Running")
+            && (is_on_trial || self.etcd_finds_leader(&client).await);
         let was_direct = !client.is_relayed()
             || matches!(timeout(LOOK_DEADLINE, cluster.dial(client.address())).await, Ok(Ok(_)));
         // Another address or firewall may be meant to leave a worker to the control planes. A wrong gateway is not.
@@ -68,10 +63,21 @@ impl Trial<'_> {
                 Ok(())
             }
             Ok(_) => Ok(()),
-            Err(obstacle) => Err(self.see_back(obstacle, &previous).await?),
+            Err(obstacle) => Err(self.see_back(obstacle, &previous, &standard).await?),
         };
         cluster.known.update(node, Record::mark_configured).await?;
         outcome
+    }
+
+    /// An election, or a trial that Talos has just taken back, leaves a sound etcd without one for a while.
+    async fn etcd_finds_leader(&self, client: &Client) -> bool {
+        let mut wait = self.cluster.wait(format!("etcd on {}", self.node), self.length);
+        while !etcd::works(client).await {
+            if wait.again(Error::failed("it has no leader")).await.is_err() {
+                return false;
+            }
+        }
+        true
     }
 
     /// Sends the config unless the node has it, and looks until the trial is decided. The inner error is why it failed.
@@ -119,29 +125,34 @@ impl Trial<'_> {
     /// On a new connection, since a firewall lets the open ones go on. Also tells whether the node has the config.
     async fn look(&self, standard: &Standard) -> Result<(Client, bool)> {
         let address = &self.node.address;
-        let mut client = self.cluster.connect(address).await?;
+        let client = self.cluster.connect(address).await?;
         if !MachineConfig::running_on(&client, masker()).await?.means_the_same_as(self.config) {
             return Ok((client, false));
         }
         if client.address() != address {
             return Err(Error::failed(format!("it answers at {} only", client.address())));
         }
+        Ok((self.hold_to(standard, client).await?, true))
+    }
+
+    async fn hold_to(&self, standard: &Standard, mut client: Client) -> Result<Client> {
         if standard.is_direct && client.is_relayed() {
-            client = self
-                .cluster
-                .dial(address)
-                .await
-                .map_err(Error::from)
-                .context("only the control planes reach it")?;
+            let direct = self.cluster.dial(client.address()).await;
+            client = direct.map_err(Error::from).context("only the control planes reach it")?;
         }
         if standard.has_etcd && !etcd::works(&client).await {
             return Err(Error::failed("its etcd has lost the other members"));
         }
-        Ok((client, true))
+        Ok(client)
     }
 
     /// Waits for the node to be as it was, and gives the account of the failed trial.
-    async fn see_back(&self, obstacle: Error, previous: &MachineConfig) -> Result<Error> {
+    async fn see_back(
+        &self,
+        obstacle: Error,
+        previous: &MachineConfig,
+        standard: &Standard,
+    ) -> Result<Error> {
         let Self { cluster, node, .. } = *self;
         let seconds = self.length.as_secs();
         let failed = Error::failed(format!("its new network did not work within {seconds} s: {obstacle}"));
@@ -150,10 +161,10 @@ impl Trial<'_> {
         let is_back = || async {
             let client = cluster.connect(&node.address).await?;
             let running = MachineConfig::running_on(&client, masker()).await?;
-            running
-                .has_network_of(previous)
-                .then_some(())
-                .ok_or_else(|| Error::failed("it still has the new one"))
+            if !running.has_network_of(previous) {
+                return Err(Error::failed("it still has the new one"));
+            }
+            self.hold_to(standard, client).await
         };
         while let Err(obstacle) = is_back().await {
             wait.again(obstacle).await.map_err(|error| {
@@ -164,8 +175,6 @@ impl Trial<'_> {
         }
         let error = with_sequel(&failed, "it was not kept, and the node answers with its previous config");
         let hint = "correct the node's network in the talconfig; if that only takes longer to come up, raise try_timeout";
-        Ok(cluster
-            .with_logs(error.with_hint(hint), std::slice::from_ref(node), Some(logs::CONTROLLERS))
-            .await)
+        Ok(cluster.with_log(error.with_hint(hint), node, logs::CONTROLLERS).await)
     }
 }
