@@ -7,6 +7,44 @@ use serde_json::json;
 use super::*;
 use crate::lab::talos::{Harm, KUBERNETES_VERSION, Mishap, wait_until};
 
+impl Site {
+    /// Whether the node's config has the new API server, controller manager, scheduler, proxy and kubelet.
+    fn upgraded(&self, name: &str) -> [bool; 5] {
+        let config = self.running_config(name).unwrap();
+        let programs =
+            ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"];
+        programs.map(|program| config.contains(&format!("{program}:{KUBERNETES_VERSION}")))
+    }
+}
+
+#[test]
+fn a_program_goes_first_only_if_it_stays_down() {
+    for (recovers, expected) in
+        [(true, [true, false, false, false, false]), (false, [false, false, true, false, false])]
+    {
+        let site = Site::new(nodes(2, 0));
+        site.replace_in_talconfig(KUBERNETES_VERSION, "v1.33.6");
+        site.phase_a(&[]).succeeds();
+        site.add_to_talconfig("");
+        site.project.write("inventory/host_vars/localhost/patience.yml", "noble_talos_timeout: 30\n");
+        let set_down = |is_down| {
+            site.lab.machine("cp1", |machine| {
+                machine.components.processes.get_mut("kube-scheduler").unwrap().is_broken = is_down;
+            })
+        };
+        set_down(true);
+        wait_until("Talos sees it", || site.lab.machine("cp1", |it| !it.components.unready().is_empty()));
+        site.lab.forget_events();
+        std::thread::scope(|scope| {
+            scope.spawn(|| site.kill_during(PHASE_A, "cp1", "ApplyConfiguration", Mishap::HangAfterActing));
+            wait_until("etcd is saved", || site.snapshots() > 0);
+            std::thread::sleep(Duration::from_secs(3));
+            set_down(!recovers);
+        });
+        assert_eq!(site.upgraded("cp1"), expected);
+    }
+}
+
 #[test]
 fn images_are_pulled_first_and_no_program_gets_ahead_of_an_api_server() {
     let site = Site::new(Options { talos_version: "v1.14.0", ..nodes(2, 1) });
@@ -28,17 +66,12 @@ fn images_are_pulled_first_and_no_program_gets_ahead_of_an_api_server() {
     assert_eq!(stores, [2, 2, 2, 1]);
 
     site.lab.faults("worker1", |faults| faults.missing.clear());
-    let upgraded = |name: &str| {
-        let config = site.running_config(name).unwrap();
-        let programs =
-            ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"];
-        programs.map(|program| config.contains(&format!("{program}:{KUBERNETES_VERSION}")))
-    };
     // Talos will go on reporting cp2's old API server.
     let report_every = |period| site.lab.machine("cp2", |machine| machine.delays.refresh = period);
     report_every(Duration::from_secs(3600));
+    site.lab.machine("cp2", |machine| machine.delays.controllers = Duration::from_secs(1));
     site.kill_during(PHASE_A, "cp2", "ApplyConfiguration", Mishap::HangAfterActing);
-    assert_eq!([upgraded("cp1"), upgraded("cp2")], [[true, false, false, false, false]; 2]);
+    assert_eq!([site.upgraded("cp1"), site.upgraded("cp2")], [[true, false, false, false, false]; 2]);
     site.lab.forget_events();
     site.phase_a(&["noble_talos_timeout=5"]).exits(2).prints("kube-apiserver still runs the old config");
     site.assert_untouched();

@@ -12,7 +12,7 @@ use crate::talos::api::Client;
 use crate::talos::cluster::{Cluster, Component, Faults, MachineConfig, Node, Programs, logs};
 
 /// Talos acts on a config after it has replied, and does not say when it has finished.
-const REACTION: Duration = Duration::from_secs(2);
+pub const REACTION: Duration = Duration::from_secs(2);
 /// Two of Talos's readings of the pods. An API server is ready from its start, even one that is about to exit.
 const PROBATION: Duration = Duration::from_secs(30);
 /// An API server that has exited this often will go on doing so.

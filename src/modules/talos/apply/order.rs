@@ -1,14 +1,19 @@
 //! The order in which configured nodes change. No part of Kubernetes may be newer than any API server, so an
 //! upgrade passes over the control planes once for each of their programs, and only then reaches the kubelets.
 
+use std::time::Duration;
+
+use tokio::time::sleep;
+
 use super::change::{self, Change};
 use super::update::Update;
 use super::{Apply, Job};
-use crate::error::{Context as _, Result};
+use crate::error::{Context as _, Error, Result};
 use crate::modules::Context;
 use crate::modules::talos::course::Course;
 use crate::modules::talos::rollout::Rollout;
-use crate::talos::cluster::{Cluster, Component, MachineConfig};
+use crate::modules::talos::uptake::REACTION;
+use crate::talos::cluster::{Cluster, Component, MachineConfig, Programs};
 
 /// The static pods, in their order. Each pass leaves those after it as they are.
 const PASSES: [(Component, &str); 3] = [
@@ -17,6 +22,9 @@ const PASSES: [(Component, &str); 3] = [
     (Component::Scheduler, "the update of kube-scheduler"),
 ];
 
+/// Time for the kubelet's first few pauses between restarts, and for Talos to read the pod's status.
+const RECOVERY: Duration = Duration::from_secs(120);
+
 /// A node that is to change.
 pub struct Turn<'a> {
     pub job: &'a Job,
@@ -24,6 +32,13 @@ pub struct Turn<'a> {
     pub change: Option<Change>,
     /// The node's, about its configs.
     pub warnings: &'a mut Vec<String>,
+}
+
+impl Turn<'_> {
+    fn moves_a_pod(&self) -> bool {
+        let both = self.change.as_ref().zip(self.job.config.as_ref());
+        both.is_some_and(|(change, wanted)| moves_a_pod(change, wanted))
+    }
 }
 
 pub struct Order<'a> {
@@ -35,6 +50,9 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     pub async fn carry_out(&self, turns: &mut [Turn<'_>]) -> Result<()> {
+        for turn in turns.iter_mut().filter(|turn| turn.moves_a_pod()) {
+            self.await_restarts(turn).await?;
+        }
         // The passes need a healthy cluster, which a program that is down may need its new config for.
         self.pass("the repair", turns, |change, wanted| {
             let fault = change.fault.filter(|_| moves_a_pod(change, wanted))?;
@@ -54,15 +72,25 @@ impl Order<'_> {
         self.pass("the change", turns, |_, _| Some(Vec::new())).await
     }
 
+    /// A program that has lost its API server exits. That must not pass for a fault, whose repair would put it ahead.
+    async fn await_restarts(&self, turn: &mut Turn<'_>) -> Result<()> {
+        let (node, Some(change)) = (&turn.job.node, &mut turn.change) else { return Ok(()) };
+        let patience = RECOVERY.min(self.task.care.timeout());
+        let mut wait = self.cluster.wait(format!("the programs of {node}"), patience);
+        while let Some(program) = change.fault.filter(|program| *program != Component::ApiServer) {
+            if wait.again(Error::failed(format!("{program} is down"))).await.is_err() {
+                break;
+            }
+            let programs = Programs::all(&self.cluster.reach(node).await?).await;
+            change.fault = programs.map_err(|failure| node.blame(failure))?.faults().into_keys().next();
+        }
+        Ok(())
+    }
+
     /// A run that was killed may have left an API server with its new config, and still running the old.
     async fn await_earlier_passes(&self, turns: &mut [Turn<'_>]) -> Result<()> {
-        let is_due = |turn: &Turn| {
-            turn.change
-                .as_ref()
-                .zip(turn.job.config.as_ref())
-                .is_some_and(|(change, wanted)| moves_a_pod(change, wanted))
-        };
-        if turns.iter().any(is_due) {
+        if turns.iter().any(Turn::moves_a_pod) {
+            sleep(REACTION).await;
             self.rollout.require_health().await.context("did not go on with the upgrade of Kubernetes")?;
             turns.iter_mut().filter_map(|turn| turn.change.as_mut()).for_each(|change| change.fault = None);
         }
