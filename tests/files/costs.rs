@@ -51,8 +51,8 @@ fn counting_relay(port: u16, tally: PathBuf) -> u16 {
         let (from, to, answering) = (server.try_clone()?, client.try_clone()?, answered.clone());
         thread::spawn(move || {
             pass_on(from, to, || {
-                // The rest of a batch gets time to go out before the first answer to it comes in.
-                thread::sleep(Duration::from_millis(15));
+                // The rest of a batch gets time to go out, even on a busy machine, before the first answer comes in.
+                thread::sleep(Duration::from_millis(100));
                 answering.store(true, Ordering::SeqCst);
             })
         });
