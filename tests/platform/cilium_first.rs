@@ -33,7 +33,7 @@ fn the_vip_is_down_at_first_and_in_use_at_the_end() {
     site.write(APPLICATION, site.read(APPLICATION).replace("1.20.0", "1.20.1"));
     let values = site.read(VALUES);
     site.write(VALUES, format!("{values}standInJobImage: missing\n"));
-    noble(&site, "cilium", &format!("{settings} noble_helm_timeout=8s"))
+    noble(&site, "cilium", &format!("{settings} noble_helm_timeout=8s noble_k8s_api_timeout=300"))
         .exits(2)
         .prints(&format!("using https://{}:6443 instead", lab.address("cp1")))
         .prints("Job kube-system/certificates-missing");

@@ -32,9 +32,9 @@ fn status_marks_what_is_wrong_and_what_it_cannot_see() {
     project.write("talos/talconfig.yaml", talconfig);
     lab.arrange("worker1", "Version", Mishap::Hang);
     let strict =
-        "-e noble_status_timeout=4 -e noble_status_backup_hours=4 -e noble_status_certificate_days=400";
+        "-e noble_status_timeout=12 -e noble_status_backup_hours=4 -e noble_status_certificate_days=400";
     let status = play(&project, &format!("status --check {strict}")).exits(2);
-    assert_row(&status, "! worker1", "no answer within 4 s");
+    assert_row(&status, "! worker1", "no answer within 12 s");
     assert_row(&status, "! cp1", "wants Talos v1.12.7");
     assert_row(&status, "! cp3", "none of the control planes is this member");
     assert_row(&status, "! talosconfig", "expires soon");

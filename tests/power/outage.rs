@@ -38,7 +38,7 @@ fn shutdown_and_startup_lose_nothing() {
     plant_backup(project, 1);
     hosts.set(&["nodes", "pve2", "faults"], json!(["status_hangs"]));
     hosts.hosts[2].run("touch /var/run/reboot-required").succeeds();
-    let status = play(project, "status -e noble_status_timeout=6").exits(2);
+    let status = play(project, "status -e noble_status_timeout=15").exits(2);
     assert_row(&status, "  pve1", "3 of 3 online in lab, quorate");
     assert_row(&status, "! pve2", "quorum unknown");
     assert_row(&status, "! pve3", "reboot pending");

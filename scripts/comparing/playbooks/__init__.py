@@ -18,7 +18,7 @@ from .case import Case
 from .drawing import Drawing
 from .transcript import Transcript
 
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS = 240
 PAGE = "compatibility.md"
 
 

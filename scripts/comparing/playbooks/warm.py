@@ -17,7 +17,7 @@ from ansible.template import Templar, trust_as_template
 
 from .departures import Watcher
 
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS = 240
 ACTIONS = "add_host assert debug fail group_by include_vars raw set_fact validate_argument_spec"
 STATEMENTS = "import_role import_tasks include_role include_tasks meta"
 

@@ -235,7 +235,12 @@ impl Cluster {
             ip = address.ip(),
             port = address.port(),
         );
-        let mut process = Process::start("kube-apiserver", &flags, folder);
+        let start = || Process::start("kube-apiserver", &flags, folder);
+        let mut process = start();
+        // On a busy machine it can miss its own deadline and exit. A kubelet would start it again.
+        if self.poll_path(&mut process, "/readyz").is_err() && !process.is_running() {
+            process = start();
+        }
         self.await_path(&mut process, "/readyz");
         self.await_path(&mut process, "/api/v1/namespaces/default");
         *running = Some(process);
@@ -289,15 +294,20 @@ impl Cluster {
     }
 
     fn await_path(&self, process: &mut Process, path: &'static str) {
+        self.poll_path(process, path).unwrap_or_else(|reason| panic!("{reason}"));
+    }
+
+    fn poll_path(&self, process: &mut Process, path: &'static str) -> Result<(), String> {
         let started = Instant::now();
         loop {
             let api = self.api.clone();
             let answer = self.block_on(async move { api.get(path).await });
             if matches!(answer, Ok(Some(_))) {
-                return;
+                return Ok(());
             }
-            let waiting = process.is_running() && started.elapsed() < START_DEADLINE;
-            assert!(waiting, "{path} did not appear: {answer:?}\n{}", process.last_words());
+            if !process.is_running() || started.elapsed() > START_DEADLINE {
+                return Err(format!("{path} did not appear: {answer:?}\n{}", process.last_words()));
+            }
             std::thread::sleep(Duration::from_millis(200));
         }
     }
